@@ -1,0 +1,1 @@
+"""Sources that Vedette reads by itself."""

@@ -1,0 +1,25 @@
+"""Failures that a person can act on. Their messages are shown as they are, without a traceback."""
+
+
+class VedetteError(Exception):
+    """The message says what went wrong, where, and what to do next."""
+
+
+class InputError(VedetteError, ValueError):
+    """A file, request, argument or setting can't be understood."""
+
+
+class LimitError(InputError):
+    """The input is past a stated limit."""
+
+
+class BusyError(VedetteError):
+    """Nothing was stored, and the same call may succeed later."""
+
+
+class StoreError(VedetteError):
+    """The data folder can't be used."""
+
+
+class SnapshotError(VedetteError):
+    """Saved watcher state is damaged, or has another layout than this version's."""

@@ -1,0 +1,24 @@
+"""What watchers say."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Change = Literal["began", "ended", "accepted"]
+"""`accepted` ends a condition that never went away and has become the new normal."""
+
+
+class Finding(Struct, frozen=True):
+    """A condition began or is over. A watcher has at most one open condition per series and kind."""
+
+    watcher: str
+    series: int
+    kind: str
+    change: Change
+    time_ns: int
+    index: int = -1
+    """The position in its batch of the reading that showed it, or -1 if no reading did."""
+    summary: str = ""
+    """One or two plain sentences with the numbers. Needed when a condition begins."""
+    evidence: dict[str, float] = {}
+    """Finite numbers behind the summary. `value`, `low` and `high` are the reading and its usual range."""

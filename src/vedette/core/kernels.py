@@ -1,0 +1,44 @@
+"""The one way in which functions are compiled."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk, and release the GIL.
+
+    Division by zero gives infinity or NaN, as in NumPy. Fast-math stays off because NaN means "missing".
+    """
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """A small helper on a kernel's per-reading path, where a call would cost more than its work."""
+    return cast(Function, numba.njit(inline="always", nogil=True, error_model="numpy")(function))
+
+
+@contextmanager
+def announce_compiling(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once if a kernel has to be compiled, rather than loaded, inside the block."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        announced = False
+
+        def on_start(self, started: Any) -> None:
+            # Numba compiles a few helpers of its own even while it loads from the cache.
+            ours = started.data["dispatcher"].py_func.__module__.startswith("vedette.")
+            if ours and not self.announced:
+                self.announced = True
+                announce()
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,104 @@
+"""Containers for what watchers learn. They save only what has changed since they last saved."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Generic, Protocol, TypeVar
+
+import msgspec
+import numpy as np
+
+from vedette.core.arrays import Ids, Structs
+from vedette.core.errors import SnapshotError
+
+T = TypeVar("T")
+
+_PAGE = 64
+
+
+class Memory(Protocol):
+    def save(self, whole: bool) -> Iterator[tuple[str, bytes]]:
+        """Named parts: all of them, or those that changed since the last such call."""
+
+    def load(self, parts: Mapping[str, bytes]) -> None:
+        """Take the newest version of every part. Raises SnapshotError if they don't fit."""
+
+
+class Rows:
+    """A structured array with a row per series, for kernels to work on. It grows on demand."""
+
+    def __init__(self, dtype: np.dtype[Any], **initial: float) -> None:
+        """A new row is all zeros but for the fields named in `initial`."""
+        self._blank = np.zeros((), dtype)
+        for field, value in initial.items():
+            self._blank[field] = value
+        self._storage = np.zeros(0, dtype)
+        self._changed = np.zeros(0, np.bool_)
+        self.array: Structs = self._storage
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def edit(self, ids: Ids) -> Structs:
+        """The whole array, grown to hold `ids`, on the promise that only those rows will be written."""
+        if len(ids):
+            self._grow(int(ids.max()) + 1)
+            self._changed[ids] = True
+        return self.array
+
+    def reset(self, ids: Ids) -> None:
+        self.edit(ids)[ids] = self._blank
+
+    def _grow(self, length: int) -> None:
+        known = len(self.array)
+        if length <= known:
+            return
+        if length > len(self._storage):
+            self._storage = np.zeros(length + length // 2, self._blank.dtype)
+            self._storage[:known] = self.array
+            self._changed = np.pad(self._changed, (0, len(self._storage) - len(self._changed)))
+        self.array = self._storage[:length]
+        self.array[known:] = self._blank
+        self._changed[known:length] = True
+
+    def save(self, whole: bool) -> Iterator[tuple[str, bytes]]:
+        yield "layout", self._layout()
+        rows = np.arange(len(self)) if whole else np.flatnonzero(self._changed)
+        for page in np.unique(rows // _PAGE):
+            yield str(page), self.array[page * _PAGE : (page + 1) * _PAGE].tobytes()
+        if not whole:
+            self._changed[:] = False
+
+    def load(self, parts: Mapping[str, bytes]) -> None:
+        if parts.get("layout") != self._layout():
+            raise SnapshotError("its layout is that of another version")
+        try:
+            pages = [np.frombuffer(parts[str(page)], self._blank.dtype) for page in range(len(parts) - 1)]
+        except (KeyError, ValueError) as error:
+            raise SnapshotError("a part of it is missing") from error
+        self._grow(sum(map(len, pages)))
+        for number, page in enumerate(pages):
+            self.array[number * _PAGE : number * _PAGE + len(page)] = page
+
+    def _layout(self) -> bytes:
+        return msgspec.json.encode(self._blank.dtype.descr)
+
+
+class Notes(Generic[T]):
+    """A small Python value of a type that msgspec can encode. Change `value` freely."""
+
+    def __init__(self, type_: type[T], value: T) -> None:
+        self._type = type_
+        self._saved = b""
+        self.value = value
+
+    def save(self, whole: bool) -> Iterator[tuple[str, bytes]]:
+        encoded = msgspec.msgpack.encode(self.value)
+        if whole or encoded != self._saved:
+            yield "value", encoded
+        if not whole:
+            self._saved = encoded
+
+    def load(self, parts: Mapping[str, bytes]) -> None:
+        try:
+            self.value = msgspec.msgpack.decode(parts["value"], type=self._type)
+        except (KeyError, msgspec.DecodeError) as error:
+            raise SnapshotError("its layout is that of another version") from error

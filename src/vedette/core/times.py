@@ -1,0 +1,55 @@
+"""Instants and durations. Inside Vedette both are whole nanoseconds, and instants count from 1970 in UTC."""
+
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from vedette.core.errors import InputError
+
+MICROSECOND = 1_000
+SECOND = 1_000_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+WEEK = 7 * DAY
+
+EARLIEST = -(2**63) + 1
+LATEST = 2**63 - 1
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_UNITS = {"ms": SECOND // 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
+_PART = r"(\d+(?:\.\d+)?)\s*(ms|[smhdw])\s*"
+
+
+def parse_duration(text: str) -> int:
+    """Read a duration such as "90s", "10m" or "1h30m"."""
+    if not re.fullmatch(f"(?:{_PART})+", text.strip()):
+        raise InputError(f'"{text}" is not a duration. Write it like 90s, 10m, 4h, 30d or 2w.')
+    return sum(round(float(amount) * _UNITS[unit]) for amount, unit in re.findall(_PART, text))
+
+
+def parse_time(given: str | float, zone: tzinfo) -> int:
+    """Read Unix seconds or ISO 8601. A time that names no zone is in `zone`."""
+    try:
+        try:
+            whole, fraction = divmod(float(given), 1)
+        except ValueError:
+            moment = datetime.fromisoformat(str(given).strip())
+            return from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+        # A float of seconds holds about a microsecond; digits past that are noise.
+        return int(whole) * SECOND + round(fraction * 1e6) * MICROSECOND
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f'"{given}" is not a time. Give Unix seconds, or ISO 8601 like 2026-03-10T12:00:00Z.'
+        ) from error
+
+
+def from_datetime(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(microseconds=1) * MICROSECOND
+
+
+def to_datetime(time_ns: int, zone: tzinfo = UTC) -> datetime:
+    return (_EPOCH + timedelta(microseconds=time_ns // MICROSECOND)).astimezone(zone)
+
+
+def to_seconds(time_ns: int) -> float:
+    return int(time_ns) / SECOND

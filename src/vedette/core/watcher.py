@@ -1,0 +1,58 @@
+"""The interface of everything that turns readings, and the passing of time, into findings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from vedette.core.arrays import Flags, Floats32
+from vedette.core.findings import Finding
+from vedette.core.memory import Memory
+from vedette.core.records import AnyEvent, Readings
+
+
+class Trace(NamedTuple):
+    """What the watchers made of each reading of a batch. They share one, so each may only add to it."""
+
+    scores: Floats32
+    """From 0 to 1, where 0.5 alerts at the default sensitivity. NaN while learning. The highest counts."""
+    abnormal: Flags
+    """Whether an alert's condition holds at this reading."""
+    low: Floats32
+    high: Floats32
+    """The range in which the reading was expected, or NaN."""
+
+    @classmethod
+    def blank(cls, length: int) -> Self:
+        scores, low, high = np.full((3, length), np.nan, np.float32)
+        return cls(scores, np.zeros(length, np.bool_), low, high)
+
+
+class Watcher(ABC):
+    """A watcher reads no clock and does no I/O, and everything that it learns lives in `memory`.
+
+    Its findings don't depend on how the readings are cut into batches, or on a save and load in between.
+    """
+
+    name: str
+    memory: Mapping[str, Memory]
+
+    @abstractmethod
+    def observe(self, readings: Readings, trace: Trace) -> list[Finding]:
+        """Score, then learn. A reading that is not newer than its series' last one is not scored.
+
+        `trace` is as long as the batch, or empty if nobody wants one.
+        """
+
+    @abstractmethod
+    def handle(self, event: AnyEvent) -> list[Finding]:
+        """Take note of an event, or ignore it. `Relearn` drops open conditions without a finding."""
+
+    def deadline_ns(self) -> int | None:
+        """When a `Tick` could next make a difference."""
+        return None
+
+    def progress(self, series: int) -> float | None:
+        """How far it is with learning a series, from 0 to 1. None if it has nothing to say on that."""
+        return None

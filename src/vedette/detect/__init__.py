@@ -1,0 +1,1 @@
+"""Watchers that learn what is normal and say what is not."""

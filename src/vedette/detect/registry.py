@@ -1,0 +1,12 @@
+"""The watchers that run on every site and every file."""
+
+from collections.abc import Callable
+
+from vedette.core.series import SeriesIndex
+from vedette.core.watcher import Watcher
+from vedette.detect.settings import DetectSettings
+
+WatcherType = Callable[[SeriesIndex, DetectSettings], Watcher]
+
+LEARNERS: list[WatcherType] = []
+"""Those that learn a normal from values."""

@@ -1,0 +1,1 @@
+"""Runs the watchers over records, in memory or behind a journal."""

@@ -1,0 +1,1 @@
+"""Bytes to batches: wire protocols and table files."""

@@ -1,0 +1,1 @@
+"""Simulated sensors and sites, for the demo and for measuring detection."""

@@ -1,0 +1,1 @@
+"""Everything that reaches the disk. docs/storage.md describes the format."""
