@@ -1,0 +1,26 @@
+"""What a person can say about a file where the file itself leaves doubt."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal[".", ","]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Whatever is left out is worked out from the file. Columns are named in any letter case."""
+
+    time: str | None = None
+    """The column that holds the time."""
+    ignore: tuple[str, ...] = ()
+    """Columns to leave out."""
+    timezone: str | None = None
+    """The zone of times that name none. By default, this computer's."""
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    every: str | None = None
+    """The time between rows, such as "10s", in a file without times."""
+    sheet: str | None = None
+    """Which sheet of a workbook to read."""
+    encoding: str | None = None
