@@ -1,3 +1,34 @@
-"""Self-hosted monitoring that learns what normal is."""
+"""Self-hosted monitoring that learns what normal is.
+
+Public names are imported on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vedette.core.errors import InputError
+    from vedette.engine.monitor import Monitor
+    from vedette.engine.scan import Scan, scan
+    from vedette.respond.alerts import Alert
 
 __version__ = "0.1.0"
+__all__ = ["Alert", "InputError", "Monitor", "Scan", "scan"]
+
+_HOMES = {
+    "Alert": "vedette.respond.alerts",
+    "InputError": "vedette.core.errors",
+    "Monitor": "vedette.engine.monitor",
+    "Scan": "vedette.engine.scan",
+    "scan": "vedette.engine.scan",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vedette' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

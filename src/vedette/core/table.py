@@ -1,13 +1,16 @@
 """Readings laid out as rows and columns, as they come from a file or a data frame."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from vedette.core.arrays import Floats, Ids, Ints
 from vedette.core.batch import Batch, State
-from vedette.core.series import Series
+from vedette.core.records import Readings
+from vedette.core.series import Series, SeriesIndex
 
 
 @dataclass(frozen=True)
@@ -32,15 +35,34 @@ class Table:
     def __len__(self) -> int:
         return len(self.times_ns)
 
-    def batches(self, size: int = 1 << 18) -> Iterator[tuple[Batch, Ints]]:
-        """About `size` readings at a time, row by row, each with the position of its row in this table."""
+    def in_time_order(self) -> Self:
+        if not (self.times_ns[1:] < self.times_ns[:-1]).any():
+            return self
+        order = np.argsort(self.times_ns, kind="stable")
+        entities = None if self.entities is None else self.entities[order]
+        return replace(
+            self,
+            times_ns=self.times_ns[order],
+            values=self.values[order],
+            rows=self.rows[order],
+            entities=entities,
+        )
+
+    def records(self, index: SeriesIndex, size: int = 1 << 18) -> Iterator[tuple[Readings, Ints]]:
+        """About `size` readings at a time, row by row, each with its position in `values.flat`."""
+        ids = np.array([index.add(series) for series in self.series], np.int32)
         width = self.values.shape[1]
         step = max(1, size // max(1, width))
+        told = 0
         for start in range(0, len(self), step):
-            cells = self.values[start : start + step]
-            present = np.isfinite(cells)
-            positions, series = np.nonzero(present)
-            positions += start
+            block = self.values[start : start + step]
+            present = np.isfinite(block)
+            cells = np.flatnonzero(present) + start * width
+            rows, columns = np.divmod(cells, width)
             if self.entities is not None:
-                series += self.entities[positions] * width
-            yield Batch.of(series, self.times_ns[positions], cells[present]), positions
+                columns += self.entities[rows] * width
+            end_ns = self.times_ns[start : start + step].max()
+            due = bisect_right(self.states, end_ns, lo=told, key=lambda state: state.time_ns)
+            batch = Batch.of(ids[columns], self.times_ns[rows], block[present])
+            yield Readings(batch, tuple(self.states[told:due])), cells
+            told = due

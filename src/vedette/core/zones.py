@@ -26,6 +26,11 @@ class Offsets(NamedTuple):
     def to_local(self, times_ns: Ints) -> Ints:
         return times_ns + self.ahead_ns[np.searchsorted(self.starts_ns, times_ns, side="right") - 1]
 
+    def to_utc(self, local_ns: Ints) -> Ints:
+        """Wall-clock times as instants. A time in the repeated hour is taken for its first pass."""
+        starts = self.starts_ns[1:] + self.ahead_ns[:-1]
+        return local_ns - self.ahead_ns[np.searchsorted(starts, local_ns, side="right")]
+
 
 def find_zone(name: str | None = None) -> ZoneInfo:
     """The zone of that IANA name, or this computer's own."""

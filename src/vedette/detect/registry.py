@@ -5,8 +5,13 @@ from collections.abc import Callable
 from vedette.core.series import SeriesIndex
 from vedette.core.watcher import Watcher
 from vedette.detect.settings import DetectSettings
+from vedette.detect.silence import Silence
 
 WatcherType = Callable[[SeriesIndex, DetectSettings], Watcher]
 
 LEARNERS: list[WatcherType] = []
 """Those that learn a normal from values."""
+
+
+def build_watchers(series: SeriesIndex, settings: DetectSettings) -> list[Watcher]:
+    return [watcher(series, settings) for watcher in (Silence, *LEARNERS)]

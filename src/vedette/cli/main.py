@@ -1,0 +1,46 @@
+"""The list of commands, and the one place where an error becomes an exit code."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import vedette
+from vedette.cli import scan
+from vedette.cli.output import remark
+from vedette.core.errors import InputError, VedetteError
+
+app = typer.Typer(
+    help="Monitoring that learns what normal is.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(scan.scan)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"vedette {vedette.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def run() -> None:
+    try:
+        app(prog_name="vedette")
+    except VedetteError as error:
+        remark(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        remark(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,95 @@
+"""`vedette scan`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vedette.cli import reading
+from vedette.cli.output import print_json, print_table, progress_bar, remark, saying_if_compiling
+
+if TYPE_CHECKING:
+    from vedette.engine.scan import Scan
+
+
+def scan(
+    files: reading.Files,
+    time: reading.Time = None,
+    ignore: reading.Ignore = None,
+    timezone: reading.Timezone = None,
+    sensitivity: Annotated[float, typer.Option(metavar="X", help="From 0 (only the grossest) to 1.")] = 0.5,
+    baseline: Annotated[
+        int | None, typer.Option(metavar="N", help="The first N rows are known to be normal.")
+    ] = None,
+    when: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEST",
+            help="When the machine runs, like 'speed>100'; or a text column, for a normal per state.",
+        ),
+    ] = None,
+    pinned: Annotated[
+        bool, typer.Option("--pinned", help="Keep the first normal, to catch the slowest drift.")
+    ] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Write a report with charts.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Find what is unusual in a file of readings."""
+    from vedette.engine.options import settings_for
+    from vedette.engine.scan import scan_table
+    from vedette.formats.tables import ReadOptions, read_table
+
+    settings = settings_for(sensitivity, timezone, when, pinned)
+    with saying_if_compiling():
+        with progress_bar("Reading"):
+            table = read_table(files, ReadOptions(time=time, ignore=tuple(ignore or ()), timezone=timezone))
+        for note in table.notes:
+            remark(note)
+        with progress_bar("Scanning") as advance:
+            result = scan_table(table, settings, baseline, traced=report is not None, on_progress=advance)
+    if as_json:
+        _print_json(result)
+    else:
+        _print_alerts(result)
+    if report:
+        result.report(report, title=", ".join(file.name for file in files))
+        remark(f"The report is in {report}")
+
+
+def _print_json(result: "Scan") -> None:
+    series = zip(result.table.series, result.readings, result.progress, strict=True)
+    fields = ("series", "kind", "time", "row", "summary", "state", "ended")
+    print_json(
+        {
+            "series": [{"name": one.name, "readings": count, "learned": done} for one, count, done in series],
+            "alerts": [{field: getattr(alert, field) for field in fields} for alert in result.alerts],
+            "notes": result.table.notes,
+        }
+    )
+
+
+def _print_alerts(result: "Scan") -> None:
+    from vedette.core import words
+    from vedette.core.times import to_datetime
+
+    rows = [
+        (
+            f"{to_datetime(alert.finding.time_ns, result.zone):%Y-%m-%d %H:%M}"
+            if result.table.timed
+            else f"{alert.row:,}",
+            alert.kind,
+            alert.summary + (" It stayed that way." if alert.accepted else ""),
+        )
+        for alert in result.alerts
+    ]
+    if rows:
+        print_table(("When" if result.table.timed else "Row", "Kind", "What"), rows)
+        print()
+    found = words.count(len(rows), "alert") if rows else "Nothing unusual"
+    print(f"{found} in {words.count(sum(result.readings), 'reading')} of {len(result.readings):,} series.")
+    learning = [one.name for one, done in zip(result.table.series, result.progress, strict=True) if done < 1]
+    if learning:
+        more = f" and {len(learning) - 5} more" if len(learning) > 5 else ""
+        remark(f"Still learning at the end, so not fully checked: {', '.join(learning[:5])}{more}.")

@@ -1,0 +1,37 @@
+"""Writing files so that a crash or a power cut leaves the old content or the new, never a part."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+DRAFT_SUFFIX = ".draft"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write in the block. It is then synced and takes the place of `path`."""
+    draft = path.with_name(f"{path.name}.{os.getpid()}{DRAFT_SUFFIX}")
+    try:
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+        _sync_folder(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def _sync_folder(folder: Path) -> None:
+    if sys.platform != "win32":  # Windows can't open a folder this way, and NTFS journals the rename itself.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

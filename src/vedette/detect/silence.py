@@ -1,0 +1,215 @@
+"""Notices that readings have stopped. The time-out of each series is learned from its own gaps.
+
+A gap shows in one of two ways. Live, a `Tick` finds that nothing has arrived for too long. In a file or a
+backlog, the reading after the gap gives it away.
+"""
+
+import numpy as np
+
+from vedette.core import words
+from vedette.core.arrays import Floats, Ids, Ints, Row, Structs
+from vedette.core.findings import Finding
+from vedette.core.kernels import inlined, kernel
+from vedette.core.memory import Notes, Rows
+from vedette.core.records import AnyEvent, Readings, Relearn, Started, Tick
+from vedette.core.series import SeriesIndex
+from vedette.core.times import DAY, EARLIEST, LATEST, MINUTE, SECOND, WEEK
+from vedette.core.watcher import Trace, Watcher
+from vedette.detect.settings import DetectSettings
+
+MIN_TIMEOUT = MINUTE
+# A series on a timer may lose two readings in a row. Others need room for a weekend after weeknights.
+STEADY_PATIENCE, UNSTEADY_PATIENCE = 3.5, 5.0
+STEADY_GAPS, UNSTEADY_GAPS = 4, 16
+# Until an unsteady series has been through a night and a weekend, its longest gaps are still to come.
+SETTLING = 8 * DAY
+SETTLING_PATIENCE = 3.0
+MEMORY = 8 * WEEK
+DOWNTIMES_KEPT = 32
+
+_PACE = np.dtype(
+    [
+        ("first_ns", np.int64),
+        ("last_ns", np.int64),
+        ("gaps", np.int64),
+        ("last_gap", np.float64),
+        ("usual_gap", np.float64),
+        # The three longest, fading. The third sets the time-out, so an outage or two teach nothing.
+        ("longest", np.float64, 3),
+        ("steady", np.float64),  # the share of gaps that are about as long as the one before
+        ("toggling", np.float64),  # the share of values that go back to the last but one
+        ("values", np.float64, 2),
+        ("timeout", np.float64),
+        ("heard_ns", np.int64),  # by the server's clock
+        ("buffering", np.float64),  # how long the device holds readings back before it sends them
+        ("due_ns", np.int64),
+        ("silent", np.bool_),
+    ],
+    align=True,
+)
+_RETURN = np.dtype([("index", np.int64), ("unnoticed_gap", np.float64), ("usual_gap", np.float64)])
+
+
+class Silence(Watcher):
+    name = "silence"
+
+    def __init__(self, series: SeriesIndex, settings: DetectSettings) -> None:
+        self._series = series
+        self._paces = Rows(_PACE, last_ns=EARLIEST, timeout=np.inf, due_ns=LATEST)
+        self._downtimes = Notes(list[tuple[int, int]], [])
+        self.memory = {"paces": self._paces, "downtimes": self._downtimes}
+
+    def observe(self, readings: Readings, trace: Trace) -> list[Finding]:
+        batch = readings.batch
+        returns = np.empty(len(batch), _RETURN)
+        downtimes = np.array(self._downtimes.value, np.int64).reshape(-1, 2)
+        count = _observe(
+            self._paces.edit(batch.series),
+            *(batch.series, batch.times_ns, batch.values),
+            *(readings.arrived_ns or 0, downtimes, returns),
+        )
+        findings = []
+        for index, unnoticed_gap, usual_gap in returns[:count].tolist():
+            series, time_ns = int(batch.series[index]), int(batch.times_ns[index])
+            if unnoticed_gap:
+                findings.append(self._began(series, time_ns, index, "sent", unnoticed_gap, usual_gap))
+            else:
+                time_ns = readings.arrived_ns or time_ns
+            findings.append(Finding(self.name, series, "silent", "ended", time_ns, index))
+        return findings
+
+    def handle(self, event: AnyEvent) -> list[Finding]:
+        match event:
+            case Tick(at_ns=now_ns):
+                return self._fall_silent(now_ns)
+            case Started(down_ns=down_ns, at_ns=up_ns) if up_ns > down_ns:
+                self._downtimes.value = [*self._downtimes.value, (down_ns, up_ns)][-DOWNTIMES_KEPT:]
+                self._postpone(up_ns)
+            case Relearn():
+                pass  # Older history says nothing about whether a device is alive now.
+        return []
+
+    def deadline_ns(self) -> int | None:
+        due_ns = int(self._paces.array["due_ns"].min(initial=LATEST))
+        return None if due_ns == LATEST else due_ns
+
+    def _postpone(self, up_ns: int) -> None:
+        """Give every series its whole time-out again: devices need a while to find a restarted server."""
+        waiting = np.flatnonzero(self._paces.array["due_ns"] != LATEST).astype(np.int32)
+        paces = self._paces.edit(waiting)
+        paces["due_ns"][waiting] += up_ns - paces["heard_ns"][waiting]
+        paces["heard_ns"][waiting] = up_ns
+
+    def _fall_silent(self, now_ns: int) -> list[Finding]:
+        overdue = np.flatnonzero(self._paces.array["due_ns"] <= now_ns).astype(np.int32)
+        paces = self._paces.edit(overdue)
+        findings = [
+            self._began(
+                series, int(pace["due_ns"]), -1, "has sent", now_ns - pace["heard_ns"], pace["usual_gap"]
+            )
+            for series, pace in zip(overdue.tolist(), paces[overdue], strict=True)
+        ]
+        paces["silent"][overdue] = True
+        paces["due_ns"][overdue] = LATEST
+        return findings
+
+    def _began(
+        self, series: int, time_ns: int, index: int, verb: str, gap: float, usual_gap: float
+    ) -> Finding:
+        usual = words.duration(usual_gap).removeprefix("1 ")
+        summary = (
+            f"{self._series[series].label} {verb} nothing for {words.duration(gap)}; "
+            f"usually it reports about every {usual}."
+        )
+        evidence = {"gap_s": float(gap / SECOND), "usual_gap_s": float(usual_gap / SECOND)}
+        return Finding(self.name, series, "silent", "began", time_ns, index, summary, evidence)
+
+
+@kernel
+def _observe(
+    paces: Structs,
+    series: Ids,
+    times_ns: Ints,
+    values: Floats,
+    arrived_ns: int,
+    downtimes: Ints,
+    returns: Structs,
+) -> int:
+    """Note in `returns` each reading that ends a silence, and say how many there are."""
+    count = 0
+    for index in range(len(series)):
+        pace, time_ns = paces[series[index]], times_ns[index]
+        is_new = time_ns > pace.last_ns
+        # A first arrival counts as a return, in case an alert has outlived this watcher's memory.
+        returned = arrived_ns != 0 and (pace.silent or pace.heard_ns == 0)
+        unnoticed_gap, usual_gap = 0.0, pace.usual_gap
+        if is_new and pace.last_ns == EARLIEST:
+            pace.first_ns = time_ns
+        elif is_new:
+            gap = float(time_ns) - pace.last_ns
+            if gap > pace.longest[2]:
+                gap -= _overlap(downtimes, pace.last_ns, time_ns)
+            if gap > pace.timeout and not pace.silent:
+                unnoticed_gap = gap
+            if gap > 0:
+                _learn(pace, gap, values[index])
+        if is_new:
+            pace.last_ns = time_ns
+        if arrived_ns:
+            _hear(pace, time_ns, arrived_ns)
+        if returned or unnoticed_gap:
+            returns[count].index = index
+            returns[count].unnoticed_gap = unnoticed_gap
+            returns[count].usual_gap = usual_gap
+            count += 1
+    return count
+
+
+@inlined
+def _overlap(downtimes: Ints, start_ns: int, end_ns: int) -> float:
+    total = 0.0
+    for row in range(len(downtimes)):
+        total += max(0, min(end_ns, downtimes[row, 1]) - max(start_ns, downtimes[row, 0]))
+    return total
+
+
+@inlined
+def _learn(pace: Row, gap: float, value: float) -> None:
+    pace.gaps += 1
+    weight = 1 / pace.gaps if pace.gaps < 64 else 1 / 64
+    like_the_last = pace.gaps == 1 or abs(gap - pace.last_gap) <= 0.25 * gap
+    pace.steady += weight * (like_the_last - pace.steady)
+    pace.toggling += weight * ((value == pace.values[1] and value != pace.values[0]) - pace.toggling)
+    pace.usual_gap += weight * (min(gap, pace.timeout) - pace.usual_gap)
+    pace.last_gap = gap
+    pace.values[1], pace.values[0] = pace.values[0], value
+
+    fading = 1 - min(gap / MEMORY, 1 / 32)
+    for rank in range(3):
+        faded = pace.longest[rank] * fading
+        pace.longest[rank], gap = max(faded, gap), min(faded, gap)
+    pace.timeout = max(_timeout(pace), MIN_TIMEOUT)
+
+
+@inlined
+def _timeout(pace: Row) -> float:
+    if pace.steady > 0.6:
+        return float(STEADY_PATIENCE * pace.longest[2]) if pace.gaps >= STEADY_GAPS else np.inf
+    if pace.gaps < UNSTEADY_GAPS:
+        return np.inf
+    if pace.last_ns - pace.first_ns >= SETTLING:
+        return float(UNSTEADY_PATIENCE * pace.longest[2])
+    # A door or a switch speaks only when it is used, and may rest for days.
+    return np.inf if pace.toggling > 0.7 else float(SETTLING_PATIENCE * UNSTEADY_PATIENCE * pace.longest[2])
+
+
+@inlined
+def _hear(pace: Row, time_ns: int, arrived_ns: int) -> None:
+    if pace.heard_ns:
+        waited = float(arrived_ns - pace.heard_ns)
+        held_back = min(waited, float(arrived_ns) - time_ns)
+        pace.buffering = max(held_back, pace.buffering - waited / 4, 0.0)
+    pace.heard_ns = arrived_ns
+    pace.silent = False
+    patience = pace.timeout + 2 * pace.buffering
+    pace.due_ns = arrived_ns + int(patience) if patience < LATEST - arrived_ns else LATEST

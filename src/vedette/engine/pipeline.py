@@ -1,0 +1,112 @@
+"""Records in, alerts out. Files, notebooks and the server all run this."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+import msgspec
+from msgspec import structs
+
+from vedette.core.batch import Batch
+from vedette.core.findings import Finding
+from vedette.core.memory import Memory, Notes
+from vedette.core.records import Configured, Readings, Record, Relearn
+from vedette.core.series import SeriesIndex
+from vedette.core.watcher import Trace, Watcher
+from vedette.detect.registry import build_watchers
+from vedette.detect.settings import DetectSettings
+from vedette.respond.alerts import Alert, AlertBook
+
+_NO_TRACE = Trace.blank(0)
+
+Snapshot = Mapping[tuple[str, str], bytes]
+"""Saved state, by the name of a memory and the name of a part of it."""
+
+
+class Pipeline:
+    def __init__(self, series: SeriesIndex, settings: DetectSettings, site: str = "") -> None:
+        self.series = series
+        self._settings = Notes(DetectSettings, settings)
+        self._book = AlertBook(series, site)
+        self._watchers = build_watchers(series, settings)
+
+    @property
+    def settings(self) -> DetectSettings:
+        return self._settings.value
+
+    def apply(self, record: Record, trace: Trace = _NO_TRACE) -> list[Alert]:
+        """The alerts that the record opened or closed, in the order in which that happened."""
+        return self._enter(self._find(record, trace))
+
+    def relearn(self, event: Relearn, history: Iterable[Batch]) -> list[Alert]:
+        """Learn some series again from their history. Only what differs at its end opens or closes alerts."""
+        self._find(event)
+        again = AlertBook(self.series)
+        for batch in history:
+            for finding in self._find(Readings(batch)):
+                again.enter(finding)
+        relearned = set(event.series)
+        over = [
+            structs.replace(alert.finding, change="ended", time_ns=event.at_ns)
+            for key, alert in self._book.open.items()
+            if alert.finding.series in relearned and alert.kind != "silent" and key not in again.open
+        ]
+        return self._enter(over + [alert.finding for alert in again.open.values()])
+
+    def deadline_ns(self) -> int | None:
+        deadlines = (watcher.deadline_ns() for watcher in self._watchers)
+        return min((deadline for deadline in deadlines if deadline is not None), default=None)
+
+    def progress(self, series: int) -> float:
+        """How far the series is with learning, from 0 to 1."""
+        return max(watcher.progress(series) or 0.0 for watcher in self._watchers)
+
+    def save(self, whole: bool = True) -> Snapshot:
+        """All state, or what changed since the last partial save."""
+        return _save(self._memories(), whole)
+
+    def load(self, snapshot: Snapshot) -> None:
+        """Continue from saved state. Raises SnapshotError if it doesn't fit."""
+        _load([("settings", self._settings), ("alerts", self._book.memory)], snapshot)
+        self._rebuild(snapshot)
+
+    def _find(self, record: Record, trace: Trace = _NO_TRACE) -> list[Finding]:
+        if isinstance(record, Readings):
+            findings = [finding for watcher in self._watchers for finding in watcher.observe(record, trace)]
+            # In the order of the readings, so that it doesn't matter where the batch was cut.
+            return sorted(findings, key=lambda finding: finding.index)
+        if isinstance(record, Configured):
+            self._settings.value = msgspec.convert(record.settings, DetectSettings)
+            self._rebuild(_save(_memories_of(self._watchers), whole=True))
+        return [finding for watcher in self._watchers for finding in watcher.handle(record)]
+
+    def _enter(self, findings: Iterable[Finding]) -> list[Alert]:
+        return [alert for finding in findings if (alert := self._book.enter(finding))]
+
+    def _rebuild(self, snapshot: Snapshot) -> None:
+        """Watchers never see their settings change: new ones take over what the old ones had learned."""
+        watchers = build_watchers(self.series, self.settings)
+        _load(_memories_of(watchers), snapshot)
+        self._watchers = watchers
+
+    def _memories(self) -> Iterator[tuple[str, Memory]]:
+        yield "settings", self._settings
+        yield "alerts", self._book.memory
+        yield from _memories_of(self._watchers)
+
+
+def _memories_of(watchers: Iterable[Watcher]) -> Iterator[tuple[str, Memory]]:
+    for watcher in watchers:
+        for name, memory in watcher.memory.items():
+            yield f"{watcher.name}.{name}", memory
+
+
+def _save(memories: Iterable[tuple[str, Memory]], whole: bool) -> Snapshot:
+    return {(name, part): saved for name, memory in memories for part, saved in memory.save(whole)}
+
+
+def _load(memories: Iterable[tuple[str, Memory]], snapshot: Snapshot) -> None:
+    parts: dict[str, dict[str, bytes]] = defaultdict(dict)
+    for (name, part), saved in snapshot.items():
+        parts[name][part] = saved
+    for name, memory in memories:
+        memory.load(parts[name])

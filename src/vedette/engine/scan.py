@@ -1,0 +1,161 @@
+"""Looks through readings that are all there already."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+
+from vedette.core.arrays import Flags, Floats
+from vedette.core.errors import InputError
+from vedette.core.records import Marked
+from vedette.core.series import SeriesIndex
+from vedette.core.table import Table
+from vedette.core.times import parse_duration
+from vedette.core.watcher import Trace
+from vedette.core.zones import find_zone
+from vedette.detect.settings import DetectSettings
+from vedette.engine.options import EVERY, settings_for
+from vedette.engine.pipeline import Pipeline
+from vedette.formats.frames import to_table
+from vedette.respond.alerts import Alert
+
+
+@dataclass(frozen=True, repr=False)
+class Scan:
+    """What a scan found."""
+
+    table: Table
+    zone: ZoneInfo
+    alerts: list[Alert]
+    """In order of time."""
+    readings: list[int]
+    """How many each series of the table has."""
+    progress: list[float]
+    """How far each series of the table got with learning, from 0 to 1."""
+    trace: Trace
+    """Arrays shaped like `table.values`."""
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Per row, from 0 to 1. NaN while learning."""
+        return self._per_row(np.fmax.reduce(self.trace.scores, axis=1).astype(np.float64))
+
+    @cached_property
+    def abnormal(self) -> Flags:
+        """Per row, whether an alert's condition holds (`silent` aside), going by the rows up to this one."""
+        return self._per_row(np.asarray(self.trace.abnormal.any(axis=1)))
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row per input row: its time, values, score, and any alert that it raised."""
+        try:
+            import pandas as pd
+        except ImportError as error:
+            raise ImportError("to_frame() needs pandas: pip install pandas") from error
+        order = np.argsort(self.table.rows)
+        names = [series.name for series in self.table.series]
+        found = pd.Series(
+            [alert.summary for alert in self.alerts], [alert.row for alert in self.alerts], object
+        )
+        frame = pd.DataFrame(self.table.values[order], self.table.rows[order], names)
+        times = pd.to_datetime(self.table.times_ns[order], utc=True).tz_convert(self.zone)
+        frame.insert(0, "time", times, allow_duplicates=True)
+        ours = {
+            "score": self.scores,
+            "abnormal": self.abnormal,
+            "alert": found.groupby(level=0).agg(" ".join),
+        }
+        return frame.join(pd.DataFrame(ours, frame.index), lsuffix=" (input)")
+
+    def report(self, path: str | os.PathLike[str], title: str = "") -> None:
+        """Write one self-contained HTML file with the charts and the alerts."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<Scan of {len(self.table):,} rows: {len(self.alerts)} alerts>"
+
+    def _per_row(self, in_time_order: NDArray[Any]) -> NDArray[Any]:
+        """Back in the order of the input. A row that wasn't scored takes after the last one that was."""
+        scored = ~np.isnan(self.trace.scores).all(axis=1) | self.trace.abnormal.any(axis=1)
+        latest = np.maximum.accumulate(np.where(scored, np.arange(len(self.table)), 0))
+        return in_time_order[latest][np.argsort(self.table.rows, kind="stable")]
+
+
+def scan(
+    values: Any,
+    times: Any = None,
+    sensitivity: float = 0.5,
+    *,
+    baseline: int | None = None,
+    when: str | None = None,
+    pinned: bool = False,
+    timezone: str | None = None,
+    every: str = EVERY,
+) -> Scan:
+    """Find what is unusual in a column of values, or in several columns watched together.
+
+    Args:
+        values: A list, an array, a dict of columns, or a pandas or Polars object. NaN means missing.
+        times: Unix seconds, datetimes or a column's name. A frame's own times are found by themselves.
+        sensitivity: From 0 (only the grossest) to 1.
+        baseline: This many rows at the start are known to be normal.
+        when: When the machine runs, like "speed>100"; or a text column, for a normal per state.
+        pinned: Keep the first normal for good, so that even the slowest drift is caught.
+        timezone: The site's, for its rhythms and for datetimes that name none. By default this computer's.
+        every: The time between rows, if there are no times.
+    """
+    settings = settings_for(sensitivity, timezone, when, pinned)
+    table = to_table(values, times, find_zone(settings.timezone), parse_duration(every))
+    return scan_table(table.in_time_order(), settings, baseline)
+
+
+def scan_table(
+    table: Table,
+    settings: DetectSettings,
+    baseline: int | None = None,
+    traced: bool = True,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> Scan:
+    """Without `traced`, the result has only alerts, and needs no memory per reading."""
+    index = SeriesIndex(table.series)
+    pipeline = Pipeline(index, settings)
+    if baseline is not None:
+        pipeline.apply(_known_normal(table, baseline))
+    alerts: dict[str, Alert] = {}
+    readings = np.zeros(len(index), np.int64)
+    whole = Trace.blank(table.values.size if traced else 0)
+    width = table.values.shape[1]
+    for record, cells in table.records(index):
+        trace = Trace.blank(len(cells) if traced else 0)
+        for alert in pipeline.apply(record, trace):
+            opened = alerts.get(alert.id)
+            row = opened.row if opened else int(table.rows[cells[alert.finding.index] // width])
+            alerts[alert.id] = structs.replace(alert, row=row)
+        if traced:
+            for column, part in zip(whole, trace, strict=True):
+                column[cells] = part
+        readings += np.bincount(record.batch.series, minlength=len(index))
+        if len(cells):
+            on_progress(cells[-1] / table.values.size)
+    return Scan(
+        table,
+        find_zone(settings.timezone),
+        list(alerts.values()),
+        readings.tolist(),
+        [pipeline.progress(series) for series in range(len(index))],
+        Trace._make(column.reshape(-1, width) for column in whole),
+    )
+
+
+def _known_normal(table: Table, baseline: int) -> Marked:
+    if not 0 < baseline <= len(table):
+        raise InputError(
+            f"The baseline must be from 1 to the {len(table):,} rows that there are, not {baseline}."
+        )
+    start_ns, end_ns = int(table.times_ns[0]), int(table.times_ns[baseline - 1])
+    return Marked(tuple(range(len(table.series))), start_ns, end_ns, "normal")
