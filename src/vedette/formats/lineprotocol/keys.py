@@ -1,0 +1,116 @@
+"""A hash table that remembers which series a spelling stands for.
+
+A key is some bytes under a parent: a line's head (measurement and tags) under the sender's scope, or a
+field's name under its head. Entries lie end to end in `words`: the series id, the parent and length, and the
+bytes. An entry is known by its offset there, and `slots` holds those offsets by hash.
+"""
+
+import secrets
+
+import numpy as np
+from numpy import int64, uint64
+
+from vedette.core.arrays import Ids, Ints
+from vedette.core.kernels import inlined, kernel
+from vedette.formats.lineprotocol.tokens import byte_at
+
+UNKNOWN = -1
+MAX_WORDS = 1 << 24
+"""With the slots, 200 MB: enough for a million series that each have a head of their own."""
+
+_USED, _SEED, _FIRST_ENTRY = range(3)
+_MIXER = 0x2545F4914F6CDD1D
+
+
+class KeyCache:
+    words: Ints
+    slots: Ids
+
+    def __init__(self) -> None:
+        self._clear()
+
+    def scope(self, device: str | None) -> int:
+        """The parent of heads. The same head means another series from a sender bound to another device."""
+        return self._scopes.setdefault(device, -1 - len(self._scopes))
+
+    def make_room(self) -> None:
+        """Double in size or, at the limit, forget everything."""
+        if len(self.words) >= MAX_WORDS:
+            self._clear()
+            return
+        words = np.zeros(2 * len(self.words), int64)
+        words[: len(self.words)] = self.words
+        self.words, self.slots = words, np.zeros(len(words), np.int32)
+        _fill_slots(self.words, self.slots)
+
+    def _clear(self) -> None:
+        self.words = np.zeros(1 << 12, int64)
+        self.slots = np.zeros(len(self.words), np.int32)
+        self.words[_USED] = _FIRST_ENTRY
+        self.words[_SEED] = secrets.randbits(63)  # So that no sender can choose keys that collide.
+        self._scopes: dict[str | None, int] = {}
+
+
+@inlined
+def has_room(words: Ints, keys: int, length: int) -> bool:
+    """Whether so many more keys fit, of `length` bytes in all."""
+    return bool(words[_USED] + 3 * keys + (length >> 3) <= len(words))
+
+
+@kernel
+def _mix(hashed: int, word: int) -> int:
+    product = (hashed ^ word) * _MIXER
+    return product ^ (product >> 32)
+
+
+@kernel
+def _fill_slots(words: Ints, slots: Ids) -> None:
+    entry = _FIRST_ENTRY
+    while entry < words[_USED]:
+        end = entry + 2 + ((words[entry + 1] & 0xFFFFFFFF) + 7) // 8
+        slot = words[_SEED]
+        for at in range(entry + 1, end):
+            slot = _mix(slot, words[at])
+        slot = _mix(slot, slot >> 16)
+        while slots[slot & (len(slots) - 1)]:
+            slot += 1
+        slots[slot & (len(slots) - 1)] = entry
+        entry = end
+
+
+@kernel
+def find_entry(words: Ints, slots: Ids, parent: int, body: bytes, start: int, end: int) -> int:
+    """The entry of `body[start:end]` under `parent`, made now if there is none."""
+    # The key is first written where a new entry would go, so that it can be compared a word at a time.
+    new = words[_USED]
+    word = parent << 32 | end - start
+    words[uint64(new + 1)] = word
+    slot = _mix(words[_SEED], word)
+    size = 2
+    while start < end:
+        word = 0
+        if start + 8 <= end:
+            for byte in range(8):  # The compiler makes this one load.
+                word |= byte_at(body, start + byte) << 8 * byte
+        else:
+            at = end
+            while at > start:
+                at -= 1
+                word = word << 8 | byte_at(body, at)
+        words[uint64(new + size)] = word
+        slot = _mix(slot, word)
+        size += 1
+        start += 8
+    slot = _mix(slot, slot >> 16)
+
+    while slots[uint64(slot & (len(slots) - 1))]:
+        entry, same = int64(slots[uint64(slot & (len(slots) - 1))]), 1
+        while same < size and words[uint64(entry + same)] == words[uint64(new + same)]:
+            same += 1
+        if same == size:
+            return int(entry)
+        slot += 1
+    slots[slot & (len(slots) - 1)] = new
+    words[new] = UNKNOWN
+    words[_USED] = new + size
+    return int(new)

@@ -1,0 +1,169 @@
+"""Bodies to batches. The kernel does all that it can, and Python finishes the rows that are left."""
+
+import codecs
+import heapq
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vedette.core.arrays import Flags, Ints
+from vedette.core.batch import Batch, Parsed, Reject, State
+from vedette.core.errors import InputError
+from vedette.core.series import Series, SeriesIndex
+from vedette.formats.lineprotocol import names
+from vedette.formats.lineprotocol.keys import UNKNOWN, KeyCache
+from vedette.formats.lineprotocol.lines import (
+    ENTRY,
+    LINE,
+    MAX_ROWS,
+    NAME_END,
+    REASONS,
+    SPAN_COLUMNS,
+    VALUE_END,
+    read_lines,
+)
+
+KEPT_REJECTS = 20
+_SAMPLE_BYTES = 120
+
+
+class LineParser:
+    """Keep one for as long as its index lives, and use it from one thread at a time."""
+
+    def __init__(self, index: SeriesIndex) -> None:
+        self._index = index
+        self._keys = KeyCache()
+        self._series = np.empty(MAX_ROWS, np.int32)
+        self._times_ns = np.empty(MAX_ROWS, np.int64)
+        self._values = np.empty(MAX_ROWS, np.float64)
+        self._spans = np.empty((MAX_ROWS, SPAN_COLUMNS), np.int64)
+        self._faults = np.empty((KEPT_REJECTS, 2), np.int64)
+
+    def parse(self, body: bytes, unit_ns: int = 1, device: str | None = None) -> Parsed:
+        """Read a body whose timestamps count in `unit_ns`. A bad line is rejected whole, and alone.
+
+        With `device`, lines that name no device belong to that one, and lines that name another are bad.
+        """
+        message = _Message(body.removeprefix(codecs.BOM_UTF8), device)
+        keys, batches, at = self._keys, [], 0
+        while at < len(message.body):
+            at, rows, bad, unfinished, needs_room = read_lines(
+                message.body, at, unit_ns, keys.scope(device), keys.words, keys.slots,
+                self._series, self._times_ns, self._values, self._spans, self._faults,
+            )  # fmt: skip
+            if bad:
+                message.reject(bad, [(start, REASONS[fault]) for start, fault in self._faults[:bad].tolist()])
+            batch = Batch(
+                self._series[:rows].copy(), self._times_ns[:rows].copy(), self._values[:rows].copy()
+            )
+            batches.append(self._finish(message, batch) if unfinished else batch)
+            if needs_room:
+                keys.make_room()
+        return Parsed(Batch.join(batches), message.states, message.rejects(), message.rejected)
+
+    def _finish(self, message: "_Message", batch: Batch) -> Batch:
+        """Whatever can fail comes before series are added and states are kept, so a bad line leaves none."""
+        spans = self._spans[: len(batch)]
+        reasons: dict[int, str] = {}  # By where the line starts.
+        texts = self._read_values(message.body, batch, reasons)
+        is_text = np.isnan(batch.values)
+        is_new = (batch.series == UNKNOWN) & ~is_text
+        named, refused = self._name_entries(message, np.flatnonzero(is_new | is_text))
+        sound = _sound_rows(spans, refused, reasons)
+
+        if is_new.any():
+            refused = {}
+            for entry in dict.fromkeys(spans[is_new & sound, ENTRY].tolist()):
+                try:
+                    self._keys.words[entry] = self._index.add(named[entry])
+                except InputError as error:
+                    refused[entry] = str(error)
+            sound = _sound_rows(spans, refused, reasons)
+            batch.series[:] = self._keys.words[spans[:, ENTRY]]
+
+        rows = np.flatnonzero(is_text & sound)
+        entries, times_ns = spans[rows, ENTRY].tolist(), batch.times_ns[rows].tolist()
+        for row, entry, time_ns in zip(rows.tolist(), entries, times_ns, strict=True):
+            message.keep_state(named[entry], time_ns, texts[row])
+        message.reject(len(reasons), list(reasons.items()))
+        return batch[sound & ~is_text]
+
+    def _read_values(self, body: bytes, batch: Batch, reasons: dict[int, str]) -> dict[int, str]:
+        """Fill in the numbers that the kernel left open, and give the texts by row."""
+        rows = np.flatnonzero(np.isnan(batch.values))
+        texts = {}
+        columns = (self._spans[rows, column].tolist() for column in (LINE, NAME_END, VALUE_END))
+        for row, line, equals, end in zip(rows.tolist(), *columns, strict=True):
+            try:
+                if body.startswith(b'"', equals + 1):
+                    texts[row] = names.read_text(body[equals + 2 : end - 1])
+                else:
+                    batch.values[row] = _read_float(body[equals + 1 : end])
+            except InputError as error:
+                reasons.setdefault(line, str(error))
+        return texts
+
+    def _name_entries(self, message: "_Message", rows: Ints) -> tuple[dict[int, Series], dict[int, str]]:
+        """By entry: the series that these rows stand for, and the reasons why some stand for none."""
+        body, named, refused = message.body, {}, {}
+        one_row_each = list(dict(zip(self._spans[rows, ENTRY].tolist(), rows.tolist(), strict=True)).values())
+        head_line = -1
+        for line, head_end, name, name_end, _, entry in zip(
+            *self._spans[one_row_each].T.tolist(), strict=True
+        ):
+            try:
+                if line != head_line:
+                    head, head_line = names.read_head(body[line:head_end], message.device), line
+                named[entry] = names.name_series(head, body[name:name_end])
+            except InputError as error:
+                refused[entry] = str(error)
+        return named, refused
+
+
+@dataclass(slots=True)
+class _Message:
+    """A body, and what it has yielded so far besides readings."""
+
+    body: bytes
+    device: str | None
+    states: list[State] = field(default_factory=list)
+    rejected: int = 0
+    _faults: list[tuple[int, str]] = field(default_factory=list)
+    _latest: dict[tuple[str, str], State] = field(default_factory=dict)
+
+    def keep_state(self, series: Series, time_ns: int, text: str) -> None:
+        key = series.device, series.metric
+        latest = self._latest.get(key)
+        if latest is None or latest.text != text or time_ns < latest.time_ns:
+            self._latest[key] = State(*key, time_ns, text)
+            self.states.append(self._latest[key])
+
+    def reject(self, lines: int, faults: list[tuple[int, str]]) -> None:
+        """Count bad lines, and keep the start and reason of the first few."""
+        self.rejected += lines
+        self._faults = heapq.nsmallest(KEPT_REJECTS, self._faults + faults)
+
+    def rejects(self) -> list[Reject]:
+        rejects, number, counted = [], 1, 0
+        for start, reason in self._faults:
+            number, counted = number + self.body.count(b"\n", counted, start), start
+            sample = self.body[start : start + _SAMPLE_BYTES].partition(b"\n")[0].rstrip()
+            rejects.append(Reject(f"line {number}", reason, sample.decode(errors="replace")))
+        return rejects
+
+
+def _read_float(raw: bytes) -> float:
+    value = float(raw.rstrip(b"iu"))
+    if math.isinf(value):
+        raise InputError("a number is too large")
+    return value
+
+
+def _sound_rows(spans: Ints, refused: dict[int, str], reasons: dict[int, str]) -> Flags:
+    """Add the lines that use a refused entry to `reasons`, and mark the rows of all other lines."""
+    if refused:
+        struck = spans[np.isin(spans[:, ENTRY], list(refused))]
+        for line, entry in zip(struck[:, LINE].tolist(), struck[:, ENTRY].tolist(), strict=True):
+            reasons.setdefault(line, refused[entry])
+    return ~np.isin(spans[:, LINE], list(reasons)) if reasons else np.ones(len(spans), np.bool_)

@@ -1,0 +1,144 @@
+"""Kernels that each read one part of a line, from `at` on, and say where it ends.
+
+Positions are made unsigned to index with, which spares a check for negative ones on every byte.
+"""
+
+import numpy as np
+from numpy import int64, uint64
+
+from vedette.core.batch import NO_TIME
+from vedette.core.kernels import kernel
+from vedette.core.times import LATEST
+from vedette.formats.lineprotocol.numbers import nearest_float
+
+NEWLINE, RETURN, TAB, SPACE, COMMA, EQUALS, QUOTE, BACKSLASH, HASH = b'\n\r\t ,="\\#'
+_PLUS, _MINUS, _POINT, _ZERO, _E, _I, _U = b"+-.0eiu"
+_LOWER_CASE = 0x20
+
+_SPECIAL = np.array([byte in b"\n ,=\\" for byte in range(256)])
+_TRUE = tuple(int.from_bytes(word) for word in b"t T true True TRUE".split())
+_FALSE = tuple(int.from_bytes(word) for word in b"f F false False FALSE".split())
+
+
+@kernel
+def byte_at(body: bytes, at: int) -> int:
+    return int(int64(body[uint64(at)]))
+
+
+@kernel
+def peek(body: bytes, at: int) -> int:
+    """A byte of the body, which reads as if line ends followed it."""
+    return byte_at(body, at) if at < len(body) else NEWLINE
+
+
+@kernel
+def _digit(body: bytes, at: int) -> uint64:
+    """Ten or more if the byte is no digit."""
+    return uint64(peek(body, at) - _ZERO)
+
+
+@kernel
+def is_blank(byte: int) -> bool:
+    return (byte == SPACE) | (byte == TAB) | (byte == RETURN)
+
+
+@kernel
+def skip_blanks(body: bytes, at: int) -> int:
+    while is_blank(peek(body, at)):
+        at += 1
+    return at
+
+
+@kernel
+def line_end(body: bytes, at: int) -> int:
+    while peek(body, at) != NEWLINE:
+        at += 1
+    return at
+
+
+@kernel
+def name_end(body: bytes, at: int, is_head: np.bool_) -> int:
+    """A head runs to a space, and a field's name also to a comma or an equals sign, unless escaped."""
+    while True:
+        while not _SPECIAL[uint64(peek(body, at))]:
+            at += 1
+        byte = peek(body, at)
+        if byte == BACKSLASH:
+            at += peek(body, at + 1) != NEWLINE
+        elif (byte == SPACE) | (byte == NEWLINE) | (not is_head):
+            return at
+        at += 1
+
+
+@kernel
+def closing_quote(body: bytes, at: int) -> int:
+    """The body's length if there is none. Clients send a text's line breaks as they are, so it reads on."""
+    while at < len(body) and peek(body, at) != QUOTE:
+        at += 2 if peek(body, at) == BACKSLASH else 1
+    return min(at, len(body))
+
+
+@kernel
+def read_boolean(body: bytes, at: int) -> tuple[float, int]:
+    """Infinity if there is none."""
+    word, end = 0, at
+    while end < at + 5 and peek(body, end) >= ord("A"):
+        word = word << 8 | peek(body, end)
+        end += 1
+    return (1.0 if word in _TRUE else 0.0 if word in _FALSE else np.inf), end
+
+
+@kernel
+def read_number(body: bytes, at: int) -> tuple[float, int]:
+    """Infinity if there is none or it is too large, and NaN if only Python can round it."""
+    negative = peek(body, at) == _MINUS
+    at += negative | (peek(body, at) == _PLUS)
+    start, point = at, -1
+    digits, dropped = uint64(0), 0
+    while True:
+        digit = _digit(body, at)
+        if digit < uint64(10):
+            if digits < uint64(10**18):
+                digits = digits * uint64(10) + digit
+            else:
+                dropped += 1
+        elif peek(body, at) == _POINT and point < 0:
+            point = at
+        else:
+            break
+        at += 1
+    if at - start == (point >= 0):
+        return np.inf, at
+
+    power = dropped - (at - point - 1 if point >= 0 else 0)
+    suffix = peek(body, at)
+    if suffix | _LOWER_CASE == _E:
+        sign = peek(body, at + 1)
+        at += 1 + ((sign == _MINUS) | (sign == _PLUS))
+        start, exponent = at, 0
+        while _digit(body, at) < uint64(10):
+            exponent = min(exponent, 10**9) * 10 + peek(body, at) - _ZERO
+            at += 1
+        if at == start:
+            return np.inf, at
+        power += -exponent if sign == _MINUS else exponent
+    elif point < 0 and (suffix == _I or (suffix == _U and not negative)):
+        at += 1
+    value = nearest_float(digits, power, dropped > 0)
+    return (-value if negative else value), at
+
+
+@kernel
+def read_time(body: bytes, at: int, unit_ns: int) -> tuple[int, int]:
+    """NO_TIME if there is none, or if it is out of range."""
+    negative = peek(body, at) == _MINUS and bool(_digit(body, at + 1) < uint64(10))
+    start = at = at + negative
+    while peek(body, at) == _ZERO:
+        at += 1
+    first, ticks = at, uint64(0)
+    while _digit(body, at) < uint64(10):
+        ticks = ticks * uint64(10) + _digit(body, at)
+        at += 1
+    if at == start or at - first > 19 or ticks > uint64(LATEST) // uint64(unit_ns):
+        return NO_TIME, at
+    return int(int64(ticks)) * (-unit_ns if negative else unit_ns), at

@@ -1,0 +1,124 @@
+import os
+import random
+import struct
+import subprocess
+import sys
+from decimal import Decimal, localcontext
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import astuple
+
+from tests.formats.lineprotocol import naive
+from vedette.core.series import SeriesIndex
+from vedette.formats.lineprotocol import LineParser
+
+NAMES = [
+    b"a",
+    b"b",
+    b"device",
+    b"host",
+    b"longer-than-a-word",
+    "é".encode(),
+    rb"\ ",
+    rb"\,",
+    rb"\=",
+    rb"\\",
+    rb"\n",
+]
+VALUES = b'1 -2.5 .5e-3 7i 7u t FALSE 5e-324 9007199254740993i "" "on" "a,b=\\"" "two\nlines" "\\\\"'.split(
+    b" "
+)
+TIMES = [b"", b" 0", b" -5", b"  1773144060", b" 9223372036854775807", b" 9223372036854775808 ", b"\r"]
+NOISE = [*(bytes([byte]) for byte in b' ,="\\\n\r\t#-+.eiu0\xff\x00'), b"", b"nan", b"1e999", b"\xef\xbb\xbf"]
+
+
+def make_body(rng):
+    """Mostly sound lines, with a few bytes changed, added or cut."""
+
+    def name():
+        return b"".join(rng.choices(NAMES, k=rng.choice([1, 1, 1, 2])))
+
+    def line():
+        tags = b"".join(b",%b=%b" % (name(), name()) for _ in range(rng.randrange(3)))
+        fields = b",".join(b"%b=%b" % (name(), rng.choice(VALUES)) for _ in range(rng.randint(1, 3)))
+        return b"%b%b %b%b" % (name(), tags, fields, rng.choice(TIMES))
+
+    body = b"\n".join(line() for _ in range(rng.randrange(6)))
+    for _ in range(rng.randrange(5)):
+        at = rng.randint(0, len(body))
+        body = body[:at] + rng.choice(NOISE) + body[at + rng.choice([0, 0, 1, 1, 3, 1000]) :]
+    return body
+
+
+def agree(parser, index, body, unit_ns=1, device=None):
+    known = {series.key for series in index}
+    parsed = parser.parse(body, unit_ns, device)
+    readings, states, bad = naive.parse(body, unit_ns, device)
+    batch = parsed.batch
+    keys = [index[id_].key for id_ in batch.series]
+    assert list(zip(keys, batch.times_ns.tolist(), batch.values.tolist(), strict=True)) == readings, body
+    assert [astuple(state) for state in parsed.states] == states, body
+    assert [reject.where for reject in parsed.rejects] == [f"line {number}" for number in bad[:20]], body
+    assert parsed.rejected == len(bad), body
+    assert {series.key for series in index} == known | set(keys), body
+
+
+def fuzz(bodies):
+    rng = random.Random(1)
+    for _ in range(bodies // 100):
+        index = SeriesIndex()
+        parser = LineParser(index)
+        for _ in range(100):
+            agree(parser, index, make_body(rng), rng.choice([1, 10**9]), rng.choice([None, None, "a", "b"]))
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(
+        st.sampled_from([*NAMES, *VALUES, *TIMES, *NOISE, b"\na v=", b"\na v=1"]) | st.binary(max_size=3)
+    )
+)
+def test_any_bytes_are_read_as_the_naive_parser_reads_them(pieces):
+    index = SeriesIndex()
+    agree(LineParser(index), index, b"".join(pieces))
+
+
+def test_damaged_lines_are_read_as_the_naive_parser_reads_them_and_within_bounds(tmp_path):
+    # Bounds checks are compiled in, so they need a process and a cache of their own.
+    settings = {
+        "NUMBA_BOUNDSCHECK": "1",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
+    script = "from tests.formats.lineprotocol.test_against_naive import fuzz; fuzz(5000)"
+    subprocess.run([sys.executable, "-c", script], env=os.environ | settings, check=True)
+
+
+def spell_numbers(rng):
+    value = struct.unpack("d", struct.pack("Q", rng.randrange(0x7FEF << 48)))[0]
+    value = rng.choice([value, rng.gauss(20, 5), rng.random() * 1e-308, float(rng.getrandbits(62))])
+    with localcontext(prec=1200):
+        halfway = (Decimal(value) + Decimal(np.nextafter(value, np.inf))) / 2
+    yield from (repr(value), f"-{value:.17g}", f"{value:.{rng.randrange(25)}E}", f"{value:.3f}")
+    yield from (str(halfway), f"{halfway:.{rng.randrange(15, 24)}e}")
+    yield f"{rng.getrandbits(rng.randint(1, 70))}e{rng.randint(-370, 285)}"
+
+
+def test_every_spelling_of_a_number_gives_the_bits_that_python_gives():
+    rng = random.Random(2)
+    spellings = [text for _ in range(10_000) for text in spell_numbers(rng)]
+    spellings += [
+        "-0",
+        "0e999",
+        "1e-99999999999999999999",
+        "1.7976931348623158e308",
+        "2.2250738585072011e-308",
+    ]
+    spellings += ["2.4703282292062328e-324", "1e23", "+1.", "0." + "0" * 400 + "1e400", "9" * 19, "9" * 20]
+    spellings += [str(2**power + step) for power in range(50, 66) for step in (-1, 0, 1)]
+    parsed = LineParser(SeriesIndex()).parse("\n".join(f"m v={text}" for text in spellings).encode())
+    assert [value.hex() for value in parsed.batch.values.tolist()] == [
+        float(text).hex() for text in spellings
+    ]
