@@ -11,7 +11,7 @@ import numpy as np
 from numpy import int64, uint64
 
 from vedette.core.arrays import Ids, Ints
-from vedette.core.kernels import inlined, kernel
+from vedette.formats.lineprotocol.borrowing import borrowing
 from vedette.formats.lineprotocol.tokens import byte_at
 
 UNKNOWN = -1
@@ -51,19 +51,19 @@ class KeyCache:
         self._scopes: dict[str | None, int] = {}
 
 
-@inlined
+@borrowing
 def has_room(words: Ints, keys: int, length: int) -> bool:
     """Whether so many more keys fit, of `length` bytes in all."""
     return bool(words[_USED] + 3 * keys + (length >> 3) <= len(words))
 
 
-@kernel
+@borrowing
 def _mix(hashed: int, word: int) -> int:
     product = (hashed ^ word) * _MIXER
     return product ^ (product >> 32)
 
 
-@kernel
+@borrowing
 def _fill_slots(words: Ints, slots: Ids) -> None:
     entry = _FIRST_ENTRY
     while entry < words[_USED]:
@@ -78,7 +78,7 @@ def _fill_slots(words: Ints, slots: Ids) -> None:
         entry = end
 
 
-@kernel
+@borrowing
 def find_entry(words: Ints, slots: Ids, parent: int, body: bytes, start: int, end: int) -> int:
     """The entry of `body[start:end]` under `parent`, made now if there is none."""
     # The key is first written where a new entry would go, so that it can be compared a word at a time.

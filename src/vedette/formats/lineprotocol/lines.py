@@ -6,7 +6,7 @@ import numpy as np
 from numpy import int64
 
 from vedette.core.arrays import Floats, Ids, Ints
-from vedette.core.kernels import kernel
+from vedette.formats.lineprotocol.borrowing import borrowing
 from vedette.formats.lineprotocol.keys import find_entry, has_room
 from vedette.formats.lineprotocol.tokens import (
     COMMA,
@@ -44,7 +44,7 @@ REASONS = {
 }
 
 
-@kernel
+@borrowing
 def _read_fields(
     body: bytes, at: int, limit: int, row: int, values: Floats, spans: Ints
 ) -> tuple[int, int, int]:
@@ -77,7 +77,7 @@ def _read_fields(
         at += 1
 
 
-@kernel
+@borrowing
 def read_lines(
     body: bytes,
     at: int,

@@ -7,7 +7,7 @@ between two floats, or at the ends of their range, are given as NaN and left to 
 import numpy as np
 from numpy import uint64
 
-from vedette.core.kernels import kernel
+from vedette.formats.lineprotocol.borrowing import borrowing
 
 _LOWEST, _HIGHEST = -343, 308
 _EXACT_TENS = np.array([float(10**power) for power in range(23)])
@@ -24,7 +24,7 @@ def _power_of_ten(power: int) -> tuple[int, int, int]:
 _TENS = np.array([_power_of_ten(power) for power in range(_LOWEST, _HIGHEST + 1)], uint64)
 
 
-@kernel
+@borrowing
 def _high_word(a: uint64, b: uint64) -> uint64:
     """The upper half of a 128-bit product."""
     half, mask = uint64(32), uint64(0xFFFFFFFF)
@@ -33,7 +33,7 @@ def _high_word(a: uint64, b: uint64) -> uint64:
     return (a >> half) * (b >> half) + (first >> half) + (second >> half)
 
 
-@kernel
+@borrowing
 def nearest_float(digits: uint64, power: int, cut: bool) -> float:
     """`digits` times ten to the `power`. `cut` says that further digits followed the first nineteen."""
     if digits <= uint64(2**53) and -22 <= power <= 22:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy import int64, uint64
 
 from vedette.core.batch import NO_TIME
-from vedette.core.kernels import kernel
 from vedette.core.times import LATEST
+from vedette.formats.lineprotocol.borrowing import borrowing
 from vedette.formats.lineprotocol.numbers import nearest_float
 
 NEWLINE, RETURN, TAB, SPACE, COMMA, EQUALS, QUOTE, BACKSLASH, HASH = b'\n\r\t ,="\\#'
@@ -20,43 +20,43 @@ _TRUE = tuple(int.from_bytes(word) for word in b"t T true True TRUE".split())
 _FALSE = tuple(int.from_bytes(word) for word in b"f F false False FALSE".split())
 
 
-@kernel
+@borrowing
 def byte_at(body: bytes, at: int) -> int:
     return int(int64(body[uint64(at)]))
 
 
-@kernel
+@borrowing
 def peek(body: bytes, at: int) -> int:
     """A byte of the body, which reads as if line ends followed it."""
     return byte_at(body, at) if at < len(body) else NEWLINE
 
 
-@kernel
+@borrowing
 def _digit(body: bytes, at: int) -> uint64:
     """Ten or more if the byte is no digit."""
     return uint64(peek(body, at) - _ZERO)
 
 
-@kernel
+@borrowing
 def is_blank(byte: int) -> bool:
     return (byte == SPACE) | (byte == TAB) | (byte == RETURN)
 
 
-@kernel
+@borrowing
 def skip_blanks(body: bytes, at: int) -> int:
     while is_blank(peek(body, at)):
         at += 1
     return at
 
 
-@kernel
+@borrowing
 def line_end(body: bytes, at: int) -> int:
     while peek(body, at) != NEWLINE:
         at += 1
     return at
 
 
-@kernel
+@borrowing
 def name_end(body: bytes, at: int, is_head: np.bool_) -> int:
     """A head runs to a space, and a field's name also to a comma or an equals sign, unless escaped."""
     while True:
@@ -70,7 +70,7 @@ def name_end(body: bytes, at: int, is_head: np.bool_) -> int:
         at += 1
 
 
-@kernel
+@borrowing
 def closing_quote(body: bytes, at: int) -> int:
     """The body's length if there is none. Clients send a text's line breaks as they are, so it reads on."""
     while at < len(body) and peek(body, at) != QUOTE:
@@ -78,7 +78,7 @@ def closing_quote(body: bytes, at: int) -> int:
     return min(at, len(body))
 
 
-@kernel
+@borrowing
 def read_boolean(body: bytes, at: int) -> tuple[float, int]:
     """Infinity if there is none."""
     word, end = 0, at
@@ -88,7 +88,7 @@ def read_boolean(body: bytes, at: int) -> tuple[float, int]:
     return (1.0 if word in _TRUE else 0.0 if word in _FALSE else np.inf), end
 
 
-@kernel
+@borrowing
 def read_number(body: bytes, at: int) -> tuple[float, int]:
     """Infinity if there is none or it is too large, and NaN if only Python can round it."""
     negative = peek(body, at) == _MINUS
@@ -128,7 +128,7 @@ def read_number(body: bytes, at: int) -> tuple[float, int]:
     return (-value if negative else value), at
 
 
-@kernel
+@borrowing
 def read_time(body: bytes, at: int, unit_ns: int) -> tuple[int, int]:
     """NO_TIME if there is none, or if it is out of range."""
     negative = peek(body, at) == _MINUS and bool(_digit(body, at + 1) < uint64(10))
