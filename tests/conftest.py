@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.servers import Server
+
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -15,3 +17,11 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"the public data sets are not in {folder}; set VEDETTE_DATASETS")
     return folder
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """One running server for a file's tests, which keep out of each other's way by their devices' names."""
+    with Server(tmp_path_factory.mktemp("server") / "data") as running:
+        yield running
+    assert "Traceback" not in running.log

@@ -7,16 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from vedette.core.alert import Alert
     from vedette.core.errors import InputError
     from vedette.engine.monitor import Monitor
     from vedette.engine.scan import Scan, scan
-    from vedette.respond.alerts import Alert
 
 __version__ = "0.1.0"
 __all__ = ["Alert", "InputError", "Monitor", "Scan", "scan"]
 
 _HOMES = {
-    "Alert": "vedette.respond.alerts",
+    "Alert": "vedette.core.alert",
     "InputError": "vedette.core.errors",
     "Monitor": "vedette.engine.monitor",
     "Scan": "vedette.engine.scan",

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import vedette
-from vedette.cli import scan
+from vedette.cli import scan, serve, token, transfer
 from vedette.cli.output import remark
 from vedette.core.errors import InputError, VedetteError
 
@@ -18,6 +18,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(scan.scan)
+app.command()(serve.serve)
+app.command("import")(transfer.import_)
+app.command()(transfer.export)
+app.add_typer(token.app, name="token")
 
 
 def _show_version(asked: bool) -> None:

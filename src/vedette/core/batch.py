@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Final, Self
+from typing import Any, Final, Self
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from vedette.core.arrays import Flags, Floats, Ids, Ints
 
 NO_TIME = -(2**63)
 """The time of a reading or state that came without one. It is replaced on arrival."""
+
+KEPT_REJECTS = 20
 
 _LAYOUT: Final = ("C_CONTIGUOUS", "ALIGNED", "WRITEABLE")
 
@@ -41,11 +43,11 @@ class Batch:
     def join(cls, batches: Sequence[Self]) -> Self:
         if len(batches) <= 1:
             return batches[0] if batches else cls.empty()
-        return cls(
-            np.concatenate([batch.series for batch in batches]),
-            np.concatenate([batch.times_ns for batch in batches]),
-            np.concatenate([batch.values for batch in batches]),
-        )
+        return cls(*map(np.concatenate, zip(*(batch.columns for batch in batches), strict=True)))
+
+    @property
+    def columns(self) -> tuple[NDArray[Any], ...]:
+        return self.series, self.times_ns, self.values
 
     def __len__(self) -> int:
         return len(self.series)

@@ -13,6 +13,18 @@ class LimitError(InputError):
     """The input is past a stated limit."""
 
 
+class NotFoundError(InputError):
+    """There is no such series, alert or token."""
+
+
+class UnauthorizedError(VedetteError):
+    """The caller gave no token, or an unknown one."""
+
+
+class ForbiddenError(VedetteError):
+    """The caller is known, and may not do this."""
+
+
 class BusyError(VedetteError):
     """Nothing was stored, and the same call may succeed later."""
 

@@ -61,6 +61,7 @@ class Rows:
 
     def save(self, whole: bool) -> Iterator[tuple[str, bytes]]:
         yield "layout", self._layout()
+        yield "length", b"%d" % len(self)
         rows = np.arange(len(self)) if whole else np.flatnonzero(self._changed)
         for page in np.unique(rows // _PAGE):
             yield str(page), self.array[page * _PAGE : (page + 1) * _PAGE].tobytes()
@@ -71,7 +72,8 @@ class Rows:
         if parts.get("layout") != self._layout():
             raise SnapshotError("its layout is that of another version")
         try:
-            pages = [np.frombuffer(parts[str(page)], self._blank.dtype) for page in range(len(parts) - 1)]
+            numbers = range(-(-int(parts["length"]) // _PAGE))
+            pages = [np.frombuffer(parts[str(number)], self._blank.dtype) for number in numbers]
         except (KeyError, ValueError) as error:
             raise SnapshotError("a part of it is missing") from error
         self._grow(sum(map(len, pages)))

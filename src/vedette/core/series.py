@@ -1,6 +1,8 @@
 """What is measured, and the small integers that stand for it in batches."""
 
+import threading
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
@@ -31,6 +33,13 @@ class Series(Struct, frozen=True):
         name = f"{self.device} {self.metric}".strip()
         return f"{name} ({', '.join(map('='.join, self.tags))})" if self.tags else name
 
+    def matches(self, device: str, metric: str) -> bool:
+        """Whether the names are these, or fit them as patterns such as `freezer-*`."""
+        return all(
+            name == pattern or fnmatchcase(name, pattern)
+            for name, pattern in [(self.device, device), (self.metric, metric)]
+        )
+
     @property
     def label(self) -> str:
         """The name at the start of a sentence. A first word such as "pH" is left alone."""
@@ -39,12 +48,13 @@ class Series(Struct, frozen=True):
 
 
 class SeriesIndex:
-    """Gives each series an id: 0, 1, 2 and so on. It only grows, so other threads may read it."""
+    """Gives each series an id: 0, 1, 2 and so on. It only grows, and any thread may use it."""
 
     def __init__(self, known: Iterable[Series] = (), limit: int = MAX_SERIES) -> None:
         self._series = list(known)
         self._ids = {series.key: id_ for id_, series in enumerate(self._series)}
         self._limit = limit
+        self._adding = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._series)
@@ -63,13 +73,16 @@ class SeriesIndex:
         if (known := self._ids.get(series.key)) is not None:
             return known
         _check(series)
-        if len(self) >= self._limit:
-            raise LimitError(
-                f"the limit of {self._limit:,} series is reached; "
-                "is there a tag or name that differs in every message?"
-            )
-        self._series.append(series)
-        return self._ids.setdefault(series.key, len(self._series) - 1)
+        with self._adding:
+            if series.key not in self._ids:
+                if len(self) >= self._limit:
+                    raise LimitError(
+                        f"the limit of {self._limit:,} series is reached; "
+                        "is there a tag or name that differs in every message?"
+                    )
+                self._series.append(series)
+                self._ids[series.key] = len(self) - 1
+            return self._ids[series.key]
 
 
 def _check(series: Series) -> None:

@@ -43,6 +43,11 @@ def parse_time(given: str | float, zone: tzinfo) -> int:
         ) from error
 
 
+def parse_bound(given: str | float | None, zone: tzinfo, otherwise: int) -> int:
+    """One end of a period, which may be left open."""
+    return otherwise if given is None or given == "" else min(max(parse_time(given, zone), EARLIEST), LATEST)
+
+
 def from_datetime(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(microseconds=1) * MICROSECOND
 

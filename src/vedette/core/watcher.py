@@ -1,7 +1,7 @@
 """The interface of everything that turns readings, and the passing of time, into findings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -56,3 +56,8 @@ class Watcher(ABC):
     def progress(self, series: int) -> float | None:
         """How far it is with learning a series, from 0 to 1. None if it has nothing to say on that."""
         return None
+
+
+def earliest_deadline(watchers: Iterable[Watcher]) -> int | None:
+    deadlines = (watcher.deadline_ns() for watcher in watchers)
+    return min((deadline for deadline in deadlines if deadline is not None), default=None)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from vedette.core.series import SeriesIndex
 from vedette.core.watcher import Watcher
+from vedette.detect.running import RunningStates
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
 
@@ -14,4 +15,7 @@ LEARNERS: list[WatcherType] = []
 
 
 def build_watchers(series: SeriesIndex, settings: DetectSettings) -> list[Watcher]:
-    return [watcher(series, settings) for watcher in (Silence, *LEARNERS)]
+    def learners() -> list[Watcher]:
+        return [learner(series, settings) for learner in LEARNERS]
+
+    return [Silence(series, settings), RunningStates(series, settings, learners)]

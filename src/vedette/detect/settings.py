@@ -1,11 +1,11 @@
 """What a user may say about detection. Nothing has to be said."""
 
-from fnmatch import fnmatchcase
 from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
 from vedette.core.series import Series
+from vedette.detect.when import When
 
 Sensitivity = Annotated[float, Meta(ge=0, le=1)]
 
@@ -23,6 +23,10 @@ class Watch(Struct, frozen=True, forbid_unknown_fields=True):
     group: str | None = None
     """Watch together with the series of this group, rather than with those of the same device."""
 
+    def __post_init__(self) -> None:
+        if self.when is not None:
+            When.parse(self.when)
+
 
 class DetectSettings(Struct, frozen=True, forbid_unknown_fields=True):
     sensitivity: Sensitivity = 0.5
@@ -33,7 +37,7 @@ class DetectSettings(Struct, frozen=True, forbid_unknown_fields=True):
         """Every entry that matches the series, as one. Later entries win."""
         merged = Watch(sensitivity=self.sensitivity)
         for entry in self.watch:
-            if fnmatchcase(series.device, entry.device) and fnmatchcase(series.metric, entry.metric):
+            if series.matches(entry.device, entry.metric):
                 given = {key: value for key, value in structs.asdict(entry).items() if value is not None}
                 merged = structs.replace(merged, **given)
         return merged

@@ -7,6 +7,7 @@ from typing import Any, Self
 import msgspec
 from msgspec import Struct, structs
 
+from vedette.core.alert import Alert
 from vedette.core.errors import InputError, SnapshotError
 from vedette.core.files import write_atomically
 from vedette.core.records import Verdict
@@ -16,7 +17,6 @@ from vedette.core.zones import find_zone
 from vedette.engine.options import EVERY, settings_for
 from vedette.engine.pipeline import Pipeline
 from vedette.formats.frames import to_table
-from vedette.respond.alerts import Alert
 
 FORMAT = 1
 

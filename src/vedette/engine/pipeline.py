@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 import msgspec
 from msgspec import structs
 
-from vedette.core.batch import Batch
+from vedette.core.alert import Alert
 from vedette.core.findings import Finding
 from vedette.core.memory import Memory, Notes
 from vedette.core.records import Configured, Readings, Record, Relearn
 from vedette.core.series import SeriesIndex
-from vedette.core.watcher import Trace, Watcher
+from vedette.core.watcher import Trace, Watcher, earliest_deadline
 from vedette.detect.registry import build_watchers
 from vedette.detect.settings import DetectSettings
-from vedette.respond.alerts import Alert, AlertBook
+from vedette.respond.alerts import AlertBook
 
 _NO_TRACE = Trace.blank(0)
 
@@ -37,12 +37,12 @@ class Pipeline:
         """The alerts that the record opened or closed, in the order in which that happened."""
         return self._enter(self._find(record, trace))
 
-    def relearn(self, event: Relearn, history: Iterable[Batch]) -> list[Alert]:
+    def relearn(self, event: Relearn, history: Iterable[Readings]) -> list[Alert]:
         """Learn some series again from their history. Only what differs at its end opens or closes alerts."""
         self._find(event)
         again = AlertBook(self.series)
-        for batch in history:
-            for finding in self._find(Readings(batch)):
+        for readings in history:
+            for finding in self._find(readings):
                 again.enter(finding)
         relearned = set(event.series)
         over = [
@@ -52,9 +52,12 @@ class Pipeline:
         ]
         return self._enter(over + [alert.finding for alert in again.open.values()])
 
+    def reopen(self, alerts: Iterable[Alert]) -> None:
+        """Take over alerts that were open when the watchers' state was lost."""
+        self._enter(alert.finding for alert in alerts)
+
     def deadline_ns(self) -> int | None:
-        deadlines = (watcher.deadline_ns() for watcher in self._watchers)
-        return min((deadline for deadline in deadlines if deadline is not None), default=None)
+        return earliest_deadline(self._watchers)
 
     def progress(self, series: int) -> float:
         """How far the series is with learning, from 0 to 1."""
@@ -109,4 +112,5 @@ def _load(memories: Iterable[tuple[str, Memory]], snapshot: Snapshot) -> None:
     for (name, part), saved in snapshot.items():
         parts[name][part] = saved
     for name, memory in memories:
-        memory.load(parts[name])
+        if name in parts:  # A watcher that is new since the snapshot starts from nothing.
+            memory.load(parts[name])

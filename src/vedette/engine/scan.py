@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
+from vedette.core.alert import Alert
 from vedette.core.arrays import Flags, Floats
 from vedette.core.errors import InputError
 from vedette.core.records import Marked
@@ -20,10 +21,10 @@ from vedette.core.times import parse_duration
 from vedette.core.watcher import Trace
 from vedette.core.zones import find_zone
 from vedette.detect.settings import DetectSettings
+from vedette.detect.when import When
 from vedette.engine.options import EVERY, settings_for
 from vedette.engine.pipeline import Pipeline
 from vedette.formats.frames import to_table
-from vedette.respond.alerts import Alert
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,6 +123,7 @@ def scan_table(
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Scan:
     """Without `traced`, the result has only alerts, and needs no memory per reading."""
+    _check_when(table, settings)
     index = SeriesIndex(table.series)
     pipeline = Pipeline(index, settings)
     if baseline is not None:
@@ -150,6 +152,15 @@ def scan_table(
         [pipeline.progress(series) for series in range(len(index))],
         Trace._make(column.reshape(-1, width) for column in whole),
     )
+
+
+def _check_when(table: Table, settings: DetectSettings) -> None:
+    names = list(dict.fromkeys([one.metric for one in table.series] + [state.name for state in table.states]))
+    for when in (When.parse(entry.when) for entry in settings.watch if entry.when):
+        if not any(map(when.is_about, names)):
+            raise InputError(
+                f'There is no column "{when.name}" to tell when it runs. There are: {", ".join(names)}.'
+            )
 
 
 def _known_normal(table: Table, baseline: int) -> Marked:

@@ -2,6 +2,7 @@
 
 import re
 
+from vedette.core.access import only_as
 from vedette.core.errors import InputError, LimitError
 from vedette.core.series import MAX_NAME_LENGTH, Series, Tags
 
@@ -37,7 +38,7 @@ def read_head(raw: bytes, bound_device: str | None) -> Head:
 
     named = tags.pop("device", None) or tags.pop("host", None)
     if named and bound_device is not None and named != bound_device:
-        raise InputError(f'the token may only write for the device "{bound_device}"')
+        raise InputError(only_as(bound_device))
     return _limited(named or bound_device or measurement), measurement, tuple(sorted(tags.items()))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vedette.core.arrays import Flags, Ints
-from vedette.core.batch import Batch, Parsed, Reject, State
+from vedette.core.batch import KEPT_REJECTS, Batch, Parsed, Reject, State
 from vedette.core.errors import InputError
 from vedette.core.series import Series, SeriesIndex
 from vedette.formats.lineprotocol import names
@@ -24,7 +24,6 @@ from vedette.formats.lineprotocol.lines import (
     read_lines,
 )
 
-KEPT_REJECTS = 20
 _SAMPLE_BYTES = 120
 
 

@@ -130,7 +130,7 @@ def read_number(body: bytes, at: int) -> tuple[float, int]:
 
 @borrowing
 def read_time(body: bytes, at: int, unit_ns: int) -> tuple[int, int]:
-    """NO_TIME if there is none, or if it is out of range."""
+    """NO_TIME if there is none. One that is too large for its unit is left as it is: the unit is wrong."""
     negative = peek(body, at) == _MINUS and bool(_digit(body, at + 1) < uint64(10))
     start = at = at + negative
     while peek(body, at) == _ZERO:
@@ -139,6 +139,10 @@ def read_time(body: bytes, at: int, unit_ns: int) -> tuple[int, int]:
     while _digit(body, at) < uint64(10):
         ticks = ticks * uint64(10) + _digit(body, at)
         at += 1
-    if at == start or at - first > 19 or ticks > uint64(LATEST) // uint64(unit_ns):
+    if at == start:
         return NO_TIME, at
+    if at - first > 19 or ticks > uint64(LATEST):
+        return LATEST, at
+    if ticks > uint64(LATEST) // uint64(unit_ns):
+        unit_ns = 1
     return int(int64(ticks)) * (-unit_ns if negative else unit_ns), at

@@ -1,0 +1,62 @@
+"""`vedette serve` and `vedette demo`."""
+
+import logging
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vedette.cli.output import remark, saying_if_compiling
+
+if TYPE_CHECKING:
+    from vedette.engine.site import Site
+    from vedette.server import Server
+
+HOST, PORT = "127.0.0.1", 8470
+
+Data = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", envvar="VEDETTE_DATA", help="The data folder. [default: in the user's own data]"
+    ),
+]
+ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A settings file in TOML.")]
+Host = Annotated[
+    str, typer.Option(metavar="H", help="The address to listen on; 0.0.0.0 lets other computers in.")
+]
+Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="The HTTP port; 0 takes a free one.")]
+
+
+def serve(data: Data = None, config: ConfigFile = None, host: Host = HOST, port: Port = PORT) -> None:
+    """Take readings over the network, store them, and watch them."""
+    from vedette.config import load_config
+    from vedette.server import Server
+    from vedette.store.folder import Folder
+
+    _run(Server(Folder(data), load_config(config), host, port))
+
+
+def _run(server: "Server") -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("vedette").setLevel(logging.INFO)
+
+    def on_ready(site: "Site", address: str) -> None:
+        starting.close()
+        _welcome(site, address, server)
+
+    with suppress(KeyboardInterrupt), ExitStack() as starting:
+        starting.enter_context(saying_if_compiling())
+        server.run(on_ready)
+    remark("Stopped.")
+
+
+def _welcome(site: "Site", address: str, server: "Server") -> None:
+    from vedette.core.access import Grant, Role
+
+    print(f"Vedette is ready at {address}, with its data in {server.folder.path}")
+    tokens = site.store.tokens
+    if not any(token.use == "session" for token in tokens.all(site.clock())):
+        _, secret = tokens.create(Grant(Role.ADMIN), site.clock(), "link")
+        print(f"Sign in with this link, which works once: {address}/signin?token={secret}")
+    print(server.banner, flush=True)

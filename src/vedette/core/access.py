@@ -1,0 +1,49 @@
+"""Who may do what."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from vedette.core.errors import InputError
+
+Permission = Literal["write", "view", "respond", "administer"]
+
+
+class Role(StrEnum):
+    ADMIN = "admin"
+    OPERATOR = "operator"
+    VIEWER = "viewer"
+    WRITER = "writer"
+    DEVICE = "device"
+
+
+_PERMISSIONS: dict[Role, set[Permission]] = {
+    Role.ADMIN: {"write", "view", "respond", "administer"},
+    Role.OPERATOR: {"view", "respond"},
+    Role.VIEWER: {"view"},
+    Role.WRITER: {"write"},
+    Role.DEVICE: {"write"},
+}
+
+
+class Grant(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a token stands for. The role `device` may write only as the device named."""
+
+    role: Role
+    device: str | None = None
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        if self.role == Role.DEVICE and not self.device:
+            raise InputError("A token with the role device needs the device's name.")
+        if self.role != Role.DEVICE and self.device is not None:
+            raise InputError(f"A token with the role {self.role} can't be limited to one device.")
+
+    def allows(self, permission: Permission) -> bool:
+        return permission in _PERMISSIONS[self.role]
+
+
+def only_as(device: str) -> str:
+    """The reason given when a device's token is used for another device."""
+    return f'the token may only write for the device "{device}"'

@@ -1,0 +1,54 @@
+"""What a person sees."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from vedette.core.findings import Finding
+from vedette.core.series import Series
+from vedette.core.times import to_seconds
+
+
+class Alert(Struct, frozen=True):
+    """A finding with a life cycle."""
+
+    id: str
+    source: Series
+    finding: Finding
+    ended_ns: int | None = None
+    accepted: bool = False
+    """It closed because the change became the new normal, not because things went back."""
+    acknowledged: bool = False
+    real: bool | None = None
+    row: int | None = None
+    """For files and arrays: the row that raised it."""
+
+    @property
+    def series(self) -> str:
+        return self.source.name
+
+    @property
+    def kind(self) -> str:
+        return self.finding.kind
+
+    @property
+    def summary(self) -> str:
+        return self.finding.summary
+
+    @property
+    def time(self) -> float:
+        """When it began, in Unix seconds."""
+        return to_seconds(self.finding.time_ns)
+
+    @property
+    def ended(self) -> float | None:
+        return None if self.ended_ns is None else to_seconds(self.ended_ns)
+
+    @property
+    def state(self) -> Literal["open", "acknowledged", "cleared", "still changed"]:
+        if self.ended_ns is None:
+            return "acknowledged" if self.acknowledged else "open"
+        return "still changed" if self.accepted else "cleared"
+
+    def __repr__(self) -> str:
+        return f"Alert(row={self.row}, time={self.time}, kind={self.kind!r}, summary={self.summary!r})"

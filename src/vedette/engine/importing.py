@@ -1,0 +1,56 @@
+"""Brings a table into a data folder, whether or not a server is running on it."""
+
+import time
+from dataclasses import replace
+
+from msgspec import structs
+
+from vedette.core.errors import InputError
+from vedette.core.series import SeriesIndex
+from vedette.core.table import Table
+from vedette.core.times import to_datetime
+from vedette.core.zones import find_zone
+from vedette.detect.settings import DetectSettings
+from vedette.engine.intake import MAX_AHEAD
+from vedette.engine.site import open_site
+from vedette.store.folder import Folder, FolderInUseError
+from vedette.store.inbox import Inbox
+from vedette.store.store import open_catalog
+
+
+def import_table(table: Table, device: str, folder: Folder, timezone: str | None) -> None:
+    """Series that name no device go to `device`. Returns once all is stored."""
+    _check(table)
+    table = replace(
+        table,
+        series=[structs.replace(series, device=series.device or device) for series in table.series],
+        states=[structs.replace(state, device=state.device or device) for state in table.states],
+    )
+    if len(SeriesIndex(table.series)) != len({series.key for series in table.series}):
+        raise InputError(
+            f'Two of the series would be the same under the device "{device}". Give another --device.'
+        )
+    with open_catalog(folder, create=True):
+        inbox = Inbox(folder.inbox)
+        waiting = inbox.put(table)
+    while waiting.exists():
+        try:
+            with open_site(folder) as site:
+                site.configure(site.settings or DetectSettings(timezone=find_zone(timezone).key))
+                site.empty_inbox(wait=site.catch_up)
+        except FolderInUseError:
+            time.sleep(0.2)  # The server looks into the inbox by itself.
+    if refusal := inbox.refusal(waiting):
+        raise InputError(f"Nothing was imported: {refusal}")
+
+
+def _check(table: Table) -> None:
+    if not table.timed:
+        raise InputError(
+            "The file has no times, and stored readings need them. If it has, name the column with --time."
+        )
+    if (last_ns := int(table.times_ns[-1])) > time.time_ns() + MAX_AHEAD:
+        raise InputError(
+            f"The file runs until {to_datetime(last_ns):%Y-%m-%d %H:%M} UTC, which is still to come. "
+            "Is --timezone right, and this computer's clock?"
+        )

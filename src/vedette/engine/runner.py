@@ -1,0 +1,151 @@
+"""Runs the pipeline behind the journal, so that a kill at any moment changes none of its alerts."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from vedette.core.alert import Alert
+from vedette.core.errors import SnapshotError
+from vedette.core.records import Readings, Record, Relearn, Tick
+from vedette.core.times import HOUR, SECOND
+from vedette.detect.settings import DetectSettings
+from vedette.engine.pipeline import Pipeline, Snapshot
+from vedette.formats.parquet import Selection
+from vedette.store import catalog, journal
+from vedette.store.store import Store
+
+log = logging.getLogger(__name__)
+
+# A snapshot is taken once a replay would take this long, but snapshots get at most a fifth of the time.
+REPLAY_BUDGET_S = 1.0
+SNAPSHOT_SHARE = 0.2
+SNAPSHOT_AFTER = 6 * HOUR
+
+
+class Runner:
+    """One thread calls `step`. Others may read `backlog`, `position` and the pipeline's progress."""
+
+    def __init__(self, store: Store, clock: Callable[[], int]) -> None:
+        self._store = store
+        self._clock = clock
+        self._alerted = store.alerts.position()
+        self._unsaved_alerts: list[Alert] = []
+        self._unsaved_state: Snapshot = {}
+        self._worked_s = self._snapshot_s = 0.0
+        self._snapshot_ns = self._checked_ns = clock()
+        self.position = 0
+        self._restore()
+        self._stored, self._scored = store.journal.readings_after(self.position), 0
+        store.journal.listeners.append(self._count)
+
+    @property
+    def backlog(self) -> int:
+        """Readings that are stored and not yet scored."""
+        return max(0, self._stored - self._scored)
+
+    def step(self) -> bool:
+        """Score what has been stored since the last step, and say whether there was anything."""
+        entries = self._store.journal.read(self.position)
+        started_s = time.perf_counter()
+        relearned = False
+        for position, record in entries:
+            alerts = self._apply(record)
+            # Up to the last stored alert, a replay only rebuilds state.
+            if position > self._alerted:
+                self._unsaved_alerts += alerts
+            self.position = position
+            relearned |= isinstance(record, Relearn)
+        self._worked_s += time.perf_counter() - started_s
+        try:
+            self._save_alerts()
+        finally:
+            self._scored += sum(journal.size(record) for _, record in entries)
+        overdue = abs(self._clock() - self._snapshot_ns) > SNAPSHOT_AFTER
+        if relearned or overdue or self._worked_s > max(REPLAY_BUDGET_S, self._snapshot_s / SNAPSHOT_SHARE):
+            self.snapshot()
+        return bool(entries)
+
+    def tick(self) -> None:
+        """Journal the time if a watcher is waiting for it. Watchers never read a clock themselves."""
+        now_ns = self._clock()
+        if abs(now_ns - self._checked_ns) >= SECOND:
+            self._checked_ns = now_ns
+            deadline_ns = self.pipeline.deadline_ns()
+            if deadline_ns is not None and deadline_ns <= now_ns:
+                self._store.journal.append(Tick(at_ns=now_ns))
+
+    def snapshot(self) -> None:
+        started_s = time.perf_counter()
+        self._save_alerts()  # First, because no replay will raise them again.
+        self._unsaved_state = {**self._unsaved_state, **self.pipeline.save(whole=False)}
+        self._store.save_watchers(self._unsaved_state, self.position)
+        self._unsaved_state, self._worked_s = {}, 0.0
+        self._snapshot_s, self._snapshot_ns = time.perf_counter() - started_s, self._clock()
+
+    def _count(self, entries: list[journal.Entry]) -> None:
+        self._stored += sum(journal.size(record) for _, record in entries)
+
+    def _apply(self, record: Record) -> list[Alert]:
+        try:
+            if isinstance(record, Relearn):
+                return self.pipeline.relearn(record, self._history(record))
+            return self.pipeline.apply(record)
+        except Exception:
+            # Trying again would fail again, and nothing after this record would ever be watched.
+            log.exception("A watcher failed on a record, which stays stored but is not scored.")
+            return []
+
+    def _history(self, event: Relearn) -> Iterator[Readings]:
+        store, series = self._store, np.array(event.series, np.int32)
+        until_ns = np.zeros(len(store.series), np.int64)
+        until_ns[series] = event.until_ns
+        states = deque(
+            catalog.state_changes(store.database, {store.series[id_].device for id_ in event.series})
+        )
+        for batch in store.history.view.read(Selection(series)):
+            due = []
+            while states and states[0].time_ns <= batch.times_ns[-1]:
+                due.append(states.popleft())
+            yield Readings(batch[batch.times_ns <= until_ns[batch.series]], tuple(due))
+
+    def _save_alerts(self) -> None:
+        if self._unsaved_alerts:
+            self._store.alerts.save(self._unsaved_alerts, self.position)
+            self._unsaved_alerts = []
+
+    def _restore(self) -> None:
+        store = self._store
+        self.pipeline = Pipeline(store.series, DetectSettings(), store.site)
+        try:
+            snapshot, self.position = store.snapshots.load()
+            if not store.watchers_position() <= self.position <= store.journal.position:
+                raise SnapshotError("it is missing, or doesn't belong to this journal")
+            if snapshot:
+                self.pipeline.load(snapshot)
+        except SnapshotError as error:
+            kept = store.snapshots.set_aside()
+            log.warning(
+                "What was learned can't be loaded (%s). Learning it again; the old file is %s.",
+                error,
+                kept,
+            )
+            self._learn_everything_again()
+
+    def _learn_everything_again(self) -> None:
+        store = self._store
+        self.pipeline = Pipeline(store.series, DetectSettings(), store.site)
+        self.pipeline.reopen(store.alerts.newest(only_open=True))
+        for _, record in store.journal.lasting():
+            self.pipeline.apply(record)
+        _, totals = store.history.counted()
+        series = np.flatnonzero(totals["count"])
+        if len(series):
+            event = Relearn(
+                tuple(series.tolist()), tuple(totals["last_ns"][series].tolist()), at_ns=self._clock()
+            )
+            self._unsaved_alerts = self._apply(event)
+        self.position = store.journal.position
+        self.snapshot()

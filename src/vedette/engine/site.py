@@ -1,0 +1,128 @@
+"""A data folder at work: readings go in, are scored and archived, and people answer the alerts."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+import msgspec
+import numpy as np
+
+from vedette.core.alert import Alert
+from vedette.core.errors import InputError
+from vedette.core.records import AnyEvent, Configured, Marked, Relearn, Started, Verdict
+from vedette.core.table import Table
+from vedette.core.times import EARLIEST, LATEST
+from vedette.core.worker import Worker
+from vedette.core.zones import find_zone
+from vedette.detect.settings import DetectSettings
+from vedette.engine.intake import Intake
+from vedette.engine.runner import Runner
+from vedette.store.folder import Folder
+from vedette.store.store import Store, own_store
+
+
+class Site:
+    def __init__(self, store: Store, clock: Callable[[], int] = time.time_ns) -> None:
+        self.store = store
+        self.clock = clock
+        self.runner = Runner(store, clock)
+        self.intake = Intake(store, lambda: self.runner.backlog, clock)
+        configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
+        self.settings = msgspec.convert(configured[-1].settings, DetectSettings) if configured else None
+        if store.journal.written_ns:
+            self._record(Started(store.journal.written_ns, at_ns=clock()))
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return find_zone(self.settings.timezone if self.settings else None)
+
+    def configure(self, settings: DetectSettings) -> None:
+        if settings != self.settings:
+            self._record(Configured(msgspec.to_builtins(settings), at_ns=self.clock()))
+            self.settings = settings
+
+    def acknowledge(self, alert: Alert) -> Alert:
+        return self.store.alerts.annotate(alert.id, acknowledged=True) or alert
+
+    def verdict(self, alert: Alert, real: bool | None) -> Alert:
+        self._record(Verdict(alert.id, alert.finding, real, at_ns=self.clock()))
+        return self.store.alerts.annotate(alert.id, real=real) or alert
+
+    def mark(
+        self, series: list[int], start_ns: int, end_ns: int, meaning: Literal["normal", "missed"]
+    ) -> None:
+        if not EARLIEST <= start_ns <= end_ns <= LATEST:
+            raise InputError("The period must not end before it starts.")
+        self._record(Marked(tuple(series), start_ns, end_ns, meaning, at_ns=self.clock()))
+        self._relearn(series)
+
+    def import_table(self, table: Table, wait: Callable[[], object]) -> None:
+        """Store a table, calling `wait` for as long as the site is busy. Importing twice is harmless."""
+        ids = [self.store.series.add(series) for series in table.series]
+        _, totals = self.store.history.counted()
+        overlapped = [
+            id_
+            for id_ in ids
+            if id_ < len(totals) and totals["count"][id_] and totals["last_ns"][id_] >= table.times_ns[0]
+        ]
+        for record, _ in table.records(self.store.series):
+            while self.intake.busy:
+                wait()
+            self.store.journal.append(record).result()
+        if overlapped:
+            self._relearn(ids)
+
+    def catch_up(self) -> None:
+        """Do the background work in this thread. For a site that is not `running`."""
+        while self.runner.step() | self.store.archiver.step(self.clock()):
+            pass
+
+    def empty_inbox(self, wait: Callable[[], object]) -> None:
+        inbox = self.store.inbox
+        for path in inbox.waiting():
+            try:
+                self.import_table(inbox.open(path), wait)
+            except InputError as error:
+                inbox.finish(path, refusal=str(error))
+            else:
+                inbox.finish(path)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Do the background work in threads for the length of the block."""
+        engine = Worker("engine", self._watch, pause_s=0.5)
+        archiver = Worker("archiver", lambda: self.store.archiver.step(self.clock()), pause_s=0.5)
+        importer = Worker("importer", lambda: self.empty_inbox(wait=lambda: time.sleep(0.1)), pause_s=0.5)
+        self.store.journal.listeners.append(lambda entries: engine.wake())
+        with ExitStack() as stack:
+            for worker in (engine, archiver, importer):
+                worker.start()
+                stack.callback(worker.stop)
+            yield
+
+    def _watch(self) -> bool:
+        self.runner.tick()
+        return self.runner.step()
+
+    def _relearn(self, series: list[int]) -> None:
+        _, totals = self.store.history.counted()
+        stored = np.intersect1d(series, np.flatnonzero(totals["count"]))
+        if len(stored):
+            self._record(
+                Relearn(tuple(stored.tolist()), tuple(totals["last_ns"][stored].tolist()), at_ns=self.clock())
+            )
+
+    def _record(self, event: AnyEvent) -> None:
+        self.store.journal.append(event).result()
+
+
+@contextmanager
+def open_site(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterator[Site]:
+    with own_store(folder) as store:
+        site = Site(store, clock)
+        yield site
+        store.journal.close()
+        site.catch_up()
+        site.runner.snapshot()

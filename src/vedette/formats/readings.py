@@ -1,0 +1,78 @@
+"""Vedette's own JSON: `[{"device", "metric", "value", "time"}]`."""
+
+from datetime import tzinfo
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from vedette.core.access import only_as
+from vedette.core.batch import KEPT_REJECTS, NO_TIME, Batch, Parsed, Reject, State
+from vedette.core.errors import InputError
+from vedette.core.series import MAX_NAME_LENGTH, Series, SeriesIndex
+from vedette.core.times import EARLIEST, LATEST, SECOND, parse_time
+
+_Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
+
+
+class Item(Struct, forbid_unknown_fields=True, kw_only=True):
+    """A reading, or with `text` in place of `value`, a state of the device."""
+
+    device: _Name | None = None
+    metric: _Name
+    value: float | bool | None = None
+    text: Annotated[str, Meta(max_length=1 << 16)] | None = None
+    time: float | str | None = None
+    unit: str = ""
+    tags: dict[_Name, _Name] = {}
+
+
+_decode_items = msgspec.json.Decoder(list[Raw]).decode
+_decode_item = msgspec.json.Decoder(Item).decode
+
+
+def parse_readings(body: bytes, index: SeriesIndex, zone: tzinfo, own_device: str | None = None) -> Parsed:
+    """A bad item costs only itself. With `own_device`, items about other devices are bad."""
+    try:
+        items = [Raw(body)] if body.lstrip().startswith(b"{") else _decode_items(body)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(
+            f'The body must be a JSON list like [{{"device", "metric", "value"}}]: {error}'
+        ) from error
+    readings, states, rejected = [], [], 0
+    rejects: list[Reject] = []
+    for number, raw in enumerate(items):
+        try:
+            item = _decode_item(raw)
+            device, time_ns = _device(item, own_device), _time(item, zone)
+            if item.value is not None:
+                series = Series(device, item.metric, tuple(sorted(item.tags.items())), item.unit)
+                readings.append((index.add(series), time_ns, item.value))
+            elif item.text is not None:
+                states.append(State(device, item.metric, time_ns, item.text))
+            else:
+                raise InputError("it has no `value`")
+        except (msgspec.DecodeError, ValueError) as error:
+            rejected += 1
+            if len(rejects) < KEPT_REJECTS:
+                rejects.append(
+                    Reject(f"item {number}", str(error), bytes(raw)[:120].decode(errors="replace"))
+                )
+    batch = Batch.of(*zip(*readings, strict=True)) if readings else Batch.empty()
+    return Parsed(batch, states, rejects, rejected)
+
+
+def _device(item: Item, own_device: str | None) -> str:
+    if not (device := item.device or own_device):
+        raise InputError("it has no `device`")
+    if own_device and device != own_device:
+        raise InputError(only_as(own_device))
+    return device
+
+
+def _time(item: Item, zone: tzinfo) -> int:
+    if item.time is None:
+        return NO_TIME
+    time_ns = parse_time(item.time, zone)
+    # Too large for seconds, it may be in a finer unit. The intake tries those.
+    return max(time_ns, EARLIEST) if time_ns <= LATEST else min(time_ns // SECOND, LATEST)

@@ -1,0 +1,84 @@
+"""Stored alerts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite import insert
+
+from vedette.core.alert import Alert
+from vedette.core.findings import Finding
+from vedette.core.series import SeriesIndex
+from vedette.store import journal, schema
+from vedette.store.database import Database
+
+CONSUMER = "alerts"
+
+_row = schema.alerts.c
+_new = insert(schema.alerts)
+# The engine owns an alert's beginning and end. What people did to it in between must stay.
+_SAVE = _new.on_conflict_do_update(
+    index_elements=[_row.id], set_={"ended_ns": _new.excluded.ended_ns, "accepted": _new.excluded.accepted}
+)
+
+
+class AlertLog:
+    def __init__(self, database: Database, series: SeriesIndex) -> None:
+        self._database = database
+        self._series = series
+
+    def position(self) -> int:
+        """Up to this position of the journal, every alert is stored."""
+        with self._database.read() as connection:
+            return journal.position_of(connection, CONSUMER)
+
+    def save(self, alerts: Sequence[Alert], position: int) -> None:
+        rows = [
+            {
+                "id": alert.id,
+                "series": alert.finding.series,
+                "time_ns": alert.finding.time_ns,
+                "finding": msgspec.json.encode(alert.finding).decode(),
+                "ended_ns": alert.ended_ns,
+                "accepted": alert.accepted,
+                "acknowledged": alert.acknowledged,
+            }
+            for alert in alerts
+        ]
+        with self._database.write() as connection:
+            connection.execute(_SAVE, rows)
+            journal.save_position(connection, CONSUMER, position)
+
+    def annotate(self, id_: str, **answers: bool | None) -> Alert | None:
+        """Set `acknowledged` or `real`."""
+        with self._database.write() as connection:
+            connection.execute(sa.update(schema.alerts).where(_row.id == id_).values(answers))
+        return self.get(id_)
+
+    def get(self, id_: str) -> Alert | None:
+        return next(iter(self._select(sa.select(schema.alerts).where(_row.id == id_))), None)
+
+    def newest(self, limit: int | None = None, offset: int = 0, only_open: bool = False) -> list[Alert]:
+        query = sa.select(schema.alerts).where(_open(only_open)).order_by(_row.time_ns.desc(), _row.id)
+        return self._select(query.limit(limit).offset(offset))
+
+    def count(self, only_open: bool = False) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(sa.select(sa.func.count(_row.id)).where(_open(only_open))) or 0
+
+    def _select(self, query: sa.Select[Any]) -> list[Alert]:
+        with self._database.read() as connection:
+            return [
+                Alert(
+                    row.id,
+                    self._series[row.series],
+                    msgspec.json.decode(row.finding, type=Finding),
+                    *(row.ended_ns, row.accepted, row.acknowledged, row.real),
+                )
+                for row in connection.execute(query)
+            ]
+
+
+def _open(only_open: bool) -> sa.ColumnElement[bool]:
+    return _row.ended_ns.is_(None) if only_open else sa.true()

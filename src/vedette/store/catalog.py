@@ -1,0 +1,59 @@
+"""The series, and the states of devices. Both are written in the journal's own transactions."""
+
+from collections.abc import Sequence
+
+import msgspec
+import sqlalchemy as sa
+from msgspec import structs
+
+from vedette.core.batch import State
+from vedette.core.series import Series, SeriesIndex, Tags
+from vedette.store import schema
+from vedette.store.database import Database
+
+_ADD_IF_CHANGED = sa.text("""
+    INSERT OR REPLACE INTO states (device, name, time_ns, text)
+    SELECT :device, :name, :time_ns, :text
+    WHERE :text IS NOT (
+        SELECT text FROM states WHERE device = :device AND name = :name AND time_ns <= :time_ns
+        ORDER BY time_ns DESC LIMIT 1
+    )
+""")
+
+
+def load_series(connection: sa.Connection) -> SeriesIndex:
+    decode_tags = msgspec.json.Decoder(Tags).decode
+    rows = connection.execute(sa.select(schema.series).order_by(schema.series.c.id))
+    return SeriesIndex(Series(row.device, row.metric, decode_tags(row.tags), row.unit) for row in rows)
+
+
+def add_series(connection: sa.Connection, index: SeriesIndex, ids: range) -> None:
+    rows = [
+        structs.asdict(index[id_]) | {"id": id_, "tags": msgspec.json.encode(index[id_].tags).decode()}
+        for id_ in ids
+    ]
+    if rows:
+        connection.execute(sa.insert(schema.series), rows)
+
+
+def add_states(connection: sa.Connection, states: Sequence[State]) -> None:
+    if states:
+        connection.execute(_ADD_IF_CHANGED, [structs.asdict(state) for state in states])
+
+
+def state_changes(database: Database, devices: set[str]) -> list[State]:
+    """In order of time."""
+    with database.read() as connection:
+        rows = connection.execute(sa.select(schema.states).order_by(schema.states.c.time_ns))
+        return [State(*row) for row in rows if row.device in devices]
+
+
+def latest_states(database: Database, device: str) -> list[State]:
+    table = schema.states.c
+    # Beside max(), SQLite takes the other columns from the row that has the maximum.
+    query = sa.select(table.device, table.name, sa.func.max(table.time_ns), table.text)
+    with database.read() as connection:
+        return [
+            State(*row)
+            for row in connection.execute(query.where(table.device == device).group_by(table.name))
+        ]

@@ -1,0 +1,70 @@
+"""SQLite, set up so that a commit that has returned survives a power cut."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from vedette.core.errors import StoreError
+
+_PRAGMAS = (
+    "auto_vacuum = INCREMENTAL",
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "fullfsync = ON",  # On macOS a plain fsync leaves the data in the drive's cache.
+    "secure_delete = OFF",  # Some builds overwrite what is deleted, which doubles the wear of trimming.
+    f"journal_size_limit = {64 << 20}",
+)
+
+
+class Database:
+    """Usable from any thread. Failures of the file or the disk are raised as StoreError."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.exists():
+            path.touch(mode=0o600)  # SQLite gives its side files the same permissions.
+        url = sa.URL.create("sqlite", database=str(path))
+        self._engine = sa.create_engine(
+            url, connect_args={"timeout": 30}, max_overflow=-1, hide_parameters=True
+        )
+        sa.event.listen(self._engine, "connect", _configure)
+        # SQLite makes rival writers poll, with sleeps. Within this process they queue up instead.
+        self._writing = threading.Lock()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """A view of one moment, which holds up no writer."""
+        with self._transaction("BEGIN") as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        with self._writing, self._transaction("BEGIN IMMEDIATE") as connection:
+            yield connection
+
+    def shrink(self) -> None:
+        """Give the space of deleted rows back to the file system."""
+        with self._writing, self._engine.connect() as connection:
+            connection.connection.executescript("PRAGMA incremental_vacuum")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+        except sa.exc.DatabaseError as error:
+            raise StoreError(f"{self.path}: {error.orig}") from error
+
+
+def _configure(connection: Any, _record: Any) -> None:
+    connection.isolation_level = None  # The driver would begin transactions late, and never for a read.
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,190 @@
+"""The ordered log of records. A record is stored once its commit has been synced, and not before."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from itertools import groupby
+
+import sqlalchemy as sa
+
+from vedette.core.batch import Batch
+from vedette.core.errors import BusyError, StoreError
+from vedette.core.records import Configured, Marked, Readings, Record, Verdict
+from vedette.core.series import SeriesIndex
+from vedette.core.worker import Worker
+from vedette.store import catalog, codec, schema
+from vedette.store.database import Database
+
+log = logging.getLogger(__name__)
+
+Entry = tuple[int, Record]
+"""A record and its position. Positions count up from 1."""
+Listener = Callable[[list[Entry]], None]
+
+# What people said can't be learned again from the history, so it is never trimmed.
+LASTING = [kind.__name__ for kind in (Configured, Verdict, Marked)]
+
+_row = schema.journal.c
+_INSERT = sa.insert(schema.journal)
+_AFTER = sa.select(schema.journal).where(_row.position > sa.bindparam("after")).order_by(_row.position)
+
+
+def size(record: Record) -> int:
+    return len(record.batch) if isinstance(record, Readings) else 0
+
+
+def entries(connection: sa.Connection, after: int, lasting_only: bool = False) -> Iterator[Entry]:
+    query = _AFTER.where(_row.kind.in_(LASTING)) if lasting_only else _AFTER
+    with connection.execute(query, {"after": after}) as rows:
+        for row in rows:
+            yield row.position, codec.decode(row.kind, row.version, row.body)
+
+
+def position_of(connection: sa.Connection, consumer: str) -> int:
+    table = schema.positions.c
+    return connection.scalar(sa.select(table.position).where(table.consumer == consumer)) or 0
+
+
+def save_position(connection: sa.Connection, consumer: str, position: int) -> None:
+    schema.put(connection, schema.positions, consumer=consumer, position=position)
+
+
+class Journal:
+    """Whatever is appended while one commit is being synced shares the next."""
+
+    def __init__(self, database: Database, series: SeriesIndex, keep: Listener) -> None:
+        """`keep` gets each commit before `read` gives it to anyone."""
+        self._keep = keep
+        self._database = database
+        self._series = series
+        self._series_saved = len(series)
+        with database.read() as connection:
+            newest = sa.select(_row.position, _row.written_ns).order_by(_row.position.desc()).limit(1)
+            last = connection.execute(newest).first()
+        self.position: int = last.position if last else 0
+        self.written_ns: int = last.written_ns if last else 0
+        self.waiting = 0
+        """Readings that were appended and are not yet stored."""
+        self.listeners: list[Listener] = []
+        """Told of each commit before it is acknowledged. They must be quick."""
+        self._lock = threading.Lock()
+        self._group: list[Record] = []
+        self._stored = _promise()
+        self._closed = False
+        self._writer = Worker("journal writer", self._commit_group, pause_s=60)
+        self._writer.start()
+
+    def append(self, record: Record) -> Future[int]:
+        """The future gives a position at or after the record's once that is safe, or raises BusyError."""
+        with self._lock:
+            if self._closed:
+                raise BusyError("The server is stopping.")
+            self._group.append(record)
+            self.waiting += size(record)
+            if len(self._group) == 1:
+                self._writer.wake()
+            return self._stored
+
+    def read(self, after: int, readings: int = 1 << 19) -> list[Entry]:
+        """The next entries: about that many readings' worth."""
+        found: list[Entry] = []
+        until = self.position
+        if after < until:
+            with self._database.read() as connection:
+                for position, record in entries(connection, after):
+                    found.append((position, record))
+                    readings -= size(record) + 100
+                    if readings <= 0 or position >= until:
+                        break
+        return found
+
+    def lasting(self) -> list[Entry]:
+        with self._database.read() as connection:
+            return list(entries(connection, 0, lasting_only=True))
+
+    def readings_after(self, position: int) -> int:
+        with self._database.read() as connection:
+            return (
+                connection.scalar(sa.select(sa.func.sum(_row.readings)).where(_row.position > position)) or 0
+            )
+
+    def trim(self, *consumers: str) -> None:
+        """Drop what all these consumers are past. The newest row stays, for its position and time."""
+        with self._database.write() as connection:
+            passed = min(self.position - 1, *(position_of(connection, consumer) for consumer in consumers))
+            connection.execute(
+                sa.delete(schema.journal).where(_row.position <= passed, _row.kind.not_in(LASTING))
+            )
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        self._writer.stop()
+        self._commit_group()
+
+    def _commit_group(self) -> None:
+        with self._lock:
+            if not self._group:
+                return
+            group, stored = self._group, self._stored
+            self._group, self._stored = [], _promise()
+        try:
+            self._commit(list(enumerate(_merged(group), self.position + 1)))
+            stored.set_result(self.position)
+        except StoreError as error:
+            log.error("Readings can't be stored: %s", error)
+            stored.set_exception(BusyError("The server can't write to its disk; its log has the cause."))
+        except Exception as error:
+            stored.set_exception(error)
+            raise
+        finally:
+            with self._lock:
+                self.waiting -= sum(map(size, group))
+
+    def _commit(self, new: list[Entry]) -> None:
+        now_ns, known = time.time_ns(), len(self._series)
+        rows = [
+            {
+                "position": position,
+                "written_ns": now_ns,
+                "kind": type(record).__name__,
+                "version": codec.VERSION,
+                "readings": size(record),
+                "body": codec.encode(record),
+            }
+            for position, record in new
+        ]
+        states = [state for _, record in new if isinstance(record, Readings) for state in record.states]
+        with self._database.write() as connection:
+            catalog.add_series(connection, self._series, range(self._series_saved, known))
+            catalog.add_states(connection, states)
+            connection.execute(_INSERT, rows)
+        self._series_saved, self.written_ns = known, now_ns
+        try:
+            self._keep(new)
+        finally:
+            self.position = new[-1][0]
+        for listener in self.listeners:
+            listener(new)
+
+
+def _promise() -> Future[int]:
+    """A future that can't be cancelled, since many writers wait on it."""
+    future: Future[int] = Future()
+    future.set_running_or_notify_cancel()
+    return future
+
+
+def _merged(records: list[Record]) -> Iterator[Record]:
+    """Neighbouring live readings as one record, so that many small messages cost what one large one does."""
+    for live, run in groupby(
+        records, lambda record: isinstance(record, Readings) and bool(record.arrived_ns)
+    ):
+        if not live:
+            yield from run
+            continue
+        parts = [record for record in run if isinstance(record, Readings)]
+        states = tuple(state for part in parts for state in part.states)
+        yield Readings(Batch.join([part.batch for part in parts]), states, parts[-1].arrived_ns)

@@ -1,0 +1,56 @@
+"""The first catalog."""
+
+import secrets
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def _create(name: str, key: dict[str, Any], required: dict[str, Any], **optional: Any) -> sa.Table:
+    return op.create_table(
+        name,
+        *(sa.Column(column, type_, primary_key=True) for column, type_ in key.items()),
+        *(sa.Column(column, type_, nullable=False) for column, type_ in required.items()),
+        *(sa.Column(column, type_) for column, type_ in optional.items()),
+    )
+
+
+def upgrade() -> None:
+    text, small, big, flag, blob = sa.Text, sa.Integer, sa.BigInteger, sa.Boolean, sa.LargeBinary
+    meta = _create("meta", {"name": text}, {"value": blob})
+    _create("positions", {"consumer": text}, {"position": big})
+    _create(
+        "journal",
+        {"position": small},
+        {"written_ns": big, "kind": text, "version": small, "readings": small, "body": blob},
+    )
+    _create("series", {"id": small}, {"device": text, "metric": text, "tags": text, "unit": text})
+    _create("states", {"device": text, "name": text, "time_ns": big}, {"text": text})
+    _create(
+        "segments",
+        {"name": text},
+        {"position": big, "readings": big, "first_ns": big, "last_ns": big},
+        retired_ns=big,
+    )
+    _create(
+        "alerts",
+        {"id": text},
+        {"series": small, "time_ns": big, "finding": text, "accepted": flag, "acknowledged": flag},
+        ended_ns=big,
+        real=flag,
+    )
+    _create(
+        "tokens",
+        {"id": text},
+        {"digest": text, "use": text, "role": text, "name": text, "created_ns": big},
+        device=text,
+        expires_ns=big,
+    )
+    op.create_index("ix_alerts_time_ns", "alerts", ["time_ns"])
+    op.create_index("ix_alerts_ended_ns", "alerts", ["ended_ns"])
+    op.create_index("ix_tokens_digest", "tokens", ["digest"], unique=True)
+    op.bulk_insert(meta, [{"name": "site", "value": secrets.token_hex(8).encode()}])

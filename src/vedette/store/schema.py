@@ -1,0 +1,131 @@
+"""The catalog's tables as they are today. Every change needs a migration in `migrations/versions`."""
+
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite import insert
+
+from vedette.core.errors import StoreError
+from vedette.store.database import Database
+
+REVISION = "0001"
+
+metadata = sa.MetaData()
+
+
+def _required(name: str, type_: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, type_, nullable=False, **options)
+
+
+meta = sa.Table(
+    "meta",
+    metadata,
+    _required("name", sa.Text, primary_key=True),
+    _required("value", sa.LargeBinary),
+)
+
+positions = sa.Table(
+    "positions",
+    metadata,
+    _required("consumer", sa.Text, primary_key=True),
+    _required("position", sa.BigInteger),
+)
+
+journal = sa.Table(
+    "journal",
+    metadata,
+    _required("position", sa.Integer, primary_key=True),
+    _required("written_ns", sa.BigInteger),
+    _required("kind", sa.Text),
+    _required("version", sa.Integer),
+    _required("readings", sa.Integer),
+    _required("body", sa.LargeBinary),
+)
+
+series = sa.Table(
+    "series",
+    metadata,
+    _required("id", sa.Integer, primary_key=True),
+    _required("device", sa.Text),
+    _required("metric", sa.Text),
+    _required("tags", sa.Text),
+    _required("unit", sa.Text),
+)
+
+states = sa.Table(
+    "states",
+    metadata,
+    _required("device", sa.Text, primary_key=True),
+    _required("name", sa.Text, primary_key=True),
+    _required("time_ns", sa.BigInteger, primary_key=True),
+    _required("text", sa.Text),
+)
+
+segments = sa.Table(
+    "segments",
+    metadata,
+    _required("name", sa.Text, primary_key=True),
+    _required("position", sa.BigInteger),
+    _required("readings", sa.BigInteger),
+    _required("first_ns", sa.BigInteger),
+    _required("last_ns", sa.BigInteger),
+    sa.Column("retired_ns", sa.BigInteger),
+)
+
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("series", sa.Integer),
+    _required("time_ns", sa.BigInteger, index=True),
+    _required("finding", sa.Text),
+    sa.Column("ended_ns", sa.BigInteger, index=True),
+    _required("accepted", sa.Boolean),
+    _required("acknowledged", sa.Boolean),
+    sa.Column("real", sa.Boolean),
+)
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("digest", sa.Text, index=True, unique=True),
+    _required("use", sa.Text),
+    _required("role", sa.Text),
+    sa.Column("device", sa.Text),
+    _required("name", sa.Text),
+    _required("created_ns", sa.BigInteger),
+    sa.Column("expires_ns", sa.BigInteger),
+)
+
+
+def put(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
+    """Insert a row, or replace the one with its key."""
+    connection.execute(insert(table).prefix_with("OR REPLACE"), row)
+
+
+def is_current(database: Database) -> bool:
+    with database.read() as connection:
+        if not sa.inspect(connection).has_table("alembic_version"):
+            return False
+        return bool(connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == REVISION)
+
+
+def migrate(database: Database) -> None:
+    """Bring the catalog up to date, in one transaction."""
+    if is_current(database):
+        return
+    from alembic import command, config, util  # Slow to import, and seldom needed.
+
+    with database.write() as connection:
+        setup = config.Config(attributes={"connection": connection})
+        setup.set_main_option(
+            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
+        )
+        try:
+            command.upgrade(setup, "head")
+        except util.CommandError as error:
+            raise StoreError(
+                f"{database.path} was written by a newer Vedette. Upgrade Vedette. Nothing was changed."
+            ) from error

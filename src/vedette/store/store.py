@@ -1,0 +1,111 @@
+"""The parts of a data folder, opened together."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from vedette.core.series import SeriesIndex
+from vedette.formats.parquet import Parquet
+from vedette.store import catalog, history, journal, schema, snapshots
+from vedette.store.alerts import AlertLog
+from vedette.store.archiver import Archiver
+from vedette.store.database import Database
+from vedette.store.folder import Folder
+from vedette.store.history import History
+from vedette.store.inbox import Inbox
+from vedette.store.journal import Journal
+from vedette.store.snapshots import Snapshots
+from vedette.store.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What any process may read, beside a running server too."""
+
+    database: Database
+    series: SeriesIndex
+    history: History
+
+
+@dataclass(frozen=True)
+class Store(Stored):
+    """What the folder's one owner has."""
+
+    site: str
+    journal: Journal
+    archiver: Archiver
+    snapshots: Snapshots
+    alerts: AlertLog
+    tokens: Tokens
+    inbox: Inbox
+
+    def watchers_position(self) -> int:
+        """The journal may be trimmed up to here, so a snapshot from before it is of no use."""
+        with self.database.read() as connection:
+            return journal.position_of(connection, snapshots.CONSUMER)
+
+    def save_watchers(self, changed: Mapping[tuple[str, str], bytes], position: int) -> None:
+        self.snapshots.save(changed, position)
+        with self.database.write() as connection:
+            journal.save_position(connection, snapshots.CONSUMER, position)
+        self.trim()
+
+    def trim(self) -> None:
+        self.journal.trim(history.CONSUMER, snapshots.CONSUMER)
+
+
+@contextmanager
+def open_catalog(folder: Folder, create: bool = False) -> Iterator[Database]:
+    """The catalog, whether or not a server is running. The folder is owned only to create or upgrade it."""
+    if create and not folder.exists:
+        with folder.owned():
+            pass
+    folder.check()
+    with closing(Database(folder.catalog)) as database:
+        if not schema.is_current(database):
+            with folder.owned():
+                schema.migrate(database)
+        yield database
+
+
+@contextmanager
+def read_store(folder: Folder) -> Iterator[Stored]:
+    """The folder as it is at this moment."""
+    with open_catalog(folder) as database, closing(Parquet()) as parquet:
+        with database.read() as connection:
+            stored = Stored(
+                database, catalog.load_series(connection), History(connection, folder.history, parquet)
+            )
+        yield stored
+
+
+@contextmanager
+def own_store(folder: Folder) -> Iterator[Store]:
+    with ExitStack() as stack:
+        stack.enter_context(folder.owned())
+        database = stack.enter_context(closing(Database(folder.catalog)))
+        schema.migrate(database)
+        with database.read() as connection:
+            site = connection.execute(
+                sa.select(schema.meta.c.value).where(schema.meta.c.name == "site")
+            ).scalar_one()
+            series = catalog.load_series(connection)
+            readings = History(connection, folder.history, stack.enter_context(closing(Parquet())))
+        store = Store(
+            *(database, series, readings),
+            site=site.decode(),
+            journal=stack.enter_context(closing(Journal(database, series, readings.follow))),
+            archiver=Archiver(database, readings, time.time_ns()),
+            snapshots=stack.enter_context(closing(Snapshots(folder.snapshots))),
+            alerts=AlertLog(database, series),
+            tokens=Tokens(database),
+            inbox=Inbox(folder.inbox),
+        )
+        yield store
+        store.journal.close()
+        store.archiver.archive(time.time_ns())
+        store.trim()
+        database.shrink()

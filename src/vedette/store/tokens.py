@@ -1,0 +1,104 @@
+"""Tokens. Only their digests are stored; they are long and random, so a fast hash is enough."""
+
+import hashlib
+import secrets
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from vedette.core.access import Grant, Role
+from vedette.core.times import DAY, SECOND
+from vedette.store import schema
+from vedette.store.database import Database
+
+Use = Literal["api", "link", "session"]
+"""For a program or device; to sign a browser in, once; or a signed-in browser's."""
+
+LIFETIMES: dict[Use, int | None] = {"api": None, "link": DAY, "session": 90 * DAY}
+# How long a token that another process has revoked may go on working.
+TRUST = 2 * SECOND
+
+_row = schema.tokens.c
+
+
+class Token(NamedTuple):
+    id: str
+    use: Use
+    grant: Grant
+    created_ns: int
+
+
+class Tokens:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._recent: dict[tuple[str, Use], tuple[Grant, int]] = {}
+        self._given: dict[str, Grant] = {}
+
+    def admit(self, secret: str, grant: Grant) -> None:
+        """Accept a token that was chosen elsewhere, for as long as this process runs."""
+        self._given[_digest(secret)] = grant
+
+    def create(self, grant: Grant, now_ns: int, use: Use = "api") -> tuple[str, str]:
+        """The new token's id, and its secret, which can't be had again."""
+        id_, secret, lifetime = secrets.token_hex(4), secrets.token_hex(20), LIFETIMES[use]
+        row = {"id": id_, "digest": _digest(secret), "use": use, "created_ns": now_ns}
+        with self._database.write() as connection:
+            connection.execute(sa.delete(schema.tokens).where(_row.expires_ns < now_ns))
+            connection.execute(
+                sa.insert(schema.tokens).values(
+                    **row,
+                    role=grant.role,
+                    device=grant.device,
+                    name=grant.name,
+                    expires_ns=lifetime and now_ns + lifetime,
+                )
+            )
+        return id_, secret
+
+    def check(self, secret: str, now_ns: int, use: Use = "api") -> Grant | None:
+        digest = _digest(secret)
+        if use == "api" and digest in self._given:
+            return self._given[digest]
+        if (recent := self._recent.get((digest, use))) and 0 <= now_ns - recent[1] < TRUST:
+            return recent[0]
+        with self._database.read() as connection:
+            row = connection.execute(sa.select(schema.tokens).where(_valid(digest, use, now_ns))).first()
+        if row is None:
+            return None
+        self._recent[digest, use] = _grant(row), now_ns
+        return _grant(row)
+
+    def redeem(self, secret: str, now_ns: int) -> Grant | None:
+        """Use up a sign-in link."""
+        valid = _valid(_digest(secret), "link", now_ns)
+        with self._database.write() as connection:
+            row = connection.execute(sa.select(schema.tokens).where(valid)).first()
+            connection.execute(sa.delete(schema.tokens).where(valid))
+        return None if row is None else _grant(row)
+
+    def revoke(self, id_: str) -> bool:
+        with self._database.write() as connection:
+            found = connection.execute(sa.delete(schema.tokens).where(_row.id == id_)).rowcount
+        self._recent.clear()
+        return bool(found)
+
+    def all(self, now_ns: int) -> list[Token]:
+        query = sa.select(schema.tokens).where(_unexpired(now_ns)).order_by(_row.created_ns)
+        with self._database.read() as connection:
+            return [Token(row.id, row.use, _grant(row), row.created_ns) for row in connection.execute(query)]
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _unexpired(now_ns: int) -> sa.ColumnElement[bool]:
+    return _row.expires_ns.is_(None) | (_row.expires_ns > now_ns)
+
+
+def _valid(digest: str, use: Use, now_ns: int) -> sa.ColumnElement[bool]:
+    return (_row.digest == digest) & (_row.use == use) & _unexpired(now_ns)
+
+
+def _grant(row: sa.Row[Any]) -> Grant:
+    return Grant(Role(row.role), row.device, row.name)

@@ -1,0 +1,79 @@
+"""Finds out who is calling, and whether they may."""
+
+import base64
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from fastapi import Depends, Request, Security
+from fastapi.security import HTTPBearer, SecurityScopes
+
+from vedette.core.access import Grant, Permission
+from vedette.core.errors import ForbiddenError, UnauthorizedError
+from vedette.engine.site import Site
+
+
+async def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+ThisSite = Annotated[Site, Depends(site_of)]
+
+
+def session_cookie(site: Site) -> str:
+    """Browsers share cookies between ports, so two servers on one computer need different names."""
+    return f"vedette_{site.store.site[:8]}"
+
+
+def authorize(request: Request, site: Site, permission: Permission, *offered: str | None) -> Grant:
+    """`offered` are the secrets that came in a protocol's own way."""
+    tokens, now_ns = site.store.tokens, site.clock()
+    secrets = [secret for secret in (*_in_header(request), *offered) if secret]
+    grant = next(filter(None, (tokens.check(secret, now_ns) for secret in secrets)), None)
+    if not secrets and (session := request.cookies.get(session_cookie(site))):
+        _require_own_page(request)
+        grant = tokens.check(session, now_ns, "session")
+    if grant is None:
+        raise UnauthorizedError(
+            "The token is not known." if secrets else "A token is needed: send `Authorization: Bearer TOKEN`."
+        )
+    if not grant.allows(permission):
+        raise ForbiddenError(f"A token with the role {grant.role} may not {permission}.")
+    return grant
+
+
+def needs(permission: Permission) -> Any:
+    """A route's dependency, which gives the caller's Grant and shows in the OpenAPI document."""
+    return Security(_check, scopes=[permission])
+
+
+async def _check(
+    request: Request,
+    site: ThisSite,
+    needed: SecurityScopes,
+    _: Annotated[Any, Depends(HTTPBearer(auto_error=False))],
+) -> Grant:
+    permission: Any = needed.scopes[0]
+    return authorize(request, site, permission)
+
+
+def _in_header(request: Request) -> list[str]:
+    """`Bearer T`, `Token T`, `Token user:T`, or Basic with the token as the password or the user."""
+    scheme, _, value = request.headers.get("authorization", "").strip().partition(" ")
+    if scheme.lower() == "basic":
+        try:
+            value = base64.b64decode(value).decode()
+        except ValueError:
+            return [value]
+    user, _, password = value.strip().partition(":")
+    return [value.strip(), password, user] if password else [value.strip(), user]
+
+
+def _require_own_page(request: Request) -> None:
+    """A browser adds the cookie to requests that other sites' pages make, too."""
+    if request.method in ("GET", "HEAD"):
+        return
+    headers = request.headers
+    same_origin = urlsplit(headers.get("origin", "")).netloc == headers.get("host")
+    if headers.get("sec-fetch-site", "same-origin" if same_origin else "") != "same-origin":
+        raise ForbiddenError("A signed-in browser may make changes only from Vedette's own pages.")

@@ -1,0 +1,65 @@
+"""Routes for alerts and people's answers to them."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Response
+from msgspec import Struct
+
+from vedette.core.alert import Alert
+from vedette.core.errors import NotFoundError
+from vedette.web.access import ThisSite, needs
+from vedette.web.bodies import documented, json_body
+from vedette.web.replies import Page, json_reply
+
+router = APIRouter(prefix="/api/alerts", tags=["Alerts"])
+
+
+class Answer(Struct, forbid_unknown_fields=True):
+    real: bool | None
+
+
+def _named(site: ThisSite, id: str) -> Alert:
+    if (alert := site.store.alerts.get(id)) is None:
+        raise NotFoundError(f'There is no alert "{id}".')
+    return alert
+
+
+ThatAlert = Annotated[Alert, Depends(_named)]
+
+
+@router.get("", dependencies=[needs("view")])
+def list_alerts(site: ThisSite, page: Annotated[Page, Depends()], open: bool = False) -> Response:
+    """Newest first: open and closed ones, or with `open` only those whose condition still holds."""
+    alerts = site.store.alerts
+    return page.reply(
+        [_shown(alert) for alert in alerts.newest(page.limit, page.offset, open)], alerts.count(open)
+    )
+
+
+@router.get("/{id}", dependencies=[needs("view")])
+def get_alert(alert: ThatAlert) -> Response:
+    return json_reply(_shown(alert))
+
+
+@router.post("/{id}/ack", dependencies=[needs("respond")])
+def acknowledge(site: ThisSite, alert: ThatAlert) -> Response:
+    """Say that someone has seen the alert."""
+    return json_reply(_shown(site.acknowledge(alert)))
+
+
+@router.post("/{id}/verdict", dependencies=[needs("respond")], openapi_extra=documented(Answer))
+def give_verdict(site: ThisSite, alert: ThatAlert, answer: Annotated[Answer, json_body(Answer)]) -> Response:
+    """Say whether the alert was real or a false alarm. `null` takes an earlier verdict back."""
+    return json_reply(_shown(site.verdict(alert, answer.real)))
+
+
+def _shown(alert: Alert) -> dict[str, Any]:
+    fields = ("kind", "state", "time", "ended", "summary", "acknowledged", "real")
+    return {
+        "id": alert.id,
+        "device": alert.source.device,
+        "metric": alert.source.metric,
+        "tags": dict(alert.source.tags),
+        **{field: getattr(alert, field) for field in fields},
+        "evidence": alert.finding.evidence,
+    }

@@ -1,0 +1,55 @@
+"""The routes as one ASGI application."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+import vedette
+from vedette.core.errors import VedetteError
+from vedette.engine.site import Site
+from vedette.web import alerts, influx, pages, readings, tokens
+from vedette.web.access import needs
+from vedette.web.errors import explain
+from vedette.web.ingest import Ingest
+from vedette.web.replies import json_reply
+
+HEADERS = [*influx.HEADERS, ("X-Content-Type-Options", "nosniff")]
+
+
+def create_app(site: Site, banner: str, stopping: Callable[[], bool]) -> ASGIApp:
+    """`banner` stands at the top of every page. Streams end once `stopping` says so."""
+    # FastAPI's own documentation pages would load their scripts from a CDN.
+    api = FastAPI(title="Vedette", version=vedette.__version__, openapi_url=None)
+    api.state.site, api.state.ingest, api.state.banner, api.state.stopping = (
+        site,
+        Ingest(site),
+        banner,
+        stopping,
+    )
+    for routes in (influx, readings, alerts, tokens, pages):
+        api.include_router(routes.router)
+    api.add_api_route(
+        "/openapi.json", lambda: json_reply(api.openapi()), name="openapi", dependencies=[needs("view")]
+    )
+    api.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (VedetteError, HTTPException, RequestValidationError):
+        api.add_exception_handler(kind, explain)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] not in influx.PRECISIONS or scope["method"] != "POST":
+            return await api(scope, receive, send)
+        # Routing and middleware cost several times what a small write does, so writes go around them.
+        scope["app"] = api
+        request = Request(scope, receive)
+        try:
+            response = await influx.write(request)
+        except VedetteError as error:
+            response = explain(request, error)
+        return await response(scope, receive, send)
+
+    return app

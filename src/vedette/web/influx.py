@@ -1,0 +1,91 @@
+"""As much of InfluxDB's HTTP API as its clients need in order to write."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter, Request, Response
+
+import vedette
+from vedette.core.access import Grant
+from vedette.core.errors import InputError
+from vedette.core.times import HOUR, MICROSECOND, MINUTE, SECOND
+from vedette.engine.site import Site
+from vedette.web.access import ThisSite, authorize
+from vedette.web.bodies import read_body
+from vedette.web.ingest import Ingest
+from vedette.web.replies import json_reply
+
+# Clients look at these to choose a dialect. 1.8 is the version that has both write routes.
+HEADERS = [("X-Influxdb-Version", "1.8.10"), ("X-Influxdb-Build", "Vedette")]
+
+_MILLISECOND = SECOND // 1000
+_V1 = {
+    "n": 1,
+    "ns": 1,
+    "u": MICROSECOND,
+    "us": MICROSECOND,
+    "ms": _MILLISECOND,
+    "s": SECOND,
+    "m": MINUTE,
+    "h": HOUR,
+}
+_V2 = {"ns": 1, "us": MICROSECOND, "ms": _MILLISECOND, "s": SECOND}
+PRECISIONS = {"/write": _V1, "/api/v2/write": _V2}
+
+_WRITES: dict[str, Any] = {"security": [{"HTTPBearer": ["write"]}]}
+
+router = APIRouter(tags=["InfluxDB"])
+
+
+def _documented(precisions: Mapping[str, int]) -> dict[str, Any]:
+    return _WRITES | {
+        "parameters": [
+            {"name": "precision", "in": "query", "schema": {"enum": list(precisions), "default": "ns"}}
+        ],
+        "requestBody": {"content": {"text/plain": {"example": "climate,device=freezer temperature=-18.5"}}},
+    }
+
+
+@router.post("/write", status_code=204, openapi_extra=_documented(_V1))
+@router.post("/api/v2/write", status_code=204, openapi_extra=_documented(_V2))
+async def write(request: Request) -> Response:
+    """Take line protocol. Any database, organisation and bucket will do: they are not kept."""
+    ingest: Ingest = request.app.state.ingest
+    grant = _writer(request, ingest.site)
+    precisions = PRECISIONS[request.scope["path"]]
+    precision = request.query_params.get("precision") or "ns"
+    if precision not in precisions:
+        raise InputError(f'The precision "{precision}" is not one of {", ".join(precisions)}.')
+    return await ingest.take(
+        request, grant, lambda body, lines: lines.parse(body, precisions[precision], grant.device)
+    )
+
+
+@router.get("/query", openapi_extra=_WRITES)
+@router.post("/query", openapi_extra=_WRITES)
+async def query(request: Request, site: ThisSite) -> Response:
+    """Accept the CREATE DATABASE that clients send before they write. There is nothing to create."""
+    _writer(request, site)
+    form = parse_qs((await read_body(request)).decode(errors="replace"))
+    statement = request.query_params.get("q") or form.get("q", [""])[0]
+    if statement.upper().split()[:2] != ["CREATE", "DATABASE"]:
+        raise InputError("Vedette does not speak InfluxQL. Readings are at GET /api/readings.")
+    return json_reply({"results": [{"statement_id": 0}]})
+
+
+@router.get("/ping", status_code=204)
+@router.head("/ping", status_code=204)
+async def ping(verbose: bool = False) -> Response:
+    return json_reply({"version": vedette.__version__}) if verbose else Response(status_code=204)
+
+
+@router.get("/health")
+async def health(site: ThisSite) -> Response:
+    """InfluxDB's fields, and `backlog`: how many readings are stored and not yet scored."""
+    fields = {"name": "influxdb", "message": "Vedette is ready for writes", "status": "pass", "checks": ()}
+    return json_reply({**fields, "version": vedette.__version__, "backlog": site.runner.backlog})
+
+
+def _writer(request: Request, site: Site) -> Grant:
+    return authorize(request, site, "write", request.query_params.get("p"), request.query_params.get("u"))

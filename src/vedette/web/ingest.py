@@ -1,0 +1,66 @@
+"""What all routes that take readings have in common."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from fastapi import Request, Response
+
+from vedette.core import words
+from vedette.core.access import Grant, only_as
+from vedette.core.batch import Parsed
+from vedette.core.errors import BusyError
+from vedette.engine.site import Site
+from vedette.formats.lineprotocol import LineParser
+from vedette.web.bodies import MAX_BODY, read_body
+from vedette.web.errors import refusal
+
+# Up to this size, parsing is quicker than handing the body to another thread.
+SMALL_BODY = 16 << 10
+MAX_BYTES_UNDER_WAY = 4 * MAX_BODY
+
+Parse = Callable[[bytes, LineParser], Parsed]
+
+
+class Ingest:
+    """Lives on the event loop. Large bodies are parsed on a thread of its own, which has its own parser."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._loop_parser = LineParser(site.store.series)
+        self._thread_parser = LineParser(site.store.series)
+        self._thread = ThreadPoolExecutor(1, "parser")
+        self._bytes_under_way = 0
+
+    async def take(self, request: Request, grant: Grant, parse: Parse) -> Response:
+        """Store what is good, and reply only once that is on disk."""
+        announced = min(int(request.headers.get("content-length", SMALL_BODY)), MAX_BODY)
+        if self._bytes_under_way + announced > MAX_BYTES_UNDER_WAY:
+            raise BusyError("Too many large requests are under way. Send this one again shortly.")
+        body = await read_body(request, MAX_BODY)
+        self._bytes_under_way += len(body)
+        try:
+            if len(body) <= SMALL_BODY:
+                parsed = parse(body, self._loop_parser)
+            else:
+                parsed = await asyncio.wrap_future(self._thread.submit(parse, body, self._thread_parser))
+            await asyncio.wrap_future(self.site.intake.submit(parsed, _sender(request, grant)))
+        finally:
+            self._bytes_under_way -= len(body)
+        return _complaint(parsed, grant) if parsed.rejected else Response(status_code=204)
+
+
+def _sender(request: Request, grant: Grant) -> str:
+    return grant.device or grant.name or (request.client.host if request.client else "unknown")
+
+
+def _complaint(parsed: Parsed, grant: Grant) -> Response:
+    stored = len(parsed.batch) + len(parsed.states)
+    foreign = grant.device and any(reject.reason == only_as(grant.device) for reject in parsed.rejects)
+    reasons = "; ".join(f"{reject.where}: {reject.reason}" for reject in parsed.rejects)
+    unnamed = parsed.rejected - len(parsed.rejects)
+    message = reasons + (f"; and {unnamed:,} more" if unnamed else "")
+    if stored:
+        message = f"partial write: {message}. Stored {words.count(stored, 'other value')}."
+    status = 403 if foreign and not stored else 400
+    return refusal(status, message, stored=stored, rejected=parsed.rejected, rejects=parsed.rejects)

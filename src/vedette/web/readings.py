@@ -1,0 +1,175 @@
+"""Routes for series and their readings."""
+
+from collections.abc import Iterable, Iterator
+from tempfile import SpooledTemporaryFile
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from msgspec import Struct
+
+from vedette.core.access import Grant
+from vedette.core.arrays import Floats
+from vedette.core.batch import Batch
+from vedette.core.errors import InputError, NotFoundError
+from vedette.core.series import Series
+from vedette.core.times import EARLIEST, LATEST, SECOND, parse_bound, to_seconds
+from vedette.engine.site import Site
+from vedette.formats.parquet import Selection
+from vedette.formats.readings import Item, parse_readings
+from vedette.store import catalog
+from vedette.store.thinning import thinned
+from vedette.web.access import ThisSite, needs
+from vedette.web.bodies import documented, json_body
+from vedette.web.ingest import Ingest
+from vedette.web.replies import Page, json_reply
+
+router = APIRouter(prefix="/api", tags=["Readings"])
+
+_CHUNK = 1 << 16
+
+
+@router.post("/readings", status_code=204, openapi_extra=documented(Item, many=True))
+async def add_readings(request: Request, site: ThisSite, grant: Annotated[Grant, needs("write")]) -> Response:
+    """Store readings. A bad item costs only itself, and is named in the reply."""
+    ingest: Ingest = request.app.state.ingest
+    return await ingest.take(
+        request, grant, lambda body, _: parse_readings(body, site.store.series, site.zone, grant.device)
+    )
+
+
+@router.get("/readings", dependencies=[needs("view")])
+def get_readings(
+    site: ThisSite,
+    device: str,
+    metric: str,
+    tag: Annotated[list[str] | None, Query(description="`key=value`, where tags tell series apart")] = None,
+    start: Annotated[str | None, Query(description="Unix seconds or ISO 8601; included")] = None,
+    end: Annotated[str | None, Query(description="Unix seconds or ISO 8601; included")] = None,
+    points: Annotated[
+        int | None, Query(ge=2, le=1_000_000, description="At most this many, extremes kept")
+    ] = None,
+) -> Response:
+    """One series' readings, oldest first."""
+    series = np.array([find_series(site, device, metric, tag or [])], np.int32)
+    selection = Selection(
+        series, parse_bound(start, site.zone, EARLIEST), parse_bound(end, site.zone, LATEST)
+    )
+    view = site.store.history.view
+    batches = [thinned(view, selection, points)] if points else view.read(selection)
+    return StreamingResponse(_as_json(batches), media_type="application/json")
+
+
+@router.get("/series", dependencies=[needs("view")])
+def list_series(site: ThisSite, page: Annotated[Page, Depends()], device: str | None = None) -> Response:
+    """Every series that has a reading, in the order in which they first reported."""
+    index, (_, totals) = site.store.series, site.store.history.counted()
+    ids = [id_ for id_ in np.flatnonzero(totals["count"]).tolist() if device in (None, index[id_].device)]
+    shown = ids[page.offset : page.offset + page.limit]
+    items = [
+        {
+            "device": index[id_].device,
+            "metric": index[id_].metric,
+            "tags": dict(index[id_].tags),
+            "unit": index[id_].unit,
+            "count": count,
+            "last_time": to_seconds(last_ns),
+            "last_value": last_value,
+        }
+        for id_, (count, last_ns, last_value) in zip(shown, totals[shown].tolist(), strict=True)
+    ]
+    return page.reply(items, len(ids))
+
+
+@router.get("/states", dependencies=[needs("view")])
+def get_states(site: ThisSite, device: str) -> Response:
+    """A device's text values, each with the time since which it has held."""
+    states = catalog.latest_states(site.store.database, device)
+    return json_reply(
+        [{"name": state.name, "text": state.text, "time": to_seconds(state.time_ns)} for state in states]
+    )
+
+
+@router.get("/rejects", dependencies=[needs("view")])
+def list_rejects(site: ThisSite) -> Response:
+    """What was refused or mended since the server started: a count per sender, and the latest cases."""
+    return json_reply(
+        [
+            {
+                "source": source,
+                "count": tally.count,
+                "latest": [
+                    {"time": to_seconds(at_ns), **msgspec.structs.asdict(reject)}
+                    for at_ns, reject in tally.latest
+                ],
+            }
+            for source, tally in site.intake.rejects.by_source().items()
+        ]
+    )
+
+
+class Mark(Struct, forbid_unknown_fields=True):
+    device: str
+    start: float | str
+    end: float | str
+    meaning: Literal["normal", "missed"]
+    metric: str | None = None
+
+
+@router.post("/marks", status_code=204, dependencies=[needs("respond")], openapi_extra=documented(Mark))
+def add_mark(site: ThisSite, mark: Annotated[Mark, json_body(Mark)]) -> None:
+    """Say that a period was normal, or held an event that was missed. The metric may be left out."""
+    ids = [
+        id_
+        for id_, series in enumerate(site.store.series)
+        if series.device == mark.device and mark.metric in (None, series.metric)
+    ]
+    if not ids:
+        raise NotFoundError(f'There is no series "{mark.device} {mark.metric or "*"}".')
+    site.mark(
+        ids,
+        parse_bound(mark.start, site.zone, EARLIEST),
+        parse_bound(mark.end, site.zone, LATEST),
+        mark.meaning,
+    )
+
+
+def find_series(site: Site, device: str, metric: str, tags: list[str]) -> int:
+    """Tags may be left out as long as only one series fits."""
+    index = site.store.series
+    wanted = Series(device, metric, tuple(sorted(tag.partition("=")[::2] for tag in tags)))
+    if (exact := index.find(wanted)) is not None:
+        return exact
+    fitting = [
+        id_
+        for id_, series in enumerate(index)
+        if series.key[:2] == (device, metric) and set(wanted.tags) <= set(series.tags)
+    ]
+    if not fitting:
+        raise NotFoundError(f'There is no series "{wanted.name}". GET /api/series lists them.')
+    if len(fitting) > 1:
+        examples = "; ".join(index[id_].name for id_ in fitting[:3])
+        raise InputError(f"{len(fitting)} series fit, such as {examples}. Choose one with tag=key=value.")
+    return fitting[0]
+
+
+def _as_json(batches: Iterable[Batch]) -> Iterator[bytes]:
+    """The values wait, on disk if they are many, until all the times are out."""
+    with SpooledTemporaryFile(8 << 20) as values:
+        opening, comma = b'{"times":[', b""
+        for batch in batches:
+            for start in range(0, len(batch), _CHUNK):
+                whole, fraction = np.divmod(batch.times_ns[start : start + _CHUNK], SECOND)
+                yield opening + comma + _items(whole + fraction / SECOND)
+                values.write(comma + _items(batch.values[start : start + _CHUNK]))
+                opening, comma = b"", b","
+        yield opening + b'],"values":['
+        values.seek(0)
+        yield from iter(lambda: values.read(1 << 20), b"")
+        yield b"]}"
+
+
+def _items(numbers: Floats) -> bytes:
+    return msgspec.json.encode(numbers.tolist())[1:-1]

@@ -1,0 +1,27 @@
+"""JSON replies, and lists in pages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Query, Request, Response
+
+
+def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(content), status, headers, "application/json")
+
+
+@dataclass
+class Page:
+    request: Request
+    limit: Annotated[int, Query(ge=1, le=1_000_000)] = 1000
+    offset: Annotated[int, Query(ge=0, le=1 << 40)] = 0
+
+    def reply(self, items: Sequence[Any], total: int) -> Response:
+        """`X-Total-Count` has the length of the whole list, and `Link` leads to the next page."""
+        headers = {"X-Total-Count": str(total)}
+        if self.offset + self.limit < total:
+            following = self.request.url.include_query_params(offset=self.offset + self.limit)
+            headers["Link"] = f'<{following.path}?{following.query}>; rel="next"'
+        return json_reply(items, headers=headers)

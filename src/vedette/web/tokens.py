@@ -1,0 +1,45 @@
+"""Routes for tokens."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+from msgspec import structs
+
+from vedette.core.access import Grant
+from vedette.core.errors import NotFoundError
+from vedette.core.times import to_seconds
+from vedette.web.access import ThisSite, needs
+from vedette.web.bodies import documented, json_body
+from vedette.web.replies import json_reply
+
+router = APIRouter(prefix="/api/tokens", tags=["Tokens"], dependencies=[needs("administer")])
+
+
+@router.post("", openapi_extra=documented(Grant))
+def create_token(site: ThisSite, grant: Annotated[Grant, json_body(Grant)]) -> Response:
+    """The reply is the only place where the token is ever shown."""
+    id_, secret = site.store.tokens.create(grant, site.clock())
+    return json_reply(
+        {"id": id_, "token": secret, **structs.asdict(grant)}, headers={"Cache-Control": "no-store"}
+    )
+
+
+@router.get("")
+def list_tokens(site: ThisSite) -> Response:
+    return json_reply(
+        [
+            {
+                "id": token.id,
+                "use": token.use,
+                "created": to_seconds(token.created_ns),
+                **structs.asdict(token.grant),
+            }
+            for token in site.store.tokens.all(site.clock())
+        ]
+    )
+
+
+@router.delete("/{id}", status_code=204)
+def revoke_token(site: ThisSite, id: str) -> None:
+    if not site.store.tokens.revoke(id):
+        raise NotFoundError(f'There is no token "{id}".')
