@@ -111,7 +111,8 @@ def test_bad_requests_are_explained(server, path, headers, body, status, complai
 
 def test_a_body_that_is_too_large_is_refused_before_it_is_sent(server):
     with socket.create_connection(("127.0.0.1", server.port)) as connection:
-        head = f"POST /write?p={server.token('writer')} HTTP/1.1\r\nHost: x\r\nContent-Length: {MAX_BODY + 1}\r\n\r\n"
+        token = server.token("writer")
+        head = f"POST /write?p={token} HTTP/1.1\r\nHost: x\r\nContent-Length: {MAX_BODY + 1}\r\n\r\n"
         connection.sendall(head.encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
 

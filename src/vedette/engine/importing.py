@@ -11,7 +11,7 @@ from vedette.core.table import Table
 from vedette.core.times import to_datetime
 from vedette.core.zones import find_zone
 from vedette.detect.settings import DetectSettings
-from vedette.engine.intake import MAX_AHEAD
+from vedette.engine.clocks import MAX_AHEAD
 from vedette.engine.site import open_site
 from vedette.store.folder import Folder, FolderInUseError
 from vedette.store.inbox import Inbox

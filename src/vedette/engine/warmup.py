@@ -1,11 +1,16 @@
 """Loads or compiles the kernels that readings pass through, so that the first ones don't have to wait."""
 
+import numpy as np
+
 from vedette.core.records import Readings
 from vedette.core.series import SeriesIndex
 from vedette.core.times import SECOND
 from vedette.detect.settings import DetectSettings
+from vedette.engine.clocks import Stamper
 from vedette.engine.pipeline import Pipeline
 from vedette.formats.lineprotocol import LineParser
+from vedette.store import totals
+from vedette.store.ordering import by_series_and_time
 
 
 def warm_up() -> None:
@@ -13,3 +18,5 @@ def warm_up() -> None:
     body = b"".join(b"room heat=%d,door=%d %d\n" % (row, row % 2, 60 * row) for row in range(1, 9))
     batch = LineParser(index).parse(body, SECOND).batch
     Pipeline(index, DetectSettings()).apply(Readings(batch, arrived_ns=SECOND))
+    Stamper().stamp(batch, len(index), SECOND)
+    totals.add_newer(np.zeros(len(index), totals.TOTAL), by_series_and_time(batch))
