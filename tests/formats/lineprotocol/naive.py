@@ -60,8 +60,10 @@ def read_fields(line, unit_ns, bound):
     if not measurement or bound not in (None, device):
         raise ValueError
 
-    time = int(line["time"]) * unit_ns if line["time"] else NO_TIME
-    time = time if abs(time) < 2**63 else NO_TIME
+    time = NO_TIME
+    if line["time"]:
+        ticks = int(line["time"])
+        time = next((fitting for fitting in (ticks * unit_ns, ticks) if abs(fitting) < 2**63), 2**63 - 1)
     for name, raw in split_fields(line):
         metric = f"{unescape(measurement)}.{unescape(name.decode())}"
         yield (device, metric, tuple(sorted(tags.items()))), time, read_value(raw.decode())

@@ -5,7 +5,7 @@ from influxdb_client import Point
 
 from vedette.core.batch import NO_TIME, State
 from vedette.core.series import Series, SeriesIndex
-from vedette.core.times import SECOND
+from vedette.core.times import LATEST, SECOND
 from vedette.formats.lineprotocol import MAX_LINE_BYTES, LineParser, keys
 
 
@@ -41,9 +41,9 @@ def test_a_bound_sender_writes_only_for_its_device_whatever_others_have_sent(par
     assert len(index) == 3
 
 
-def test_a_missing_or_overflowing_timestamp_is_no_time(parse):
+def test_a_timestamp_too_large_for_its_unit_is_left_for_the_intake(parse):
     parsed = parse(b"m v=1\nm v=1 1773144060\nm v=1 1773144060000\nm v=1 " + b"9" * 30, SECOND)
-    assert parsed.batch.times_ns.tolist() == [NO_TIME, 1773144060 * SECOND, NO_TIME, NO_TIME]
+    assert parsed.batch.times_ns.tolist() == [NO_TIME, 1773144060 * SECOND, 1773144060000, LATEST]
 
 
 def test_texts_become_states_without_their_repeats(parse, index):
