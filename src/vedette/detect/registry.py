@@ -4,13 +4,16 @@ from collections.abc import Callable
 
 from vedette.core.series import SeriesIndex
 from vedette.core.watcher import Watcher
+from vedette.detect.normal import NormalWatcher
 from vedette.detect.running import RunningStates
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
 
 WatcherType = Callable[[SeriesIndex, DetectSettings], Watcher]
 
-LEARNERS: list[WatcherType] = []
+LEARNERS: list[WatcherType] = [
+    NormalWatcher,
+]
 """Those that learn a normal from values."""
 
 
