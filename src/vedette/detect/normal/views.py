@@ -45,7 +45,7 @@ def measure(row: Row) -> None:
 
     roughness = row.roughness
     if row.epochs[view.ROUGH] > 2:
-        roughness = min(roughness, 6 * row.bar[view.ROUGH, UP] + row.resolution)
+        roughness = min(roughness, 12 * row.peaks[view.ROUGH, UP, 0] + row.resolution)
     _average(row, view.ROUGH, roughness, MEDIUM_BUCKETS)
     _average(row, view.ROUGH_LONG, roughness, LONG_BUCKETS)
 
@@ -73,7 +73,7 @@ def _average(row: Row, which: int, value: float, buckets: float) -> None:
 def _tame(row: Row, like: int, value: float) -> float:
     if row.epochs[like] < 2 or math.isnan(value):
         return value
-    low, high = -row.bar[like, DOWN], row.bar[like, UP]
+    low, high = -row.peaks[like, DOWN, 0], row.peaks[like, UP, 0]
     margin = TAME * (high - low) + row.resolution
     return float(min(max(value, low - margin), high + margin))
 
