@@ -10,6 +10,7 @@ WIDTH_NS = 270 * SECOND
 """A little under five minutes, so that a sensor on a five-minute timer closes one with every reading."""
 YOUNG_BUCKETS = 300
 """A young series has narrower buckets, this many to its age, so that a short recording is judged too."""
+GAP_PACES = 6.0
 METER_RISES = 16
 """A series is a meter once it has risen this often and, resets aside, next to never fallen."""
 METER_FALLS = 0.01
@@ -53,6 +54,8 @@ def close(row: Row) -> None:
     """Sum the bucket up. A meter's bucket holds its rise per hour."""
     row.elapsed_ns = max(row.last_ns - row.closed_ns, 1)
     row.buckets += 1
+    away = row.buckets == 1 or (row.buckets > 2 and row.elapsed_ns > GAP_PACES * row.pace_ns)
+    row.unbroken = 0 if away else row.unbroken + 1
     # One long gap must not pass for a slow sensor.
     elapsed_ns = min(row.elapsed_ns, 4 * row.pace_ns) if row.buckets > 2 else row.elapsed_ns
     row.pace_ns += (elapsed_ns - row.pace_ns) / min(max(row.buckets - 1, 1), 16)

@@ -41,6 +41,7 @@ _BUCKETS = [
     ("born_ns", "i8"),
     ("closed_ns", "i8"),
     ("buckets", "i8"),
+    ("unbroken", "i8"),
     ("pace_ns", "f8"),
     ("elapsed_ns", "f8"),
     ("mean", "f8"),

@@ -13,7 +13,7 @@ SHORT_BUCKETS = 3.0
 MEDIUM_BUCKETS = 12.0
 LONG_BUCKETS = 48.0
 BLOCK_BUCKETS = 12
-TAME = 1.0
+TAME = 0.3
 """Slow averages take a bucket as at most this many usual ranges outside, so that a spike leaves no tail."""
 
 
@@ -24,8 +24,8 @@ def measure(row: Row) -> None:
     row.views[view.HIGHEST] = row.highest
     row.views[view.LOWEST] = row.lowest
     row.views[view.MEAN] = mean
-    row.views[view.STEP] = mean - row.previous if row.buckets > 1 else math.nan
-    row.views[view.VOTE] = _vote(row) if row.buckets > 1 else math.nan
+    row.views[view.STEP] = mean - row.previous if row.unbroken else math.nan
+    row.views[view.VOTE] = _vote(row) if row.unbroken > MEDIUM_BUCKETS else math.nan
 
     _average(row, view.SHORT, mean, SHORT_BUCKETS)
     _average(row, view.MEDIUM, tamed, MEDIUM_BUCKETS)
@@ -43,7 +43,7 @@ def measure(row: Row) -> None:
     _average(row, view.OFF_WEEK_SHORT, off_week, SHORT_BUCKETS)
     _average(row, view.OFF_WEEK_MEDIUM, _tame(row, view.OFF_WEEK, off_week), MEDIUM_BUCKETS)
 
-    roughness = row.roughness
+    roughness = row.roughness if row.unbroken else row.running[view.ROUGH]
     if row.epochs[view.ROUGH] > 2:
         roughness = min(roughness, 12 * row.peaks[view.ROUGH, UP, 0] + row.resolution)
     _average(row, view.ROUGH, roughness, MEDIUM_BUCKETS)
