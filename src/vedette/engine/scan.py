@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -11,6 +12,8 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
+from vedette.charts import notebook
+from vedette.charts.report import render_report
 from vedette.core.alert import Alert
 from vedette.core.arrays import Flags, Floats
 from vedette.core.errors import InputError
@@ -73,9 +76,16 @@ class Scan:
         }
         return frame.join(pd.DataFrame(ours, frame.index), lsuffix=" (input)")
 
+    def plot(self, *names: str) -> Any:
+        """A Plotly figure with a row for each series named, or else for the first few, alerted ones first."""
+        return notebook.plot(self, names)
+
     def report(self, path: str | os.PathLike[str], title: str = "") -> None:
         """Write one self-contained HTML file with the charts and the alerts."""
-        raise NotImplementedError
+        Path(path).write_text(render_report(self, title), "utf-8", errors="replace")
+
+    def _repr_html_(self) -> str:
+        return notebook.cell_output(self)
 
     def __repr__(self) -> str:
         return f"<Scan of {len(self.table):,} rows: {len(self.alerts)} alerts>"

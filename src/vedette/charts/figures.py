@@ -1,0 +1,181 @@
+"""Panels as a Plotly figure, in plain dicts and lists. Its colours suit a light and a dark ground."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from vedette.charts.panels import Panel
+from vedette.charts.timelines import Timeline
+
+Spec = dict[str, Any]
+
+COLOURS = {
+    "reading": "#2b7bd0",
+    "band": "rgba(46, 184, 156, 0.32)",
+    "held": "rgba(232, 89, 60, 0.17)",
+    "alert": "#e0452b",
+    "learning": "rgba(128, 136, 148, 0.13)",
+    "grid": "rgba(128, 136, 148, 0.2)",
+    "text": "#737b87",
+}
+_ROW_PX, _TITLE_PX, _TICKS_PX = 190, 34, 40
+_MOST_STRETCHES = 1000
+# Plotly reads tags and entities in every label, TeX between dollar signs, and %{...} in templates.
+_ENTITIES = str.maketrans({character: f"&#{ord(character)};" for character in "&<>$%"})
+
+
+def as_label(text: str) -> str:
+    """Users' text, in the form in which Plotly shows it as it is."""
+    return text.translate(_ENTITIES)
+
+
+def figure(panels: Sequence[Panel], timeline: Timeline, titled: bool = True) -> Spec:
+    """A row per panel, over one axis of time."""
+    step_px = _ROW_PX + (_TITLE_PX if titled else 8)
+    height_px = step_px * max(len(panels), 1)
+    layout: Spec = {
+        "template": {},
+        "height": height_px + _TICKS_PX,
+        "margin": {"l": 56, "r": 16, "t": 0, "b": _TICKS_PX},
+        "paper_bgcolor": "rgba(0, 0, 0, 0)",
+        "plot_bgcolor": "rgba(0, 0, 0, 0)",
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": COLOURS["text"]},
+        "hoverlabel": {"align": "left", "bgcolor": "#1c2128", "font": {"color": "#fff", "size": 13}},
+        "showlegend": False,
+        "shapes": [],
+        "annotations": [],
+        "xaxis": {**timeline.axis, "gridcolor": COLOURS["grid"], "zeroline": False, "tickangle": 0},
+    }
+    data: list[Spec] = []
+    for row, panel in enumerate(panels):
+        number = row + 1 if row else ""
+        axis, bottom_px = f"y{number}", height_px - (row + 1) * step_px
+        layout["xaxis"]["anchor"] = axis
+        layout[f"yaxis{number}"] = {
+            "domain": [bottom_px / height_px, (bottom_px + _ROW_PX) / height_px],
+            "gridcolor": COLOURS["grid"],
+            "zeroline": False,
+            "fixedrange": True,
+            "automargin": True,
+            "nticks": 6,
+            "ticklabelstandoff": 6,
+        }
+        data += [{"type": "scatter", "yaxis": axis, **trace} for trace in _traces(panel, timeline)]
+        layout["shapes"] += [
+            {"type": "path", "layer": "below", "yref": f"{axis} domain", **shape}
+            for shape in _shades(panel, timeline)
+        ]
+        if titled:
+            layout["annotations"].append(_title(panel, axis))
+    return {"data": data, "layout": layout}
+
+
+def _traces(panel: Panel, timeline: Timeline) -> Iterator[Spec]:
+    x, y = timeline.place(panel.times_ns), panel.values.tolist()
+    yield {
+        **_band(panel, x),
+        "name": "expected",
+        "mode": "lines",
+        "fill": "toself",
+        "fillcolor": COLOURS["band"],
+        "line": {"width": 0},
+        "hoverinfo": "skip",
+    }
+
+    hover = f"<b>%{{y:,.7~g}} {as_label(panel.series.unit)}</b><br>%{{x}}<extra></extra>"
+    runs = list(pairwise([0, *np.flatnonzero(panel.after_gap).tolist(), len(x)]))
+    yield {
+        "x": _joined([x[start:end] for start, end in runs]),
+        "y": _joined([y[start:end] for start, end in runs]),
+        "name": "readings",
+        "mode": "lines",
+        "line": {"color": COLOURS["reading"], "width": 1},
+        "hovertemplate": hover,
+    }
+    if alone := [start for start, end in runs if end - start == 1]:
+        yield {
+            "x": [x[position] for position in alone],
+            "y": [y[position] for position in alone],
+            "name": "lone readings",
+            "mode": "markers",
+            "marker": {"color": COLOURS["reading"], "size": 4},
+            "hoverinfo": "skip",
+        }
+
+    findings = [mark.finding for mark in panel.marks]
+    alerts = {
+        "x": timeline.place([finding.time_ns for finding in findings]),
+        "y": [mark.value for mark in panel.marks],
+        "name": "alerts",
+        "mode": "markers",
+        "marker": {"color": COLOURS["alert"], "size": 11, "line": {"color": "#fff", "width": 1.5}},
+        "cliponaxis": False,
+        "hoverinfo": "text",
+        "hovertext": [
+            f"<b>{timeline.name(finding.time_ns)}</b><br>"
+            + "<br>".join(map(as_label, textwrap.wrap(finding.summary, 36)))
+            for finding in findings
+        ],
+    }
+    yield alerts
+    # In Plotly, a marker over 6 pixels wide loses the pointer to the line beneath it. An unseen core wins.
+    yield {**alerts, "name": "alert cores", "marker": {"size": 6, "opacity": 0}}
+
+
+def _band(panel: Panel, x: list[Any]) -> Spec:
+    """An outline for each unbroken run. Filling between two lines would paint across the gaps."""
+    known = np.isfinite(panel.low) & np.isfinite(panel.high)
+    breaks = np.flatnonzero(panel.after_gap[1:] | (known[1:] != known[:-1])) + 1
+    runs = [slice(start, end) for start, end in pairwise([0, *breaks.tolist(), len(x)]) if known[start]]
+    # By way of text, so that a 32-bit 0.1 doesn't grow to 17 digits.
+    low, high = (edge.astype(str).astype(float).tolist() for edge in (panel.low, panel.high))
+    return {
+        "x": _joined([x[run] + x[run][::-1] for run in runs]),
+        "y": _joined([high[run] + low[run][::-1] for run in runs]),
+    }
+
+
+def _joined(runs: list[list[Any]]) -> list[Any]:
+    """Plotly lifts its pen at a None."""
+    return [point for run in runs for point in (*run, None)][:-1]
+
+
+def _shades(panel: Panel, timeline: Timeline) -> Iterator[Spec]:
+    if panel.learned_ns > panel.times_ns[0]:
+        path = _columns(timeline.place([panel.times_ns[0], panel.learned_ns]))
+        yield {"name": "learning", "path": path, "fillcolor": COLOURS["learning"], "line": {"width": 0}}
+    if len(panel.held_ns):
+        # If there are too many, those closest together merge.
+        pauses = panel.held_ns[1:, 0] - panel.held_ns[:-1, 1]
+        apart = np.sort(np.argsort(-pauses)[: _MOST_STRETCHES - 1])
+        starts, ends = panel.held_ns[[0, *apart + 1], 0], panel.held_ns[[*apart, -1], 1]
+        path = _columns(timeline.place(np.column_stack([starts, ends]).ravel()))
+        # The outline keeps a stretch visible when it is thinner than a pixel.
+        outline = {"width": 1, "color": COLOURS["held"]}
+        yield {"name": "held", "path": path, "fillcolor": COLOURS["held"], "line": outline}
+
+
+def _columns(edges: list[Any]) -> str:
+    """An SVG path of full-height rectangles. In one, Plotly wants an underscore between date and time."""
+    sides = [str(edge).replace("T", "_") for edge in edges]
+    return "".join(
+        f"M{left},0H{right}V1H{left}Z" for left, right in zip(sides[::2], sides[1::2], strict=True)
+    )
+
+
+def _title(panel: Panel, axis: str) -> Spec:
+    unit = f"  {as_label(panel.series.unit)}" if panel.series.unit else ""
+    return {
+        "text": f"<b>{as_label(panel.series.name)}</b>{unit}",
+        "font": {"size": 14},
+        "showarrow": False,
+        "xref": "paper",
+        "x": 0,
+        "xanchor": "left",
+        "yref": f"{axis} domain",
+        "y": 1,
+        "yanchor": "bottom",
+    }

@@ -1,0 +1,53 @@
+"""A scan as one Plotly figure, and as the output of a notebook's cell."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+from vedette.charts import summary
+from vedette.charts.figures import COLOURS, figure
+from vedette.charts.panels import ranked_series, scan_panels
+from vedette.charts.subjects import Scan
+from vedette.charts.timelines import timeline_of
+from vedette.core.errors import InputError
+
+MOST_ROWS = 8
+_CAPTION_PX = 28
+
+
+def plot(scan: Scan, names: Sequence[str] = ()) -> Any:
+    """A `plotly.graph_objects.Figure` of the named series, or else of the first few, alerted ones first."""
+    from plotly.graph_objects import Figure
+
+    ranked = ranked_series(scan)
+    shown = _find(scan, ranked, names) if names else ranked[:MOST_ROWS]
+    spec = figure(scan_panels(scan, shown), timeline_of(scan))
+    if not names and len(shown) < len(ranked):
+        caption = (
+            f"{len(shown)} of {len(ranked):,} series, those with alerts first. plot(name, ...) shows others."
+        )
+        spec["layout"]["title"] = {"text": caption, "x": 0.01, "font": {"size": 12, "color": COLOURS["text"]}}
+        spec["layout"]["margin"]["t"] += _CAPTION_PX
+        spec["layout"]["height"] += _CAPTION_PX
+    return Figure(spec)
+
+
+def cell_output(scan: Scan) -> str:
+    """HTML that needs no network. Plotly comes in a frame, away from the notebook's script loader."""
+    drawn = plot(scan)
+    chart = drawn.to_html(include_plotlyjs=True, full_html=False, config={"displayModeBar": False})
+    page = f'<!doctype html><body style="margin: 0">{chart}'.replace("&", "&amp;").replace('"', "&quot;")
+    return (
+        f"<p><b>{summary.headline(scan)}.</b> {html.escape(summary.overview(scan))}</p>"
+        f'<iframe title="Chart of the scan" sandbox="allow-scripts" srcdoc="{page}" '
+        f'style="width: 100%; height: {drawn.layout.height + 4}px; border: 0"></iframe>'
+    )
+
+
+def _find(scan: Scan, ranked: Sequence[int], names: Sequence[str]) -> list[int]:
+    ids = {scan.table.series[id_].name: id_ for id_ in ranked}
+    for name in names:
+        if name not in ids:
+            known = summary.listed(list(ids) or ["none"], 10)
+            raise InputError(f'No series with readings is called "{name}". There are: {known}.')
+    return [ids[name] for name in names]

@@ -1,0 +1,53 @@
+"""Chooses the few readings that look like all of them."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from vedette.core.arrays import Floats, Ints
+
+_GAP_FACTOR = 3.5
+
+
+def find_gaps(times_ns: Ints, most: int) -> Ints:
+    """The positions of the readings that end unusually long pauses, or the `most` longest of those."""
+    pauses = np.diff(times_ns)
+    sample = pauses[:: 1 + len(pauses) // 10_000]
+    if not sample.any():
+        return np.zeros(0, np.int64)
+    # Well above the median, because a sensor that reports on change has many long pauses that aren't gaps.
+    usual = np.quantile(sample[sample > 0], 0.9, method="lower")
+    gaps = np.flatnonzero(pauses > _GAP_FACTOR * usual)
+    return np.sort(gaps[np.argsort(-pauses[gaps])[:most]]) + 1
+
+
+def thin(times_ns: Ints, values: Floats, points: int, keep: Ints, focus: Ints) -> Ints:
+    """The positions of about `points` readings: the lowest and highest of each short span.
+
+    The ends and `keep` are among them. Spans get ever shorter towards each position in `focus`, so that there
+    is detail at any zoom.
+    """
+    length = len(values)
+    if length <= points:
+        return np.arange(length)
+    edges = _even_edges(times_ns, points // (3 if len(focus) else 2))
+    if len(focus):
+        steps = np.geomspace(1, length / 20, points // (12 * len(focus))).astype(np.int64)
+        edges = np.append(edges, np.add.outer(focus, np.append(steps, -steps)))
+    edges = np.unique(np.append(edges, keep).clip(0, length))
+    extremes = [
+        start + extreme
+        for start, end in pairwise(edges.tolist())
+        for extreme in (values[start:end].argmin(), values[start:end].argmax())
+    ]
+    return np.unique(np.concatenate([[0, length - 1], extremes, keep, focus]))
+
+
+def _even_edges(times_ns: Ints, spans: int) -> Ints:
+    """Even in time. Crowded spans are cut further, or one stray timestamp would leave all else in one."""
+    length = len(times_ns)
+    moments = np.linspace(times_ns[0], times_ns[-1], spans, endpoint=False).astype(np.int64)
+    by_time = np.concatenate([[0], np.searchsorted(times_ns, moments[1:]), [length]])
+    by_count = np.arange(spans) * length // spans
+    crowded = np.diff(by_time) > 2 * length / spans
+    return np.append(by_time, by_count[crowded[np.searchsorted(by_time, by_count, side="right") - 1]])
