@@ -40,6 +40,14 @@ def hover_on_alert(page):
     return page.locator(".hovertext")
 
 
+def drag_across_the_middle(page, chart):
+    chart.hover()
+    box = chart.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.8, box["y"] + box["height"] / 2, steps=3)
+    page.mouse.up()
+
+
 def test_a_report_says_what_was_found_still_being_learned_and_set_aside(open_report):
     scan = made_up_scan(series=3, alerted=[2], notes=["Set aside 4 rows."])
     page = open_report(replace(scan, progress=[1, 0.4, 1]))
@@ -53,12 +61,16 @@ def test_a_report_says_what_was_found_still_being_learned_and_set_aside(open_rep
     expect(page.locator(".xtick").first).to_contain_text("12:00")
 
 
-def test_show_zooms_all_charts_to_an_alert_and_zoom_out_goes_back(open_report):
+def test_show_or_a_drag_zooms_all_charts_and_zoom_out_goes_back(open_report):
     page = open_report(made_up_scan(series=2))
-    page.get_by_role("link", name="Show").click()
-    expect(page.locator(".chart").nth(1).locator(".xtick").first).to_contain_text("16:00")
-    page.get_by_role("button", name="Zoom out").first.click()
-    expect(page.locator(".chart").nth(1).locator(".xtick").first).to_contain_text("12:00")
+    first, second = page.locator(".chart").all()
+    noon = second.locator(".xtick", has_text="12:00")
+    for zoom_in in (page.get_by_role("link", name="Show").click, lambda: drag_across_the_middle(page, first)):
+        expect(noon).to_have_count(1)
+        zoom_in()
+        expect(noon).to_have_count(0)
+        page.get_by_role("button", name="Zoom out").first.click()
+    expect(noon).to_have_count(1)
 
 
 def test_users_text_stays_text_and_fits_a_phone(open_report):

@@ -21,7 +21,10 @@ COLOURS = {
     "grid": "rgba(128, 136, 148, 0.2)",
     "text": "#737b87",
 }
-_ROW_PX, _TITLE_PX, _TICKS_PX = 190, 34, 40
+_ROW_PX, _TITLE_PX, _TICKS_PX = 170, 28, 40
+_GRID = {"gridcolor": COLOURS["grid"], "zeroline": False}
+_X_AXIS = {**_GRID, "tickangle": 0}
+_Y_AXIS = {**_GRID, "fixedrange": True, "automargin": True, "nticks": 6, "ticklabelstandoff": 6}
 _MOST_STRETCHES = 1000
 # Plotly reads tags and entities in every label, TeX between dollar signs, and %{...} in templates.
 _ENTITIES = str.maketrans({character: f"&#{ord(character)};" for character in "&<>$%"})
@@ -33,13 +36,14 @@ def as_label(text: str) -> str:
 
 
 def figure(panels: Sequence[Panel], timeline: Timeline, titled: bool = True) -> Spec:
-    """A row per panel, over one axis of time."""
-    step_px = _ROW_PX + (_TITLE_PX if titled else 8)
-    height_px = step_px * max(len(panels), 1)
+    """A row per panel. Each has its own labels of time, and all zoom together."""
+    step_px = _TITLE_PX + _ROW_PX + _TICKS_PX
+    plot_px = step_px * max(len(panels) - 1, 0) + _ROW_PX
+    top_px = _TITLE_PX if titled else 8
     layout: Spec = {
         "template": {},
-        "height": height_px + _TICKS_PX,
-        "margin": {"l": 56, "r": 16, "t": 0, "b": _TICKS_PX},
+        "height": top_px + plot_px + _TICKS_PX,
+        "margin": {"l": 56, "r": 16, "t": top_px, "b": _TICKS_PX},
         "paper_bgcolor": "rgba(0, 0, 0, 0)",
         "plot_bgcolor": "rgba(0, 0, 0, 0)",
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": COLOURS["text"]},
@@ -47,29 +51,21 @@ def figure(panels: Sequence[Panel], timeline: Timeline, titled: bool = True) -> 
         "showlegend": False,
         "shapes": [],
         "annotations": [],
-        "xaxis": {**timeline.axis, "gridcolor": COLOURS["grid"], "zeroline": False, "tickangle": 0},
     }
     data: list[Spec] = []
     for row, panel in enumerate(panels):
         number = row + 1 if row else ""
-        axis, bottom_px = f"y{number}", height_px - (row + 1) * step_px
-        layout["xaxis"]["anchor"] = axis
-        layout[f"yaxis{number}"] = {
-            "domain": [bottom_px / height_px, (bottom_px + _ROW_PX) / height_px],
-            "gridcolor": COLOURS["grid"],
-            "zeroline": False,
-            "fixedrange": True,
-            "automargin": True,
-            "nticks": 6,
-            "ticklabelstandoff": 6,
-        }
-        data += [{"type": "scatter", "yaxis": axis, **trace} for trace in _traces(panel, timeline)]
+        x, y, upper_px = f"x{number}", f"y{number}", plot_px - row * step_px
+        layout[f"xaxis{number}"] = {**_X_AXIS, **timeline.axis, "anchor": y, "matches": "x" if row else None}
+        domain = [(upper_px - _ROW_PX) / plot_px, upper_px / plot_px]
+        layout[f"yaxis{number}"] = {**_Y_AXIS, "anchor": x, "domain": domain}
+        data += [{"type": "scatter", "xaxis": x, "yaxis": y, **trace} for trace in _traces(panel, timeline)]
         layout["shapes"] += [
-            {"type": "path", "layer": "below", "yref": f"{axis} domain", **shape}
+            {"type": "path", "layer": "below", "xref": x, "yref": f"{y} domain", **shape}
             for shape in _shades(panel, timeline)
         ]
         if titled:
-            layout["annotations"].append(_title(panel, axis))
+            layout["annotations"].append(_title(panel, y))
     return {"data": data, "layout": layout}
 
 
@@ -92,7 +88,7 @@ def _traces(panel: Panel, timeline: Timeline) -> Iterator[Spec]:
         "y": _joined([y[start:end] for start, end in runs]),
         "name": "readings",
         "mode": "lines",
-        "line": {"color": COLOURS["reading"], "width": 1},
+        "line": {"color": COLOURS["reading"], "width": 1.2},
         "hovertemplate": hover,
     }
     if alone := [start for start, end in runs if end - start == 1]:

@@ -26,7 +26,14 @@ def plot(scan: Scan, names: Sequence[str] = ()) -> Any:
         caption = (
             f"{len(shown)} of {len(ranked):,} series, those with alerts first. plot(name, ...) shows others."
         )
-        spec["layout"]["title"] = {"text": caption, "x": 0.01, "font": {"size": 12, "color": COLOURS["text"]}}
+        spec["layout"]["title"] = {
+            "text": caption,
+            "x": 0.01,
+            "y": 1,
+            "yanchor": "top",
+            "pad": {"t": 8},
+            "font": {"size": 12, "color": COLOURS["text"]},
+        }
         spec["layout"]["margin"]["t"] += _CAPTION_PX
         spec["layout"]["height"] += _CAPTION_PX
     return Figure(spec)
