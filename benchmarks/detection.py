@@ -1,0 +1,174 @@
+"""How well single series are watched: `python -m benchmarks.detection [part ...]`.
+
+`labelled` uses the public data sets. `healthy` and `faults` are simulated. All go through `vedette.scan`.
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import partial, reduce
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import vedette
+from vedette.core.times import DAY, HOUR, MINUTE, SECOND
+from vedette.detect.baselines import BASELINES, alert_rows
+from vedette.detect.evaluation import Labels, judge, total
+from vedette.simulate import faults
+from vedette.simulate.sensors import MONDAY_NS, SENSORS, Recording
+
+DATA = Path(os.environ.get("VEDETTE_DATASETS", Path(__file__).parents[2] / "shared" / "data"))
+SENSITIVITIES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+LEARNING_NS = 14 * DAY
+MONTH_NS = 30 * DAY
+SEEDS = {5 * SECOND: 1, MINUTE: 4, 5 * MINUTE: 8, 15 * MINUTE: 8}
+"""How many healthy series of each kind are simulated at each sampling interval."""
+
+
+def raised(values, times_ns, sensitivity=0.5):
+    """The rows that raised alerts, `silent` aside."""
+    result = vedette.scan(values, times_ns / SECOND, sensitivity=sensitivity)
+    return np.array([alert.row for alert in result.alerts if alert.kind != "silent"], np.int64)
+
+
+def read_corpus(name):
+    """The values and labels of each file of a folder in NAB's layout, in order of name."""
+    windows = json.loads((DATA / name / "labels" / "combined_windows.json").read_text())
+    corpus = {}
+    for file, periods in sorted(windows.items()):
+        cells = np.loadtxt(DATA / name / "data" / file, "M8[ns],f8", delimiter=",", skiprows=1)
+        times_ns, periods_ns = cells["f0"].astype(np.int64), np.array(periods, "M8[ns]").astype(np.int64)
+        corpus[file] = cells["f1"].copy(), Labels.from_periods(times_ns, periods_ns)
+    return corpus
+
+
+def labelled():
+    """Half A is every other file, from the first. Constants are chosen on A, so B is the fairer figure."""
+
+    def show(title, tallies):
+        whole, first, second = total(tallies), total(tallies[::2]), total(tallies[1::2])
+        print(
+            f"  {title:22}{whole.score():6.1f}{first.score():8.1f}{second.score():8.1f}"
+            f"{whole.caught:6}/{whole.events:<4}{whole.false_alerts:6}"
+        )
+
+    for name in ("nab", "other-labelled"):
+        files = read_corpus(name).values()
+        print(f"{name:24} score  half A  half B   caught   false")
+        tallies = {
+            level: [judge(labels, raised(values, labels.times_ns, level)) for values, labels in files]
+            for level in SENSITIVITIES
+        }
+        best = max(tallies, key=lambda level: total(tallies[level]).score())
+        show("default", tallies[0.5])
+        show(f"best sensitivity, {best}", tallies[best])
+        for title, flag in BASELINES.items():
+            show(title, [judge(labels, alert_rows(flag(values))) for values, labels in files])
+        print(
+            "  by sensitivity:", *(f"{level}: {total(each).score():.1f} " for level, each in tallies.items())
+        )
+
+
+def healthy():
+    def false_alerts(sensor, every_ns, seed):
+        start_ns = MONDAY_NS + seed * 29 * HOUR
+        recording = sensor.record(LEARNING_NS + MONTH_NS, every_ns, seed=seed, start_ns=start_ns)
+        rows = raised(recording.values, recording.times_ns)
+        return np.count_nonzero(recording.times_ns[rows] >= start_ns + LEARNING_NS)
+
+    print(f"{'false alerts in 30 days':24}", *(f"{every // SECOND:5} s" for every in SEEDS), "   mean")
+    table = []
+    for name, sensor in SENSORS.items():
+        rates = [
+            np.mean([false_alerts(sensor, every_ns, seed) for seed in range(seeds)])
+            for every_ns, seeds in SEEDS.items()
+        ]
+        table.append(rates)
+        print(f"  {name:22}", *(f"{rate:7.2f}" for rate in [*rates, np.mean(rates)]))
+    print(f"  {'all':22}", *(f"{rate:7.2f}" for rate in [*np.mean(table, axis=0), np.mean(table)]))
+
+
+class Trial(NamedTuple):
+    title: str
+    sensor: str
+    lay: Callable[[Recording, int], Recording]
+    hour: float
+    """When the fault starts, on a working day of the fourth week."""
+    within_ns: int
+
+
+def five_open_doors(recording, at_ns):
+    return reduce(faults.door_left_open, at_ns + np.array([0, 53, 125, 190, 262]) * HOUR, recording)
+
+
+TRIALS = [
+    Trial("door left open", "freezer", faults.door_left_open, 13.5, HOUR),
+    Trial("five doors in 11 days", "freezer", five_open_doors, 13.5, HOUR),
+    Trial("machines at night", "workshop power", faults.left_running, 23, HOUR),
+    Trial("nobody turns up", "workshop power", faults.fails_to_happen, 6.75, 4 * HOUR),
+    Trial("nobody turns up", "CO2", faults.fails_to_happen, 6.75, 5 * HOUR),
+    Trial("stuck", "freezer", faults.stuck, 13.5, 4 * HOUR),
+    Trial("stuck", "room temperature", faults.stuck, 9, 4 * HOUR),
+    Trial("stuck", "pond oxygen", faults.stuck, 20, 4 * HOUR),
+    Trial("1 °C a day", "freezer", faults.drift, 5, 3 * DAY),
+    Trial("1 °C a day", "room temperature", faults.drift, 5, 3 * DAY),
+    Trial("level shift", "freezer", partial(faults.level_shift, by=3), 13.5, 4 * HOUR),
+    Trial("level shift", "water pressure", partial(faults.level_shift, by=-0.15), 11, HOUR),
+    Trial("level shift", "pond oxygen", partial(faults.level_shift, by=-3), 3, 4 * HOUR),
+    Trial("spike", "room temperature", partial(faults.spike, by=6), 10.1, 0),
+    Trial("spike", "water pressure", partial(faults.spike, by=1), 10.1, 0),
+    Trial("noisier", "room temperature", partial(faults.noisier, spread=0.3), 10, 4 * HOUR),
+    Trial("noisier", "water pressure", partial(faults.noisier, spread=0.1), 10, 4 * HOUR),
+    Trial("quieter", "freezer", faults.quieter, 11.5, 6 * HOUR),
+    Trial("quieter", "water pressure", faults.quieter, 10, 6 * HOUR),
+]
+
+
+def run_trial(trial, every_ns, seed, glitched):
+    """For each time that the fault occurs: the delay (infinite if it was missed) and the number of alerts."""
+    at_ns = MONDAY_NS + (21 + seed % 4) * DAY + round(trial.hour * HOUR)
+    recording = trial.lay(SENSORS[trial.sensor].record(37 * DAY, every_ns, seed=100 + seed), at_ns)
+    periods = recording.faults
+    if glitched:
+        recording = faults.glitch(recording, at_ns - 2 * DAY - 5 * HOUR)
+    alerts_ns = recording.times_ns[raised(recording.values, recording.times_ns)]
+    for start_ns, end_ns in periods:
+        delays_ns = alerts_ns[(alerts_ns >= start_ns) & (alerts_ns <= end_ns + 6 * HOUR)] - start_ns
+        yield (delays_ns[0] if len(delays_ns) else np.inf), len(delays_ns)
+
+
+def simulated_faults():
+    runs = [(30 * SECOND, 0), (MINUTE, 1), *((5 * MINUTE, seed) for seed in range(2, 6)), (15 * MINUTE, 6)]
+    print(f"{'faults':42} in time  after a glitch  median delay   worst  alerts: mean  most")
+    for trial in TRIALS:
+        plain, glitched = (
+            np.array([outcome for run in runs for outcome in run_trial(trial, *run, glitch)])
+            for glitch in (False, True)
+        )
+        delays_ns, alerts = np.concatenate([plain, glitched]).T
+        shares = (f"{np.sum(part[:, 0] <= trial.within_ns)}/{len(part)}" for part in (plain, glitched))
+        print(
+            f"  {trial.title + ', ' + trial.sensor:40}{next(shares):>8}{next(shares):>16}"
+            f"{np.median(delays_ns) / MINUTE:10.0f} min{delays_ns.max() / MINUTE:8.0f}"
+            f"{alerts.mean():14.1f}{alerts.max():6.0f}"
+        )
+
+
+PARTS = {"labelled": labelled, "healthy": healthy, "faults": simulated_faults}
+
+
+def run(parts, names):
+    if unknown := set(names) - set(parts):
+        sys.exit(f"There is no part {', '.join(unknown)}. Choose from {', '.join(parts)}.")
+    for name in names or parts:
+        started_s = time.process_time()
+        parts[name]()
+        print(f"({name}: {time.process_time() - started_s:.0f} CPU seconds)\n")
+
+
+if __name__ == "__main__":
+    run(PARTS, sys.argv[1:])

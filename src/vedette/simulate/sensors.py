@@ -1,0 +1,266 @@
+"""Healthy sensors of every ordinary kind.
+
+A model is a function of a `World`. What it measures is drawn apart from the times at which it is read, so
+one seed gives the same freezer at any sampling interval, and the same weather to every sensor of a site.
+"""
+
+# NumPy's stubs lose the type of an array in most arithmetic.
+# mypy: disable-error-code="no-any-return, return-value"
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from vedette.core.arrays import Flags, Floats, Ints
+from vedette.core.times import DAY, HOUR, MINUTE, SECOND
+from vedette.core.zones import offsets
+
+MONDAY_NS = 1_772_409_600 * SECOND
+"""Midnight at the start of 2 March 2026 in UTC."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    unit: str
+    times_ns: Ints
+    values: Floats
+    resolution: float
+    faults: tuple[tuple[int, int], ...] = ()
+    """The start and end of each fault that was laid over it."""
+
+    @property
+    def times_s(self) -> Floats:
+        return self.times_ns / SECOND
+
+    def only(self, kept: Flags) -> Self:
+        return replace(self, times_ns=self.times_ns[kept], values=self.values[kept])
+
+    def reading(self, values: Floats) -> Self:
+        """With other values, rounded as this sensor rounds."""
+        return replace(self, values=np.round(np.round(values / self.resolution) * self.resolution, 9))
+
+
+class World:
+    """The clocks and the chance behind one recording. Its times are hours since `start_ns`."""
+
+    def __init__(self, times_ns: Ints, start_ns: int, seed: int, zone: ZoneInfo, sensor: str) -> None:
+        local_ns = offsets(zone).to_local(np.append(start_ns, times_ns))
+        days = local_ns // DAY
+        self.hours: Floats = (times_ns - start_ns) / HOUR
+        self.span = float(self.hours.max(initial=0))
+        self.clock: Floats = local_ns[1:] % DAY / HOUR
+        self._day = days[1:] - days[0]
+        self.weekday: Flags = (days[1:] + 3) % 7 < 5
+        self._seed = seed
+        self._sensor = sensor
+
+    def chance(self, topic: str) -> np.random.Generator:
+        """The same draws for every sensor that asks about this topic."""
+        return np.random.default_rng([self._seed, zlib.crc32(topic.encode())])
+
+    def noise(self, spread: float) -> Floats:
+        return self.chance(self._sensor).normal(0, spread, len(self.hours))
+
+    def daily(self, topic: str, spread: float) -> Floats:
+        """One normal draw for each local day."""
+        return self.chance(topic).normal(0, spread, self._day.max(initial=0) + 1)[self._day]
+
+    def wander(self, topic: str, spread: float, memory_h: float) -> Floats:
+        """Chance that forgets itself in about `memory_h`: an Ornstein-Uhlenbeck process."""
+        step_h, lead = memory_h / 16, 96
+        grid = np.arange(int(self.span / step_h) + 2) * step_h
+        fading = np.exp(-np.arange(lead + 1) / 16)
+        kicks = self.chance(topic).normal(0, spread / np.linalg.norm(fading), len(grid) + lead)
+        return np.interp(self.hours, grid, np.convolve(kicks, fading, "valid"))
+
+    def cycles(self, topic: str, period_h: float, jitter: float) -> Floats:
+        """How far each reading is through a cycle of varying length, from 0 to 1."""
+        count = int(2 * self.span / period_h) + 8
+        ends = np.cumsum(period_h * self.chance(topic).lognormal(0, jitter, count))
+        return np.interp(self.hours + ends[0], ends, np.arange(count)) % 1
+
+    def day_wave(self, peak_h: float) -> Floats:
+        return np.cos((self.clock - peak_h) * np.pi / 12)
+
+    def shift(self) -> tuple[Floats, Floats]:
+        """When today's work starts and ends."""
+        return 7.5 + self.daily("arriving", 0.17), 16.5 + self.daily("leaving", 0.25)
+
+    def working(self) -> Flags:
+        start, end = self.shift()
+        return self.weekday & (self.clock >= start) & (self.clock < end)
+
+
+def _outdoors(world: World) -> Floats:
+    sunshine = 1 + np.tanh(world.wander("cloud", 0.4, 24))
+    gusts = world.wander("gusts", 0.3, 1)
+    return 11 + world.wander("weather", 3, 72) + 4 * sunshine * world.day_wave(15) + gusts
+
+
+def _outdoor_temperature(world: World) -> Floats:
+    return _outdoors(world) + world.noise(0.08)
+
+
+def _outdoor_humidity(world: World) -> Floats:
+    dryness = _outdoors(world) - 11 - 0.8 * world.wander("weather", 3, 72)
+    return np.clip(72 - 3.5 * dryness + world.wander("damp", 5, 30) + world.noise(0.6), 5, 100)
+
+
+def _room_temperature(world: World) -> Floats:
+    weather = 0.12 * world.wander("weather", 3, 72)
+    return 21 + 1.1 * world.day_wave(16) + weather + world.wander("draught", 0.15, 2) + world.noise(0.04)
+
+
+_COOLING_SHARE = 0.4
+_DEFROST_EVERY_H = 8
+
+
+def _compressor_phase(world: World) -> Floats:
+    return world.cycles("compressor", world.chance("freezer model").uniform(0.5, 0.9), 0.08)
+
+
+def _since_defrost_h(world: World) -> Floats:
+    return (world.clock - 2) % _DEFROST_EVERY_H
+
+
+def _freezer(world: World) -> Floats:
+    sawtooth = np.interp(_compressor_phase(world), [0, _COOLING_SHARE, 1], [1, -1, 1])
+    since_h = _since_defrost_h(world)
+    defrost = np.minimum(since_h * 3, 1) * np.exp(-np.maximum(since_h - 1 / 3, 0) * 4)
+    frost = 6 + world.wander("frost", 0.4, 8)
+    return -19 + sawtooth + frost * defrost + world.wander("stock", 0.15, 12) + world.noise(0.06)
+
+
+def _compressor(world: World) -> Floats:
+    return 1.0 * ((_compressor_phase(world) < _COOLING_SHARE) & (_since_defrost_h(world) > 1 / 3))
+
+
+def _compressor_current(world: World) -> Floats:
+    return 0.2 + _compressor(world) * (3.8 + world.wander("load", 0.1, 6) + world.noise(0.05))
+
+
+def _workshop_power(world: World) -> Floats:
+    machines = 5 + world.daily("orders", 0.5) + world.wander("machines", 0.8, 0.3) + world.noise(0.25)
+    lunch = np.where((world.clock >= 12) & (world.clock < 12.5), 0.4, 1)
+    return 0.6 + world.noise(0.03) + world.working() * lunch * np.maximum(machines, 0.5)
+
+
+def _co2(world: World) -> Floats:
+    start, end = world.shift()
+    built_up = -np.expm1(-(np.clip(world.clock, start, end) - start) / 1.5)
+    aired = np.exp(-np.maximum(world.clock - end, 0) / 1.2)
+    people = 550 + world.daily("people", 80) + world.wander("meetings", 50, 1)
+    return 425 + world.weekday * people * built_up * aired + world.wander("air", 6, 12) + world.noise(8)
+
+
+def _pond_oxygen(world: World) -> Floats:
+    sunshine = 1 + 0.6 * np.tanh(world.wander("cloud", 0.4, 24))
+    slow = world.wander("algae", 0.35, 60) + world.wander("wind", 0.1, 1)
+    return 8 + 2 * sunshine * world.day_wave(17) + slow + world.noise(0.05)
+
+
+def _visitors(world: World) -> Floats:
+    expected = 0.3 + 6 * np.maximum(world.day_wave(13), 0) * np.exp(world.daily("trade", 0.12))
+    return world.chance("visitors").poisson(expected).astype(np.float64)
+
+
+def _latency(world: World) -> Floats:
+    return 20 + 8 * np.exp(world.noise(0.9))
+
+
+def _vibration(world: World) -> Floats:
+    return np.abs(2.5 + 0.08 * world.chance("knocks").standard_t(3, len(world.hours)))
+
+
+def _pressure(world: World) -> Floats:
+    return 4 + world.noise(0.03)
+
+
+def _battery(world: World) -> Floats:
+    used = world.hours / (24 * world.chance("battery life").uniform(120, 300)) % 1
+    return 4.15 - 0.45 * used - 0.15 * used**4 + 0.004 * world.day_wave(15) + world.noise(0.003)
+
+
+def _energy_meter(world: World) -> Floats:
+    total = np.cumsum(_workshop_power(world) * np.diff(world.hours, prepend=0))
+    reset = np.diff(world.cycles("power cuts", 24 * 18, 0.3), prepend=0) < 0
+    return total - np.maximum.accumulate(total * reset)
+
+
+def _set_point(world: World) -> Floats:
+    return np.full(len(world.hours), 21.0)
+
+
+def _light(world: World) -> Floats:
+    return 1.0 * world.working()
+
+
+def _door(world: World) -> Floats:
+    """Opened a few times an hour during work, mostly for under a minute."""
+    count = int(6 * world.span) + 8
+    opens = np.cumsum(np.append(0, world.chance("door opens").exponential(0.3, count - 1)))
+    closes = opens + world.chance("door closes").lognormal(np.log(30 / 3600), 0.6, count)
+    return 1.0 * (world.working() & (world.hours < closes[np.searchsorted(opens, world.hours, "right") - 1]))
+
+
+@dataclass(frozen=True)
+class Sensor:
+    name: str
+    unit: str
+    resolution: float
+    model: Callable[[World], Floats]
+    reports: Literal["regularly", "irregularly", "on change"] = "regularly"
+
+    def record(
+        self,
+        span_ns: int,
+        every_ns: int = 5 * MINUTE,
+        *,
+        seed: int = 0,
+        start_ns: int = MONDAY_NS,
+        timezone: str = "UTC",
+    ) -> Recording:
+        """A longer recording with the same seed and start begins with the shorter one."""
+        times_ns = np.arange(start_ns, start_ns + span_ns, every_ns)
+        if self.reports == "irregularly":
+            times_ns += (np.random.default_rng([seed, 1]).random(len(times_ns)) * every_ns).astype(np.int64)
+        values = self.model(World(times_ns, start_ns, seed, ZoneInfo(timezone), self.name))
+        recording = Recording(self.name, self.unit, times_ns, values, self.resolution).reading(values)
+        if self.reports == "irregularly":
+            return recording.only(np.random.default_rng([seed, 2]).random(len(times_ns)) > 0.2)
+        if self.reports == "on change":
+            return recording.only(np.diff(recording.values, prepend=np.nan) != 0)
+        return recording
+
+
+SENSORS = {
+    sensor.name: sensor
+    for sensor in (
+        Sensor("freezer", "°C", 0.0625, _freezer),
+        Sensor("compressor", "", 1, _compressor),
+        Sensor("compressor current", "A", 0.01, _compressor_current),
+        Sensor("room temperature", "°C", 0.01, _room_temperature),
+        Sensor("outdoor temperature", "°C", 0.1, _outdoor_temperature),
+        Sensor("outdoor humidity", "%", 0.1, _outdoor_humidity),
+        Sensor("workshop power", "kW", 0.01, _workshop_power),
+        Sensor("CO2", "ppm", 1, _co2),
+        Sensor("pond oxygen", "mg/L", 0.01, _pond_oxygen),
+        Sensor("water pressure", "bar", 0.001, _pressure),
+        Sensor("coarse thermometer", "°C", 1, _room_temperature),
+        Sensor("visitors", "", 1, _visitors),
+        Sensor("latency", "ms", 0.1, _latency),
+        Sensor("vibration", "mm/s", 0.001, _vibration),
+        Sensor("battery", "V", 0.001, _battery),
+        Sensor("energy meter", "kWh", 0.001, _energy_meter),
+        Sensor("set point", "°C", 0.5, _set_point),
+        Sensor("light", "", 1, _light),
+        Sensor("door", "", 1, _door, "on change"),
+        Sensor("on-change thermometer", "°C", 0.2, _room_temperature, "on change"),
+        Sensor("irregular thermometer", "°C", 0.01, _room_temperature, "irregularly"),
+    )
+}
