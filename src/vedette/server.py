@@ -10,11 +10,13 @@ from dataclasses import dataclass
 import uvicorn
 
 from vedette.config import Config
+from vedette.connect.host import Host
 from vedette.connect.link import Link, keep_running
 from vedette.core.access import Grant, Role
 from vedette.core.errors import VedetteError
 from vedette.engine.site import Site, open_site
 from vedette.engine.warmup import warm_up
+from vedette.simulate.site import BANNER, SimulatedSite
 from vedette.store.folder import Folder
 from vedette.web.app import HEADERS, create_app
 
@@ -69,6 +71,15 @@ class Server:
         )
         web: uvicorn.Server = uvicorn.Server(settings)
         return web
+
+
+def demo_server(folder: Folder, config: Config, host: str, port: int) -> Server:
+    def prepare(site: Site) -> list[Link]:
+        simulated = SimulatedSite(site)
+        simulated.store_history()
+        return [simulated, Host(site, every_s=2, device="This computer")]
+
+    return Server(folder, config, host, port, BANNER, prepare)
 
 
 def _bind(host: str, port: int) -> socket.socket:

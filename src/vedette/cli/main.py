@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(serve.demo)
 app.command()(scan.scan)
 app.command()(serve.serve)
 app.command("import")(transfer.import_)

@@ -1,6 +1,7 @@
 """`vedette serve` and `vedette demo`."""
 
 import logging
+import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -37,6 +38,25 @@ def serve(data: Data = None, config: ConfigFile = None, host: Host = HOST, port:
     _run(Server(Folder(data), load_config(config), host, port))
 
 
+def demo(
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep its data here. [default: nowhere]")
+    ] = None,
+    config: ConfigFile = None,
+    host: Host = HOST,
+    port: Port = PORT,
+) -> None:
+    """Serve a simulated site with weeks of history, where something is about to go wrong."""
+    from tempfile import TemporaryDirectory
+
+    from vedette.config import load_config
+    from vedette.server import demo_server
+    from vedette.store.folder import Folder
+
+    with TemporaryDirectory(prefix="vedette-demo-") as scratch:
+        _run(demo_server(Folder(data or Path(scratch)), load_config(config), host, port))
+
+
 def _run(server: "Server") -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("vedette").setLevel(logging.INFO)
@@ -56,7 +76,9 @@ def _welcome(site: "Site", address: str, server: "Server") -> None:
 
     print(f"Vedette is ready at {address}, with its data in {server.folder.path}")
     tokens = site.store.tokens
-    if not any(token.use == "session" for token in tokens.all(site.clock())):
+    if server.banner or not any(token.use == "session" for token in tokens.all(site.clock())):
         _, secret = tokens.create(Grant(Role.ADMIN), site.clock(), "link")
         print(f"Sign in with this link, which works once: {address}/signin?token={secret}")
-    print(server.banner, flush=True)
+    if server.banner:
+        print(server.banner)
+    sys.stdout.flush()

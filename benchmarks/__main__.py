@@ -1,0 +1,18 @@
+"""`make bench` runs every benchmark; `make bench ARGS="server files"` runs those named."""
+
+import importlib
+import os
+import platform
+import sys
+
+BENCHMARKS = ["startup", "files", "python", "server", "detection"]
+
+names = sys.argv[1:] or BENCHMARKS
+if unknown := set(names) - set(BENCHMARKS):
+    sys.exit(f"No benchmark is called {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}")
+print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+sys.argv[1:] = []
+for name in names:
+    module = importlib.import_module(f"benchmarks.{name}")
+    print(f"\n## {module.__doc__.splitlines()[0]}\n", flush=True)
+    module.main()
