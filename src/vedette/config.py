@@ -1,42 +1,162 @@
-"""The settings file. None is needed."""
+"""The settings: those of the file, and those made through the API, as one. None are needed."""
 
 import difflib
+import os
 import re
+import threading
 import tomllib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any, get_args
 
 import msgspec
-from msgspec import Struct
+from msgspec import structs
 
-from vedette.core.errors import InputError
+from vedette.connect.computer import Computer, ComputerSettings
+from vedette.connect.link import Link
+from vedette.connect.supervisor import Wanted
+from vedette.core.errors import InputError, NotFoundError
+from vedette.core.settings import HIDDEN, Duration, Secret, Section
 from vedette.core.zones import find_zone
-from vedette.detect.settings import DetectSettings, Sensitivity, Watch
+from vedette.detect.settings import Sensitivity
+from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
+from vedette.engine.site import Site
+from vedette.store.database import Database
+from vedette.store.settings import Entries, load_entries, save_entry
 
 
-class Config(Struct, frozen=True, forbid_unknown_fields=True):
+class Config(Section, frozen=True):
     timezone: str | None = None
     sensitivity: Sensitivity = 0.5
-    watch: tuple[Watch, ...] = ()
+    series: tuple[SeriesSettings, ...] = ()
+    device: tuple[DeviceSettings, ...] = ()
+
+    computer: tuple[ComputerSettings, ...] = ()
+
+    def __post_init__(self) -> None:
+        find_zone(self.timezone)
 
     @property
-    def detect(self) -> DetectSettings:
-        return DetectSettings(self.sensitivity, find_zone(self.timezone).key, self.watch)
+    def site(self) -> SiteSettings:
+        return SiteSettings(self.sensitivity, find_zone(self.timezone).key, self.series, self.device)
+
+    def links(self, site: Site) -> Wanted:
+        kinds: list[tuple[tuple[Section, ...], Callable[[Site, Any], Link]]] = [
+            (self.computer, Computer),
+        ]
+        return {entry: partial(link, site, entry) for entries, link in kinds for entry in entries}
+
+
+_LISTS: dict[str, type[Section]] = {
+    field.name: get_args(field.type)[0] for field in structs.fields(Config) if field.default == ()
+}
 
 
 def load_config(path: Path | None) -> Config:
     if path is None:
         return Config()
     try:
-        config = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Config)
-        find_zone(config.timezone)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, msgspec.ValidationError, InputError) as error:
-        raise InputError(f"{path}: {error}{_suggestion(str(error))}") from error
+        config: Config = _convert(_expand(tomllib.loads(path.read_text("utf-8-sig"))), Config)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, InputError) as error:
+        raise InputError(f"{path}: {error}") from error
     return config
 
 
-def _suggestion(complaint: str) -> str:
-    unknown = re.search(r"unknown field `(.+?)`", complaint)
-    _, shapes = msgspec.json.schema_components([Config])
-    keys = {key for shape in shapes.values() for key in shape.get("properties", ())}
-    close = difflib.get_close_matches(unknown[1], keys - {unknown[1]}, n=1) if unknown else []
-    return f'. Did you mean "{close[0]}"?' if close else ""
+class Settings:
+    """The file's settings, followed by the stored ones. Usable from any thread."""
+
+    def __init__(self, file: Config, database: Database) -> None:
+        self._file = file
+        self._database = database
+        self._stored = load_entries(database)
+        self._lock = threading.Lock()
+        self.current = _combined(file, self._stored)
+        self.listeners: list[Callable[[Config], None]] = []
+
+    def entries(self, section: str) -> list[tuple[str | None, dict[str, Any]]]:
+        shape = _shape(section)
+        in_file = [(None, entry) for entry in getattr(self._file, section)]
+        stored = [
+            (key, _convert(entry, shape))
+            for (within, key), entry in self._stored.items()
+            if within == section
+        ]
+        return [(key, msgspec.to_builtins(entry, enc_hook=str)) for key, entry in [*in_file, *stored]]
+
+    def put(self, section: str, key: str, entry: dict[str, Any]) -> None:
+        with self._lock:
+            entry = _with_secrets(entry, self._stored.get((section, key)))
+            _convert(entry, _shape(section))
+            stored = dict(sorted({**self._stored, (section, key): entry}.items()))
+            config = _combined(self._file, stored)
+            save_entry(self._database, section, key, entry)
+            self._apply(config, stored)
+
+    def remove(self, section: str, key: str) -> None:
+        with self._lock:
+            if (section, key) not in self._stored:
+                raise NotFoundError(f'There is no stored {section} entry "{key}".')
+            stored = {place: entry for place, entry in self._stored.items() if place != (section, key)}
+            config = _combined(self._file, stored)
+            save_entry(self._database, section, key, None)
+            self._apply(config, stored)
+
+    def schema(self, section: str) -> dict[str, Any]:
+        return _schema(_shape(section))
+
+    def _apply(self, config: Config, stored: Entries) -> None:
+        self.current, self._stored = config, stored
+        for listener in self.listeners:
+            listener(config)
+
+
+def _shape(section: str) -> type[Section]:
+    if section not in _LISTS:
+        raise NotFoundError(f'There are no "{section}" settings. There are: {", ".join(_LISTS)}.')
+    return _LISTS[section]
+
+
+def _combined(file: Config, stored: Entries) -> Config:
+    lists = {section: list(getattr(file, section)) for section in _LISTS}
+    for (section, _), entry in stored.items():
+        lists[section].append(_convert(entry, _LISTS[section]))
+    return Config(**structs.asdict(file) | {section: tuple(entries) for section, entries in lists.items()})
+
+
+def _with_secrets(given: Any, earlier: Any) -> Any:
+    if isinstance(given, dict) and isinstance(earlier, dict):
+        return {key: _with_secrets(value, earlier.get(key)) for key, value in given.items()}
+    return earlier if given == HIDDEN else given
+
+
+def _expand(given: Any) -> Any:
+    """`${NAME}` stands for an environment variable. Only in the file: the API must not read them out."""
+
+    def variable(name: re.Match[str]) -> str:
+        if name[1] not in os.environ:
+            raise InputError(f"the environment variable {name[1]} is not set")
+        return os.environ[name[1]]
+
+    if isinstance(given, dict):
+        return {key: _expand(value) for key, value in given.items()}
+    if isinstance(given, list):
+        return [_expand(value) for value in given]
+    return re.sub(r"\$\{(\w+)}", variable, given) if isinstance(given, str) else given
+
+
+def _convert(given: dict[str, Any], shape: type[Section]) -> Any:
+    try:
+        return msgspec.convert(given, shape, dec_hook=lambda type_, value: type_(value))
+    except msgspec.ValidationError as error:
+        unknown = re.search(r"unknown field `(.+?)`", str(error))
+        keys = {key for part in _schema(shape)["$defs"].values() for key in part.get("properties", ())}
+        close = difflib.get_close_matches(unknown[1], keys - {unknown[1]}, n=1) if unknown else []
+        raise InputError(f'{error}. Did you mean "{close[0]}"?' if close else str(error)) from error
+
+
+def _schema(shape: type[Section]) -> dict[str, Any]:
+    formats = {Duration: "duration", Secret: "password"}
+    return msgspec.json.schema(
+        shape, schema_hook=lambda type_: {"type": "string", "format": formats.get(type_, "text")}
+    )

@@ -4,16 +4,17 @@ import asyncio
 import os
 import signal
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import uvicorn
 
-from vedette.config import Config
-from vedette.connect.host import Host
-from vedette.connect.link import Link, keep_running
+from vedette.config import Config, Settings
+from vedette.connect.computer import Computer, ComputerSettings
+from vedette.connect.supervisor import Supervisor, Wanted
 from vedette.core.access import Grant, Role
 from vedette.core.errors import VedetteError
+from vedette.core.settings import Duration
 from vedette.engine.site import Site, open_site
 from vedette.engine.warmup import warm_up
 from vedette.simulate.site import BANNER, SimulatedSite
@@ -28,7 +29,7 @@ class Server:
     host: str
     port: int
     banner: str = ""
-    prepare: Callable[[Site], Sequence[Link]] = lambda site: ()
+    prepare: Callable[[Site], Wanted] = lambda site: {}
     """Called before anything runs in the background. It gives further links to run."""
 
     def run(self, on_ready: Callable[[Site, str], None]) -> None:
@@ -37,27 +38,36 @@ class Server:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with open_site(self.folder) as site, _bind(self.host, self.port) as listener:
             warm_up()
-            site.configure(self.config.detect)
+            settings, links = Settings(self.config, site.store.database), Supervisor()
+            site.configure(settings.current.site)
             if token := os.environ.get("VEDETTE_ADMIN_TOKEN"):
                 site.store.tokens.admit(token, Grant(Role.ADMIN))
-            links = self.prepare(site)
-            web = self._web(site)
+            extra_links = self.prepare(site)
+            web = self._web(site, settings, links)
 
             async def serve() -> None:
+                loop = asyncio.get_running_loop()
+
+                def apply(config: Config) -> None:
+                    site.configure(config.site)
+                    asyncio.run_coroutine_threadsafe(
+                        links.run_only(config.links(site) | extra_links), loop
+                    ).result()
+
+                settings.listeners.append(apply)
+                await links.run_only(settings.current.links(site) | extra_links)
                 listener.listen(web.config.backlog)
-                tasks = [asyncio.create_task(keep_running(link)) for link in links]
                 with web.capture_signals():
                     on_ready(site, _address(self.host, listener))
                     await web.serve([listener])
-                for task in tasks:
-                    task.cancel()
+                    await links.run_only({})
 
-            with site.running(), asyncio.Runner(loop_factory=web.config.get_loop_factory()) as loop:
-                loop.run(serve())
+            with site.running(), asyncio.Runner(loop_factory=web.config.get_loop_factory()) as runner:
+                runner.run(serve())
 
-    def _web(self, site: Site) -> uvicorn.Server:
-        settings = uvicorn.Config(
-            create_app(site, self.banner, stopping=lambda: web.should_exit),
+    def _web(self, site: Site, settings: Settings, links: Supervisor) -> uvicorn.Server:
+        options = uvicorn.Config(
+            create_app(site, settings, links, self.banner, stopping=lambda: web.should_exit),
             http="httptools",
             ws="none",
             lifespan="off",
@@ -69,15 +79,16 @@ class Server:
             timeout_keep_alive=75,
             timeout_graceful_shutdown=5,
         )
-        web: uvicorn.Server = uvicorn.Server(settings)
+        web: uvicorn.Server = uvicorn.Server(options)
         return web
 
 
 def demo_server(folder: Folder, config: Config, host: str, port: int) -> Server:
-    def prepare(site: Site) -> list[Link]:
+    def prepare(site: Site) -> Wanted:
         simulated = SimulatedSite(site)
         simulated.store_history()
-        return [simulated, Host(site, every_s=2, device="This computer")]
+        computer = ComputerSettings(device="This computer", every=Duration("2s"))
+        return {simulated: lambda: simulated, computer: lambda: Computer(site, computer)}
 
     return Server(folder, config, host, port, BANNER, prepare)
 

@@ -1,37 +1,50 @@
 """The interface of everything that fetches or receives readings by itself."""
 
 import asyncio
-import logging
-from typing import Protocol
+import time
+from abc import ABC, abstractmethod
+from contextlib import suppress
 
-from vedette.core.errors import VedetteError
-
-log = logging.getLogger(__name__)
-
-FIRST_RETRY_S, LONGEST_RETRY_S = 1.0, 30.0
+from vedette.core.errors import InputError
 
 
-class Link(Protocol):
+class Link(ABC):
+    """It lives on the server's event loop, so it hands whatever blocks to a thread."""
+
     name: str
+    trouble: str | None = "starting"
+    """Why it doesn't work, or None. A link clears this once it does; a failure of `run` sets it."""
 
+    @abstractmethod
     async def run(self) -> None:
-        """Work until cancelled. After an exception it is run again."""
+        """Work until cancelled. After an exception it is run again, so it need not reconnect by itself."""
+
+    def hurry(self, every_s: float, for_s: float) -> None:
+        """Read more often for a while."""
+        raise InputError(f'"{self.name}" is sent its readings, so Vedette can\'t choose their rate.')
 
 
-async def keep_running(link: Link) -> None:
-    """Retry ever less often while a link keeps failing, and log each new cause once."""
-    clock = asyncio.get_running_loop().time
-    pause_s, last_cause = FIRST_RETRY_S, ""
-    while True:
-        started_s = clock()
-        try:
-            return await link.run()
-        except Exception as error:
-            if clock() - started_s > LONGEST_RETRY_S:
-                pause_s, last_cause = FIRST_RETRY_S, ""
-            if repr(error) != last_cause:
-                expected = isinstance(error, VedetteError | OSError)
-                log.warning("%s: %s. Trying again.", link.name, str(error).rstrip("."), exc_info=not expected)
-                last_cause = repr(error)
-        await asyncio.sleep(pause_s)
-        pause_s = min(2 * pause_s, LONGEST_RETRY_S)
+class Poller(Link):
+    """A link that asks for its readings."""
+
+    def __init__(self, name: str, every_s: float) -> None:
+        self.name = name
+        self._usual_s = self._hurried_s = every_s
+        self._hurried_until_s = self._polled_s = -float("inf")
+        self._changed = asyncio.Event()
+
+    def hurry(self, every_s: float, for_s: float) -> None:
+        self._hurried_s, self._hurried_until_s = min(every_s, self._usual_s), time.monotonic() + for_s
+        self._changed.set()
+
+    async def due(self) -> None:
+        """Wait until it is time for the next poll. The first is due at once."""
+        while True:
+            now_s = time.monotonic()
+            every_s = self._hurried_s if now_s < self._hurried_until_s else self._usual_s
+            if (wait_s := self._polled_s + every_s - now_s) <= 0:
+                self._polled_s = now_s
+                return
+            self._changed.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), wait_s)

@@ -71,6 +71,8 @@ class Reject(Struct, frozen=True):
     where: str
     reason: str
     sample: str
+    device: str = ""
+    """Whose it was, if that is known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,3 +83,5 @@ class Parsed:
     states: Sequence[State] = ()
     rejects: Sequence[Reject] = ()
     rejected: int = 0
+    availability: Sequence[tuple[str, bool]] = ()
+    """Devices that were said to be online, or offline."""

@@ -35,6 +35,14 @@ class Started(Event, frozen=True):
     down_ns: int
 
 
+class Availability(Event, frozen=True):
+    """A device, or a gateway on its behalf, says that it is online or offline."""
+
+    device: str
+    online: bool
+    series: tuple[int, ...]
+
+
 class Configured(Event, frozen=True):
     """The watchers' settings from here on."""
 
@@ -71,5 +79,5 @@ class Relearn(Event, frozen=True):
     until_ns: tuple[int, ...]
 
 
-AnyEvent = Tick | Started | Configured | Verdict | Marked | Relearn
+AnyEvent = Tick | Started | Availability | Configured | Verdict | Marked | Relearn
 Record = Readings | AnyEvent

@@ -1,16 +1,18 @@
 """What is measured, and the small integers that stand for it in batches."""
 
 import threading
-from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from vedette.core.errors import InputError, LimitError
+from vedette.core.patterns import fits
 
 MAX_NAME_LENGTH = 512
 MAX_TAGS = 64
 MAX_SERIES = 1_000_000
+MAX_SERIES_OF_DEVICE_TOKEN = 2000
 
 Tags = tuple[tuple[str, str], ...]
 SeriesKey = tuple[str, str, Tags]
@@ -23,6 +25,9 @@ class Series(Struct, frozen=True):
     metric: str
     tags: Tags = ()
     unit: str = ""
+    title: str = ""
+    device_title: str = ""
+    """Names to show in place of the metric's and the device's."""
 
     @property
     def key(self) -> SeriesKey:
@@ -30,15 +35,11 @@ class Series(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        name = f"{self.device} {self.metric}".strip()
+        name = f"{self.device_title or self.device} {self.title or self.metric}".strip()
         return f"{name} ({', '.join(map('='.join, self.tags))})" if self.tags else name
 
     def matches(self, device: str, metric: str) -> bool:
-        """Whether the names are these, or fit them as patterns such as `freezer-*`."""
-        return all(
-            name == pattern or fnmatchcase(name, pattern)
-            for name, pattern in [(self.device, device), (self.metric, metric)]
-        )
+        return fits(self.device, device) and fits(self.metric, metric)
 
     @property
     def label(self) -> str:
@@ -51,38 +52,89 @@ class SeriesIndex:
     """Gives each series an id: 0, 1, 2 and so on. It only grows, and any thread may use it."""
 
     def __init__(self, known: Iterable[Series] = (), limit: int = MAX_SERIES) -> None:
-        self._series = list(known)
-        self._ids = {series.key: id_ for id_, series in enumerate(self._series)}
+        self._reported = list(known)
+        self._shown = list(self._reported)
+        self._show: Callable[[Series], Series] = lambda series: series
+        self._ids = {series.key: id_ for id_, series in enumerate(self._reported)}
+        self._of_device: dict[str, list[int]] = {}
+        for id_, series in enumerate(self._reported):
+            self._of_device.setdefault(series.device, []).append(id_)
+        self._unsaved: set[int] = set()
         self._limit = limit
-        self._adding = threading.Lock()
+        self._lock = threading.RLock()
 
     def __len__(self) -> int:
-        return len(self._series)
+        return len(self._shown)
 
     def __getitem__(self, id_: int) -> Series:
-        return self._series[id_]
+        return self._shown[id_]
 
     def __iter__(self) -> Iterator[Series]:
-        return iter(self._series)
+        return iter(self._shown)
 
     def find(self, series: Series) -> int | None:
         return self._ids.get(series.key)
 
-    def add(self, series: Series) -> int:
+    def of_device(self, device: str) -> list[int]:
+        return list(self._of_device.get(device, ()))
+
+    def devices(self) -> list[str]:
+        return list(self._of_device)
+
+    def add(self, series: Series, by_device_token: bool = False) -> int:
         """The series' id, given now if it has none. Raises InputError if the series can't be taken."""
         if (known := self._ids.get(series.key)) is not None:
             return known
         _check(series)
-        with self._adding:
+        with self._lock:
             if series.key not in self._ids:
-                if len(self) >= self._limit:
-                    raise LimitError(
-                        f"the limit of {self._limit:,} series is reached; "
-                        "is there a tag or name that differs in every message?"
-                    )
-                self._series.append(series)
-                self._ids[series.key] = len(self) - 1
+                if by_device_token:
+                    check_room(len(self._of_device.get(series.device, ())), MAX_SERIES_OF_DEVICE_TOKEN)
+                check_room(id_ := len(self), self._limit)
+                self._reported.append(series)
+                self._shown.append(self._show(series))
+                self._of_device.setdefault(series.device, []).append(id_)
+                self._unsaved.add(id_)
+                self._ids[series.key] = id_
             return self._ids[series.key]
+
+    def describe(self, series: Series, by_device_token: bool = False) -> int:
+        """Like `add`, and a known series takes the unit and the titles that are given."""
+        id_ = self.add(series, by_device_token)
+        given = {field: getattr(series, field) for field in ("unit", "title", "device_title")}
+        with self._lock:
+            described = structs.replace(
+                self._reported[id_], **{field: text for field, text in given.items() if text}
+            )
+            if described != self._reported[id_]:
+                _check(described)
+                self._reported[id_], self._shown[id_] = described, self._show(described)
+                self._unsaved.add(id_)
+        return id_
+
+    def show_as(self, show: Callable[[Series], Series]) -> None:
+        """Lay the user's names and units over those that the devices reported."""
+        with self._lock:
+            self._show, self._shown = show, list(map(show, self._reported))
+
+    @contextmanager
+    def saving(self) -> Iterator[dict[int, Series]]:
+        """What is new or changed, as reported. It counts as saved unless the block raises."""
+        with self._lock:
+            unsaved, self._unsaved = self._unsaved, set()
+        try:
+            yield {id_: self._reported[id_] for id_ in sorted(unsaved)}
+        except BaseException:
+            with self._lock:
+                self._unsaved |= unsaved
+            raise
+
+
+def check_room(count: int, limit: int) -> None:
+    if count >= limit:
+        raise LimitError(
+            f"the limit of {limit:,} series is reached; is there a tag or name that differs in every message?"
+        )
 
 
 def _check(series: Series) -> None:
@@ -90,6 +142,13 @@ def _check(series: Series) -> None:
         raise InputError("the metric has no name")
     if len(series.tags) > MAX_TAGS:
         raise LimitError(f"{len(series.tags)} tags are more than the limit of {MAX_TAGS}")
-    for name in (series.device, series.metric, series.unit, *(part for tag in series.tags for part in tag)):
+    for name in (
+        series.device,
+        series.metric,
+        series.unit,
+        series.title,
+        series.device_title,
+        *sum(series.tags, ()),
+    ):
         if len(name) > MAX_NAME_LENGTH:
             raise LimitError(f'the name "{name[:24]}..." is longer than {MAX_NAME_LENGTH} characters')

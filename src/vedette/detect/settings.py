@@ -1,20 +1,36 @@
 """What a user may say about detection. Nothing has to be said."""
 
+import re
+from functools import cached_property
 from typing import Annotated
 
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, Struct
 
+from vedette.core.patterns import ByDevice, fits, merged
 from vedette.core.series import Series
+from vedette.core.settings import Section
 from vedette.detect.when import When
 
 Sensitivity = Annotated[float, Meta(ge=0, le=1)]
 
+# Values that say how a device is getting on, and nothing about what it measures.
+_HOUSEKEEPING = re.compile(
+    r"""(^|[^a-z])(
+        up_?time(_?s(ec(onds)?)?)? | millis | boot_?count | (free_?)?heap | restarts? | mqtt_?count
+        | (link|wi_?fi)_?(quality|signal|count|channel) | signal_?strength | wi_?fi | rssi | lqi | snr
+        | f_?cnt | (frame|packet|message|msg)_?(count(er)?|id) | seq(uence)?(_?n(o|umber))?
+    )($|[^a-z])""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
-class Watch(Struct, frozen=True, forbid_unknown_fields=True):
+
+class Watch(Section, frozen=True):
     """Settings for the series that match two patterns. None leaves a setting as it is."""
 
     device: str = "*"
     metric: str = "*"
+    watch: bool | None = None
+    """False stores the readings and raises no learned alert. So it is by default for housekeeping values."""
     sensitivity: Sensitivity | None = None
     when: str | None = None
     """When the machine runs, like `speed>100` or `mode=auto`; or a state's name, for a normal per state."""
@@ -28,16 +44,20 @@ class Watch(Struct, frozen=True, forbid_unknown_fields=True):
             When.parse(self.when)
 
 
-class DetectSettings(Struct, frozen=True, forbid_unknown_fields=True):
+class DetectSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     sensitivity: Sensitivity = 0.5
     timezone: str = "UTC"
     watch: tuple[Watch, ...] = ()
 
     def of(self, series: Series) -> Watch:
         """Every entry that matches the series, as one. Later entries win."""
-        merged = Watch(sensitivity=self.sensitivity)
-        for entry in self.watch:
-            if series.matches(entry.device, entry.metric):
-                given = {key: value for key, value in structs.asdict(entry).items() if value is not None}
-                merged = structs.replace(merged, **given)
-        return merged
+        base = Watch(sensitivity=self.sensitivity, watch=not _HOUSEKEEPING.search(series.metric))
+        if not self.watch:
+            return base
+        return merged(
+            base, (entry for entry in self._entries.of(series.device) if fits(series.metric, entry.metric))
+        )
+
+    @cached_property
+    def _entries(self) -> ByDevice[Watch]:
+        return ByDevice(self.watch)

@@ -10,8 +10,8 @@ from vedette.core.series import SeriesIndex
 from vedette.core.table import Table
 from vedette.core.times import to_datetime
 from vedette.core.zones import find_zone
-from vedette.detect.settings import DetectSettings
 from vedette.engine.clocks import MAX_AHEAD
+from vedette.engine.settings import SiteSettings
 from vedette.engine.site import open_site
 from vedette.store.folder import Folder, FolderInUseError
 from vedette.store.inbox import Inbox
@@ -36,7 +36,8 @@ def import_table(table: Table, device: str, folder: Folder, timezone: str | None
     while waiting.exists():
         try:
             with open_site(folder) as site:
-                site.configure(site.settings or DetectSettings(timezone=find_zone(timezone).key))
+                if site.detect is None:
+                    site.configure(SiteSettings(timezone=find_zone(timezone).key))
                 site.empty_inbox(wait=site.catch_up)
         except FolderInUseError:
             time.sleep(0.2)  # The server looks into the inbox by itself.

@@ -8,10 +8,12 @@ from msgspec import structs
 
 from vedette.core.batch import NO_TIME, Batch, Parsed, Reject, State
 from vedette.core.errors import BusyError
-from vedette.core.records import Readings
+from vedette.core.records import Availability, Readings, Record
 from vedette.core.times import MICROSECOND, to_datetime
 from vedette.engine.clocks import Stamper, believed
 from vedette.engine.rejects import Rejects
+from vedette.engine.screen import Screen
+from vedette.engine.settings import SiteSettings
 from vedette.store.store import Store
 
 MAX_WAITING = 4_000_000
@@ -29,6 +31,7 @@ class Intake:
         self._stamper = Stamper()
         self._lock = threading.Lock()
         self.rejects = Rejects()
+        self.screen = Screen(store.series, SiteSettings())
 
     @property
     def busy(self) -> bool:
@@ -47,23 +50,25 @@ class Intake:
             )
         with self._lock:
             now_ns = self._clock() // MICROSECOND * MICROSECOND
+            parsed = self.screen.apply(parsed)
             if parsed.rejected:
                 self.rejects.add(source, parsed.rejects, parsed.rejected, now_ns)
-            if not parsed.batch and not parsed.states:
-                nothing: Future[int] = Future()
-                nothing.set_result(0)
-                return nothing
             states = tuple(_dated(state, now_ns) for state in parsed.states)
             batch = self._timed(parsed.batch, source, now_ns)
-            return self._store.journal.append(Readings(batch, states, now_ns))
+            records: list[Record] = [Readings(batch, states, now_ns)] if batch or states else []
+            records += [
+                Availability(device, online, tuple(self._store.series.of_device(device)), at_ns=now_ns)
+                for device, online in parsed.availability
+            ]
+            return self._store.journal.append(*records)
 
     def _timed(self, batch: Batch, source: str, now_ns: int) -> Batch:
         mended, wrong, example = self._stamper.stamp(batch, len(self._store.series), now_ns)
         if wrong:
             said = f"{to_datetime(int(batch.times_ns[example])):%Y-%m-%d %H:%M:%S} UTC"
-            where = self._store.series[batch.series[example]].name
+            series = self._store.series[batch.series[example]]
             reason = "its time can't be right, so it is stored with the time of its arrival"
-            self.rejects.add(source, [Reject(where, reason, said)], wrong, now_ns)
+            self.rejects.add(source, [Reject(series.metric, reason, said, series.device)], wrong, now_ns)
         return mended
 
 

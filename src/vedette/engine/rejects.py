@@ -27,12 +27,17 @@ class Rejects:
         self._lock = threading.Lock()
 
     def add(self, source: str, samples: Sequence[Reject], count: int, now_ns: int) -> None:
+        """Samples that name a device are listed under it, and the rest of the count goes with the last."""
         with self._lock:
-            tally = self._tallies[source] = self._tallies.pop(source, Tally())
-            tally.count += count
-            tally.latest.extend((now_ns, sample) for sample in samples)
+            for sample in samples:
+                name = sample.device or source
+                tally = self._tallies[name] = self._tallies.pop(name, Tally())
+                tally.count += 1
+                tally.latest.append((now_ns, sample))
+            if samples:
+                tally.count += count - len(samples)
             self.total += count
-            if len(self._tallies) > SOURCES_KEPT:
+            while len(self._tallies) > SOURCES_KEPT:
                 del self._tallies[next(iter(self._tallies))]
 
     def by_source(self) -> dict[str, Tally]:

@@ -19,6 +19,8 @@ from vedette.core.zones import find_zone
 from vedette.detect.settings import DetectSettings
 from vedette.engine.intake import Intake
 from vedette.engine.runner import Runner
+from vedette.engine.screen import Screen
+from vedette.engine.settings import SiteSettings
 from vedette.store.folder import Folder
 from vedette.store.store import Store, own_store
 
@@ -30,18 +32,24 @@ class Site:
         self.runner = Runner(store, clock)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
-        self.settings = msgspec.convert(configured[-1].settings, DetectSettings) if configured else None
+        self.detect = msgspec.convert(configured[-1].settings, DetectSettings) if configured else None
+        """The watchers' settings, which the folder remembers."""
+        self.settings = SiteSettings()
         if store.journal.written_ns:
             self._record(Started(store.journal.written_ns, at_ns=clock()))
 
     @property
     def zone(self) -> ZoneInfo:
-        return find_zone(self.settings.timezone if self.settings else None)
+        return find_zone(self.detect.timezone if self.detect else None)
 
-    def configure(self, settings: DetectSettings) -> None:
+    def configure(self, settings: SiteSettings) -> None:
         if settings != self.settings:
-            self._record(Configured(msgspec.to_builtins(settings), at_ns=self.clock()))
+            self.store.series.show_as(settings.shown)
+            self.intake.screen = Screen(self.store.series, settings)
             self.settings = settings
+        if settings.detect != self.detect:
+            self._record(Configured(msgspec.to_builtins(settings.detect), at_ns=self.clock()))
+            self.detect = settings.detect
 
     def acknowledge(self, alert: Alert) -> Alert:
         return self.store.alerts.annotate(alert.id, acknowledged=True) or alert

@@ -47,7 +47,8 @@ def parse_readings(body: bytes, index: SeriesIndex, zone: tzinfo, own_device: st
             device, time_ns = _device(item, own_device), _time(item, zone)
             if item.value is not None:
                 series = Series(device, item.metric, tuple(sorted(item.tags.items())), item.unit)
-                readings.append((index.add(series), time_ns, item.value))
+                register = index.describe if item.unit else index.add
+                readings.append((register(series, own_device is not None), time_ns, item.value))
             elif item.text is not None:
                 states.append(State(device, item.metric, time_ns, item.text))
             else:

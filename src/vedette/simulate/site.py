@@ -4,6 +4,7 @@ import asyncio
 
 import numpy as np
 
+from vedette.connect.link import Link
 from vedette.core.arrays import Floats, Ints
 from vedette.core.batch import Parsed
 from vedette.core.errors import InputError
@@ -34,7 +35,7 @@ _SENSORS = [
 ]
 
 
-class SimulatedSite:
+class SimulatedSite(Link):
     name = "simulated site"
 
     def __init__(self, site: Site) -> None:
@@ -59,7 +60,7 @@ class SimulatedSite:
             self._next_ns = int(history.times_ns[-1]) + EVERY
 
     async def run(self) -> None:
-        site = self._site
+        site, self.trouble = self._site, None
         opened_ns = site.clock() + DOOR_OPENS_AFTER
         while True:
             coming = await asyncio.to_thread(self._table, site.clock() + DAY)

@@ -1,6 +1,6 @@
 """The series, and the states of devices. Both are written in the journal's own transactions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 import sqlalchemy as sa
@@ -24,16 +24,19 @@ _ADD_IF_CHANGED = sa.text("""
 def load_series(connection: sa.Connection) -> SeriesIndex:
     decode_tags = msgspec.json.Decoder(Tags).decode
     rows = connection.execute(sa.select(schema.series).order_by(schema.series.c.id))
-    return SeriesIndex(Series(row.device, row.metric, decode_tags(row.tags), row.unit) for row in rows)
+    return SeriesIndex(
+        Series(row.device, row.metric, decode_tags(row.tags), row.unit, row.title, row.device_title)
+        for row in rows
+    )
 
 
-def add_series(connection: sa.Connection, index: SeriesIndex, ids: range) -> None:
+def put_series(connection: sa.Connection, changed: Mapping[int, Series]) -> None:
     rows = [
-        structs.asdict(index[id_]) | {"id": id_, "tags": msgspec.json.encode(index[id_].tags).decode()}
-        for id_ in ids
+        structs.asdict(one) | {"id": id_, "tags": msgspec.json.encode(one.tags).decode()}
+        for id_, one in changed.items()
     ]
     if rows:
-        connection.execute(sa.insert(schema.series), rows)
+        connection.execute(sa.insert(schema.series).prefix_with("OR REPLACE"), rows)
 
 
 def add_states(connection: sa.Connection, states: Sequence[State]) -> None:

@@ -59,7 +59,6 @@ class Journal:
         self._keep = keep
         self._database = database
         self._series = series
-        self._series_saved = len(series)
         with database.read() as connection:
             newest = sa.select(_row.position, _row.written_ns).order_by(_row.position.desc()).limit(1)
             last = connection.execute(newest).first()
@@ -72,18 +71,22 @@ class Journal:
         self._lock = threading.Lock()
         self._group: list[Record] = []
         self._stored = _promise()
-        self._closed = False
+        self._wanted = self._closed = False
         self._writer = Worker("journal writer", self._commit_group, pause_s=60)
         self._writer.start()
 
-    def append(self, record: Record) -> Future[int]:
-        """The future gives a position at or after the record's once that is safe, or raises BusyError."""
+    def append(self, *records: Record) -> Future[int]:
+        """The future gives a position at or after theirs once they are safe, or raises BusyError.
+
+        With no records, it still commits changes to the series, and is done no sooner than earlier ones.
+        """
         with self._lock:
             if self._closed:
                 raise BusyError("The server is stopping.")
-            self._group.append(record)
-            self.waiting += size(record)
-            if len(self._group) == 1:
+            self._group += records
+            self.waiting += sum(map(size, records))
+            if not self._wanted:
+                self._wanted = True
                 self._writer.wake()
             return self._stored
 
@@ -126,10 +129,10 @@ class Journal:
 
     def _commit_group(self) -> None:
         with self._lock:
-            if not self._group:
+            if not self._wanted:
                 return
             group, stored = self._group, self._stored
-            self._group, self._stored = [], _promise()
+            self._group, self._stored, self._wanted = [], _promise(), False
         try:
             self._commit(list(enumerate(_merged(group), self.position + 1)))
             stored.set_result(self.position)
@@ -144,7 +147,7 @@ class Journal:
                 self.waiting -= sum(map(size, group))
 
     def _commit(self, new: list[Entry]) -> None:
-        now_ns, known = time.time_ns(), len(self._series)
+        now_ns = time.time_ns()
         rows = [
             {
                 "position": position,
@@ -157,11 +160,13 @@ class Journal:
             for position, record in new
         ]
         states = [state for _, record in new if isinstance(record, Readings) for state in record.states]
-        with self._database.write() as connection:
-            catalog.add_series(connection, self._series, range(self._series_saved, known))
+        with self._series.saving() as changed, self._database.write() as connection:
+            catalog.put_series(connection, changed)
             catalog.add_states(connection, states)
+            if not rows:
+                return
             connection.execute(_INSERT, rows)
-        self._series_saved, self.written_ns = known, now_ns
+        self.written_ns = now_ns
         try:
             self._keep(new)
         finally:

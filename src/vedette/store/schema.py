@@ -51,6 +51,8 @@ series = sa.Table(
     _required("metric", sa.Text),
     _required("tags", sa.Text),
     _required("unit", sa.Text),
+    _required("title", sa.Text),
+    _required("device_title", sa.Text),
 )
 
 states = sa.Table(
@@ -84,6 +86,26 @@ alerts = sa.Table(
     _required("accepted", sa.Boolean),
     _required("acknowledged", sa.Boolean),
     sa.Column("real", sa.Boolean),
+)
+
+settings = sa.Table(
+    "settings",
+    metadata,
+    _required("section", sa.Text, primary_key=True),
+    _required("key", sa.Text, primary_key=True),
+    _required("entry", sa.Text),
+)
+
+strikes = sa.Table(
+    "strikes",
+    metadata,
+    _required("id", sa.Integer, primary_key=True),
+    _required("series", sa.Integer),
+    _required("start_ns", sa.BigInteger),
+    _required("end_ns", sa.BigInteger),
+    _required("reason", sa.Text),
+    _required("who", sa.Text),
+    _required("created_ns", sa.BigInteger),
 )
 
 tokens = sa.Table(

@@ -11,8 +11,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 import vedette
 from vedette.core.errors import VedetteError
+from vedette.core.links import Links
+from vedette.core.settings import SettingsEditor
 from vedette.engine.site import Site
-from vedette.web import alerts, influx, pages, readings, tokens
+from vedette.web import alerts, influx, pages, readings, settings, tokens
 from vedette.web.access import needs
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
@@ -21,7 +23,9 @@ from vedette.web.replies import json_reply
 HEADERS = [*influx.HEADERS, ("X-Content-Type-Options", "nosniff")]
 
 
-def create_app(site: Site, banner: str, stopping: Callable[[], bool]) -> ASGIApp:
+def create_app(
+    site: Site, editor: SettingsEditor, links: Links, banner: str, stopping: Callable[[], bool]
+) -> ASGIApp:
     """`banner` stands at the top of every page. Streams end once `stopping` says so."""
     # FastAPI's own documentation pages would load their scripts from a CDN.
     api = FastAPI(title="Vedette", version=vedette.__version__, openapi_url=None)
@@ -31,7 +35,8 @@ def create_app(site: Site, banner: str, stopping: Callable[[], bool]) -> ASGIApp
         banner,
         stopping,
     )
-    for routes in (influx, readings, alerts, tokens, pages):
+    api.state.settings, api.state.links = editor, links
+    for routes in (influx, readings, alerts, settings, tokens, pages):
         api.include_router(routes.router)
     api.add_api_route(
         "/openapi.json", lambda: json_reply(api.openapi()), name="openapi", dependencies=[needs("view")]

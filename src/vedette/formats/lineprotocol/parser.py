@@ -75,7 +75,7 @@ class LineParser:
             refused = {}
             for entry in dict.fromkeys(spans[is_new & sound, ENTRY].tolist()):
                 try:
-                    self._keys.words[entry] = self._index.add(named[entry])
+                    self._keys.words[entry] = self._index.add(named[entry], message.device is not None)
                 except InputError as error:
                     refused[entry] = str(error)
             sound = _sound_rows(spans, refused, reasons)

@@ -28,7 +28,17 @@ def upgrade() -> None:
         {"position": small},
         {"written_ns": big, "kind": text, "version": small, "readings": small, "body": blob},
     )
-    _create("series", {"id": small}, {"device": text, "metric": text, "tags": text, "unit": text})
+    _create(
+        "series",
+        {"id": small},
+        dict.fromkeys(["device", "metric", "tags", "unit", "title", "device_title"], text),
+    )
+    _create("settings", {"section": text, "key": text}, {"entry": text})
+    _create(
+        "strikes",
+        {"id": small},
+        {"series": small, "start_ns": big, "end_ns": big, "reason": text, "who": text, "created_ns": big},
+    )
     _create("states", {"device": text, "name": text, "time_ns": big}, {"text": text})
     _create(
         "segments",

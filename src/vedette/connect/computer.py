@@ -6,25 +6,34 @@ from pathlib import Path
 
 import psutil
 
+from vedette.connect.link import Poller
 from vedette.core.batch import NO_TIME, Batch, Parsed
 from vedette.core.series import Series
+from vedette.core.settings import Duration, Section
 from vedette.engine.site import Site
 
 
-class Host:
-    def __init__(self, site: Site, every_s: float, device: str | None = None) -> None:
-        self.name = device or platform.node() or "this computer"
+class ComputerSettings(Section, frozen=True):
+    device: str | None = None
+    """By default, its host name."""
+    every: Duration = Duration("10s")
+
+
+class Computer(Poller):
+    def __init__(self, site: Site, settings: ComputerSettings) -> None:
+        super().__init__(settings.device or platform.node() or "this computer", settings.every.seconds)
         self._site = site
-        self._every_s = every_s
 
     async def run(self) -> None:
         psutil.cpu_percent()  # It measures from one call to the next.
+        await asyncio.sleep(1)
         while True:
-            await asyncio.sleep(self._every_s)
+            await self.due()
             measured = _measure(self._site.store.database.path.parent)
             ids = [self._site.store.series.add(Series(self.name, metric, unit="%")) for metric in measured]
             batch = Batch.of(ids, [NO_TIME] * len(ids), list(measured.values()))
             await asyncio.wrap_future(self._site.intake.submit(Parsed(batch), self.name))
+            self.trouble = None
 
 
 def _measure(folder: Path) -> dict[str, float]:

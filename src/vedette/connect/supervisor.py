@@ -1,0 +1,65 @@
+"""Keeps links running, and follows changes to their settings."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Hashable
+
+from vedette.connect.link import Link
+from vedette.core.errors import NotFoundError, VedetteError
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_S, LONGEST_RETRY_S = 1.0, 30.0
+
+Wanted = dict[Hashable, Callable[[], Link]]
+"""How to build each link, by its settings."""
+
+
+class Supervisor:
+    """Used on the event loop."""
+
+    def __init__(self) -> None:
+        self._running: dict[Hashable, tuple[Link, asyncio.Task[None]]] = {}
+        self._changing = asyncio.Lock()
+
+    async def run_only(self, wanted: Wanted) -> None:
+        """A link whose settings are unchanged is left running."""
+        async with self._changing:
+            ending = [self._running.pop(key)[1] for key in self._running.keys() - wanted.keys()]
+            for task in ending:
+                task.cancel()
+            await asyncio.gather(*ending, return_exceptions=True)  # A successor may need the same port.
+            for key, build in wanted.items():
+                if key not in self._running:
+                    link = build()
+                    self._running[key] = link, asyncio.create_task(_keep_running(link))
+
+    def troubles(self) -> list[tuple[str, str | None]]:
+        return [(link.name, link.trouble) for link, _ in list(self._running.values())]
+
+    def hurry(self, name: str, every_s: float, for_s: float) -> None:
+        links = [link for link, _ in self._running.values() if link.name == name]
+        if not links:
+            raise NotFoundError(f'There is no link "{name}".')
+        for link in links:
+            link.hurry(every_s, for_s)
+
+
+async def _keep_running(link: Link) -> None:
+    """Retry ever less often while a link keeps failing, and log each new cause once."""
+    pause_s = FIRST_RETRY_S
+    while True:
+        try:
+            return await link.run()
+        except Exception as error:
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            cause = str(error).rstrip(".") or type(error).__name__
+            if link.trouble is None:
+                pause_s = FIRST_RETRY_S
+            if cause != link.trouble:
+                surprise = None if isinstance(error, VedetteError | OSError) else error
+                log.warning("%s: %s. Trying again.", link.name, cause, exc_info=surprise)
+            link.trouble = cause
+        await asyncio.sleep(pause_s)
+        pause_s = min(2 * pause_s, LONGEST_RETRY_S)

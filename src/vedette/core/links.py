@@ -1,0 +1,13 @@
+"""What the layers beside and below `connect` may ask of the links."""
+
+from typing import Protocol
+
+
+class Links(Protocol):
+    """Used on the event loop."""
+
+    def troubles(self) -> list[tuple[str, str | None]]:
+        """Each link's name, and why it doesn't work, or None if it does."""
+
+    def hurry(self, name: str, every_s: float, for_s: float) -> None:
+        """Have a link read more often for a while."""

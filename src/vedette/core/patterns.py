@@ -1,0 +1,45 @@
+"""Finds the settings that apply to a name, quickly even when there are thousands."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Generic, Protocol, TypeVar
+
+from msgspec import Struct, structs
+
+
+class ForDevices(Protocol):
+    @property
+    def device(self) -> str: ...
+
+
+Entry = TypeVar("Entry", bound=ForDevices)
+Merged = TypeVar("Merged", bound=Struct)
+
+
+def fits(name: str, pattern: str) -> bool:
+    """Whether the name is that, or fits it as a pattern such as `freezer-*`."""
+    return pattern in ("*", name) or fnmatchcase(name, pattern)
+
+
+class ByDevice(Generic[Entry]):
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._named: dict[str, list[tuple[int, Entry]]] = defaultdict(list)
+        self._patterns: list[tuple[int, Entry]] = []
+        for place, entry in enumerate(entries):
+            is_pattern = any(mark in entry.device for mark in "*?[")
+            (self._patterns if is_pattern else self._named[entry.device]).append((place, entry))
+
+    def of(self, device: str) -> list[Entry]:
+        """The entries that fit, in their order."""
+        fitting = [pair for pair in self._patterns if fits(device, pair[1].device)]
+        return [entry for _, entry in sorted(fitting + self._named.get(device, []), key=lambda pair: pair[0])]
+
+
+def merged(base: Merged, entries: Iterable[Merged]) -> Merged:
+    """Later entries win, and None leaves a field as it is."""
+    for entry in entries:
+        base = structs.replace(
+            base, **{key: value for key, value in structs.asdict(entry).items() if value is not None}
+        )
+    return base

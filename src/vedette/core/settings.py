@@ -1,0 +1,70 @@
+"""What every package's settings have in common."""
+
+from typing import Any, Protocol, Self
+
+from msgspec import Struct
+
+from vedette.core.errors import InputError
+from vedette.core.times import SECOND, parse_duration
+
+HIDDEN = "********"
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, omit_defaults=True):
+    """One table of the settings file. Further checks go in `__post_init__`, and raise InputError."""
+
+
+class Duration(str):
+    """Written like "10m"."""
+
+    __slots__ = ()
+
+    def __new__(cls, text: str) -> Self:
+        if not isinstance(text, str):
+            raise InputError(f'{text!r} is not a duration. Give it a unit, like "90s", "10m" or "4h".')
+        parse_duration(text)
+        return super().__new__(cls, text)
+
+    @property
+    def ns(self) -> int:
+        return parse_duration(self)
+
+    @property
+    def seconds(self) -> float:
+        return self.ns / SECOND
+
+
+class Secret:
+    """A password, a token, or a URL that may hold one. It shows as stars unless it is revealed."""
+
+    def __init__(self, text: str) -> None:
+        if not isinstance(text, str):
+            raise InputError("Expected text")
+        self._text = text
+
+    def reveal(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return HIDDEN
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Secret) and self._text == other._text
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+
+class SettingsEditor(Protocol):
+    """The lists of the settings, such as `series` or `broker`. Entries of the file can't be changed."""
+
+    def entries(self, section: str) -> list[tuple[str | None, dict[str, Any]]]:
+        """Each with its key, which is None for those of the file. Secrets are hidden."""
+
+    def put(self, section: str, key: str, entry: dict[str, Any]) -> None:
+        """Check, store and apply an entry. A secret that is still hidden keeps its value."""
+
+    def remove(self, section: str, key: str) -> None: ...
+
+    def schema(self, section: str) -> dict[str, Any]:
+        """The JSON Schema of an entry."""

@@ -1,0 +1,103 @@
+"""What a user may say about series and devices."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+from msgspec import Meta, structs
+
+from vedette.core.errors import InputError
+from vedette.core.patterns import ByDevice, fits, merged
+from vedette.core.series import MAX_NAME_LENGTH, Series
+from vedette.core.settings import Section
+from vedette.detect.settings import DetectSettings, Watch
+
+Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
+
+
+class SeriesSettings(Watch, frozen=True):
+    name: Name | None = None
+    """Shown in place of the metric."""
+    unit: Name | None = None
+    missing: float | None = None
+    """A value, as sent, that means "no reading"."""
+    scale: float | None = None
+    offset: float | None = None
+    """Calibration: what is stored is the value times `scale`, plus `offset`."""
+    min: float | None = None
+    max: float | None = None
+    """Calibrated values outside this range can't be true, and are set aside."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scale == 0:
+            raise InputError("A scale of 0 would make every reading the same.")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise InputError("`min` is above `max`, so no reading would be kept.")
+
+
+class DeviceSettings(Section, frozen=True):
+    device: str
+    name: Name | None = None
+    """Shown in place of the name that it reports under."""
+    place: Name | None = None
+    group: Name | None = None
+    position: tuple[float, float] | None = None
+    """On its place's plan: across and down, each from 0 to 1."""
+    replaces: Name | None = None
+    """Its readings carry on the series of this earlier device, which keeps its history, settings and rules."""
+
+    def __post_init__(self) -> None:
+        if self.replaces is not None and fits(self.replaces, self.device):
+            raise InputError("A device can't replace itself.")
+
+
+@dataclass(frozen=True)
+class SiteSettings:
+    sensitivity: float = 0.5
+    timezone: str = "UTC"
+    series: tuple[SeriesSettings, ...] = ()
+    devices: tuple[DeviceSettings, ...] = ()
+
+    @cached_property
+    def detect(self) -> DetectSettings:
+        """Only what the watchers use, so that they are left alone when anything else changes."""
+        watch = [Watch(device=entry.device, group=entry.group) for entry in self.devices if entry.group]
+        for entry in self.series:
+            part = Watch(**{field: getattr(entry, field) for field in Watch.__struct_fields__})
+            if part != Watch(device=entry.device, metric=entry.metric):
+                watch.append(part)
+        watch += [Watch(device=entry.device, watch=False) for entry in self.devices if entry.replaces]
+        return DetectSettings(self.sensitivity, self.timezone, tuple(watch))
+
+    def of_series(self, series: Series) -> SeriesSettings:
+        entries = self._series.of(series.device)
+        return merged(SeriesSettings(), (entry for entry in entries if fits(series.metric, entry.metric)))
+
+    def of_device(self, device: str) -> DeviceSettings:
+        return merged(DeviceSettings(device=device), self._devices.of(device))
+
+    def shown(self, series: Series) -> Series:
+        """The series under the names and the unit that the user gave it."""
+        own, device = self.of_series(series), self.of_device(series.device)
+        return structs.replace(
+            series,
+            title=own.name or series.title,
+            device_title=device.name or series.device_title,
+            unit=series.unit if own.unit is None else own.unit,
+        )
+
+    def carried_on(self, device: str) -> str:
+        """The first device of a line of replacements."""
+        seen = {device}
+        while (earlier := self.of_device(device).replaces) and earlier not in seen:
+            seen.add(device := earlier)
+        return device
+
+    @cached_property
+    def _series(self) -> ByDevice[SeriesSettings]:
+        return ByDevice(self.series)
+
+    @cached_property
+    def _devices(self) -> ByDevice[DeviceSettings]:
+        return ByDevice(self.devices)

@@ -1,0 +1,64 @@
+"""Routes for the settings and the links."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from vedette.core.errors import InputError
+from vedette.core.links import Links
+from vedette.core.settings import Duration, SettingsEditor
+from vedette.web.access import needs
+from vedette.web.bodies import json_body
+from vedette.web.replies import json_reply
+
+FASTEST_S, LONGEST_HURRY_S = 0.05, 86_400
+
+router = APIRouter(prefix="/api", tags=["Settings"])
+
+
+async def _editor(request: Request) -> SettingsEditor:
+    editor: SettingsEditor = request.app.state.settings
+    return editor
+
+
+async def _links(request: Request) -> Links:
+    links: Links = request.app.state.links
+    return links
+
+
+Editor = Annotated[SettingsEditor, Depends(_editor)]
+TheLinks = Annotated[Links, Depends(_links)]
+
+
+@router.get("/settings/{section}", dependencies=[needs("administer")])
+def list_entries(editor: Editor, section: str) -> Response:
+    """The entries of a list of the settings, such as `series`. Those of the file have no key."""
+    return json_reply([{"key": key, "entry": entry} for key, entry in editor.entries(section)])
+
+
+@router.put("/settings/{section}/{key:path}", status_code=204, dependencies=[needs("administer")])
+def put_entry(
+    editor: Editor, section: str, key: str, entry: Annotated[dict[str, Any], json_body(dict[str, Any])]
+) -> None:
+    """Add or replace an entry, with the fields that it has in the file, under a key of your choice."""
+    editor.put(section, key, entry)
+
+
+@router.delete("/settings/{section}/{key:path}", status_code=204, dependencies=[needs("administer")])
+def remove_entry(editor: Editor, section: str, key: str) -> None:
+    editor.remove(section, key)
+
+
+@router.get("/links", dependencies=[needs("view")])
+async def list_links(links: TheLinks) -> Response:
+    """The sources that Vedette reads by itself, each with what is wrong with it, or null."""
+    return json_reply([{"name": name, "trouble": trouble} for name, trouble in links.troubles()])
+
+
+@router.post("/links/{name:path}/hurry", status_code=204, dependencies=[needs("respond")])
+async def hurry_link(links: TheLinks, name: str, every: str, during: str = "10m") -> None:
+    """Poll a link more often for a while."""
+    every_s, during_s = Duration(every).seconds, Duration(during).seconds
+    if every_s < FASTEST_S or during_s > LONGEST_HURRY_S:
+        raise InputError("A link can be polled at most every 50ms, for at most a day.")
+    links.hurry(name, every_s, during_s)
