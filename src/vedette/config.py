@@ -121,7 +121,7 @@ def _combined(file: Config, stored: Entries) -> Config:
     lists = {section: list(getattr(file, section)) for section in _LISTS}
     for (section, _), entry in stored.items():
         lists[section].append(_convert(entry, _LISTS[section]))
-    return Config(**structs.asdict(file) | {section: tuple(entries) for section, entries in lists.items()})
+    return structs.replace(file, **{section: tuple(entries) for section, entries in lists.items()})
 
 
 def _with_secrets(given: Any, earlier: Any) -> Any:
@@ -156,7 +156,7 @@ def _convert(given: dict[str, Any], shape: type[Section]) -> Any:
 
 
 def _schema(shape: type[Section]) -> dict[str, Any]:
-    formats = {Duration: "duration", Secret: "password"}
+    formats: dict[type, str] = {Duration: "duration", Secret: "password"}
     return msgspec.json.schema(
         shape, schema_hook=lambda type_: {"type": "string", "format": formats.get(type_, "text")}
     )

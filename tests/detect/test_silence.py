@@ -4,7 +4,7 @@ import pytest
 import vedette
 from tests.samples import START_S
 from vedette.core.batch import Batch
-from vedette.core.records import Readings, Started, Tick
+from vedette.core.records import Availability, Readings, Started, Tick
 from vedette.core.series import Series, SeriesIndex
 from vedette.core.times import SECOND
 from vedette.core.watcher import Trace
@@ -27,6 +27,10 @@ class Timeline:
 
     def tick(self, time):
         return [finding.summary for finding in self.watcher.handle(Tick(at_ns=self.ns(time)))]
+
+    def say(self, time, online):
+        event = Availability("freezer", online, (0,), at_ns=self.ns(time))
+        return [finding.change for finding in self.watcher.handle(event)]
 
     def ns(self, time):
         return (START_S + time) * SECOND
@@ -97,3 +101,33 @@ def test_an_office_door_may_rest_at_night_and_at_weekends():
     workdays = [day for day in range(42) if day % 7 < 5]
     times = np.concatenate([86_400 * day + np.sort(random.uniform(8, 17, 40)) * 3600 for day in workdays])
     assert silences(times, np.arange(len(times)) % 2) == []
+
+
+def test_a_device_that_goes_offline_is_soon_silent_unless_it_is_back_at_once():
+    timeline = Timeline()
+    timeline.send(range(0, 3001, 300))
+    timeline.say(3100, online=False)
+    timeline.say(3110, online=True)
+    assert timeline.tick(3200) == []
+    timeline.say(3250, online=False)
+    assert "is offline" in timeline.tick(3281)[0]
+    assert timeline.say(9000, online=True) == ["ended"]
+    assert timeline.send([9001]) == []
+
+
+def test_a_device_that_sleeps_between_readings_is_soon_left_in_peace():
+    timeline, raised = Timeline(), 0
+    for wake in range(0, 20 * 600, 600):
+        timeline.say(wake, online=True)
+        timeline.send([wake + 1])
+        timeline.say(wake + 5, online=False)
+        raised += len(timeline.tick(wake + 599))
+    assert raised == 2
+    assert len(timeline.tick(22 * 600)) == 1
+
+
+def test_housekeeping_values_raise_nothing():
+    times = START_S + 60 * np.r_[0:3000, 3200:3300]
+    values = np.where(np.arange(3100) == 2900, 500, np.random.default_rng(0).normal(size=3100))
+    alerts = vedette.scan({"Wifi.RSSI": values, "uptime": values, "heat": values}, times).alerts
+    assert {alert.series for alert in alerts} == {"heat"}

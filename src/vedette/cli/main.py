@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import vedette
-from vedette.cli import scan, serve, token, transfer
+from vedette.cli import scan, serve, sql, token, transfer
 from vedette.cli.output import remark
 from vedette.core.errors import InputError, VedetteError
 
@@ -22,6 +22,7 @@ app.command()(scan.scan)
 app.command()(serve.serve)
 app.command("import")(transfer.import_)
 app.command()(transfer.export)
+app.command()(sql.sql)
 app.add_typer(token.app, name="token")
 
 

@@ -55,6 +55,8 @@ _Key = tuple[str, When]
 class RunningStates(Watcher):
     """Stands in front of the learners, and sends each reading down the lane of its machine's state.
 
+    Series that are not to be watched count as always stopped.
+
     A reading goes by the state at its own time, so the order of the fields within a message doesn't matter.
     """
 
@@ -70,6 +72,7 @@ class RunningStates(Watcher):
         self._lanes = [learners() for _ in range(1 + MAX_STATES * by_state)]
         self._machines = Notes(dict[_Key, _Machine], {})
         self._roles = cache(self._find_roles)
+        self._unwatched = np.zeros(0, np.bool_)
         self.memory = {"machines": self._machines} | {
             f"{lane}.{watcher.name}.{name}": memory
             for lane, watcher in self._watchers()
@@ -77,10 +80,13 @@ class RunningStates(Watcher):
         }
 
     def observe(self, readings: Readings, trace: Trace) -> list[Finding]:
-        if not self._whens:
+        self._meet_new_series()
+        if not self._whens and not self._unwatched[readings.batch.series].any():
             return [finding for watcher in self._lanes[PLAIN] for finding in watcher.observe(readings, trace)]
-        lanes, findings = self._sort(readings), []
-        for lane in np.unique(lanes).tolist():
+        lanes = self._sort(readings) if self._whens else np.full(len(readings.batch), PLAIN)
+        lanes[self._unwatched[readings.batch.series]] = STOPPED
+        findings = []
+        for lane in (np.flatnonzero(np.bincount(lanes - STOPPED)) + STOPPED).tolist():
             rows = np.flatnonzero(lanes == lane)
             part = Trace.blank(len(rows) if len(trace.scores) else 0)
             if lane == STOPPED:
@@ -113,7 +119,15 @@ class RunningStates(Watcher):
         return earliest_deadline(watcher for _, watcher in self._watchers())
 
     def progress(self, series: int) -> float | None:
+        if not self._settings.of(self._series[series]).watch:
+            return 1.0
         return max((watcher.progress(series) or 0.0 for _, watcher in self._watchers()), default=None)
+
+    def _meet_new_series(self) -> None:
+        if new := range(len(self._unwatched), len(self._series)):
+            self._unwatched = np.append(
+                self._unwatched, [not self._settings.of(self._series[id_]).watch for id_ in new]
+            )
 
     def _watchers(self) -> list[tuple[int, Watcher]]:
         return [(lane, watcher) for lane, watchers in enumerate(self._lanes) for watcher in watchers]

@@ -5,15 +5,16 @@ backlog, the reading after the gap gives it away.
 """
 
 import numpy as np
+from msgspec import Struct
 
 from vedette.core import words
 from vedette.core.arrays import Floats, Ids, Ints, Row, Structs
 from vedette.core.findings import Finding
 from vedette.core.kernels import inlined, kernel
 from vedette.core.memory import Notes, Rows
-from vedette.core.records import AnyEvent, Readings, Relearn, Started, Tick
+from vedette.core.records import AnyEvent, Availability, Readings, Relearn, Started, Tick
 from vedette.core.series import SeriesIndex
-from vedette.core.times import DAY, EARLIEST, LATEST, MINUTE, SECOND, WEEK
+from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, SECOND, WEEK
 from vedette.core.watcher import Trace, Watcher
 from vedette.detect.settings import DetectSettings
 
@@ -26,6 +27,9 @@ SETTLING = 8 * DAY
 SETTLING_PATIENCE = 3.0
 MEMORY = 8 * WEEK
 DOWNTIMES_KEPT = 32
+# A device that is reported offline is often back within seconds, and one that sleeps goes offline by habit.
+OFFLINE_GRACE = 30 * SECOND
+LONGEST_SLEEP = 6 * HOUR
 
 _PACE = np.dtype(
     [
@@ -44,10 +48,19 @@ _PACE = np.dtype(
         ("buffering", np.float64),  # how long the device holds readings back before it sends them
         ("due_ns", np.int64),
         ("silent", np.bool_),
+        ("offline", np.bool_),
+        ("excused", np.bool_),  # the gap that the next reading ends has had its alert
     ],
     align=True,
 )
 _RETURN = np.dtype([("index", np.int64), ("unnoticed_gap", np.float64), ("usual_gap", np.float64)])
+
+
+class _Absence(Struct):
+    """A device's spells offline: when the current one began, or 0, and how long the last two were."""
+
+    since_ns: int = 0
+    spells_ns: tuple[int, int] = (0, 0)
 
 
 class Silence(Watcher):
@@ -55,9 +68,11 @@ class Silence(Watcher):
 
     def __init__(self, series: SeriesIndex, settings: DetectSettings) -> None:
         self._series = series
+        self._settings = settings
         self._paces = Rows(_PACE, last_ns=EARLIEST, timeout=np.inf, due_ns=LATEST)
         self._downtimes = Notes(list[tuple[int, int]], [])
-        self.memory = {"paces": self._paces, "downtimes": self._downtimes}
+        self._absences = Notes(dict[str, _Absence], {})
+        self.memory = {"paces": self._paces, "downtimes": self._downtimes, "absences": self._absences}
 
     def observe(self, readings: Readings, trace: Trace) -> list[Finding]:
         batch = readings.batch
@@ -71,10 +86,10 @@ class Silence(Watcher):
         findings = []
         for index, unnoticed_gap, usual_gap in returns[:count].tolist():
             series, time_ns = int(batch.series[index]), int(batch.times_ns[index])
-            if unnoticed_gap:
-                findings.append(self._began(series, time_ns, index, "sent", unnoticed_gap, usual_gap))
-            else:
+            if not unnoticed_gap:
                 time_ns = readings.arrived_ns or time_ns
+            elif self._is_watched(series):
+                findings.append(self._began(series, time_ns, index, "sent", unnoticed_gap, usual_gap))
             findings.append(Finding(self.name, series, "silent", "ended", time_ns, index))
         return findings
 
@@ -85,6 +100,8 @@ class Silence(Watcher):
             case Started(down_ns=down_ns, at_ns=up_ns) if up_ns > down_ns:
                 self._downtimes.value = [*self._downtimes.value, (down_ns, up_ns)][-DOWNTIMES_KEPT:]
                 self._postpone(up_ns)
+            case Availability():
+                return self._note_availability(event)
             case Relearn():
                 pass  # Older history says nothing about whether a device is alive now.
         return []
@@ -92,6 +109,29 @@ class Silence(Watcher):
     def deadline_ns(self) -> int | None:
         due_ns = int(self._paces.array["due_ns"].min(initial=LATEST))
         return None if due_ns == LATEST else due_ns
+
+    def _note_availability(self, event: Availability) -> list[Finding]:
+        absence = self._absences.value.setdefault(event.device, _Absence())
+        ids = np.array(event.series, np.int32)
+        paces = self._paces.edit(ids)
+        ids = ids[(paces["heard_ns"][ids] != 0) & (paces["offline"][ids] == event.online)]
+        paces["offline"][ids] = not event.online
+        if not event.online:
+            absence.since_ns = absence.since_ns or event.at_ns
+            habit_ns = min(absence.spells_ns)
+            due_ns = event.at_ns + OFFLINE_GRACE + (2 * habit_ns if habit_ns <= LONGEST_SLEEP else 0)
+            ids = ids[~paces["silent"][ids]]
+            paces["due_ns"][ids] = np.maximum(
+                paces["heard_ns"][ids] + MIN_TIMEOUT, np.minimum(paces["due_ns"][ids], due_ns)
+            )
+            return []
+        if absence.since_ns:
+            absence.since_ns, absence.spells_ns = 0, (absence.spells_ns[1], event.at_ns - absence.since_ns)
+        back = ids[paces["silent"][ids]]
+        paces["excused"][back] = True
+        for series in ids:
+            _hear(paces[series], event.at_ns, event.at_ns)
+        return [Finding(self.name, series, "silent", "ended", event.at_ns) for series in back.tolist()]
 
     def _postpone(self, up_ns: int) -> None:
         """Give every series its whole time-out again: devices need a while to find a restarted server."""
@@ -105,22 +145,30 @@ class Silence(Watcher):
         paces = self._paces.edit(overdue)
         findings = [
             self._began(
-                series, int(pace["due_ns"]), -1, "has sent", now_ns - pace["heard_ns"], pace["usual_gap"]
+                *(
+                    series,
+                    int(pace["due_ns"]),
+                    -1,
+                    "is offline, and has sent" if pace["offline"] else "has sent",
+                ),
+                *(now_ns - pace["heard_ns"], pace["usual_gap"]),
             )
             for series, pace in zip(overdue.tolist(), paces[overdue], strict=True)
+            if self._is_watched(series)
         ]
         paces["silent"][overdue] = True
         paces["due_ns"][overdue] = LATEST
         return findings
 
+    def _is_watched(self, series: int) -> bool:
+        return bool(self._settings.of(self._series[series]).watch)
+
     def _began(
         self, series: int, time_ns: int, index: int, verb: str, gap: float, usual_gap: float
     ) -> Finding:
         usual = words.duration(usual_gap).removeprefix("1 ")
-        summary = (
-            f"{self._series[series].label} {verb} nothing for {words.duration(gap)}; "
-            f"usually it reports about every {usual}."
-        )
+        summary = f"{self._series[series].label} {verb} nothing for {words.duration(gap)}"
+        summary += f"; usually it reports about every {usual}." if usual_gap else "."
         evidence = {"gap_s": float(gap / SECOND), "usual_gap_s": float(usual_gap / SECOND)}
         return Finding(self.name, series, "silent", "began", time_ns, index, summary, evidence)
 
@@ -149,12 +197,12 @@ def _observe(
             gap = float(time_ns) - pace.last_ns
             if gap > pace.longest[2]:
                 gap -= _overlap(downtimes, pace.last_ns, time_ns)
-            if gap > pace.timeout and not pace.silent:
+            if gap > pace.timeout and not (pace.silent or pace.excused):
                 unnoticed_gap = gap
             if gap > 0:
                 _learn(pace, gap, values[index])
         if is_new:
-            pace.last_ns = time_ns
+            pace.last_ns, pace.excused = time_ns, False
         if arrived_ns:
             _hear(pace, time_ns, arrived_ns)
         if returned or unnoticed_gap:
@@ -203,13 +251,13 @@ def _timeout(pace: Row) -> float:
     return np.inf if pace.toggling > 0.7 else float(SETTLING_PATIENCE * UNSTEADY_PATIENCE * pace.longest[2])
 
 
-@inlined
+@kernel
 def _hear(pace: Row, time_ns: int, arrived_ns: int) -> None:
     if pace.heard_ns:
         waited = float(arrived_ns - pace.heard_ns)
         held_back = min(waited, float(arrived_ns) - time_ns)
         pace.buffering = max(held_back, pace.buffering - waited / 4, 0.0)
     pace.heard_ns = arrived_ns
-    pace.silent = False
+    pace.silent = pace.offline = False
     patience = pace.timeout + 2 * pace.buffering
     pace.due_ns = arrived_ns + int(patience) if patience < LATEST - arrived_ns else LATEST

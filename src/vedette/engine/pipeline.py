@@ -80,6 +80,11 @@ class Pipeline:
         if isinstance(record, Configured):
             self._settings.value = msgspec.convert(record.settings, DetectSettings)
             self._rebuild(_save(_memories_of(self._watchers), whole=True))
+            return [
+                structs.replace(alert.finding, change="accepted", time_ns=record.at_ns)
+                for alert in self._book.open.values()
+                if not self.settings.of(alert.source).watch
+            ]
         return [finding for watcher in self._watchers for finding in watcher.handle(record)]
 
     def _enter(self, findings: Iterable[Finding]) -> list[Alert]:

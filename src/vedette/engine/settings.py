@@ -45,7 +45,7 @@ class DeviceSettings(Section, frozen=True):
     position: tuple[float, float] | None = None
     """On its place's plan: across and down, each from 0 to 1."""
     replaces: Name | None = None
-    """Its readings carry on the series of this earlier device, which keeps its history, settings and rules."""
+    """Its readings carry on this earlier device's series, with their history, settings and rules."""
 
     def __post_init__(self) -> None:
         if self.replaces is not None and fits(self.replaces, self.device):

@@ -10,10 +10,9 @@ import msgspec
 import numpy as np
 
 from vedette.core.alert import Alert
-from vedette.core.errors import InputError
+from vedette.core.errors import InputError, NotFoundError
 from vedette.core.records import AnyEvent, Configured, Marked, Relearn, Started, Verdict
 from vedette.core.table import Table
-from vedette.core.times import EARLIEST, LATEST
 from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
 from vedette.detect.settings import DetectSettings
@@ -23,6 +22,7 @@ from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
 from vedette.store.folder import Folder
 from vedette.store.store import Store, own_store
+from vedette.store.strikes import Strike, change_strikes
 
 
 class Site:
@@ -61,9 +61,20 @@ class Site:
     def mark(
         self, series: list[int], start_ns: int, end_ns: int, meaning: Literal["normal", "missed"]
     ) -> None:
-        if not EARLIEST <= start_ns <= end_ns <= LATEST:
-            raise InputError("The period must not end before it starts.")
         self._record(Marked(tuple(series), start_ns, end_ns, meaning, at_ns=self.clock()))
+        self._relearn(series)
+
+    def strike(self, strike: Strike) -> Strike:
+        strikes = change_strikes(self.store.database, add=strike)
+        self.store.history.strike_out(strikes)
+        self._relearn([strike.series])
+        return strikes[-1]
+
+    def restore(self, strike_id: int) -> None:
+        series = [strike.series for strike in self.store.history.view.strikes if strike.id == strike_id]
+        if not series:
+            raise NotFoundError(f"There is no strike {strike_id}.")
+        self.store.history.strike_out(change_strikes(self.store.database, remove=strike_id))
         self._relearn(series)
 
     def import_table(self, table: Table, wait: Callable[[], object]) -> None:
@@ -115,7 +126,9 @@ class Site:
         return self.runner.step()
 
     def _relearn(self, series: list[int]) -> None:
-        _, totals = self.store.history.counted()
+        """With the other series of their devices, since those are watched together."""
+        index, (_, totals) = self.store.series, self.store.history.counted()
+        series = [id_ for device in {index[id_].device for id_ in series} for id_ in index.of_device(device)]
         stored = np.intersect1d(series, np.flatnonzero(totals["count"]))
         if len(stored):
             self._record(

@@ -44,11 +44,11 @@ def add_states(connection: sa.Connection, states: Sequence[State]) -> None:
         connection.execute(_ADD_IF_CHANGED, [structs.asdict(state) for state in states])
 
 
-def state_changes(database: Database, devices: set[str]) -> list[State]:
+def state_changes(database: Database, devices: set[str] | None = None) -> list[State]:
     """In order of time."""
     with database.read() as connection:
         rows = connection.execute(sa.select(schema.states).order_by(schema.states.c.time_ns))
-        return [State(*row) for row in rows if row.device in devices]
+        return [State(*row) for row in rows if devices is None or row.device in devices]
 
 
 def latest_states(database: Database, device: str) -> list[State]:

@@ -15,6 +15,7 @@ from vedette.formats.parquet import Extent, Parquet, Selection
 from vedette.store import journal, schema, totals
 from vedette.store.ordering import by_series_and_time
 from vedette.store.segments import Segment, live_segments
+from vedette.store.strikes import Strike, load_strikes, struck
 
 CONSUMER = "history"
 SLICE = 1 << 21
@@ -30,6 +31,7 @@ class View:
     """Oldest first: where two hold the same reading, the later one is right."""
     tail: Batch
     position: int
+    strikes: Sequence[Strike]
 
     def paths(self, selection: Selection) -> list[Path]:
         return [
@@ -46,7 +48,7 @@ class View:
         )
 
     def read(self, selection: Selection) -> Iterator[Batch]:
-        """In order of time, in slices that fit in memory."""
+        """In order of time, in slices that fit in memory, without what was struck out."""
         if len(self.tail) + sum(segment.readings for segment in self.segments) > SLICE:
             readings, first_ns, last_ns = self.extent(selection)
             if readings > SLICE and last_ns > first_ns:
@@ -57,6 +59,8 @@ class View:
                 return
         old = self.parquet.read(self.paths(selection), selection)
         batch = by_series_and_time(Batch.join([old, selection.pick(self.tail)]))
+        if self.strikes:
+            batch = batch[~struck(batch, self.strikes)]
         if len(batch):
             one_series = batch.series[0] == batch.series[-1]
             yield batch if one_series else batch[np.argsort(batch.times_ns, kind="stable")]
@@ -67,7 +71,9 @@ class History:
 
     def __init__(self, connection: sa.Connection, folder: Path, parquet: Parquet) -> None:
         position = journal.position_of(connection, CONSUMER)
-        self.view = View(folder, parquet, live_segments(connection), Batch.empty(), position)
+        self.view = View(
+            folder, parquet, live_segments(connection), Batch.empty(), position, load_strikes(connection)
+        )
         self._room = Batch.empty()  # The tail is the start of this, and grows into it.
         self._changing = threading.Lock()
         saved = connection.scalar(sa.select(schema.meta.c.value).where(schema.meta.c.name == "totals"))
@@ -106,6 +112,10 @@ class History:
                 tail = self._extended(Batch.empty(), [tail[moved:]])
                 self._counted -= moved
             self.view = replace(self.view, segments=segments, tail=tail)
+
+    def strike_out(self, strikes: Sequence[Strike]) -> None:
+        with self._changing:
+            self.view = replace(self.view, strikes=strikes)
 
     def _extended(self, tail: Batch, batches: list[Batch]) -> Batch:
         """Earlier views share the memory, and don't see what is written past their end."""

@@ -1,14 +1,14 @@
 """Routes for series and their readings."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from tempfile import SpooledTemporaryFile
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 import numpy as np
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from msgspec import Struct
 
 from vedette.core.access import Grant
 from vedette.core.arrays import Floats
@@ -22,7 +22,7 @@ from vedette.formats.readings import Item, parse_readings
 from vedette.store import catalog
 from vedette.store.thinning import thinned
 from vedette.web.access import ThisSite, needs
-from vedette.web.bodies import documented, json_body
+from vedette.web.bodies import documented
 from vedette.web.ingest import Ingest
 from vedette.web.replies import Page, json_reply
 
@@ -51,6 +51,7 @@ def get_readings(
     points: Annotated[
         int | None, Query(ge=2, le=1_000_000, description="At most this many, extremes kept")
     ] = None,
+    struck: Annotated[bool, Query(description="Include what was struck out")] = False,
 ) -> Response:
     """One series' readings, oldest first."""
     series = np.array([find_series(site, device, metric, tag or [])], np.int32)
@@ -58,6 +59,8 @@ def get_readings(
         series, parse_bound(start, site.zone, EARLIEST), parse_bound(end, site.zone, LATEST)
     )
     view = site.store.history.view
+    if struck:
+        view = replace(view, strikes=())
     batches = [thinned(view, selection, points)] if points else view.read(selection)
     return StreamingResponse(_as_json(batches), media_type="application/json")
 
@@ -73,6 +76,7 @@ def list_series(site: ThisSite, page: Annotated[Page, Depends()], device: str | 
             "device": index[id_].device,
             "metric": index[id_].metric,
             "tags": dict(index[id_].tags),
+            "name": index[id_].name,
             "unit": index[id_].unit,
             "count": count,
             "last_time": to_seconds(last_ns),
@@ -110,32 +114,6 @@ def list_rejects(site: ThisSite) -> Response:
     )
 
 
-class Mark(Struct, forbid_unknown_fields=True):
-    device: str
-    start: float | str
-    end: float | str
-    meaning: Literal["normal", "missed"]
-    metric: str | None = None
-
-
-@router.post("/marks", status_code=204, dependencies=[needs("respond")], openapi_extra=documented(Mark))
-def add_mark(site: ThisSite, mark: Annotated[Mark, json_body(Mark)]) -> None:
-    """Say that a period was normal, or held an event that was missed. The metric may be left out."""
-    ids = [
-        id_
-        for id_, series in enumerate(site.store.series)
-        if series.device == mark.device and mark.metric in (None, series.metric)
-    ]
-    if not ids:
-        raise NotFoundError(f'There is no series "{mark.device} {mark.metric or "*"}".')
-    site.mark(
-        ids,
-        parse_bound(mark.start, site.zone, EARLIEST),
-        parse_bound(mark.end, site.zone, LATEST),
-        mark.meaning,
-    )
-
-
 def find_series(site: Site, device: str, metric: str, tags: list[str]) -> int:
     """Tags may be left out as long as only one series fits."""
     index = site.store.series
@@ -144,8 +122,8 @@ def find_series(site: Site, device: str, metric: str, tags: list[str]) -> int:
         return exact
     fitting = [
         id_
-        for id_, series in enumerate(index)
-        if series.key[:2] == (device, metric) and set(wanted.tags) <= set(series.tags)
+        for id_ in index.of_device(device)
+        if index[id_].metric == metric and set(wanted.tags) <= set(index[id_].tags)
     ]
     if not fitting:
         raise NotFoundError(f'There is no series "{wanted.name}". GET /api/series lists them.')

@@ -1,0 +1,48 @@
+"""`vedette sql`."""
+
+import csv
+import sys
+from itertools import chain, islice
+from typing import Annotated
+
+import typer
+
+from vedette.cli import reading
+from vedette.cli.output import print_json, print_table, remark
+from vedette.cli.serve import Data
+
+ROWS_SHOWN = 1000
+
+
+def sql(
+    query: Annotated[
+        str, typer.Argument(help="DuckDB's SQL, on the tables readings, series, states and alerts.")
+    ],
+    data: Data = None,
+    timezone: reading.Timezone = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print every row as CSV.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every row as JSON.")] = False,
+) -> None:
+    """Query the stored history. The server may be running."""
+    from vedette.core.zones import find_zone
+    from vedette.formats.export import spreadsheet_text
+    from vedette.store import sql
+    from vedette.store.folder import Folder
+    from vedette.store.store import read_store
+
+    with read_store(Folder(data)) as stored, sql.query(stored, query, find_zone(timezone).key) as result:
+        rows = sql.rows(result, times_as_seconds=as_json)
+        if as_json:
+            print_json([dict(zip(result.columns, row, strict=True)) for row in rows])
+        elif as_csv:
+            cells = (
+                [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+            )
+            csv.writer(sys.stdout, lineterminator="\n").writerows(chain([result.columns], cells))
+        else:
+            print_table(
+                result.columns,
+                [["" if cell is None else str(cell) for cell in row] for row in islice(rows, ROWS_SHOWN)],
+            )
+            if next(rows, None) is not None:
+                remark(f"These are the first {ROWS_SHOWN:,} rows. --csv prints them all.")

@@ -1,0 +1,100 @@
+"""The data folder as SQL tables, for DuckDB. docs/server.md lists their columns."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+import msgspec
+
+from vedette.core.errors import InputError
+from vedette.formats.parquet import Selection, scan_query
+from vedette.store import catalog
+from vedette.store.alerts import AlertLog
+from vedette.store.history import View
+from vedette.store.ordering import by_series_and_time
+from vedette.store.store import Stored
+
+_COLUMN_TYPES = {
+    "id": "{}::INTEGER",
+    "series": "{}::INTEGER",
+    "start_ns": "{}::BIGINT",
+    "end_ns": "{}::BIGINT",
+    "time": "make_timestamp_ns({}::BIGINT)::TIMESTAMPTZ",
+    "tags": "{}::JSON",
+}
+
+
+@contextmanager
+def query(stored: Stored, sql: str, timezone: str) -> Iterator[duckdb.DuckDBPyRelation]:
+    view, index = stored.history.view, stored.series
+    series = [(id_, one.device, one.metric, dict(one.tags), one.unit) for id_, one in enumerate(index)]
+    states = [(one.time_ns, one.device, one.name, one.text) for one in catalog.state_changes(stored.database)]
+    alerts = [
+        (one.finding.time_ns, one.source.device, one.source.metric, one.kind, one.state, one.summary)
+        for one in AlertLog(stored.database, index).newest()
+    ]
+    with view.parquet.cursor(tail=by_series_and_time(view.tail)) as cursor:
+        cursor.execute("SET TimeZone = ?", [timezone])
+        _add_table(cursor, "series", "id device metric tags unit", series)
+        _add_table(cursor, "states", "time device name text", states)
+        _add_table(cursor, "alerts", "time device metric kind state summary", alerts)
+        _add_table(
+            cursor, "strikes", "series start_ns end_ns reason", [strike[:4] for strike in view.strikes]
+        )
+        cursor.execute(f"""
+            CREATE TEMP VIEW readings AS
+            SELECT {_COLUMN_TYPES["time"].format("time_ns")} AS time, device, metric, tags, unit, value, time_ns
+            FROM ({_latest_values(view)}) AS kept JOIN series ON series.id = kept.series
+            ANTI JOIN strikes ON strikes.series = kept.series AND time_ns BETWEEN start_ns AND end_ns
+        """)
+        try:
+            if (result := cursor.sql(sql)) is None:
+                raise InputError("That gives no rows. Write a SELECT on readings, series, states or alerts.")
+            yield result
+        except duckdb.Error as error:
+            raise InputError(str(error)) from error
+
+
+def _latest_values(view: View) -> str:
+    """Each series and time once, with the value that was stored last."""
+    sources = [*(scan_query([path], Selection()) for path in view.paths(Selection())), "FROM tail"]
+    ranked = " UNION ALL ".join(
+        f"SELECT *, {rank} AS rank FROM ({source})" for rank, source in enumerate(sources)
+    )
+    return f"SELECT series, time_ns, arg_max(value, rank) AS value FROM ({ranked}) GROUP BY ALL"
+
+
+def _add_table(
+    cursor: duckdb.DuckDBPyConnection, name: str, columns: str, rows: Sequence[Sequence[Any]]
+) -> None:
+    """Rows go over as one JSON text, which DuckDB takes far quicker than Python objects."""
+    selected = ", ".join(
+        f"{_COLUMN_TYPES.get(column, '{}').format(f'(row ->> {place})')} AS {column}"
+        for place, column in enumerate(columns.split())
+    )
+    cursor.execute(
+        f"CREATE TEMP TABLE {name} AS SELECT {selected} FROM unnest(?::JSON::JSON[]) AS rows(row)",
+        [msgspec.json.encode(rows).decode()],
+    )
+
+
+def rows(result: duckdb.DuckDBPyRelation, times_as_seconds: bool) -> Iterator[tuple[Any, ...]]:
+    """Numbers stay numbers, and all else becomes text."""
+
+    def shown(place: int, type_: str) -> str:
+        if times_as_seconds and type_.startswith(("TIMESTAMP", "DATE")):
+            return f"epoch(#{place})"
+        if type_.startswith("DECIMAL"):
+            return f"#{place}::DOUBLE"
+        return (
+            f"#{place}"
+            if type_.endswith(("INT", "INTEGER", "FLOAT", "DOUBLE", "BOOLEAN"))
+            else f"#{place}::TEXT"
+        )
+
+    converted = result.project(
+        ", ".join(shown(place, str(type_)) for place, type_ in enumerate(result.types, 1))
+    )
+    while chunk := converted.fetchmany(10_000):
+        yield from chunk

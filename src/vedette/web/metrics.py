@@ -1,0 +1,56 @@
+"""Prometheus' view of the server and its readings."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from fastapi import APIRouter, Response
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from vedette.core.links import Links
+from vedette.core.times import to_seconds
+from vedette.engine.site import Site
+from vedette.web.access import ThisSite, needs
+from vedette.web.settings import TheLinks
+
+router = APIRouter(tags=["Prometheus"])
+
+
+@router.get("/metrics", dependencies=[needs("view")])
+def metrics(site: ThisSite, links: TheLinks, values: bool = True) -> Response:
+    """The server's own figures and, unless `values` is false, each series' latest reading."""
+    return Response(generate_latest(_Figures(site, links, values)), media_type="text/plain; version=0.0.4")
+
+
+class _Figures(Collector):
+    def __init__(self, site: Site, links: Links, with_values: bool) -> None:
+        self._site, self._links, self._with_values = site, links, with_values
+
+    def collect(self) -> Iterable[Metric]:
+        site = self._site
+        _, totals = site.store.history.counted()
+        reporting = np.flatnonzero(totals["count"])
+        yield CounterMetricFamily("vedette_readings", "Readings stored.", int(totals["count"].sum()))
+        yield CounterMetricFamily(
+            "vedette_rejects", "Parts of messages refused or mended.", site.intake.rejects.total
+        )
+        yield GaugeMetricFamily("vedette_series", "Series with a reading.", len(reporting))
+        yield GaugeMetricFamily("vedette_backlog", "Readings stored and not yet scored.", site.runner.backlog)
+        yield GaugeMetricFamily(
+            "vedette_open_alerts", "Alerts that hold now.", site.store.alerts.count(only_open=True)
+        )
+        links = GaugeMetricFamily("vedette_link_up", "Whether a link works.", labels=["link"])
+        for name, trouble in dict(self._links.troubles()).items():
+            links.add_metric([name], trouble is None)
+        yield links
+        if self._with_values:
+            labels = ["device", "metric", "tags"]
+            values = GaugeMetricFamily("vedette_value", "The latest reading.", labels=labels)
+            times = GaugeMetricFamily("vedette_value_timestamp_seconds", "Its time.", labels=labels)
+            for id_, (_, last_ns, value) in zip(reporting.tolist(), totals[reporting].tolist(), strict=True):
+                series = site.store.series[id_]
+                names = [series.device, series.metric, ",".join(map("=".join, series.tags))]
+                values.add_metric(names, value)
+                times.add_metric(names, to_seconds(last_ns))
+            yield from (values, times)
