@@ -15,12 +15,13 @@ from vedette.store.history import View
 from vedette.store.ordering import by_series_and_time
 from vedette.store.store import Stored
 
+_TIME = "make_timestamptz({}::BIGINT // 1000)"
 _COLUMN_TYPES = {
     "id": "{}::INTEGER",
     "series": "{}::INTEGER",
     "start_ns": "{}::BIGINT",
     "end_ns": "{}::BIGINT",
-    "time": "make_timestamp_ns({}::BIGINT)::TIMESTAMPTZ",
+    "time": _TIME,
     "tags": "{}::JSON",
 }
 
@@ -44,7 +45,7 @@ def query(stored: Stored, sql: str, timezone: str) -> Iterator[duckdb.DuckDBPyRe
         )
         cursor.execute(f"""
             CREATE TEMP VIEW readings AS
-            SELECT {_COLUMN_TYPES["time"].format("time_ns")} AS time, device, metric, tags, unit, value, time_ns
+            SELECT {_TIME.format("time_ns")} AS time, device, metric, tags, unit, value, time_ns
             FROM ({_latest_values(view)}) AS kept JOIN series ON series.id = kept.series
             ANTI JOIN strikes ON strikes.series = kept.series AND time_ns BETWEEN start_ns AND end_ns
         """)
@@ -93,7 +94,7 @@ def rows(result: duckdb.DuckDBPyRelation, times_as_seconds: bool) -> Iterator[tu
             else f"#{place}::TEXT"
         )
 
-    converted = result.project(
+    converted = result.select(
         ", ".join(shown(place, str(type_)) for place, type_ in enumerate(result.types, 1))
     )
     while chunk := converted.fetchmany(10_000):

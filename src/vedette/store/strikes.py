@@ -1,4 +1,4 @@
-"""Periods whose readings were struck out. The readings stay stored, and taking the strike back restores them."""
+"""Periods whose readings were struck out. They stay stored, and come back if the strike is removed."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
