@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
-from msgspec import structs
+from msgspec import inspect, structs
 
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.link import Link
 from vedette.connect.supervisor import Wanted
 from vedette.core.errors import InputError, NotFoundError
-from vedette.core.settings import HIDDEN, Duration, Secret, Section
+from vedette.core.settings import HIDDEN, Section
 from vedette.core.zones import find_zone
 from vedette.detect.settings import Sensitivity
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
@@ -102,9 +102,6 @@ class Settings:
             save_entry(self._database, section, key, None)
             self._apply(config, stored)
 
-    def schema(self, section: str) -> dict[str, Any]:
-        return _schema(_shape(section))
-
     def _apply(self, config: Config, stored: Entries) -> None:
         self.current, self._stored = config, stored
         for listener in self.listeners:
@@ -150,13 +147,18 @@ def _convert(given: dict[str, Any], shape: type[Section]) -> Any:
         return msgspec.convert(given, shape, dec_hook=lambda type_, value: type_(value))
     except msgspec.ValidationError as error:
         unknown = re.search(r"unknown field `(.+?)`", str(error))
-        keys = {key for part in _schema(shape)["$defs"].values() for key in part.get("properties", ())}
+        keys = _keys(inspect.type_info(shape))
         close = difflib.get_close_matches(unknown[1], keys - {unknown[1]}, n=1) if unknown else []
         raise InputError(f'{error}. Did you mean "{close[0]}"?' if close else str(error)) from error
 
 
-def _schema(shape: type[Section]) -> dict[str, Any]:
-    formats: dict[type, str] = {Duration: "duration", Secret: "password"}
-    return msgspec.json.schema(
-        shape, schema_hook=lambda type_: {"type": "string", "format": formats.get(type_, "text")}
-    )
+def _keys(type_: inspect.Type) -> set[str]:
+    """Every key that may stand in a table of this type, at any depth."""
+    match type_:
+        case inspect.StructType(fields=fields):
+            return {field.encode_name for field in fields}.union(*(_keys(field.type) for field in fields))
+        case inspect.CollectionType(item_type=item_type):
+            return _keys(item_type)
+        case inspect.UnionType(types=types):
+            return set().union(*map(_keys, types))
+    return set()

@@ -30,18 +30,20 @@ def sql(
     from vedette.store.folder import Folder
     from vedette.store.store import read_store
 
-    with read_store(Folder(data)) as stored, sql.query(stored, query, find_zone(timezone).key) as result:
-        rows = sql.rows(result, times_as_seconds=as_json)
+    with (
+        read_store(Folder(data)) as stored,
+        sql.query(stored, query, find_zone(timezone).key, as_json) as (columns, rows),
+    ):
         if as_json:
-            print_json([dict(zip(result.columns, row, strict=True)) for row in rows])
+            print_json([dict(zip(columns, row, strict=True)) for row in rows])
         elif as_csv:
             cells = (
                 [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
             )
-            csv.writer(sys.stdout, lineterminator="\n").writerows(chain([result.columns], cells))
+            csv.writer(sys.stdout, lineterminator="\n").writerows(chain([columns], cells))
         else:
             print_table(
-                result.columns,
+                columns,
                 [["" if cell is None else str(cell) for cell in row] for row in islice(rows, ROWS_SHOWN)],
             )
             if next(rows, None) is not None:

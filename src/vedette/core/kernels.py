@@ -18,6 +18,16 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def borrowing(function: Function) -> Function:
+    """A kernel that can't make arrays, and so counts no references to those that it is given.
+
+    Counting takes two atomic operations per array and call, which would halve a parser's speed.
+    """
+    compiled = kernel(function)
+    cast(Any, compiled).targetoptions["_nrt"] = False
+    return compiled
+
+
 def inlined(function: Function) -> Function:
     """A small helper on a kernel's per-reading path, where a call would cost more than its work."""
     return cast(Function, numba.njit(inline="always", nogil=True, error_model="numpy")(function))

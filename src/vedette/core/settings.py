@@ -65,6 +65,3 @@ class SettingsEditor(Protocol):
         """Check, store and apply an entry. A secret that is still hidden keeps its value."""
 
     def remove(self, section: str, key: str) -> None: ...
-
-    def schema(self, section: str) -> dict[str, Any]:
-        """The JSON Schema of an entry."""

@@ -74,7 +74,7 @@ class Scan:
             "abnormal": self.abnormal,
             "alert": found.groupby(level=0).agg(" ".join),
         }
-        return frame.join(pd.DataFrame(ours, frame.index), lsuffix=" (input)")
+        return pd.concat([frame, pd.DataFrame(ours, frame.index)], axis=1)
 
     def plot(self, *names: str) -> Any:
         """A Plotly figure with a row for each series named, or else for the first few, alerted ones first."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import duckdb
@@ -27,7 +28,10 @@ _COLUMN_TYPES = {
 
 
 @contextmanager
-def query(stored: Stored, sql: str, timezone: str) -> Iterator[duckdb.DuckDBPyRelation]:
+def query(
+    stored: Stored, sql: str, timezone: str, times_as_seconds: bool
+) -> Iterator[tuple[Sequence[str], Iterator[tuple[Any, ...]]]]:
+    """The names of the result's columns, and its rows. Only a SELECT is taken."""
     view, index = stored.history.view, stored.series
     series = [(id_, one.device, one.metric, dict(one.tags), one.unit) for id_, one in enumerate(index)]
     states = [(one.time_ns, one.device, one.name, one.text) for one in catalog.state_changes(stored.database)]
@@ -50,9 +54,12 @@ def query(stored: Stored, sql: str, timezone: str) -> Iterator[duckdb.DuckDBPyRe
             ANTI JOIN strikes ON strikes.series = kept.series AND time_ns BETWEEN start_ns AND end_ns
         """)
         try:
-            if (result := cursor.sql(sql)) is None:
-                raise InputError("That gives no rows. Write a SELECT on readings, series, states or alerts.")
-            yield result
+            names, types, *_ = zip(*cursor.execute("DESCRIBE FROM query(?)", [sql]).fetchall(), strict=True)
+            columns = ", ".join(
+                _plain(place, type_, times_as_seconds) for place, type_ in enumerate(types, 1)
+            )
+            cursor.execute(f"SELECT {columns} FROM query(?)", [sql])
+            yield names, chain.from_iterable(iter(lambda: cursor.fetchmany(10_000), []))
         except duckdb.Error as error:
             raise InputError(str(error)) from error
 
@@ -80,22 +87,12 @@ def _add_table(
     )
 
 
-def rows(result: duckdb.DuckDBPyRelation, times_as_seconds: bool) -> Iterator[tuple[Any, ...]]:
+def _plain(place: int, type_: str, times_as_seconds: bool) -> str:
     """Numbers stay numbers, and all else becomes text."""
-
-    def shown(place: int, type_: str) -> str:
-        if times_as_seconds and type_.startswith(("TIMESTAMP", "DATE")):
-            return f"epoch(#{place})"
-        if type_.startswith("DECIMAL"):
-            return f"#{place}::DOUBLE"
-        return (
-            f"#{place}"
-            if type_.endswith(("INT", "INTEGER", "FLOAT", "DOUBLE", "BOOLEAN"))
-            else f"#{place}::TEXT"
-        )
-
-    converted = result.select(
-        ", ".join(shown(place, str(type_)) for place, type_ in enumerate(result.types, 1))
+    if times_as_seconds and type_.startswith(("TIMESTAMP", "DATE")):
+        return f"epoch(#{place})"
+    if type_.startswith("DECIMAL"):
+        return f"#{place}::DOUBLE"
+    return (
+        f"#{place}" if type_.endswith(("INT", "INTEGER", "FLOAT", "DOUBLE", "BOOLEAN")) else f"#{place}::TEXT"
     )
-    while chunk := converted.fetchmany(10_000):
-        yield from chunk

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import int64, uint64
 
 from vedette.core.arrays import Ids, Ints
-from vedette.formats.lineprotocol.borrowing import borrowing
+from vedette.core.kernels import borrowing
 from vedette.formats.lineprotocol.tokens import byte_at
 
 UNKNOWN = -1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import int64
 
 from vedette.core.arrays import Floats, Ids, Ints
-from vedette.formats.lineprotocol.borrowing import borrowing
+from vedette.core.kernels import borrowing
 from vedette.formats.lineprotocol.keys import find_entry, has_room
 from vedette.formats.lineprotocol.tokens import (
     COMMA,

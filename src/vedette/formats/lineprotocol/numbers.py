@@ -7,7 +7,7 @@ between two floats, or at the ends of their range, are given as NaN and left to 
 import numpy as np
 from numpy import uint64
 
-from vedette.formats.lineprotocol.borrowing import borrowing
+from vedette.core.kernels import borrowing
 
 _LOWEST, _HIGHEST = -343, 308
 _EXACT_TENS = np.array([float(10**power) for power in range(23)])

@@ -7,8 +7,8 @@ import numpy as np
 from numpy import int64, uint64
 
 from vedette.core.batch import NO_TIME
+from vedette.core.kernels import borrowing
 from vedette.core.times import LATEST
-from vedette.formats.lineprotocol.borrowing import borrowing
 from vedette.formats.lineprotocol.numbers import nearest_float
 
 NEWLINE, RETURN, TAB, SPACE, COMMA, EQUALS, QUOTE, BACKSLASH, HASH = b'\n\r\t ,="\\#'
