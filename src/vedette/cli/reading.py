@@ -1,7 +1,7 @@
 """The options of every command that reads table files."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,4 +15,21 @@ Ignore = Annotated[
 Timezone = Annotated[
     str | None,
     typer.Option(metavar="ZONE", help="The site's time zone, like Europe/Berlin. [default: local]"),
+]
+DateOrder = Annotated[
+    Literal["dmy", "mdy", "ymd"] | None,
+    typer.Option(help="The order of day, month and year, if the dates leave doubt."),
+]
+Decimal = Annotated[
+    Literal[".", ","] | None, typer.Option(help="The decimal mark, if the numbers leave doubt.")
+]
+Every = Annotated[
+    str | None,
+    typer.Option(metavar="SPAN", help="The time between rows that have none, like 10s. [default: 5m]"),
+]
+Sheet = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The sheet of a workbook. [default: the largest]")
+]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The text's encoding, if accents come out wrong.")
 ]

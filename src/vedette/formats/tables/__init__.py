@@ -1,25 +1,14 @@
-"""Table files, as people save them."""
+"""Table files, as people save them.
 
-from collections.abc import Sequence
-from pathlib import Path
+`read_columns` gives named, typed columns, and `read_table` makes readings of them:
 
-import duckdb
-import numpy as np
+    text, layout -> sources -> cells -> decimals, dates, summer_time -> columns
+    columns -> timeline, entities, readings -> assemble
+"""
 
-from vedette.core.series import Series
-from vedette.core.table import Table
+from vedette.formats.tables.assemble import read_table
+from vedette.formats.tables.columns import Column, Columns, read_columns
 from vedette.formats.tables.options import ReadOptions
+from vedette.formats.tables.text import EXPORT_COLUMNS
 
-__all__ = ["ReadOptions", "read_table"]
-
-
-def read_table(paths: Sequence[Path], options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
-    """Clean, wide CSV or Parquet files whose first column is the time, in UTC."""
-    database = duckdb.connect(config={"autoinstall_known_extensions": False})
-    read = database.read_parquet if paths[0].suffix == ".parquet" else database.read_csv
-    columns = read([str(path) for path in paths]).fetchnumpy()  # type: ignore[operator,unused-ignore]
-    times_ns = np.asarray(columns.pop(options.time or next(iter(columns))), "datetime64[ns]").view(np.int64)
-    names = [name for name in columns if name not in options.ignore and columns[name].dtype.kind in "biuf"]
-    values = np.column_stack([np.ma.filled(columns[name].astype(float), np.nan) for name in names])
-    rows = np.argsort(times_ns, kind="stable")
-    return Table([Series("", name) for name in names], times_ns[rows], values[rows], rows)
+__all__ = ["EXPORT_COLUMNS", "Column", "Columns", "ReadOptions", "read_columns", "read_table"]

@@ -24,3 +24,6 @@ class ReadOptions:
     sheet: str | None = None
     """Which sheet of a workbook to read."""
     encoding: str | None = None
+
+
+DEFAULTS = ReadOptions()

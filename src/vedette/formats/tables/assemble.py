@@ -1,0 +1,159 @@
+"""From columns to a table of readings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from vedette.core.arrays import Flags, Floats, Ids
+from vedette.core.batch import NO_TIME
+from vedette.core.errors import InputError
+from vedette.core.series import Series, Tags
+from vedette.core.table import Table
+from vedette.core.words import count
+from vedette.formats.tables import readings
+from vedette.formats.tables.columns import Column, Columns, read_columns
+from vedette.formats.tables.entities import VALUE, Entities, find_entities
+from vedette.formats.tables.options import DEFAULTS, ReadOptions
+from vedette.formats.tables.readings import Content
+from vedette.formats.tables.spelling import UNIT
+from vedette.formats.tables.sql import literal
+from vedette.formats.tables.text import EXPORT_COLUMNS
+from vedette.formats.tables.timeline import checked, find_timeline, space_evenly
+
+
+def read_table(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Table:
+    """Read one or more files as one history. Raises InputError where they leave real doubt."""
+    with read_columns(paths, options) as columns:
+        table = _exported(columns) if columns.names == EXPORT_COLUMNS else _interpreted(columns)
+        files = columns.cells.array("file", 0) if len(paths) > 1 else None
+    keep = table.times_ns != NO_TIME
+    if files is not None and (repeated := _repeated(table, files) & keep).any():
+        columns.notes.append(f"Set aside {count(int(repeated.sum()), 'row')} that an earlier file has too.")
+        keep &= ~repeated
+    if not keep.all():
+        entities = None if table.entities is None else table.entities[keep]
+        times_ns, values, rows = table.times_ns[keep], table.values[keep], table.rows[keep]
+        table = replace(table, times_ns=times_ns, values=values, rows=rows, entities=entities)
+    return table.in_time_order()
+
+
+def _exported(columns: Columns) -> Table:
+    """Vedette's own export, in which nothing needs guessing."""
+    time, device, metric, tags, unit, value = map(columns.named, EXPORT_COLUMNS)
+    entities = Entities.single(len(columns.rows))
+    for key in device, metric, tags, unit:
+        entities = entities.split(key, exact=True)
+    series = [Series(names[0], names[1], _tags(names[2], tags), names[3]) for names in entities.names]
+    times_ns, values = checked(time, time.times()), readings.read_content(value, entities).numbers
+    return Table(series, times_ns, values[:, None], columns.rows, entities.codes, notes=columns.notes)
+
+
+def _tags(text: str, column: Column) -> Tags:
+    try:
+        return tuple(sorted(msgspec.json.decode(text or "{}", type=dict[str, str]).items()))
+    except msgspec.DecodeError as error:
+        place, _ = column.owner.cells.find(column.sql, f"{column.sql} = {literal(text)}")
+        raise InputError(f'{place}: the tags {text} are not JSON like {{"room": "cellar"}}.') from error
+
+
+def _interpreted(columns: Columns) -> Table:
+    times_ns, time_columns, dated = find_timeline(columns)
+    rest = [column for column in columns if column not in time_columns]
+    qualities, units = list(filter(readings.is_quality, rest)), list(filter(_holds_units, rest))
+    rest = [column for column in rest if column not in qualities + units]
+    entities = find_entities(rest, times_ns, len(columns.rows))
+    rest = [column for column in rest if column not in entities.columns]
+    if times_ns is None:
+        times_ns = space_evenly(entities.places(), columns)
+
+    contents = {
+        column: readings.read_content(column, entities)
+        for column in rest
+        if not readings.is_bookkeeping(column, dated)
+    }
+    readings.drop_bad_quality(qualities, contents)
+    readings.drop_missing_codes([content.numbers for content in contents.values()], entities, columns.notes)
+    if not (measured := _measured(contents, entities)):
+        raise InputError(f"{columns.path} has no readings in its columns: {', '.join(columns.names[:30])}.")
+    worded = {column: content.states for column, content in contents.items() if content.states}
+    if unused := [column.name for column in rest if column not in measured and column not in worded]:
+        listed = ", ".join(unused[:20])
+        columns.notes.append(f"Left out {count(len(unused), 'column')} without readings: {listed}.")
+
+    names = {column: entities.devices_and_metrics(column, measured == [column]) for column in contents}
+    states = [
+        state
+        for column, words in worded.items()
+        for state in readings.changes(words, names[column], entities.codes, times_ns)
+    ]
+    states.sort(key=lambda state: state.time_ns)
+    row_units = _unit_per_entity(units[0], entities) if units else [""] * len(entities)
+    in_row_unit = [column for column in measured if measured == [column] or column.is_called(VALUE)]
+    series = [
+        Series(*names[column][entity], unit=contents[column].unit or (unit if column in in_row_unit else ""))
+        for entity, unit in enumerate(row_units)
+        for column in measured
+    ]
+    values = _side_by_side([contents.pop(column).numbers for column in measured])
+    table = Table(series, times_ns, values, columns.rows, None, states, dated, columns.notes)
+    return _long(table, entities) if entities.columns else table
+
+
+def _holds_units(column: Column) -> bool:
+    """A column "unit" may also tell machines apart."""
+    if column.is_called("unit"):
+        return any(map(UNIT.fullmatch, column.sample))
+    return column.kind == "text" and column.is_called(r"(eng\w* )?units?( of measure\w*)?|uom|einheit")
+
+
+def _unit_per_entity(column: Column, entities: Entities) -> list[str]:
+    labels, codes = column.words()
+    last = np.zeros(len(entities), np.int32)
+    last[entities.codes[codes > 0]] = codes[codes > 0]
+    return [labels[code] for code in last]
+
+
+def _measured(contents: Mapping[Column, Content], entities: Entities) -> list[Column]:
+    """The columns with readings. Beside a long table's value, one that never changes describes the entity."""
+
+    def varies(numbers: Floats) -> bool:
+        known = np.isfinite(numbers)
+        last = np.zeros(len(entities))
+        last[entities.codes[known]] = numbers[known]
+        return bool(np.any(last[entities.codes[known]] != numbers[known]))
+
+    measured = [column for column, content in contents.items() if np.isfinite(content.numbers).any()]
+    if entities.columns and any(column.is_called("value") for column in measured):
+        return [each for each in measured if each.is_called("value") or varies(contents[each].numbers)]
+    return measured
+
+
+def _side_by_side(columns: list[Floats]) -> Floats:
+    """Like `column_stack`, but each column is let go once it is copied."""
+    values = np.empty((len(columns[0]), len(columns)), order="F")
+    for place in reversed(range(len(columns))):
+        values[:, place] = columns.pop()
+    return values
+
+
+def _long(table: Table, entities: Entities) -> Table:
+    """An entity with only states or gaps is no series. Its rows hold nothing, so the first may have them."""
+    heard = entities.count(np.isfinite(table.values).max(axis=1)) > 0
+    renumbered = np.where(heard, np.cumsum(heard) - 1, 0).astype(np.int32)
+    series = [each for place, each in enumerate(table.series) if heard[place // table.values.shape[1]]]
+    return replace(table, series=series, entities=renumbered[entities.codes])
+
+
+def _repeated(table: Table, files: Ids) -> Flags:
+    """The rows that say nothing but what a row of an earlier file says, as where two exports overlap."""
+    entities = np.zeros(len(table), np.int32) if table.entities is None else table.entities
+    order = np.lexsort((table.times_ns, entities))
+    pairs = np.flatnonzero((np.diff(table.times_ns[order]) == 0) & (np.diff(entities[order]) == 0))
+    earlier, later = order[pairs], order[pairs + 1]
+    same = (table.values[earlier] == table.values[later]) | np.isnan(table.values[later])
+    repeated = np.zeros(len(table), np.bool_)
+    repeated[later[same.all(axis=1) & (files[earlier] != files[later])]] = True
+    return repeated

@@ -1,0 +1,190 @@
+"""The data rows of one or more files, gathered in one DuckDB table with their columns matched by name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count as counting
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from vedette.core.arrays import Ints
+from vedette.core.errors import InputError, LimitError
+from vedette.core.words import count
+from vedette.formats.tables.options import ReadOptions
+from vedette.formats.tables.sources import (
+    BROKEN,
+    MAX_COLUMNS,
+    SHORT,
+    Field,
+    Source,
+    open_source,
+    unreadable,
+)
+from vedette.formats.tables.spelling import kind_of, unit_in
+from vedette.formats.tables.sql import Database, literal
+
+_SAMPLE_ROWS = 300
+_SUMMARY = re.compile(
+    r"(grand )?(totals?|sum(me)?|gesamt|average|avg|mean|mittelwert|min(imum)?|max(imum)?|count):?",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Cells:
+    """The table `cells` has each data row and its `file`. The table `sample` has a few from all over."""
+
+    database: Database
+    options: ReadOptions
+    sources: Sequence[Source]
+    fields: list[Field] = field(default_factory=list)
+    rows: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Each row's number among the data rows. Numbers are missing where a broken row was set aside."""
+    notes: list[str] = field(default_factory=list)
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.database.execute(sql).fetchall()
+
+    def array(self, expression: str, missing: float) -> Any:
+        """An expression's value in each row."""
+        return np.ma.filled(
+            self.database.execute(f"SELECT {expression} AS a FROM cells").fetchnumpy()["a"], missing
+        )
+
+    def find(self, expression: str, condition: str) -> tuple[str, str]:
+        """The place and the text of the first cell that meets a condition."""
+        ((file, cell),) = self.query(
+            f"SELECT file, ({expression})::VARCHAR FROM cells WHERE {condition} LIMIT 1"
+        )
+        return self.sources[file].locate(*(cell or "").split()), cell or ""
+
+
+def load_cells(paths: Sequence[Path], options: ReadOptions, database: Database, scratch: Path) -> Cells:
+    if not paths:
+        raise InputError("Name at least one file.")
+    sources = [
+        open_source(Path(path), scratch / f"{n}.txt", database, options) for n, path in enumerate(paths)
+    ]
+    cells = Cells(database, options, sources, notes=[note for source in sources for note in source.notes])
+    places = [_match_fields(cells.fields, source) for source in sources]
+    if len(cells.fields) > MAX_COLUMNS:
+        raise LimitError(
+            f"{paths[0]} has {len(cells.fields):,} columns, more than the limit of {MAX_COLUMNS:,}."
+        )
+
+    database.execute(f"SET memory_limit = '{300 + 4 * len(cells.fields)}MB'")
+    columns = ", ".join(f"{each.sql} {each.type}" for each in cells.fields)
+    database.execute(f"CREATE TABLE cells (file INTEGER, flaw TINYINT, {columns})")
+    for file, columns_of_file in enumerate(places):
+        try:
+            _insert(cells, file, columns_of_file)
+        except duckdb.Error as error:
+            raise unreadable(sources[file].path, error) from error
+    _refuse_open_quotes(cells)
+    _drop_summaries(cells)
+    cells.rows = _drop_flawed(cells)
+    if not len(cells.rows):
+        raise InputError(f"{', '.join(map(str, paths))} has no data rows.")
+    stride = max(1, len(cells.rows) // _SAMPLE_ROWS)
+    database.execute(f"CREATE TABLE sample AS FROM cells WHERE hash(rowid) % {stride} = 0")
+    return cells
+
+
+def _match_fields(known: list[Field], source: Source) -> list[str]:
+    """The table's column for each field of a file. Those that are new are added to `known`."""
+    free = {each.name.casefold(): place for place, each in enumerate(known)}
+    free |= {each.name: place for place, each in enumerate(known)}
+    names: set[str] = set()
+    taken: dict[int, None] = {}
+    for number, new in enumerate(source.fields, 1):
+        given = new.name or f"column {number}"
+        name = next(name for n in counting(1) if (name := given if n == 1 else f"{given} {n}") not in names)
+        names.add(name)
+        unit = new.unit or unit_in(new.name)
+        place = free.get(name, free.get(name.casefold()))
+        if place is None or place in taken:
+            place = len(known)
+            known.append(Field(name, f"c{place}", new.type, unit))
+        old = known[place]
+        if unit and old.unit and unit != old.unit:
+            raise InputError(
+                f'{source.path} has "{name}" in {unit}, an earlier file in {old.unit}. Read them apart.'
+            )
+        known[place] = Field(
+            old.name, old.sql, old.type if old.type == new.type else "VARCHAR", old.unit or unit
+        )
+        taken[place] = None
+    return [known[place].sql for place in taken]
+
+
+def _insert(cells: Cells, file: int, columns: Sequence[str]) -> None:
+    source = cells.sources[file]
+    insert = (
+        f"INSERT INTO cells (file, flaw, {', '.join(columns)}) "
+        f"SELECT {file}, {source.flaw}, {', '.join(each.sql for each in source.fields)} FROM "
+    )
+    try:
+        cells.query(insert + source.rows)
+    except duckdb.Error as error:
+        if "quoted new lines" not in str(error):
+            raise
+        # Only one thread can follow line breaks inside quotes.
+        cells.query(insert + source.rows.replace("parallel = true", "parallel = false"))
+
+
+def _refuse_open_quotes(cells: Cells) -> None:
+    """A quote that is never closed swallows the rows after it, which then show inside one cell."""
+    texts = ", ".join(each.sql for each in cells.fields if each.type == "VARCHAR")
+    if not texts or not any(source.separator for source in cells.sources):
+        return
+    broken = " OR ".join(f"contains({column}, chr(10))" for column in texts.split(", "))
+    for file, *row in cells.query(f"SELECT file, {texts} FROM cells WHERE {broken} LIMIT 10000"):
+        source = cells.sources[file]
+        for start, _, rest in (cell.partition("\n") for cell in row if cell):
+            if source.separator and rest.count(source.separator) >= max(len(source.fields) - 1, 2):
+                quoted = f'"{start}'
+                raise InputError(f"{source.locate(quoted)}: the quote in {quoted[:40]} is never closed.")
+
+
+def _drop_summaries(cells: Cells) -> None:
+    """Rows such as "Total" at the end of a file."""
+    at_end = "rowid IN (SELECT max(rowid) - unnest(range(5)) FROM cells GROUP BY file)"
+    texts = [each.sql for each in cells.fields[:50]]
+    if not all(source.separator for source in cells.sources):
+        return
+    for rowid, *row in cells.query(f"SELECT rowid, {', '.join(texts)} FROM cells WHERE {at_end}"):
+        filled = [(column, cell) for column, cell in zip(texts, row, strict=True) if cell]
+        if not filled or not _SUMMARY.fullmatch(filled[0][1]):
+            continue
+        # In a column of names or modes, "total" or "max" may be just one more of them.
+        column, word = filled[0]
+        rival = f"{column} = {literal(word)}" if None in row else f"NOT regexp_matches({column}, '\\d')"
+        dated = any(kind_of(cell) == "date" for _, cell in filled)
+        if not dated and not cells.query(f"SELECT 1 FROM cells WHERE NOT {at_end} AND {rival} LIMIT 1"):
+            cells.query(f"DELETE FROM cells WHERE rowid = {rowid}")
+            cells.notes.append(f'Skipped the row "{word}" below the data.')
+
+
+def _drop_flawed(cells: Cells) -> Ints:
+    """Set aside rows whose fields may have slipped into other columns. Returns the numbers of the rest."""
+    flaws = cells.array("flaw", 0)
+    # Some programs leave out the empty fields at the end of a row. Only a rare short row is a damaged one.
+    least = SHORT if np.count_nonzero(flaws == SHORT) * 50 < len(flaws) else BROKEN
+    if flawed := int(np.count_nonzero(flaws >= least)):
+        ((file, _, *row),) = cells.query(f"FROM cells WHERE flaw >= {least} LIMIT 1")
+        source = cells.sources[file]
+        place = source.locate(*map(str, filter(None, row)))
+        if not source.separator:
+            cells.notes.append(f"Set aside {count(flawed, 'line')} without a JSON object in {source.path}.")
+        elif flawed * 4 > len(flaws) > 4 or flawed == len(flaws):
+            raise InputError(
+                f"{place} has more fields than the header has names ({count(flawed, 'row')} in all). "
+                "If the numbers have commas in them, save the file with semicolons between its fields."
+            )
+        else:
+            cells.notes.append(f"Set aside {count(flawed, 'row')} with too many or too few fields: {place}.")
+        cells.query(f"DELETE FROM cells WHERE flaw >= {least}")
+    return np.flatnonzero(flaws < least)

@@ -1,0 +1,249 @@
+"""Files as named, typed columns. This layer knows nothing of series, or of which column is the time."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+
+from vedette.core.arrays import Floats, Ids, Ints
+from vedette.core.batch import NO_TIME
+from vedette.core.errors import InputError
+from vedette.core.times import HOUR, MINUTE
+from vedette.core.zones import find_zone
+from vedette.formats.tables.cells import Cells, load_cells
+from vedette.formats.tables.dates import Stamps, read_stamps
+from vedette.formats.tables.decimals import files_with_decimal_comma
+from vedette.formats.tables.options import DEFAULTS, ReadOptions
+from vedette.formats.tables.spelling import Kind, kind_of, plain, read_number
+from vedette.formats.tables.sql import connect
+from vedette.formats.tables.summer_time import to_utc
+
+
+class Words(NamedTuple):
+    """Text without an object per cell: a row says `labels[codes[row]]`. Label 0 is the empty cell."""
+
+    labels: list[str]
+    codes: Ids
+
+
+class Values(NamedTuple):
+    numbers: Floats
+    """NaN where a cell holds no number."""
+    words: Words | None
+    """The cells that hold something else, if there are any."""
+    unit: str
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Its cells can be read as numbers, words or times, whatever `kind` they seem to be."""
+
+    owner: "Columns" = field(repr=False)
+    place: int
+    name: str
+    unit: str
+    sql: str
+    type: str
+    sample: list[str] = field(repr=False)
+    """Filled cells from all over the column."""
+
+    @cached_property
+    def kinds(self) -> Counter[Kind]:
+        """How many cells of each kind the sample has."""
+        if self.type != "VARCHAR":
+            return Counter({"date" if self.type.startswith("TIMESTAMP") else "number": len(self.sample)})
+        return Counter(map(kind_of, self.sample[:: 1 + len(self.sample) // 100]))
+
+    @cached_property
+    def kind(self) -> Kind:
+        """What most of its filled cells are."""
+        return next((kind for kind, found in self.kinds.most_common() if kind != "empty" and found), "empty")
+
+    @cached_property
+    def plain_name(self) -> str:
+        return plain(self.name)
+
+    def is_called(self, pattern: str) -> bool:
+        """Whether the name, as lower-case words, matches."""
+        return bool(re.fullmatch(pattern, self.plain_name))
+
+    @property
+    def text_sql(self) -> str:
+        return self.sql if self.type == "VARCHAR" else f"{self.sql}::VARCHAR"
+
+    def words(self) -> Words:
+        """Words that look the same are the same, however their accents and spaces are encoded."""
+        labels, codes = self.exact_words()
+        tidy = [" ".join(unicodedata.normalize("NFC", label).split()) for label in labels]
+        if tidy == labels:
+            return Words(labels, codes)
+        merged = {label: code for code, label in enumerate(dict.fromkeys(tidy))}
+        return Words(list(merged), np.array([merged[label] for label in tidy], np.int32)[codes])
+
+    def exact_words(self) -> Words:
+        return _encode(self.owner.cells, self.text_sql)
+
+    def values(self) -> Values:
+        """DuckDB reads the plain numbers. Python reads each other cell once, however often it comes."""
+        cells, cell = self.owner.cells, self.sql
+        if self.type != "VARCHAR":
+            return Values(cells.array(f"try_cast({cell} AS DOUBLE)", np.nan), None, self.unit)
+        files = self.owner.comma_files(self)
+        comma = (
+            "true"
+            if len(files) == len(cells.sources)
+            else f"file IN ({str(files)[1:-1]})"
+            if files
+            else "false"
+        )
+        text = f"if({comma}, if(contains({cell}, '.'), NULL, replace({cell}, ',', '.')), {cell})"
+        number = (
+            f"try_cast(if(contains({cell}, '_'), NULL, {text}) AS DOUBLE)"
+            if self.kinds["number"]
+            else "NULL::DOUBLE"
+        )
+        numbers = cells.array(number, np.nan)
+        if not np.isnan(numbers).any():
+            return Values(numbers, None, self.unit)
+
+        # Each of the other cells is led by its file's decimal mark.
+        marked, codes = _encode(cells, f"if({number} ISNULL, if({comma}, ',', '.') || {cell}, NULL)")
+        read = [read_number(label[1:], label[0]) if label else None for label in marked]
+        units: Counter[str] = Counter()
+        for each, times in zip(read, np.bincount(codes, minlength=len(read)), strict=True):
+            if each and each.unit:
+                units[each.unit] += times
+        unit = self.unit if self.unit in units or not units else units.most_common(1)[0][0]
+        found = np.array([each.value if each and each.unit in ("", unit) else np.nan for each in read])
+        if (is_number := ~np.isnan(found)[codes]).any():
+            numbers[is_number] = found[codes[is_number]]
+            codes[is_number] = 0
+        return Values(numbers, Words([label[1:] for label in marked], codes) if codes.any() else None, unit)
+
+    def stamps(self) -> Stamps:
+        """Times as they are written, before any zone is applied."""
+        if not self.type.startswith("TIMESTAMP"):
+            return read_stamps(self.owner.cells, self.text_sql, self.sample)
+        zoned = "TZ" in self.type or "ZONE" in self.type
+        sql = f"epoch_ns(try_cast({self.sql} AS {'TIMESTAMPTZ_NS' if zoned else 'TIMESTAMP_NS'}))"
+        times_ns = self.owner.cells.array(sql, NO_TIME)
+        return Stamps(times_ns, (times_ns != NO_TIME) & (not zoned))
+
+    def times(self) -> Ints:
+        """Nanoseconds in UTC, and NO_TIME where a cell holds no time."""
+        stamps = self.stamps()
+        if stamps.local.any():
+            local = slice(None) if stamps.local.all() else stamps.local
+            stamps.times_ns[local] = self._to_utc(stamps.times_ns[local])
+        return stamps.times_ns
+
+    def _to_utc(self, wall_ns: Ints) -> Ints:
+        given, notes = self.owner.cells.options.timezone, self.owner.notes
+        named = re.search(
+            r"(?<![a-z])(?:utc|gmt)(?![a-z])(?: ?([-+])(\d\d?):?(\d\d)?)?", f"{self.name} {self.unit}".lower()
+        )
+        if named and not given:
+            sign, hours, minutes = named.groups("0")
+            return wall_ns - (-1 if sign == "-" else 1) * (int(hours) * HOUR + int(minutes) * MINUTE)
+        zone = find_zone(given)
+        if not given:
+            notes.append(f"Times without a zone were taken as {zone.key}; --timezone names another.")
+        return to_utc(wall_ns, zone, notes)
+
+
+class Columns:
+    """The columns of one or more files, but for the ignored ones and those that are empty."""
+
+    def __init__(self, cells: Cells) -> None:
+        self.cells = cells
+        self.path = cells.sources[0].path
+        self.rows = cells.rows
+        self.notes = cells.notes
+        sample = cells.query("SELECT COLUMNS(* EXCLUDE (file, flaw))::VARCHAR FROM sample")
+        self._all = []
+        for place, each in enumerate(cells.fields):
+            filled = self._fill([row[place] for row in sample], each.sql)
+            self._all.append(Column(self, place, each.name, each.unit, each.sql, each.type, filled))
+        ignored = {self.named(name, "--ignore") for name in cells.options.ignore}
+        self._kept = [column for column in self._all if column.sample and column not in ignored]
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter(self._kept)
+
+    @property
+    def names(self) -> list[str]:
+        """Of all columns, the ignored and empty ones too."""
+        return [column.name for column in self._all]
+
+    def named(self, name: str, option: str = "") -> Column:
+        """The column that a person means, in whatever letter case and with or without its unit."""
+        for form in (str, str.casefold, plain, lambda each: plain(re.sub(r"[(\[].*", "", each))):
+            if len(found := [column for column in self._all if form(column.name) == form(name)]) == 1:
+                return found[0]
+        close = get_close_matches(name, self.names, 1)
+        hint = f'Did you mean "{close[0]}"?' if close else f"It has: {', '.join(self.names[:30])}."
+        raise InputError(f'{self.path} has no column "{name}"{option and f" for {option}"}. {hint}')
+
+    def derive(self, name: str, sql: str) -> Column:
+        """A column of text that is computed from others."""
+        sample = [cell for (cell,) in self.cells.query(f"SELECT {sql} FROM sample")]
+        return Column(self, len(self._all), name, "", f"({sql})", "VARCHAR", self._fill(sample, sql))
+
+    def comma_files(self, column: Column) -> list[int]:
+        """The files in which the column's decimal mark is the comma."""
+        if not (self.cells.options.decimal or self._may_have_commas) or not column.kinds["number"]:
+            return []
+        return files_with_decimal_comma(self.cells, column.sql, self._numeric)
+
+    @cached_property
+    def _numeric(self) -> list[str]:
+        return [column.sql for column in self._all if column.type == "VARCHAR" and column.kinds["number"]]
+
+    @cached_property
+    def _may_have_commas(self) -> bool:
+        commas = " OR ".join(f"contains({column}, ',')" for column in self._numeric) or "false"
+        semicolons = any(source.separator == ";" for source in self.cells.sources)
+        return semicolons or bool(self.cells.query(f"SELECT 1 FROM cells WHERE {commas} LIMIT 1"))
+
+    def _fill(self, sample: Sequence[str | None], sql: str) -> list[str]:
+        """The filled cells of a sample. A column that is mostly empty is searched for more."""
+        filled = list(filter(None, sample))
+        if len(filled) < 20 and len(sample) < len(self.rows):
+            return [
+                cell
+                for (cell,) in self.cells.query(
+                    f"SELECT ({sql})::VARCHAR a FROM cells WHERE a <> '' LIMIT 100"
+                )
+            ]
+        return filled
+
+
+@contextmanager
+def read_columns(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Iterator[Columns]:
+    """Open files as one table. Its columns can be read until the block ends."""
+    with (
+        TemporaryDirectory(prefix="vedette-", ignore_cleanup_errors=True) as scratch,
+        connect(Path(scratch)) as database,
+    ):
+        yield Columns(load_cells(paths, options, database, Path(scratch)))
+
+
+def _encode(cells: Cells, text: str) -> Words:
+    distinct = f"SELECT DISTINCT {text} AS label FROM cells WHERE label <> '' ORDER BY label"
+    cells.query(f"CREATE OR REPLACE TYPE labels AS ENUM ({distinct})")
+    ((labels,),) = cells.query("SELECT enum_range(NULL::labels)")
+    if not labels:
+        return Words([""], np.zeros(len(cells.rows), np.int32))
+    return Words(["", *labels], cells.array(f"enum_code(try_cast({text} AS labels))::INTEGER + 1", 0))

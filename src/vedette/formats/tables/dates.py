@@ -1,0 +1,230 @@
+"""Reading a column of times, however many ways they are spelled in.
+
+Python works out each spelling from one example, and DuckDB applies it to the whole column. The cells that
+are left over give the next examples. DuckDB's own cast is no use: it ignores "PM" and names of zones.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vedette.core.arrays import Flags, Ints
+from vedette.core.batch import NO_TIME
+from vedette.core.errors import InputError
+from vedette.core.times import HOUR
+from vedette.formats.tables.cells import Cells
+from vedette.formats.tables.spelling import MONTHS, THREE_NUMBERS, match_date, read_number
+from vedette.formats.tables.sql import literal
+
+_MAX_SPELLINGS = 50
+_HOURS_AHEAD = {
+    name: hours
+    for hours, names in {
+        -8: "PST", -7: "PDT MST", -6: "MDT", -5: "CDT EST", -4: "EDT", 0: "Z UTC GMT WET",
+        1: "WEST BST CET MEZ", 2: "CEST MESZ EET", 3: "EEST", 9: "JST KST", 10: "AEST", 11: "AEDT",
+        12: "NZST", 13: "NZDT",
+    }.items()
+    for name in names.split()
+}  # fmt: skip
+_ENGLISH = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
+_CODES = {"day": "%d", "hour": "%H", "minute": "%M", "second": "%S", "half": "%p", "offset": "%z"}
+_PLACES = {"dmy": ("day", "month", "year"), "mdy": ("month", "day", "year"), "ymd": ("year", "month", "day")}
+_UNIX_DIGITS = ((1e8, 1e10, 9), (1e11, 1e13, 6), (1e14, 1e16, 3), (1e17, 9e18, 0))
+SERIAL_DAYS = (29_000, 60_000)
+"""Spreadsheets count days from the end of 1899. These are 1979 and 2064."""
+
+
+class Stamps(NamedTuple):
+    """Times as written. NO_TIME stands for a cell that holds none."""
+
+    times_ns: Ints
+    local: Flags
+    """Which of them name no zone, and so are readings of a wall clock."""
+
+
+class _Spelling(NamedTuple):
+    local: bool
+    sql: str
+    """Gives nanoseconds, or NULL for a cell that is spelled in another way."""
+
+
+def read_stamps(cells: Cells, column: str, examples: Sequence[str]) -> Stamps:
+    orders = _DateOrders(cells, column)
+    spellings: dict[_Spelling, None] = {}
+    times_ns, local = np.full(len(cells.rows), NO_TIME), np.zeros(len(cells.rows), np.bool_)
+    while True:
+        orders.learn(examples)
+        shapes = {re.sub(r"\d", "0", example): example for example in examples}
+        found = dict.fromkeys(filter(None, (_spell(cells, column, each, orders) for each in shapes.values())))
+        if not (new := [each for each in found if each not in spellings][: _MAX_SPELLINGS - len(spellings)]):
+            break
+        spellings |= dict.fromkeys(new)
+        for is_local in {spelling.local for spelling in new}:
+            read = cells.array(_any_of(each for each in new if each.local == is_local), NO_TIME)
+            fresh = (times_ns == NO_TIME) & (read != NO_TIME)
+            np.copyto(times_ns, read, where=fresh)
+            local[fresh] = is_local
+        if times_ns.min() != NO_TIME:
+            break
+        left = f"SELECT {column} AS cell FROM cells WHERE cell NOTNULL AND {_any_of(spellings)} ISNULL"
+        by_shape = (
+            f"SELECT min(cell), max(cell) FROM ({left}) GROUP BY translate(cell, '123456789', '000000000')"
+        )
+        examples = [
+            cell for pair in cells.query(f"{by_shape} ORDER BY count(*) DESC LIMIT 1000") for cell in pair
+        ]
+    return Stamps(times_ns, local)
+
+
+def _any_of(spellings: Iterable[_Spelling]) -> str:
+    return f"coalesce({', '.join(spelling.sql for spelling in spellings)})"
+
+
+def _spell(cells: Cells, column: str, example: str, orders: "_DateOrders") -> _Spelling | None:
+    if not (match := match_date(example)):
+        number = read_number(example)
+        return _spell_number(column, number.value) if number else None
+
+    parts = {part: span for part in match.re.groupindex if (span := match.span(part))[0] >= 0}
+    if "first" in parts:
+        order = "dmy" if orders.of(match) == "ymd" and len(match["last"]) == 4 else orders.of(match)
+        parts |= dict(zip(_PLACES[order], map(parts.pop, ("first", "middle", "last")), strict=True))
+    zone = example[slice(*parts.pop("zone"))] if "zone" in parts else ""
+    if zone and zone not in _HOURS_AHEAD and not cells.options.timezone:
+        place, _ = cells.find(column, f"{column} = {literal(example)}")
+        raise InputError(f'{place}: "{zone}" in "{example}" does not name one zone. Name it with --timezone.')
+
+    pattern, done = "", 0
+    for part, (start, end) in sorted(parts.items(), key=lambda item: item[1]):
+        text = example[start:end]
+        if (known := _for_strptime(part, text)) != text:
+            column = f"replace({column}, {literal(text)}, '{known}')"
+        pattern += example[done:start] + _code(part, known, "half" in parts)
+        done = end
+    type_ = "TIMESTAMPTZ_NS" if "offset" in parts else "TIMESTAMP_NS"
+    sql = f"epoch_ns(try_cast(try_strptime({column}, {literal(pattern + example[done:])}) AS {type_}))"
+    if hours := _HOURS_AHEAD.get(zone):
+        sql += f" - {hours * HOUR}"
+    return _Spelling("offset" not in parts and zone not in _HOURS_AHEAD, sql)
+
+
+def _for_strptime(part: str, text: str) -> str:
+    """It knows neither "März" nor "Sept" nor "p.m."."""
+    if part == "month" and not text.isdigit():
+        month = _ENGLISH[next(month for stem, month in MONTHS.items() if text.lower().startswith(stem)) - 1]
+        return text if text.lower() in (month, month[:3]) else month
+    return f"{text[0]}m" if part == "half" and "." in text else text
+
+
+def _code(part: str, text: str, twelve_hours: bool) -> str:
+    """The `strptime` code for a part of a date."""
+    match part:
+        case "year":
+            return "%Y" if len(text) == 4 else "%y"
+        case "month":
+            return "%m" if text.isdigit() else "%b" if len(text) == 3 else "%B"
+        case "weekday":
+            return "%a" if len(text) == 3 else "%A"
+        case "hour" if twelve_hours:
+            return "%I"
+        case "fraction":
+            return "%n"
+    return _CODES[part]
+
+
+def _spell_number(column: str, example: float) -> _Spelling | None:
+    """Unix time in any of four units, which its size gives away, or a spreadsheet's count of days."""
+    number = f"try_cast(replace({column}, ',', '.') AS DOUBLE)"
+    if SERIAL_DAYS[0] <= example < SERIAL_DAYS[1]:
+        sql = f"round(({number} - 25569) * 86400e3)::BIGINT * 1000000"
+        return _Spelling(True, f"if({number} BETWEEN {SERIAL_DAYS[0]} AND {SERIAL_DAYS[1]}, {sql}, NULL)")
+    for low, high, digits in _UNIX_DIGITS:
+        if low <= example < high:
+            # A double is exact to the microsecond, which is not enough for a count of nanoseconds.
+            sql = (
+                f"round({number} * 1e{digits - 3})::BIGINT * 1000"
+                if digits
+                else f"try_cast({column} AS BIGINT)"
+            )
+            return _Spelling(
+                False, f"if({number} BETWEEN {low} AND {min(high, 9e18 / 10**digits)}, {sql}, NULL)"
+            )
+    return None
+
+
+def is_instant(number: float) -> bool:
+    return _spell_number("", number) is not None
+
+
+class _DateOrders:
+    """The order of day, month and year in dates like 03/04/2024, for each mark that stands between them."""
+
+    def __init__(self, cells: Cells, column: str) -> None:
+        self._cells, self._column = cells, column
+        self._known: dict[str, str] = {}
+
+    def of(self, date: re.Match[str]) -> str:
+        return self._cells.options.date_order or self._known.get(_mark(date), "dmy")
+
+    def learn(self, examples: Sequence[str]) -> None:
+        if self._cells.options.date_order:
+            return
+        dates = [date for date in map(match_date, examples) if date and "first" in date.re.groupindex]
+        for mark in set(map(_mark, dates)):
+            orders = _possible_orders([date for date in dates if _mark(date) == mark])
+            if len(orders) == 1 and mark not in self._known:
+                self._known[mark] = orders[0]
+            elif self._known.get(mark) not in orders:
+                self._known[mark] = self._judge_all(mark)
+
+    def _judge_all(self, mark: str) -> str:
+        """The examples leave doubt, so every date of the column gets a say."""
+        day = rf"regexp_extract({self._column}, '^\D*(\d\d?[{mark}] ?\d\d?[{mark}] ?\d+)', 1)"
+        found = self._cells.query(f"SELECT DISTINCT {day} FROM cells")
+        dates = [date for (text,) in found if (date := re.fullmatch(THREE_NUMBERS, text or ""))]
+        orders = _possible_orders(dates)
+        if len(orders) == 1 or (mark == "." and "dmy" in orders):  # Nobody puts the month first with dots.
+            return orders[0]
+        telling = [date for date in dates if _possible_orders([date]) == ["mdy"]] or dates
+        listed = ", ".join(literal(date[0]) for date in telling)
+        place, cell = self._cells.find(self._column, f"{day} IN ({listed})")
+        if not orders:
+            raise InputError(
+                f'{place}: "{cell}" has the month first, and other dates have the day first. '
+                "Mend the dates, or keep those of one order with --date-order dmy or --date-order mdy."
+            )
+        choices = " or ".join(f"--date-order {order}" for order in orders)
+        raise InputError(f'{place}: the order of day and month in "{cell}" is not clear. Give {choices}.')
+
+
+def _mark(date: re.Match[str]) -> str:
+    return date.string[date.end("first")]
+
+
+def _possible_orders(dates: Sequence[re.Match[str]]) -> list[str]:
+    """The orders that fit every date. A date that fits none is merely broken, and has no say."""
+
+    def fits(order: str, numbers: tuple[int, ...]) -> bool:
+        return 1 <= numbers[order.index("m")] <= 12 and 1 <= numbers[order.index("d")] <= 31
+
+    triples = {tuple(map(int, date.group("first", "middle", "last"))) for date in dates}
+    triples = {triple for triple in triples if any(fits(order, triple) for order in _PLACES)}
+    firsts, lasts = ({triple[place] for triple in triples} for place in (0, 2))
+    # With two digits for the year, it is the part that changes less often than the day.
+    orders = ["mdy", "ymd"] if len(lasts) > len(firsts) and max(lasts) <= 31 else ["dmy", "mdy"]
+    return [order for order in orders if all(fits(order, triple) for triple in triples)]

@@ -1,0 +1,160 @@
+"""Long tables: which columns say whom a row is about, and what the series are then called."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from vedette.core.arrays import Flags, Floats, Ids, Ints
+from vedette.core.errors import LimitError
+from vedette.core.series import MAX_SERIES
+from vedette.formats.tables.columns import Column
+from vedette.formats.tables.spelling import MISSING, SWITCH
+
+VALUE = r"(\w+ )?value|val|state|reading|result|wert|messwert|valeur|valor"
+_METRIC = (
+    r"(metric|variable|parameter|measure(ment)?|quantity|field|key|(sensor|reading) type|messgröße)( name)?"
+)
+_DEVICE = (
+    r"(entity|statistic|device|sensor|tag|series|topic|item|point|probe|channel|node|host|gerät) ?(id|name)?"
+)
+_PLACE = r"(name|station|site|location|room|zone|machine|asset|meter|unit|source)( (name|key))?|(.* )?id"
+_CALENDAR = r".*\b(weekday|day|month)\b.*"
+_JUDGED_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Entities:
+    """A wide table has a single entity, with no names."""
+
+    columns: list[Column]
+    names: list[tuple[str, ...]]
+    """For each entity, what each of the columns says."""
+    codes: Ids
+    """The entity of each row."""
+
+    @classmethod
+    def single(cls, rows: int) -> Self:
+        return cls([], [()], np.broadcast_to(np.int32(0), rows))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def split(self, column: Column, exact: bool = False) -> "Entities":
+        """One entity for each pair of an entity and a word of the column that occurs."""
+        labels, codes = column.exact_words() if exact else column.words()
+        pairs = self.codes * np.int64(len(labels)) + codes
+        if len(self) * len(labels) < 1 << 24:  # Counting is much faster than sorting.
+            occurs = np.bincount(pairs) > 0
+            found, codes = np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[pairs]
+        else:
+            found, inverse = np.unique(pairs, return_inverse=True)
+            codes = inverse.astype(np.int32)
+        if len(found) > MAX_SERIES:
+            raise LimitError(f'"{column.name}" makes over {MAX_SERIES:,} series. Leave it out with --ignore.')
+        names = [(*self.names[pair // len(labels)], labels[pair % len(labels)]) for pair in found.tolist()]
+        return Entities([*self.columns, column], names, codes)
+
+    def devices_and_metrics(self, column: Column, alone: bool) -> list[tuple[str, str]]:
+        """What a value column is called for each entity. If it is alone, the entity names the metric too."""
+        order = sorted(range(len(self.columns)), key=lambda key: self.columns[key].place)
+        if alone and order:
+            metric = max(reversed(order), key=lambda key: self.columns[key].is_called(_METRIC))
+            order.remove(metric)
+            metrics = [names[metric] or column.name for names in self.names]
+        else:
+            metrics = [column.name] * len(self)
+        devices = (" ".join(names[key] for key in order if names[key]) for names in self.names)
+        return list(zip(devices, metrics, strict=True))
+
+    def count(self, rows: Ints | Flags | None = None) -> Ints:
+        """How many rows, or how many of these rows, each entity has."""
+        return np.bincount(self.codes if rows is None else self.codes[rows], minlength=len(self))
+
+    def places(self) -> Ints:
+        """For each row, how many earlier rows have its entity."""
+        order = np.argsort(self.codes, kind="stable")
+        counts = self.count()
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
+        return places
+
+
+def find_entities(columns: Sequence[Column], times_ns: Ints | None, rows: int) -> Entities:
+    """A column names entities if its name says so, or if the rows only make sense when split by it."""
+    entities = Entities.single(rows)
+    has_value = any(column.is_called(VALUE) for column in columns)
+    doubtful = []
+    for column in sorted(
+        columns, key=lambda column: (not column.is_called(_DEVICE), not column.is_called(".*id"))
+    ):
+        is_text = column.kind == "text" and not _is_switch(column) and not column.is_called(VALUE)
+        is_metric = has_value and column.is_called(_METRIC)
+        named = is_metric or column.is_called(f"{_DEVICE}|{_PLACE}")
+        if is_text and (is_metric or (column.is_called(_DEVICE) and not entities.columns)):
+            entities = entities.split(column)
+        elif not (is_text or named) or column.is_called(_CALENDAR) or not _repeats(column):
+            continue
+        elif named and (is_text or column.is_called(".+ id")):
+            entities = max(entities, entities.split(column), key=len)
+        else:
+            doubtful.append(column)
+    if times_ns is None or not doubtful:
+        return entities
+    others = [column for column in columns if column not in doubtful + entities.columns]
+    return _split_by_evidence(entities, doubtful, others, times_ns)
+
+
+def _is_switch(column: Column) -> bool:
+    return all(cell.lower() in SWITCH or MISSING.fullmatch(cell) for cell in column.sample)
+
+
+def _repeats(column: Column) -> bool:
+    """Whether its cells come twice or more on average, which those of a column of row numbers don't."""
+    if len(set(column.sample)) * 2 <= len(column.sample):
+        return True
+    query = f"SELECT approx_count_distinct({column.sql}) * 2 <= count({column.sql}) FROM cells"
+    return column.owner.cells.query(query) == [(True,)]
+
+
+def _split_by_evidence(
+    entities: Entities, doubtful: Sequence[Column], others: Sequence[Column], times_ns: Ints
+) -> Entities:
+    """Split by columns that tell apart the rows of one time, or that take turns with far-apart values."""
+    middle = max(0, len(times_ns) - _JUDGED_ROWS) // 2
+    judged = np.argsort(times_ns, kind="stable")[middle : middle + _JUDGED_ROWS].copy()
+    measured = next((column for column in others if column.kind == "number"), None)
+    values = measured.values().numbers[judged] if measured else np.zeros(len(judged))
+
+    best, before = entities, _disorder(entities.codes[judged], times_ns[judged], values)
+    for column in doubtful:
+        split = entities.split(column)
+        after = _disorder(split.codes[judged], times_ns[judged], values)
+        takes_turns = after.turns > before.turns + 0.3 and after.jumps < before.jumps / 3
+        if takes_turns or after.ties < before.ties - 0.1:
+            entities, before = split, after
+            # A mode or a label also tells some rows apart, but by chance, and so never all of them.
+            best = split if takes_turns or after.ties < 0.05 else best
+    return best
+
+
+class _Disorder(NamedTuple):
+    turns: float
+    """The share of rows that have another entity than the row before."""
+    ties: float
+    """The share of rows that have the time of their entity's row before."""
+    jumps: float
+    """The mean distance between an entity's consecutive values."""
+
+
+def _disorder(codes: Ids, times_ns: Ints, values: Floats) -> _Disorder:
+    order = np.argsort(codes, kind="stable")
+    same = np.diff(codes[order]) == 0
+    jumps = np.abs(np.diff(np.where(np.isfinite(values), values, np.nan)[order]))[same]
+    jumps = jumps[~np.isnan(jumps)]
+    return _Disorder(
+        float(np.count_nonzero(np.diff(codes)) / len(codes)),
+        float(np.count_nonzero(same & (np.diff(times_ns[order]) == 0)) / len(codes)),
+        float(jumps.mean()) if len(jumps) >= 20 else np.nan,
+    )

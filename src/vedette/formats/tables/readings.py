@@ -1,0 +1,142 @@
+"""What the cells of a value column mean: readings, switch positions, states, or nothing."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vedette.core.arrays import Floats, Ids, Ints
+from vedette.core.batch import NO_TIME, State
+from vedette.core.words import count
+from vedette.formats.tables.columns import Column, Words
+from vedette.formats.tables.entities import VALUE, Entities
+from vedette.formats.tables.spelling import MISSING, SWITCH, plain
+
+_MAX_STATES = 32
+_MISSING_CODES = (-999999, -99999, -32768, -9999.9, -9999, -999.99, -999.9, -999, -200, -99.99, -99.9)
+_GOOD = re.compile(
+    r"(good|ok|valid|gut|uncertain|questionable|suspect).*|192|216|6[48]|8[048]", re.IGNORECASE
+)
+_BAD = re.compile(r"(bad|invalid|schlecht).*|0|4|8|12|16|20|24|28|32", re.IGNORECASE)
+_ROW_NUMBER = r"column 1|unnamed 0|index level 0|(.* )?(#|no|nr|num|number|row|record|index|idx|seq)|n|i"
+_IDENTIFIER = r"(.* )?(id|uuid|serial( number| no)?)"
+_CALENDAR = r"year|month|day|hour|minute|second|week|week ?day( name)?|day of (week|year)|doy"
+
+
+class Content(NamedTuple):
+    numbers: Floats
+    """The readings, and NaN where there is none."""
+    states: Words | None
+    unit: str
+
+
+def is_bookkeeping(column: Column, dated: bool) -> bool:
+    """Row numbers, identifiers, free text, further times, and parts of the date. None of them is measured."""
+    if column.is_called(VALUE) and column.kind != "number":
+        return False
+    if column.kind in ("date", "clock") or (dated and column.is_called(_CALENDAR)):
+        return True
+    if column.kind == "text":
+        return not column.kinds["number"] and len(set(column.sample)) > 3 * _MAX_STATES
+    if column.is_called(_ROW_NUMBER) and len(column.owner) > 1 and "." not in column.sample[0]:
+        steps = np.diff(column.values().numbers)
+        return bool(max(np.sum(steps == 1), np.sum(steps == -1)) > 0.8 * len(steps))
+    return column.is_called(_IDENTIFIER)
+
+
+def read_content(column: Column, entities: Entities) -> Content:
+    """Each entity is judged by itself, since one column of a long table may hold every kind of value."""
+    numbers, words, unit = column.values()
+    if words is None:
+        return Content(numbers, None, unit)
+    labels, codes = words
+    worded = np.flatnonzero(codes)
+    said, owners = codes[worded], entities.codes[worded]
+    positions = np.array([SWITCH.get(label.lower(), np.nan) for label in labels])
+    missing = np.array([bool(MISSING.fullmatch(label)) for label in labels])[said]
+    switched = ~np.isnan(positions)[said]
+    other = ~switched & ~missing
+
+    finite = np.isfinite(numbers)
+    numeric, others = entities.count(finite), entities.count(worded[other])
+    measured = entities.count(finite & (numbers != 0) & (numbers != 1))
+    pairs = np.unique(owners[other] * np.int64(len(labels)) + said[other])
+    few_words = np.bincount(pairs // len(labels), minlength=len(entities)) <= _MAX_STATES
+    # Among measurements, "off" is a status and not a zero. Among modes such as "heat", it is a mode.
+    is_switch = (measured == 0) & (others * 20 <= entities.count(worded[switched]))
+    is_text = ~is_switch & np.where(few_words, (numeric * 20 < others) & (measured < 20), numeric < others)
+
+    as_switch, as_state = switched & is_switch[owners], (is_text & few_words)[owners] & ~missing
+    numbers[worded[as_switch]] = positions[said[as_switch]]
+    numbers[is_text[entities.codes]] = np.nan
+    if len(unused := said[~as_switch & ~as_state]) and not is_text.all():
+        times = np.bincount(unused)
+        examples = ", ".join(f'"{labels[code][:40]}"' for code in np.argsort(-times)[:3] if times[code])
+        cells = count(len(unused), "cell")
+        column.owner.notes.append(f'Set aside {cells} of "{column.name}" without a number: {examples}.')
+    codes[worded[~as_state]] = 0
+    return Content(numbers, words if as_state.any() else None, unit)
+
+
+def changes(words: Words, names: Sequence[tuple[str, str]], entities: Ids, times_ns: Ints) -> list[State]:
+    """A state for each row whose word differs from its entity's last one."""
+    rows = np.flatnonzero((words.codes > 0) & (times_ns != NO_TIME))
+    rows = rows[np.lexsort((times_ns[rows], entities[rows]))]
+    rows = rows[(np.diff(words.codes[rows], prepend=0) != 0) | (np.diff(entities[rows], prepend=-1) != 0)]
+    found = zip(entities[rows].tolist(), times_ns[rows].tolist(), words.codes[rows].tolist(), strict=True)
+    return [State(names[who][0], names[who][1], time_ns, words.labels[code]) for who, time_ns, code in found]
+
+
+def is_quality(column: Column) -> bool:
+    """A historian's verdict on each reading, in words or in the codes of OPC, where 192 is good."""
+    named = column.is_called(r".*\b(quality|qual|qualität|qc|q)\b.*") and not column.is_called(
+        "(air|water) .*"
+    )
+    if not (named or (column.is_called(".*(status|flag)") and "good" in map(str.lower, column.sample))):
+        return False
+    good, bad = (sum(bool(verdict.fullmatch(cell)) for cell in column.sample) for verdict in (_GOOD, _BAD))
+    return good > 0 and good + bad >= 0.9 * len(column.sample)
+
+
+def drop_bad_quality(qualities: Sequence[Column], contents: Mapping[Column, Content]) -> None:
+    """A quality column speaks for the column that it is named after, the one before it, or the whole row."""
+    for quality in qualities:
+        labels, codes = quality.words()
+        bad = np.array([bool(label) and not _GOOD.fullmatch(label) for label in labels])[codes]
+        stems = {column: plain(re.sub(r"[(\[].*", "", column.name)) for column in contents}
+        named = [column for column in contents if f" {stems[column]} " in f" {quality.plain_name} "]
+        before = [column for column in contents if column.place < quality.place]
+        judged = sorted(named, key=lambda column: len(stems[column]))[-1:]
+        for column in judged or (before[-1:] if len(qualities) > 1 else contents):
+            numbers = contents[column].numbers
+            if dropped := int(np.sum(bad & ~np.isnan(numbers))):
+                numbers[bad] = np.nan
+                quality.owner.notes.append(
+                    f'Set aside {count(dropped, "reading")} of "{column.name}" with a bad "{quality.name}".'
+                )
+
+
+def drop_missing_codes(columns: Sequence[Floats], entities: Entities, notes: list[str]) -> None:
+    """Blank out codes such as -9999. A code must lie far below all else in some series to be one at all."""
+    lowest = min((np.fmin.reduce(numbers, initial=0) for numbers in columns), default=0)
+    for code in (code for code in _MISSING_CODES if code >= lowest):
+        suspects, certain = [], False
+        for numbers in columns:
+            if not (coded := numbers == code).any():
+                continue
+            low, high = np.full((2, len(entities)), np.nan)
+            np.fmin.at(low, entities.codes[~coded], numbers[~coded])
+            np.fmax.at(high, entities.codes[~coded], numbers[~coded])
+            apart = ~(low < code / 2)
+            if code == -200:  # A round number that can be real: it must recur, among values that vary.
+                far = (low - code > high - low) & (high > low) & (entities.count(coded) >= 3)
+            else:
+                far = ((low - code > high - low) | (low >= 0) | np.isnan(low)) & (entities.count(coded) > 0)
+            certain |= bool(np.any(apart & far))
+            suspects.append((numbers, coded & apart[entities.codes]))
+        if certain:
+            for numbers, coded in suspects:
+                numbers[coded] = np.nan
+            dropped = sum(int(coded.sum()) for _, coded in suspects)
+            notes.append(f"Set aside {count(dropped, 'cell')} with {code}, a code for a missing value.")

@@ -1,0 +1,214 @@
+"""A file of any supported format, described as a query that gives its rows."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from vedette.core.errors import InputError, LimitError
+from vedette.core.words import count
+from vedette.formats.tables.layout import SEPARATORS, Layout, find_layout
+from vedette.formats.tables.options import ReadOptions
+from vedette.formats.tables.sql import Database, file_literal, literal
+from vedette.formats.tables.text import EXPORT_COLUMNS, copy_sheet, copy_text
+
+MAX_COLUMNS = 10_000
+MAX_LINE_LENGTH = 1_000_000
+MAX_JSON_BYTES = 1 << 25
+
+SHORT, BROKEN = 1, 2
+"""What can be wrong with a row: fields missing at its end, or more fields than names, or bad JSON."""
+
+_HEAD_LINES = 300
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NATIVE = re.compile(r"U?(TINY|SMALL|BIG)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\([\d, ]*\)|TIMESTAMP[\w ]*")
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    sql: str
+    type: str = "VARCHAR"
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    fields: list[Field]
+    rows: str
+    """What follows FROM in a query for the fields."""
+    flaw: str = "0"
+    """An expression that gives SHORT, BROKEN or 0 for a row."""
+    text: Path | None = None
+    """A copy in UTF-8, line for line."""
+    separator: str = ""
+    skip: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def locate(self, *cells: str) -> str:
+        """The file and the first line that has these cells. Only messages need it, so it is searched for."""
+        patterns = [re.compile(rf"(?<![\w.]){re.escape(cell)}(?!\w)") for cell in cells]
+        if self.text:
+            with self.text.open(encoding="utf-8", newline="\n") as lines:
+                for number, line in enumerate(islice(lines, self.skip, None), self.skip + 1):
+                    if all(cell in line for cell in cells) and all(each.search(line) for each in patterns):
+                        return f"{self.path}, line {number}"
+        return str(self.path)
+
+
+def open_source(path: Path, copy: Path, database: Database, options: ReadOptions) -> Source:
+    """The content tells the format; the file's name plays no part."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(
+                f"{path} is {'a folder' if path.is_dir() else 'not a file'}. Name the table files."
+            )
+        with path.open("rb") as file:
+            magic = file.read(4)
+        if magic == b"PAR1":
+            return _parquet(path, database)
+        notes = []
+        if magic in _WORKBOOKS:
+            notes = copy_sheet(path, copy, options.sheet)
+        else:
+            copy_text(path, copy, options.encoding)
+        lines = _head(path, copy)
+        if re.match(r'(```\w*\s+)?\[?\s*\{\s*"', "\n".join(lines[:5]).lstrip()) or _mostly_objects(lines):
+            return _json(path, copy, database)
+        return _delimited(path, copy, find_layout(lines), notes)
+    except (OSError, EOFError, zlib.error, duckdb.Error) as error:
+        raise unreadable(path, error) from error
+
+
+def unreadable(path: Path, error: Exception) -> InputError:
+    reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+    return InputError(f"{path} can't be read: {reason.rstrip('.')}.")
+
+
+def _head(path: Path, copy: Path) -> list[str]:
+    with copy.open(encoding="utf-8", newline="\n") as file:
+        lines = [
+            line.rstrip("\n")
+            for line in islice(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), _HEAD_LINES)
+        ]
+    if not any(re.search(r"\w", line) for line in lines):
+        raise InputError(f"{path} is empty.")
+    return lines
+
+
+def _mostly_objects(lines: list[str]) -> bool:
+    return sum(line.startswith('{"') for line in lines) * 2 > len(lines)
+
+
+def _parquet(path: Path, database: Database) -> Source:
+    rows = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
+    described = database.execute(f"DESCRIBE FROM {rows}").fetchall()
+    fields = [
+        Field(name, f"#{place}", type_)
+        if _NATIVE.fullmatch(type_)
+        else Field(name, f"nullif(#{place}::VARCHAR, '')")
+        for place, (name, type_, *_) in enumerate(described, 1)
+    ]
+    return Source(path, fields, rows)
+
+
+def _json(path: Path, copy: Path, database: Database) -> Source:
+    """JSON Lines, an array of objects, or one object around such an array. Nested keys are joined by dots."""
+    with copy.open(encoding="utf-8") as file:
+        start = file.read(4096).lstrip()
+    if re.match(r'\[\s*\{|\{\s*\n|\{.*"\s*:\s*\[\s*\{.*\s*\Z', start):
+        form = "array" if start[0] == "[" else "unstructured"
+        limit = f"maximum_object_size = {min(max(copy.stat().st_size, 1 << 20), MAX_JSON_BYTES)}"
+        rows = f"read_json_objects({file_literal(copy)}, format = '{form}', {limit})"
+    else:
+        objects = f"SELECT trim(line, ' ,\t') AS text FROM {_lines(copy, 0)} WHERE prefix(text, '{{')"
+        rows = f"(SELECT try_cast(text AS JSON) AS json FROM ({objects}))"
+    survey = f"SELECT json_group_structure(json), count(*) FROM {rows} WHERE prefix(json, '{{')"
+    ((structure, found),) = database.execute(survey).fetchall()
+    shape = json.loads(structure) if found else {}
+    lists = [key for key in shape if isinstance(shape, dict) and isinstance(shape[key], list)]
+    if found == 1 and len(lists) == 1 and isinstance(shape[lists[0]][0], dict):
+        rows = f"(SELECT unnest(json_extract(json, {literal(_pointer(lists))})::JSON[]) AS json FROM {rows})"
+        shape = shape[lists[0]][0]
+    if not (leaves := list(_leaves(shape))):
+        raise InputError(f"{path} holds no JSON objects with values. Write one object to a line.")
+    pointers = ", ".join(literal(_pointer(keys)) for keys in leaves)
+    fields = [Field(".".join(keys), f"nullif(trim(v[{place}]), '')") for place, keys in enumerate(leaves, 1)]
+    rows = f"(SELECT json, json_extract_string(json, [{pointers}]) AS v FROM {rows})"
+    return Source(path, fields, rows, f"if(starts_with(json, '{{'), 0, {BROKEN})", copy)
+
+
+def _leaves(shape: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    if isinstance(shape, dict):
+        for key, inner in shape.items():
+            yield from _leaves(inner, (*keys, key))
+    elif keys:
+        yield keys
+
+
+def _pointer(keys: list[str] | tuple[str, ...]) -> str:
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
+
+
+def _delimited(path: Path, copy: Path, layout: Layout, notes: list[str]) -> Source:
+    if (width := len(layout.names)) > MAX_COLUMNS:
+        raise LimitError(f"{path} has {width:,} columns, more than the limit of {MAX_COLUMNS:,}.")
+    raw = [f"f{place}" for place in range(width + 2)]  # The last two catch what spills over.
+    # `trim` is slow, so it is kept for the cells that need it.
+    cells = [f"nullif(if(prefix({f}, ' ') OR suffix({f}, ' '), trim({f}), {f}), '')" for f in raw]
+    if layout.header == EXPORT_COLUMNS:
+        cells[1:5] = [f"nullif(if(prefix({f}, ''''), {f}[2:], {f}), '')" for f in raw[1:5]]
+    last = max((place for place, name in enumerate(layout.names) if name), default=0)
+    flaw = f"if(coalesce({cells[-2]}, {cells[-1]}) NOTNULL, {BROKEN}, if(f{last} ISNULL, {SHORT}, 0))"
+
+    # These rows are no data: empty ones, comments, rules, titles, and the header again.
+    skipped = [f"{cells[0]} ISNULL AND trim(concat({', '.join(raw)})) = ''"]
+    skipped += [f"prefix(f0, '{start}')" for start in ("# ", "```", "-----")]
+    if last > 0:
+        skipped.append(r"f1 ISNULL AND NOT regexp_matches(f0, '^\s*[-+]?\d')")
+    if same := [
+        f"{cells[at]} = {literal(name)}" for at, name in enumerate(layout.header[:width][:3]) if name
+    ]:
+        skipped.append(" AND ".join(same))
+    rows = f"{_split_rows(copy, layout, raw)} WHERE if({' OR '.join(skipped)}, false, true)"
+
+    units = layout.units + [""] * width
+    fields = [Field(name, cells[place], unit=units[place]) for place, name in enumerate(layout.names)]
+    if titles := layout.titles:
+        lines = count(len(titles), "line")
+        notes = [*notes, f'Skipped {lines} above the data of {path.name}: "{titles[0][:60]}".']
+    return Source(path, fields, rows, flaw, copy, layout.separator, layout.skip, notes)
+
+
+def _split_rows(copy: Path, layout: Layout, fields: list[str]) -> str:
+    """Each field as it stands."""
+    with copy.open("r+b") as file:  # A quote in a title would upset DuckDB's count of the lines to skip.
+        above = b"".join(islice(file, layout.skip))
+        file.seek(0)
+        file.write(above.replace(b'"', b" "))
+    if layout.separator in SEPARATORS:
+        return _read_csv(copy, layout.skip, layout.separator, '"', fields)
+    found = f"SELECT regexp_extract_all(line, {literal(layout.separator)}) AS found"
+    columns = ", ".join(f"""trim(found[{at}], '"') AS {name}""" for at, name in enumerate(fields, 1))
+    return f"(SELECT {columns} FROM ({found} FROM {_lines(copy, layout.skip)}))"
+
+
+def _lines(copy: Path, skip: int) -> str:
+    return _read_csv(copy, skip, "\x02", "", ["line"])
+
+
+def _read_csv(copy: Path, skip: int, separator: str, quote: str, fields: list[str]) -> str:
+    """With a null string that no cell holds, only the fields that a row lacks are NULL."""
+    columns = ", ".join(f"{name}: 'VARCHAR'" for name in fields)
+    return (
+        f"read_csv({file_literal(copy)}, auto_detect = false, header = false, columns = {{{columns}}}, "
+        f"skip = {skip}, delim = '{separator}', quote = '{quote}', escape = '{quote}', new_line = '\\n', "
+        "strict_mode = false, null_padding = true, nullstr = '\x01', parallel = true)"
+    )

@@ -1,0 +1,128 @@
+"""What one cell or one name says, taken by itself."""
+
+import re
+import unicodedata
+from typing import Literal, NamedTuple
+
+Kind = Literal["empty", "number", "date", "clock", "text"]
+
+MISSING = re.compile(
+    r"|-+|\?+|\.|[\u2013\u2014]|#.*[!?]|#?n[/.]?[av]\.?|[-+]?(nan|inf|infinity)|nat|null|none|nil|<na>|\\n"
+    r"|missing|unknown|unavailable|undefined|no data",
+    re.IGNORECASE,
+)
+
+_ON = "on true yes open opened wahr vrai verdadero ja oui ein an offen"
+_OFF = "off false no closed close falsch faux falso nein non aus zu geschlossen"
+SWITCH = dict.fromkeys(_ON.split(), 1.0) | dict.fromkeys(_OFF.split(), 0.0)
+
+_SYMBOL = (
+    r"(?:[°º]\s?[CF]?|%\s?(?i:rh|rf)?|‰|RH|[CFK]|dB[Am]?|min|h|d|t|in|ft|gal|(?:mm|in)Hg"
+    r"|(?i:deg(?:rees?)?[ _]?[CF]?|celsius|fahrenheit|percent|pct|pp[mb]|psi[ag]?|rpm|lux|ph|ntu"
+    r"|volts?|amps?|watts?|[mk]ph|[gl]pm|cfm|sec|seconds|minutes|hours|days|bytes)"
+    r"|[nuµμmchdkMG]?(?:Wh?|VAr?|V|Ah?|Pa|bar|Hz|g|m|s|[lL]|J|Nm?|S|B|Ω|mol|lx))(?:\^?-?[123²³])?"
+)
+UNIT = re.compile(rf"{_SYMBOL}(?:[/.·* ]{_SYMBOL})*")
+
+# These three are also run by DuckDB. In "1,234" the comma may mark decimals or thousands; in "1,23" it can't.
+DOUBTFUL = r"^[^\d.,]?[1-9]\d{0,2}[.,]\d{3}(?:[^\d.,eE][^\d]*)?$"
+COMMA_DECIMAL = r"^[^\d.,]?(?:[\d.' \xa0]*,\d+(?:[eE][-+]?\d+)?|\d{1,3}(?:\.\d{3}){2,})[^\d.,]*$"
+POINT_DECIMAL = r"^[^\d.,]?(?:[\d,' \xa0]*\.\d+(?:[eE][-+]?\d+)?|\d{1,3}(?:,\d{3}){2,})[^\d.,]*$"
+
+_NUMBERS = {
+    mark: re.compile(
+        rf"(?P<sign>[-+(]?)(?=[{mark}]?\d)(?P<whole>[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|\d*)"
+        rf"(?:[{mark}](?P<fraction>\d*))?(?P<power>[eE][-+]?\d+)?(?P<after>[-)]?) ?(?P<unit>{UNIT.pattern})?"
+    )
+    for mark, group in (".,", ",.")
+}
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019", "--'")
+
+_CLOCK = (
+    r"(?P<hour>\d{1,2})[:.h-](?P<minute>\d\d)(?:[:.-](?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?"
+    r"(?:\s*(?P<half>[AaPp](?:[Mm]|\. ?[Mm]\.)))?"
+)
+_ZONE = r"(?:\s*(?:(?:UTC|GMT)?(?P<offset>[-+]\d\d(?::?\d\d)?)(?: UTC)?|(?P<zone>Z|[A-Z]{3,4})))?"
+_WEEKDAY = r"(?:(?P<weekday>(?i:mon|tue|wed|thu|fri|sat|sun)[a-zA-Z]*),?\s+)?"
+_MONTH_STEMS = (
+    "jan jän ene gen, feb fév, mar mär mrz maa mrt, apr avr abr, may mai mei mag maj, jun juin giu, "
+    "jul juil lug, aug aoû ago, sep set, oct okt ott out, nov, dec dez déc dic"
+)
+MONTHS = {stem: month for month, stems in enumerate(_MONTH_STEMS.split(","), 1) for stem in stems.split()}
+"""How the months begin in English and its neighbours."""
+_MONTH = rf"(?P<month>(?i:{'|'.join(MONTHS)})[^\W\d]*)"
+_DAY, _YEAR = r"(?P<day>\d{1,2})", r"(?P<year>\d{4}|\d\d)"
+_THEN_CLOCK = rf"(?:(?:[T_]|,?\s+(?:at |- )?){_CLOCK}{_ZONE})?"
+THREE_NUMBERS = r"(?P<first>\d{1,2})[-/.] ?(?P<middle>\d{1,2})[-/.] ?(?P<last>\d{4}|\d\d)"
+_DATES = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?P<year>\d{{4}})[-/.年] ?(?P<month>\d{{1,2}})(?:[-/.月] ?{_DAY}[.日]?){_THEN_CLOCK}",
+        rf"{_WEEKDAY}{THREE_NUMBERS}{_THEN_CLOCK}",
+        rf"{_WEEKDAY}{_DAY}\.?[- /]?{_MONTH}[.,]?[- /]?{_YEAR}{_THEN_CLOCK}",
+        rf"{_WEEKDAY}{_MONTH}\.?[- /]+{_DAY},?[- /]{_YEAR}{_THEN_CLOCK}",
+        rf"{_WEEKDAY}{_MONTH} +{_DAY} {_CLOCK}{_ZONE} {_YEAR}",
+        rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}{_THEN_CLOCK}",
+        r"(?P<year>(?:19|20)\d\d)-(?P<month>0[1-9]|1[0-2])",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>0[1-9]|1[0-2])(?P<day>[0-3]\d)"
+        r"(?:[T_ -]?(?P<hour>[0-2]\d)"
+        r"(?::?(?P<minute>[0-5]\d)(?::?(?P<second>[0-5]\d)(?:\.(?P<fraction>\d+))?)?)?"
+        rf"{_ZONE})?",
+    )
+]
+_CLOCK_ALONE = re.compile(rf"(?=\d+:|\d+\.\d\d\.\d\d$){_CLOCK}{_ZONE}")
+_TIME_NAME = re.compile(
+    r"\b(\w*time|\w*stamp|date\w*|ts|t|when|epoch|unix\w*|utc|millis|elapsed|seconds"
+    r"|last changed|last updated|\w+ed at|zeit\w*|uhrzeit|datum|fecha|hora|heure"
+    r"|horodatage|tijd|tid|czas|时间|日期|日時)\b"
+)
+
+
+class Number(NamedTuple):
+    value: float
+    unit: str
+
+
+def read_number(cell: str, decimal: str = ".") -> Number | None:
+    """Any usual spelling of a number. `decimal` only settles those that can be read in two ways."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY)
+    match = _NUMBERS[decimal].fullmatch(cell) or _NUMBERS["." if decimal == "," else ","].fullmatch(cell)
+    if not match or (signs := match["sign"] + match["after"]) not in ("", "+", "-", "()"):
+        return None
+    whole = re.sub(r"\D", "", match["whole"])
+    value = float(f"0{whole}.{match['fraction'] or 0}{match['power'] or ''}")
+    return Number(-value if signs in ("-", "()") else value, match["unit"] or "")
+
+
+def match_date(cell: str) -> re.Match[str] | None:
+    """The parts of a date, with or without a time of day, as named groups."""
+    return next(filter(None, (pattern.fullmatch(cell) for pattern in _DATES)), None)
+
+
+def kind_of(cell: str) -> Kind:
+    if MISSING.fullmatch(cell):
+        return "empty"
+    if read_number(cell):
+        return "number"
+    if _CLOCK_ALONE.fullmatch(cell) and (":" in cell or cell.endswith(".00")):
+        return "clock"
+    return "date" if match_date(cell) else "text"
+
+
+def plain(name: str) -> str:
+    """A column's name as lower-case words: "deviceId" and "DEVICE_ID" both give "device id"."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|#", spaced.lower()))
+
+
+def names_time(name: str) -> bool:
+    return bool(_TIME_NAME.search(plain(name)))
+
+
+def unit_in(name: str) -> str:
+    """The unit in a name such as "Temp (°C)", "Flow [l/min]" or "Humidity, %"."""
+    match = re.search(
+        rf"\[([^\[\]]{{1,16}})\]$|\(({UNIT.pattern})\)$|(?:, | in |[ _](?=[°%]))({UNIT.pattern})$", name
+    )
+    return match[match.lastindex or 0].strip() if match else ""

@@ -1,0 +1,194 @@
+"""When each row was measured: which columns say so, and what to do if none does."""
+
+import re
+from itertools import takewhile
+from statistics import median_high
+from typing import NamedTuple
+
+import numpy as np
+
+from vedette.core.arrays import Ints
+from vedette.core.batch import NO_TIME
+from vedette.core.errors import InputError
+from vedette.core.times import DAY, HOUR, LATEST, MICROSECOND, MINUTE, SECOND, parse_duration
+from vedette.core.words import count, duration
+from vedette.formats.tables.columns import Column, Columns
+from vedette.formats.tables.dates import SERIAL_DAYS, is_instant
+from vedette.formats.tables.spelling import match_date, names_time, read_number
+
+DEFAULT_EVERY = "5m"
+MADE_UP_START = 11_323 * DAY
+"""1 January 2001, a Monday."""
+
+_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+_SURELY_TIME = r"time|date ?time|time ?stamp|date|last changed"
+_STOPWATCH = (
+    r"(elapsed|millis|seconds)( \w+)*|(time|zeit|time ?stamp|t) (ms|us|s|sec|seconds|min|minutes|h|hours)"
+)
+_STOPWATCH_UNITS = {
+    name: unit_ns
+    for unit_ns, names in {
+        MICROSECOND: "us", 1000 * MICROSECOND: "ms millis", SECOND: "s sec seconds", MINUTE: "min minutes",
+        HOUR: "h hours", DAY: "d days",
+    }.items()
+    for name in names.split()
+}  # fmt: skip
+
+
+class Timeline(NamedTuple):
+    times_ns: Ints | None
+    """NO_TIME for a row whose time can't be read. None if the file says nothing about time."""
+    columns: list[Column]
+    dated: bool
+
+
+def find_timeline(columns: Columns) -> Timeline:
+    given = columns.named(name, "--time") if (name := columns.cells.options.time) else None
+    dates = sorted(filter(_holds_dates, columns), key=lambda column: not column.is_called(_SURELY_TIME))
+    clocks = list(filter(_holds_clock, columns))
+    if given and given in clocks:
+        clocks = [given]
+    elif given:
+        dates = [given] if _holds_dates(given, chosen=True) else []
+    dates = [column for column in dates if column not in clocks]
+    days_only = bool(dates) and _holds_only_days(dates[0])
+
+    if days_only and clocks:
+        used = [dates[0], clocks[0]]
+        day = dates[0].text_sql
+        day = f"regexp_replace({day}, '[ T]0?0:00.*', '')" if ":" in dates[0].sample[0] else day
+        time = columns.derive(f"{used[0].name} {used[1].name}", f"{day} || ' ' || {clocks[0].text_sql}")
+    elif dates and given not in clocks:
+        finer = (each for each in dates if days_only and names_time(each.name) and not _holds_only_days(each))
+        time = next(finer, dates[0])
+        used = [time]
+        if not given:
+            _refuse_rivals(time, dates)
+    elif (used := _calendar(columns)) and (not given or given in used + clocks):
+        parts = [f"lpad({column.text_sql}, 2, '0')" for column in used[1:]] + ["'00'"] * 3
+        clock = clocks[0].text_sql if clocks else " || ':' || ".join(parts[2:5])
+        day = " || '-' || ".join([used[0].text_sql, *parts[:2]])
+        time, used = columns.derive("date", f"{day} || ' ' || {clock}"), used + clocks[:1]
+    else:
+        return _undated(columns, given, clocks)
+    return Timeline(checked(time, time.times()), used, dated=True)
+
+
+def space_evenly(places: Ints, columns: Columns) -> Ints:
+    """Made-up times for the first, second, ... reading of a series."""
+    every = columns.cells.options.every or DEFAULT_EVERY
+    every_ns = parse_duration(every)
+    if not 0 < every_ns * (int(places.max()) + 1) < LATEST - MADE_UP_START:
+        raise InputError(f"These rows can't be {every} apart. Give their real distance with --every.")
+    if not columns.cells.options.every:
+        columns.notes.append(
+            f"Found no times, so the rows were taken as {duration(every_ns)} apart. "
+            "--every gives their real distance, and --time names a column."
+        )
+    return MADE_UP_START + places * every_ns
+
+
+def checked(time: Column, times_ns: Ints) -> Ints:
+    """A few rows without a time cost only themselves. Many mean that the column was not understood."""
+    cells = time.owner.cells
+    if not len(unread := np.flatnonzero(times_ns == NO_TIME)):
+        return times_ns
+    place, cell = cells.find(time.sql, f"rowid = (SELECT rowid FROM cells LIMIT 1 OFFSET {unread[0]})")
+    if len(unread) == len(times_ns) or len(unread) > max(3, len(times_ns) // 5):
+        problem = f'"{cell}" in the column "{time.name}" is not a time' if cell else f'"{time.name}" is empty'
+        raise InputError(
+            f"{place}: {problem} ({count(len(unread), 'row')} in all). Write times like 2026-03-10 14:30:00, "
+            "name another column with --time, or leave this one out with --ignore."
+        )
+    example = f', such as "{cell}" at {place}' if cell else ""
+    cells.notes.append(f"Set aside {count(len(unread), 'row')} without a time that can be read{example}.")
+    return times_ns
+
+
+def _holds_dates(column: Column, chosen: bool = False) -> bool:
+    """Numbers are dates only under a name that says so, or as Unix time in a first column without a name."""
+    named = chosen or (names_time(column.name) and not column.is_called(r".*(up|run|response) ?time.*"))
+    if column.kind == "date" or (named and column.kinds["date"]):
+        return True
+    numbers = [number.value for number in map(read_number, column.sample) if number]
+    if column.kind != "number" or not numbers or not (named or column.name == "column 1"):
+        return False
+    if sum(map(bool, map(match_date, column.sample))) * 2 > len(column.sample):
+        return True
+    if not is_instant(middle := median_high(numbers)):
+        return False
+    if middle < SERIAL_DAYS[1]:
+        counts_days = chosen or column.is_called(".*dat.*") or any(number % 1 for number in numbers)
+        return named and counts_days and all(map(is_instant, numbers)) and not column.is_called(_STOPWATCH)
+    # From 2001 to 2039, Unix time in any unit has one of these sizes. A stopwatch in milliseconds is smaller.
+    recent = any(1e9 <= middle / per_second < 2.2e9 for per_second in (1, 1e3, 1e6, 1e9))
+    return recent or (named and not column.is_called(_STOPWATCH))
+
+
+def _holds_clock(column: Column) -> bool:
+    """With dots, as in 18.05.30, a time of day looks like a date or a number. Then the name must tell."""
+    dotted = re.compile(r"([01]?\d|2[0-3])\.[0-5]\d(\.[0-5]\d)?")
+    named = column.is_called("time|zeit|uhrzeit|hora|ora|heure|tijd|tid|aika|czas")
+    return column.kind == "clock" or (named and all(map(dotted.fullmatch, column.sample)))
+
+
+def _holds_only_days(column: Column) -> bool:
+    dates = [date.groupdict() for date in map(match_date, column.sample) if date]
+    return bool(dates) and not any(int(date.get(part) or 0) for date in dates for part in _CALENDAR[3:])
+
+
+def _refuse_rivals(time: Column, dates: list[Column]) -> None:
+    """Some historians write a column of times beside each column of values."""
+    rivals = (column for column in dates if re.fullmatch(rf"{re.escape(time.name)}[ .]\d+", column.name))
+    for rival in rivals:
+        if time.owner.cells.query(f"SELECT 1 FROM cells WHERE {time.text_sql} <> {rival.text_sql} LIMIT 1"):
+            raise InputError(
+                f'{time.owner.path} has different times in "{time.name}" and "{rival.name}". Choose one with '
+                "--time, and leave out the values that belong to the other with --ignore."
+            )
+
+
+def _calendar(columns: Columns) -> list[Column]:
+    """Columns for year, month and day, and as many of hour, minute and second as there are."""
+    by_name = {column.plain_name: column for column in columns if column.kind == "number"}
+    found = [by_name[part] for part in takewhile(by_name.__contains__, _CALENDAR)]
+    return found if len(found) >= 3 else []
+
+
+def _undated(columns: Columns, given: Column | None, clocks: list[Column]) -> Timeline:
+    """Times of day or a stopwatch give the distances between rows, though not their dates."""
+    named = [column for column in columns if column.is_called(f"{_STOPWATCH}|{_SURELY_TIME}")]
+    time = given or next(iter(clocks + named), None)
+    if time is None or (columns.cells.options.every and not given):
+        return Timeline(None, [time] if time else [], dated=False)
+
+    if time in clocks:
+        times_ns = columns.derive(time.name, f"'2001-01-01 ' || {time.text_sql}").stamps().times_ns
+        meaning = "times of day, and the days were counted"
+    else:
+        numbers = time.values().numbers
+        unit_ns = _STOPWATCH_UNITS.get(time.unit) or _STOPWATCH_UNITS.get(time.plain_name.rpartition(" ")[2])
+        if not unit_ns and np.all(np.diff(numbers) == 1):  # It only counts the rows.
+            return Timeline(None, [time], dated=False)
+        elapsed_ns = numbers * (unit_ns or SECOND)
+        known = np.abs(elapsed_ns) < LATEST / 2
+        times_ns = np.full(len(numbers), NO_TIME)
+        times_ns[known] = MADE_UP_START + elapsed_ns[known].round().astype(np.int64)
+        meaning = f"the time since the start, in units of {duration(unit_ns or SECOND)}"
+
+    known = checked(time, times_ns) != NO_TIME
+    times_ns[known] = _run_on(times_ns[known], DAY if time in clocks else None)
+    columns.notes.append(f'"{time.name}" has no dates. It was taken as {meaning}.')
+    return Timeline(times_ns, [time], dated=False)
+
+
+def _run_on(times_ns: Ints, period_ns: int | None) -> Ints:
+    """Keep counting where a clock passes midnight, or a stopwatch starts again."""
+    steps = np.diff(times_ns, prepend=times_ns[0])
+    direction = -1 if np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0) else 1
+    steps *= direction
+    if period_ns:
+        steps[steps < -HOUR] += period_ns
+    elif (steps < 0).any():
+        steps[steps < 0] = np.median(steps[steps > 0])
+    return np.asarray(times_ns[0] + direction * np.cumsum(steps))
