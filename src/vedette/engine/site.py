@@ -17,6 +17,7 @@ from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
 from vedette.detect.settings import DetectSettings
 from vedette.engine.intake import Intake
+from vedette.engine.messages import Messages
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
@@ -31,6 +32,7 @@ class Site:
         self.clock = clock
         self.runner = Runner(store, clock)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
+        self.messages = Messages(store.series, self.intake)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
         self.detect = msgspec.convert(configured[-1].settings, DetectSettings) if configured else None
         """The watchers' settings, which the folder remembers."""
