@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import uvicorn
@@ -36,7 +37,11 @@ class Server:
         """Serve until interrupted or terminated. `on_ready` is given the address."""
         # uvicorn raises the signal again once it has stopped. As an exception, that still closes the store.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with open_site(self.folder) as site, _bind(self.host, self.port) as listener:
+        with (
+            open_site(self.folder) as site,
+            _bind(self.host, self.port) as listener,
+            suppress(KeyboardInterrupt),
+        ):
             warm_up()
             settings, links = Settings(self.config, site.store.database), Supervisor()
             site.configure(settings.current.site)
