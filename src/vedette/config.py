@@ -17,7 +17,7 @@ from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.link import Link
 from vedette.connect.supervisor import Wanted
 from vedette.core.errors import InputError, NotFoundError
-from vedette.core.settings import HIDDEN, Section
+from vedette.core.settings import HIDDEN, Section, decode_settings, encode_settings
 from vedette.core.zones import find_zone
 from vedette.detect.settings import Sensitivity
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
@@ -82,7 +82,7 @@ class Settings:
             for (within, key), entry in self._stored.items()
             if within == section
         ]
-        return [(key, msgspec.to_builtins(entry, enc_hook=str)) for key, entry in [*in_file, *stored]]
+        return [(key, encode_settings(entry)) for key, entry in [*in_file, *stored]]
 
     def put(self, section: str, key: str, entry: dict[str, Any]) -> None:
         with self._lock:
@@ -144,7 +144,7 @@ def _expand(given: Any) -> Any:
 
 def _convert(given: dict[str, Any], shape: type[Section]) -> Any:
     try:
-        return msgspec.convert(given, shape, dec_hook=lambda type_, value: type_(value))
+        return decode_settings(given, shape)
     except msgspec.ValidationError as error:
         unknown = re.search(r"unknown field `(.+?)`", str(error))
         keys = _keys(inspect.type_info(shape))

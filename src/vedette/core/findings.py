@@ -1,11 +1,18 @@
 """What watchers say."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 Change = Literal["began", "ended", "accepted"]
 """`accepted` ends a condition that never went away and has become the new normal."""
+
+Severity = Literal["minor", "warning", "alarm", "critical"]
+"""Minor things wait for the daily digest. Learned alerts are warnings, and by default a rule's is an alarm."""
+
+
+def rank(severity: Severity | None) -> int:
+    return 0 if severity is None else 1 + get_args(Severity).index(severity)
 
 
 class Finding(Struct, frozen=True):
@@ -22,3 +29,6 @@ class Finding(Struct, frozen=True):
     """One or two plain sentences with the numbers. Needed when a condition begins."""
     evidence: dict[str, float] = {}
     """Finite numbers behind the summary. `value`, `low` and `high` are the reading and its usual range."""
+    severity: Severity = "warning"
+    rule: str = ""
+    """The name of the rule that was broken. Empty for what was learned."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from vedette.core.arrays import Ids, Structs
 from vedette.core.errors import SnapshotError
+from vedette.core.settings import from_text
 
 T = TypeVar("T")
 
@@ -93,7 +94,7 @@ class Notes(Generic[T]):
         self.value = value
 
     def save(self, whole: bool) -> Iterator[tuple[str, bytes]]:
-        encoded = msgspec.msgpack.encode(self.value)
+        encoded = msgspec.msgpack.encode(self.value, enc_hook=str)
         if whole or encoded != self._saved:
             yield "value", encoded
         if not whole:
@@ -101,6 +102,6 @@ class Notes(Generic[T]):
 
     def load(self, parts: Mapping[str, bytes]) -> None:
         try:
-            self.value = msgspec.msgpack.decode(parts["value"], type=self._type)
+            self.value = msgspec.msgpack.decode(parts["value"], type=self._type, dec_hook=from_text)
         except (KeyError, msgspec.DecodeError) as error:
             raise SnapshotError("its layout is that of another version") from error

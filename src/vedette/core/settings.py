@@ -1,11 +1,14 @@
 """What every package's settings have in common."""
 
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from vedette.core.errors import InputError
 from vedette.core.times import SECOND, parse_duration
+
+T = TypeVar("T")
 
 HIDDEN = "********"
 
@@ -53,6 +56,21 @@ class Secret:
 
     def __hash__(self) -> int:
         return hash(self._text)
+
+
+def decode_settings(given: Any, shape: type[T]) -> T:
+    """Settings from plain values. Raises msgspec.ValidationError."""
+    return msgspec.convert(given, shape, dec_hook=from_text)
+
+
+def encode_settings(settings: Any) -> Any:
+    """Settings as plain values, with secrets hidden."""
+    return msgspec.to_builtins(settings, enc_hook=str)
+
+
+def from_text(type_: type, text: Any) -> Any:
+    """Lets msgspec decode the types that are written as text, such as Duration."""
+    return type_(text)
 
 
 class SettingsEditor(Protocol):

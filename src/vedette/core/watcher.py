@@ -37,6 +37,8 @@ class Watcher(ABC):
 
     name: str
     memory: Mapping[str, Memory]
+    relearns = True
+    """Whether it is fed the history again after a `Relearn`."""
 
     @abstractmethod
     def observe(self, readings: Readings, trace: Trace) -> list[Finding]:

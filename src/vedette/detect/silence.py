@@ -106,6 +106,10 @@ class Silence(Watcher):
                 pass  # Older history says nothing about whether a device is alive now.
         return []
 
+    def last_ns(self, series: int) -> int:
+        """The time of the series' newest reading."""
+        return int(self._paces.array["last_ns"][series]) if series < len(self._paces) else EARLIEST
+
     def deadline_ns(self) -> int | None:
         due_ns = int(self._paces.array["due_ns"].min(initial=LATEST))
         return None if due_ns == LATEST else due_ns

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-import msgspec
 from msgspec import structs
 
 from vedette.core.alert import Alert
@@ -11,9 +10,11 @@ from vedette.core.findings import Finding
 from vedette.core.memory import Memory, Notes
 from vedette.core.records import Configured, Readings, Record, Relearn
 from vedette.core.series import SeriesIndex
+from vedette.core.settings import decode_settings
 from vedette.core.watcher import Trace, Watcher, earliest_deadline
 from vedette.detect.registry import build_watchers
 from vedette.detect.settings import DetectSettings
+from vedette.detect.silence import Silence
 from vedette.respond.alerts import AlertBook
 
 _NO_TRACE = Trace.blank(0)
@@ -40,15 +41,18 @@ class Pipeline:
     def relearn(self, event: Relearn, history: Iterable[Readings]) -> list[Alert]:
         """Learn some series again from their history. Only what differs at its end opens or closes alerts."""
         self._find(event)
-        again = AlertBook(self.series)
+        again, learners = AlertBook(self.series), [watcher for watcher in self._watchers if watcher.relearns]
         for readings in history:
-            for finding in self._find(readings):
+            for finding in _observe(learners, readings, _NO_TRACE):
                 again.enter(finding)
         relearned = set(event.series)
         over = [
             structs.replace(alert.finding, change="ended", time_ns=event.at_ns)
             for key, alert in self._book.open.items()
-            if alert.finding.series in relearned and alert.kind != "silent" and key not in again.open
+            if alert.finding.series in relearned
+            and not alert.finding.rule
+            and alert.kind != "silent"
+            and key not in again.open
         ]
         return self._enter(over + [alert.finding for alert in again.open.values()])
 
@@ -58,6 +62,10 @@ class Pipeline:
 
     def deadline_ns(self) -> int | None:
         return earliest_deadline(self._watchers)
+
+    def last_ns(self, series: int) -> int:
+        """The time of the newest reading of the series that has been scored."""
+        return next(watcher for watcher in self._watchers if isinstance(watcher, Silence)).last_ns(series)
 
     def progress(self, series: int) -> float:
         """How far the series is with learning, from 0 to 1."""
@@ -74,18 +82,19 @@ class Pipeline:
 
     def _find(self, record: Record, trace: Trace = _NO_TRACE) -> list[Finding]:
         if isinstance(record, Readings):
-            findings = [finding for watcher in self._watchers for finding in watcher.observe(record, trace)]
-            # In the order of the readings, so that it doesn't matter where the batch was cut.
-            return sorted(findings, key=lambda finding: finding.index)
-        if isinstance(record, Configured):
-            self._settings.value = msgspec.convert(record.settings, DetectSettings)
-            self._rebuild(_save(_memories_of(self._watchers), whole=True))
-            return [
-                structs.replace(alert.finding, change="accepted", time_ns=record.at_ns)
-                for alert in self._book.open.values()
-                if not self.settings.of(alert.source).watch
-            ]
-        return [finding for watcher in self._watchers for finding in watcher.handle(record)]
+            return _observe(self._watchers, record, trace)
+        findings = self._configure(record) if isinstance(record, Configured) else []
+        return findings + [finding for watcher in self._watchers for finding in watcher.handle(record)]
+
+    def _configure(self, event: Configured) -> list[Finding]:
+        """Learned alerts of series that are no longer watched come to an end."""
+        self._settings.value = decode_settings(event.settings, DetectSettings)
+        self._rebuild(_save(_memories_of(self._watchers), whole=True))
+        return [
+            structs.replace(alert.finding, change="accepted", time_ns=event.at_ns)
+            for alert in self._book.open.values()
+            if not alert.finding.rule and not self.settings.of(alert.source).watch
+        ]
 
     def _enter(self, findings: Iterable[Finding]) -> list[Alert]:
         return [alert for finding in findings if (alert := self._book.enter(finding))]
@@ -100,6 +109,12 @@ class Pipeline:
         yield "settings", self._settings
         yield "alerts", self._book.memory
         yield from _memories_of(self._watchers)
+
+
+def _observe(watchers: Iterable[Watcher], readings: Readings, trace: Trace) -> list[Finding]:
+    findings = [finding for watcher in watchers for finding in watcher.observe(readings, trace)]
+    # In the order of the readings, so that it doesn't matter where the batch was cut.
+    return sorted(findings, key=lambda finding: finding.index)
 
 
 def _memories_of(watchers: Iterable[Watcher]) -> Iterator[tuple[str, Memory]]:

@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-import msgspec
 import numpy as np
 
 from vedette.core.alert import Alert
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.records import AnyEvent, Configured, Marked, Relearn, Started, Verdict
+from vedette.core.settings import decode_settings, encode_settings
 from vedette.core.table import Table
 from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
@@ -34,7 +34,7 @@ class Site:
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
         self.messages = Messages(store.series, self.intake)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
-        self.detect = msgspec.convert(configured[-1].settings, DetectSettings) if configured else None
+        self.detect = decode_settings(configured[-1].settings, DetectSettings) if configured else None
         """The watchers' settings, which the folder remembers."""
         self.settings = SiteSettings()
         if store.journal.written_ns:
@@ -50,7 +50,7 @@ class Site:
             self.intake.screen = Screen(self.store.series, settings)
             self.settings = settings
         if settings.detect != self.detect:
-            self._record(Configured(msgspec.to_builtins(settings.detect), at_ns=self.clock()))
+            self._record(Configured(encode_settings(settings.detect), at_ns=self.clock()))
             self.detect = settings.detect
 
     def acknowledge(self, alert: Alert) -> Alert:
