@@ -19,6 +19,7 @@ from vedette.connect.supervisor import Wanted
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.settings import HIDDEN, Section, decode_settings, encode_settings
 from vedette.core.zones import find_zone
+from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import Sensitivity
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import Site
@@ -31,6 +32,7 @@ class Config(Section, frozen=True):
     sensitivity: Sensitivity = 0.5
     series: tuple[SeriesSettings, ...] = ()
     device: tuple[DeviceSettings, ...] = ()
+    rule: tuple[Rule, ...] = ()
 
     computer: tuple[ComputerSettings, ...] = ()
 
@@ -39,7 +41,9 @@ class Config(Section, frozen=True):
 
     @property
     def site(self) -> SiteSettings:
-        return SiteSettings(self.sensitivity, find_zone(self.timezone).key, self.series, self.device)
+        return SiteSettings(
+            self.sensitivity, find_zone(self.timezone).key, self.series, self.device, self.rule
+        )
 
     def links(self, site: Site) -> Wanted:
         kinds: list[tuple[tuple[Section, ...], Callable[[Site, Any], Link]]] = [

@@ -8,7 +8,7 @@ Change = Literal["began", "ended", "accepted"]
 """`accepted` ends a condition that never went away and has become the new normal."""
 
 Severity = Literal["minor", "warning", "alarm", "critical"]
-"""Minor things wait for the daily digest. Learned alerts are warnings, and by default a rule's is an alarm."""
+"""Minor things wait for the daily digest. Learned alerts are warnings, and a rule's an alarm by default."""
 
 
 def rank(severity: Severity | None) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from vedette.core.series import SeriesIndex
 from vedette.core.watcher import Watcher
 from vedette.detect.normal import NormalWatcher
+from vedette.detect.rules.watcher import Rules
 from vedette.detect.running import RunningStates
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
@@ -21,4 +22,4 @@ def build_watchers(series: SeriesIndex, settings: DetectSettings) -> list[Watche
     def learners() -> list[Watcher]:
         return [learner(series, settings) for learner in LEARNERS]
 
-    return [Silence(series, settings), RunningStates(series, settings, learners)]
+    return [Silence(series, settings), RunningStates(series, settings, learners), Rules(series, settings)]

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from vedette.core.patterns import ByDevice, fits, merged
 from vedette.core.series import Series
 from vedette.core.settings import Section
+from vedette.detect.rules.settings import Rule
 from vedette.detect.when import When
 
 Sensitivity = Annotated[float, Meta(ge=0, le=1)]
@@ -48,6 +49,7 @@ class DetectSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True)
     sensitivity: Sensitivity = 0.5
     timezone: str = "UTC"
     watch: tuple[Watch, ...] = ()
+    rules: tuple[Rule, ...] = ()
 
     def of(self, series: Series) -> Watch:
         """Every entry that matches the series, as one. Later entries win."""

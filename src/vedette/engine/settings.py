@@ -10,6 +10,7 @@ from vedette.core.errors import InputError
 from vedette.core.patterns import ByDevice, fits, merged
 from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.settings import Section
+from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import DetectSettings, Watch
 
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
@@ -58,6 +59,7 @@ class SiteSettings:
     timezone: str = "UTC"
     series: tuple[SeriesSettings, ...] = ()
     devices: tuple[DeviceSettings, ...] = ()
+    rules: tuple[Rule, ...] = ()
 
     @cached_property
     def detect(self) -> DetectSettings:
@@ -68,7 +70,7 @@ class SiteSettings:
             if part != Watch(device=entry.device, metric=entry.metric):
                 watch.append(part)
         watch += [Watch(device=entry.device, watch=False) for entry in self.devices if entry.replaces]
-        return DetectSettings(self.sensitivity, self.timezone, tuple(watch))
+        return DetectSettings(self.sensitivity, self.timezone, tuple(watch), self.rules)
 
     def of_series(self, series: Series) -> SeriesSettings:
         entries = self._series.of(series.device)

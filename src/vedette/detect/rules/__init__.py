@@ -1,0 +1,1 @@
+"""Limits that a person sets, beside what is learned."""
