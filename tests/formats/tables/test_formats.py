@@ -104,6 +104,11 @@ def test_several_files_are_one_history(read, readings):
     assert "1 row that an earlier file has too" in table.notes[0]
 
 
+@pytest.mark.parametrize("header", ["", "DateTime,a\n"])
+def test_a_later_file_may_lack_the_header_or_rename_the_time(read, header):
+    assert read("time,a\n2024-03-14 10:00,1\n", f"{header}2024-03-14 10:01,2\n").values.tolist() == [[1], [2]]
+
+
 def test_a_missing_file_or_a_folder_is_named(tmp_path):
     for path in tmp_path, tmp_path / "none.csv":
         with pytest.raises(InputError, match=path.name):

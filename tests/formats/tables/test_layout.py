@@ -1,5 +1,6 @@
 import gzip
 
+import numpy as np
 import pytest
 
 from vedette.core.errors import InputError
@@ -107,13 +108,38 @@ def test_a_row_with_slipped_fields_is_set_aside_and_still_counted(read):
     assert "line 5" in table.notes[0]
 
 
+@pytest.mark.parametrize("rows", [2, 100_000])
+def test_a_quote_that_is_never_closed_costs_only_its_cell(read, rows):
+    table = read(HEADER + (ROWS[0] * rows + ROWS[1].replace("998", '"9')) * 2 + ROWS[2] * rows)
+    assert np.isfinite(table.values).sum(axis=0).tolist() == [3 * rows + 2, 3 * rows]
+    assert '2 cells of "pressure"' in table.notes[0]
+
+
+@pytest.mark.parametrize("first", ["about 1,2", "NaN,NaN", "err,2"])
+def test_a_damaged_first_row_is_not_taken_for_the_header(read, first):
+    table = read(f"a,b\n{first}\n3,4\n5,6\n")
+    assert ([each.name for each in table.series], table.values[1].tolist()) == (["a", "b"], [3, 4])
+
+
+def test_rows_may_leave_out_their_empty_last_fields(read):
+    table = read(HEADER + "2024-03-13 09:00:00,1\n" * 400 + BODY)
+    assert np.isfinite(table.values).sum(axis=0).tolist() == [403, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Temp °C", "cp1252"), ("температура в камере", "cp1251"), ("冷凍庫の温度", "cp932")],
+)
+def test_a_legacy_encoding_is_found_from_one_name(read, name, encoding):
+    assert read(CLEAN.replace("temp", name).encode(encoding)).series[0].name == name
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("", "is empty"),
         (HEADER, "no data rows"),
         (HEADER + BODY.replace(".", ",").replace("998", "998,0"), "line 2 has more fields"),
-        (HEADER + ROWS[0].replace("-1.5", '"-1.5') + BODY, "line 2: the quote"),
         ("name,colour\nrose,red\n", "no readings"),
         (bytes(range(256)) * 20, "not a table"),
         (b"%PDF-1.7\n" + bytes(range(256)) * 20, "not a table"),

@@ -88,6 +88,15 @@ def test_columns_for_the_parts_of_a_date_are_joined(read):
     assert (table.times_ns.tolist(), [each.name for each in table.series]) == ([MOMENT], ["level"])
 
 
+@pytest.mark.parametrize("content", ["date,time,a\n20240314,1530,7", "date,hour,minute,a\n14.3.2024,15,30,7"])
+def test_a_time_of_day_may_be_written_as_numbers(read, content):
+    assert read(content).times_ns.tolist() == [MOMENT]
+
+
+def test_a_day_may_end_at_24_00(read):
+    assert np.diff(read(table_of(["2024-03-14 23:00", "2024-03-14 24:00"])).times_ns) == HOUR
+
+
 def test_the_time_column_can_be_chosen(read):
     content = "sent,Measured At,level\n2024-03-15 00:00,2024-03-14 15:30,1\n"
     assert read(content, time="measured at").times_ns.tolist() == [MOMENT]

@@ -37,7 +37,12 @@ def read_table(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Table:
         entities = None if table.entities is None else table.entities[keep]
         times_ns, values, rows = table.times_ns[keep], table.values[keep], table.rows[keep]
         table = replace(table, times_ns=times_ns, values=values, rows=rows, entities=entities)
-    return table.in_time_order()
+    table = table.in_time_order()
+    if files is None and (ties := _ties(table)):
+        columns.notes.append(
+            f"The time of an earlier reading of the same series comes again in {count(ties, 'row')}."
+        )
+    return table
 
 
 def _exported(columns: Columns) -> Table:
@@ -145,6 +150,16 @@ def _long(table: Table, entities: Entities) -> Table:
     renumbered = np.where(heard, np.cumsum(heard) - 1, 0).astype(np.int32)
     series = [each for place, each in enumerate(table.series) if heard[place // table.values.shape[1]]]
     return replace(table, series=series, entities=renumbered[entities.codes])
+
+
+def _ties(table: Table) -> int:
+    """How many rows have both the time and the entity of an earlier row."""
+    later = table.times_ns[1:] != table.times_ns[:-1]
+    if table.entities is None or later.all():
+        return len(later) - int(later.sum())
+    keys = np.r_[0, np.cumsum(later)] * len(table.series) + table.entities
+    keys = np.sort(keys[np.isfinite(table.values).max(axis=1)])
+    return int(np.sum(keys[1:] == keys[:-1]))
 
 
 def _repeated(table: Table, files: Ids) -> Flags:

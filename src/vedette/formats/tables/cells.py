@@ -23,8 +23,8 @@ from vedette.formats.tables.sources import (
     open_source,
     unreadable,
 )
-from vedette.formats.tables.spelling import kind_of, unit_in
-from vedette.formats.tables.sql import Database, literal
+from vedette.formats.tables.spelling import kind_of, names_time, unit_in
+from vedette.formats.tables.sql import THREADS, Database, literal
 
 _SAMPLE_ROWS = 300
 _SUMMARY = re.compile(
@@ -75,15 +75,18 @@ def load_cells(paths: Sequence[Path], options: ReadOptions, database: Database, 
             f"{paths[0]} has {len(cells.fields):,} columns, more than the limit of {MAX_COLUMNS:,}."
         )
 
-    database.execute(f"SET memory_limit = '{300 + 4 * len(cells.fields)}MB'")
+    # Each thread holds a buffer of the file and a stretch of every column. The rest may go to disk.
+    database.execute(f"SET memory_limit = '{100 + THREADS * (40 + 4 * len(cells.fields))}MB'")
     columns = ", ".join(f"{each.sql} {each.type}" for each in cells.fields)
     database.execute(f"CREATE TABLE cells (file INTEGER, flaw TINYINT, {columns})")
-    for file, columns_of_file in enumerate(places):
+    for file, (source, targets) in enumerate(zip(sources, places, strict=True)):
+        values = f"{file}, {source.flaw}, {', '.join(each.sql for each in source.fields)}"
         try:
-            _insert(cells, file, columns_of_file)
+            cells.query(
+                f"INSERT INTO cells (file, flaw, {', '.join(targets)}) SELECT {values} FROM {source.rows}"
+            )
         except duckdb.Error as error:
-            raise unreadable(sources[file].path, error) from error
-    _refuse_open_quotes(cells)
+            raise unreadable(source.path, error) from error
     _drop_summaries(cells)
     cells.rows = _drop_flawed(cells)
     if not len(cells.rows):
@@ -97,6 +100,13 @@ def _match_fields(known: list[Field], source: Source) -> list[str]:
     """The table's column for each field of a file. Those that are new are added to `known`."""
     free = {each.name.casefold(): place for place, each in enumerate(known)}
     free |= {each.name: place for place, each in enumerate(known)}
+    if len(known) == len(source.fields) and not any(each.name for each in source.fields):
+        return [each.sql for each in known]  # A later part of a log, without the header.
+    old_time, new_time = (
+        next((each.name for each in fields if names_time(each.name)), "") for fields in (known, source.fields)
+    )
+    if old_time and new_time and old_time.casefold() not in (each.name.casefold() for each in source.fields):
+        free.setdefault(new_time.casefold(), free[old_time])
     names: set[str] = set()
     taken: dict[int, None] = {}
     for number, new in enumerate(source.fields, 1):
@@ -118,35 +128,6 @@ def _match_fields(known: list[Field], source: Source) -> list[str]:
         )
         taken[place] = None
     return [known[place].sql for place in taken]
-
-
-def _insert(cells: Cells, file: int, columns: Sequence[str]) -> None:
-    source = cells.sources[file]
-    insert = (
-        f"INSERT INTO cells (file, flaw, {', '.join(columns)}) "
-        f"SELECT {file}, {source.flaw}, {', '.join(each.sql for each in source.fields)} FROM "
-    )
-    try:
-        cells.query(insert + source.rows)
-    except duckdb.Error as error:
-        if "quoted new lines" not in str(error):
-            raise
-        # Only one thread can follow line breaks inside quotes.
-        cells.query(insert + source.rows.replace("parallel = true", "parallel = false"))
-
-
-def _refuse_open_quotes(cells: Cells) -> None:
-    """A quote that is never closed swallows the rows after it, which then show inside one cell."""
-    texts = ", ".join(each.sql for each in cells.fields if each.type == "VARCHAR")
-    if not texts or not any(source.separator for source in cells.sources):
-        return
-    broken = " OR ".join(f"contains({column}, chr(10))" for column in texts.split(", "))
-    for file, *row in cells.query(f"SELECT file, {texts} FROM cells WHERE {broken} LIMIT 10000"):
-        source = cells.sources[file]
-        for start, _, rest in (cell.partition("\n") for cell in row if cell):
-            if source.separator and rest.count(source.separator) >= max(len(source.fields) - 1, 2):
-                quoted = f'"{start}'
-                raise InputError(f"{source.locate(quoted)}: the quote in {quoted[:40]} is never closed.")
 
 
 def _drop_summaries(cells: Cells) -> None:

@@ -73,9 +73,12 @@ def read_stamps(cells: Cells, column: str, examples: Sequence[str]) -> Stamps:
         found = dict.fromkeys(filter(None, (_spell(cells, column, each, orders) for each in shapes.values())))
         if not (new := [each for each in found if each not in spellings][: _MAX_SPELLINGS - len(spellings)]):
             break
+        # A failing `strptime` is slow, so the cells that are already read are kept away from it.
+        unread = f"{_any_of(spellings)} ISNULL" if spellings else "true"
         spellings |= dict.fromkeys(new)
         for is_local in {spelling.local for spelling in new}:
-            read = cells.array(_any_of(each for each in new if each.local == is_local), NO_TIME)
+            parsed = _any_of(each for each in new if each.local == is_local)
+            read = cells.array(f"if({unread}, {parsed}, NULL)", NO_TIME)
             fresh = (times_ns == NO_TIME) & (read != NO_TIME)
             np.copyto(times_ns, read, where=fresh)
             local[fresh] = is_local
@@ -118,8 +121,8 @@ def _spell(cells: Cells, column: str, example: str, orders: "_DateOrders") -> _S
         done = end
     type_ = "TIMESTAMPTZ_NS" if "offset" in parts else "TIMESTAMP_NS"
     sql = f"epoch_ns(try_cast(try_strptime({column}, {literal(pattern + example[done:])}) AS {type_}))"
-    if hours := _HOURS_AHEAD.get(zone):
-        sql += f" - {hours * HOUR}"
+    if hours := 24 * (match.groupdict().get("hour") == "24") - _HOURS_AHEAD.get(zone, 0):
+        sql += f" + {hours * HOUR}"
     return _Spelling("offset" not in parts and zone not in _HOURS_AHEAD, sql)
 
 
@@ -140,6 +143,8 @@ def _code(part: str, text: str, twelve_hours: bool) -> str:
             return "%m" if text.isdigit() else "%b" if len(text) == 3 else "%B"
         case "weekday":
             return "%a" if len(text) == 3 else "%A"
+        case "hour" if text == "24":  # Meters end their day with it.
+            return text
         case "hour" if twelve_hours:
             return "%I"
         case "fraction":
@@ -227,4 +232,6 @@ def _possible_orders(dates: Sequence[re.Match[str]]) -> list[str]:
     firsts, lasts = ({triple[place] for triple in triples} for place in (0, 2))
     # With two digits for the year, it is the part that changes less often than the day.
     orders = ["mdy", "ymd"] if len(lasts) > len(firsts) and max(lasts) <= 31 else ["dmy", "mdy"]
+    if len(lasts) == len(firsts) == 1 and max(lasts) <= 31 and _mark(dates[0]) == "-":
+        orders.append("ymd")
     return [order for order in orders if all(fits(order, triple) for triple in triples)]

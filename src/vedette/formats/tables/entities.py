@@ -9,7 +9,7 @@ import numpy as np
 from vedette.core.arrays import Flags, Floats, Ids, Ints
 from vedette.core.errors import LimitError
 from vedette.core.series import MAX_SERIES
-from vedette.formats.tables.columns import Column
+from vedette.formats.tables.columns import Column, Words
 from vedette.formats.tables.spelling import MISSING, SWITCH
 
 VALUE = r"(\w+ )?value|val|state|reading|result|wert|messwert|valeur|valor"
@@ -19,7 +19,8 @@ _METRIC = (
 _DEVICE = (
     r"(entity|statistic|device|sensor|tag|series|topic|item|point|probe|channel|node|host|gerät) ?(id|name)?"
 )
-_PLACE = r"(name|station|site|location|room|zone|machine|asset|meter|unit|source)( (name|key))?|(.* )?id"
+_PLACE = r"(name|station|site|location|room|zone|machine|asset|meter|unit|mote|logger)( (id|name))?"
+_PERHAPS = r"source( key)?|(.* )?id"
 _CALENDAR = r".*\b(weekday|day|month)\b.*"
 _JUDGED_ROWS = 20_000
 
@@ -41,26 +42,33 @@ class Entities:
     def __len__(self) -> int:
         return len(self.names)
 
-    def split(self, column: Column, exact: bool = False) -> "Entities":
-        """One entity for each pair of an entity and a word of the column that occurs."""
-        labels, codes = column.exact_words() if exact else column.words()
-        pairs = self.codes * np.int64(len(labels)) + codes
-        if len(self) * len(labels) < 1 << 24:  # Counting is much faster than sorting.
-            occurs = np.bincount(pairs) > 0
-            found, codes = np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[pairs]
+    def pairs(self, words: Words) -> tuple[Ints, Ints, Ids]:
+        """The pairs of an entity and a word that occur: their entities, their words, and each row's pair."""
+        width = len(words.labels)
+        if len(self) * width < 1 << 24:  # Counting is much faster than sorting.
+            keys = self.codes * np.int32(width) + words.codes
+            occurs = np.bincount(keys) > 0
+            found, codes = np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[keys]
         else:
-            found, inverse = np.unique(pairs, return_inverse=True)
+            found, inverse = np.unique(self.codes * np.int64(width) + words.codes, return_inverse=True)
             codes = inverse.astype(np.int32)
-        if len(found) > MAX_SERIES:
+        return found // width, found % width, codes
+
+    def split(self, column: Column, exact: bool = False) -> "Entities":
+        """One entity for each pair of an entity and a word of the column."""
+        words = column.exact_words() if exact else column.words()
+        owners, said, codes = self.pairs(words)
+        if len(owners) > MAX_SERIES:
             raise LimitError(f'"{column.name}" makes over {MAX_SERIES:,} series. Leave it out with --ignore.')
-        names = [(*self.names[pair // len(labels)], labels[pair % len(labels)]) for pair in found.tolist()]
+        names = [(*self.names[owner], words.labels[word]) for owner, word in zip(owners, said, strict=True)]
         return Entities([*self.columns, column], names, codes)
 
     def devices_and_metrics(self, column: Column, alone: bool) -> list[tuple[str, str]]:
         """What a value column is called for each entity. If it is alone, the entity names the metric too."""
         order = sorted(range(len(self.columns)), key=lambda key: self.columns[key].place)
         if alone and order:
-            metric = max(reversed(order), key=lambda key: self.columns[key].is_called(_METRIC))
+            merits = [(key.is_called("field"), key.is_called(_METRIC), key.place) for key in self.columns]
+            metric = merits.index(max(merits))
             order.remove(metric)
             metrics = [names[metric] or column.name for names in self.names]
         else:
@@ -68,7 +76,7 @@ class Entities:
         devices = (" ".join(names[key] for key in order if names[key]) for names in self.names)
         return list(zip(devices, metrics, strict=True))
 
-    def count(self, rows: Ints | Flags | None = None) -> Ints:
+    def count(self, rows: Flags | None = None) -> Ints:
         """How many rows, or how many of these rows, each entity has."""
         return np.bincount(self.codes if rows is None else self.codes[rows], minlength=len(self))
 
@@ -94,7 +102,11 @@ def find_entities(columns: Sequence[Column], times_ns: Ints | None, rows: int) -
         named = is_metric or column.is_called(f"{_DEVICE}|{_PLACE}")
         if is_text and (is_metric or (column.is_called(_DEVICE) and not entities.columns)):
             entities = entities.split(column)
-        elif not (is_text or named) or column.is_called(_CALENDAR) or not _repeats(column):
+        elif (
+            not (is_text or named or column.is_called(_PERHAPS))
+            or column.is_called(_CALENDAR)
+            or not _repeats(column)
+        ):
             continue
         elif named and (is_text or column.is_called(".+ id")):
             entities = max(entities, entities.split(column), key=len)
@@ -131,7 +143,8 @@ def _split_by_evidence(
     for column in doubtful:
         split = entities.split(column)
         after = _disorder(split.codes[judged], times_ns[judged], values)
-        takes_turns = after.turns > before.turns + 0.3 and after.jumps < before.jumps / 3
+        plausible = column.is_called(_PERHAPS) or after.jumps < before.jumps / 3
+        takes_turns = plausible and after.turns > before.turns + 0.3
         if takes_turns or after.ties < before.ties - 0.1:
             entities, before = split, after
             # A mode or a label also tells some rows apart, but by chance, and so never all of them.

@@ -59,8 +59,9 @@ def find_layout(lines: Sequence[str]) -> Layout:
 
     def attempt(separator: str) -> tuple[_Merit, Layout]:
         layout = _lay_out(lines, separator)
-        understood = sum(len(cell) for line in last for cell in _split(line, separator) if _is_value(cell))
-        return _Merit(understood > 0, layout.fits, len(layout.names) > 1, understood), layout
+        rows = [_split(line, separator) for line in last]
+        understood = sum(len(cell) for row in rows for cell in row if _is_value(cell))
+        return _Merit(understood > 0, layout.fits, mode(map(len, reversed(rows))) > 1, understood), layout
 
     present = [mark for mark in SEPARATORS if any(mark in line for line in last)]
     one_column = [mark for mark in SEPARATORS if mark not in present][:1]
@@ -112,14 +113,16 @@ def _lay_out(lines: Sequence[str], separator: str) -> Layout:
     if above and width > 1 and _width(above[at]) == 1:  # Only a title.
         at = -1
     if at >= 0:  # A first row with a word among its numbers may have been passed over.
-        damaged = (n for n, row in above.items() if n > at and _is_damaged_data(row))
+        damaged = (n for n, row in above.items() if n > at and _is_damaged_data(row, kinds))
         start = next(damaged, start)
         above = {number: row for number, row in above.items() if number < start}
     header = above.get(at, [])
     names = [re.sub(r"^#\s*(?=\w)", "", name) for name in header[:1]] + header[1:]
     if 0 < _width(names) == width - 1 and len(names) < raw_width and _counts_rows(body):
         names = ["", *names]  # R writes no name over its row numbers.
-    fits = width <= len(names) and _width(names) <= raw_width if names else not above
+    # Rows may stop short of the header, but between spaces that means that the wrong spaces were taken.
+    enough = separator in SEPARATORS or _width(names) <= raw_width
+    fits = width <= len(names) and enough if names else not above
     if at - 1 in above and len(set(filter(None, names))) < len(list(filter(None, names))):
         names = _grouped(names, above[at - 1])
 
@@ -167,6 +170,8 @@ def _find_start(rows: dict[int, Row], kinds: Sequence[Kind], width: int) -> int:
         found = [(usual, kind_of(cell)) for usual, cell in zip(kinds, row, strict=False)]
         if row[0].startswith("#") or row[0].endswith(":") or (len(row) == 1 and width > 2):
             return False
+        if len(row) > 2 and row[row[0] == "" :] == list(map(str, range(len(row) - (row[0] == "")))):
+            return False  # The names that pandas gives to columns that have none.
         if times := [kind for usual, kind in found if usual in ("date", "clock")]:
             return times[0] not in ("text", "empty")
         numbers = [kind for usual, kind in found if usual == "number" and kind != "empty"]
@@ -193,9 +198,10 @@ def _names_time_first(row: Row, kinds: Sequence[Kind]) -> bool:
     return kinds[0] == "number" and names_time(row[0])
 
 
-def _is_damaged_data(row: Row) -> bool:
-    gaps = all(kind_of(cell) == "empty" for cell in row)
-    return gaps or (any(map(_is_value, row)) and not row[0].replace(" ", "").rstrip(":").isalpha())
+def _is_damaged_data(row: Row, kinds: Sequence[Kind]) -> bool:
+    """Under a header, "Max,100,100" is a detail of the columns if the data rows start with a time."""
+    detail = kinds[0] == "date" and row[0].replace(" ", "").rstrip(":").isalpha()
+    return all(kind_of(cell) == "empty" for cell in row) or (any(map(_is_value, row)) and not detail)
 
 
 def _header_merit(row: Row, width: int) -> tuple[int, ...]:
@@ -209,7 +215,8 @@ def _header_merit(row: Row, width: int) -> tuple[int, ...]:
 def _holds_units(row: Row) -> bool:
     filled = list(filter(None, row))
     units = sum(
-        bool(UNIT.fullmatch(cell) or re.fullmatch(r"[\[(].*[\])]|-|.*(yy|hh:).*", cell)) for cell in filled
+        bool(UNIT.fullmatch(cell) or re.fullmatch(r"[\[(].*[\])]|-|UTC|.*(yy|hh:).*", cell))
+        for cell in filled
     )
     return units * 2 >= len(filled) and not any(
         names_time(cell) and len(cell) > 3 and cell != "seconds" for cell in filled

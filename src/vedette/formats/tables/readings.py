@@ -50,40 +50,43 @@ def read_content(column: Column, entities: Entities) -> Content:
     numbers, words, unit = column.values()
     if words is None:
         return Content(numbers, None, unit)
-    labels, codes = words
-    worded = np.flatnonzero(codes)
-    said, owners = codes[worded], entities.codes[worded]
-    positions = np.array([SWITCH.get(label.lower(), np.nan) for label in labels])
-    missing = np.array([bool(MISSING.fullmatch(label)) for label in labels])[said]
-    switched = ~np.isnan(positions)[said]
+    owners, said, pair_of_row = entities.pairs(words)
+    cells = np.bincount(pair_of_row) * (said > 0)
+    position = np.array([SWITCH.get(label.lower(), np.nan) for label in words.labels])[said]
+    missing = np.array([bool(MISSING.fullmatch(label)) for label in words.labels])[said]
+    switched = ~np.isnan(position)
     other = ~switched & ~missing
 
     finite = np.isfinite(numbers)
-    numeric, others = entities.count(finite), entities.count(worded[other])
-    measured = entities.count(finite & (numbers != 0) & (numbers != 1))
-    pairs = np.unique(owners[other] * np.int64(len(labels)) + said[other])
-    few_words = np.bincount(pairs // len(labels), minlength=len(entities)) <= _MAX_STATES
+    numeric, measured = entities.count(finite), entities.count(finite & (numbers != 0) & (numbers != 1))
+    others, switches = np.bincount(owners, cells * other), np.bincount(owners, cells * switched)
+    few_words = np.bincount(owners, other) <= _MAX_STATES
     # Among measurements, "off" is a status and not a zero. Among modes such as "heat", it is a mode.
-    is_switch = (measured == 0) & (others * 20 <= entities.count(worded[switched]))
+    is_switch = (measured == 0) & (others * 20 <= switches)
     is_text = ~is_switch & np.where(few_words, (numeric * 20 < others) & (measured < 20), numeric < others)
 
     as_switch, as_state = switched & is_switch[owners], (is_text & few_words)[owners] & ~missing
-    numbers[worded[as_switch]] = positions[said[as_switch]]
-    numbers[is_text[entities.codes]] = np.nan
-    if len(unused := said[~as_switch & ~as_state]) and not is_text.all():
-        times = np.bincount(unused)
-        examples = ", ".join(f'"{labels[code][:40]}"' for code in np.argsort(-times)[:3] if times[code])
-        cells = count(len(unused), "cell")
-        column.owner.notes.append(f'Set aside {cells} of "{column.name}" without a number: {examples}.')
-    codes[worded[~as_state]] = 0
+    if (replaced := as_switch | is_text[owners]).any():
+        rows = replaced[pair_of_row]
+        np.copyto(numbers, np.where(as_switch, position, np.nan)[pair_of_row], where=rows)
+    unused = np.bincount(said, cells * (~as_switch & ~as_state)).astype(np.int64)
+    if unused.any() and not is_text.all():
+        commonest = (" ".join(words.labels[word].split()) for word in np.argsort(-unused)[:3] if unused[word])
+        examples = ", ".join(f'"{label[:40]}"' for label in commonest)
+        column.owner.notes.append(
+            f'Set aside {count(int(unused.sum()), "cell")} of "{column.name}" without a number: {examples}.'
+        )
+    words.codes[~as_state[pair_of_row]] = 0
     return Content(numbers, words if as_state.any() else None, unit)
 
 
 def changes(words: Words, names: Sequence[tuple[str, str]], entities: Ids, times_ns: Ints) -> list[State]:
     """A state for each row whose word differs from its entity's last one."""
     rows = np.flatnonzero((words.codes > 0) & (times_ns != NO_TIME))
-    rows = rows[np.lexsort((times_ns[rows], entities[rows]))]
-    rows = rows[(np.diff(words.codes[rows], prepend=0) != 0) | (np.diff(entities[rows], prepend=-1) != 0)]
+    if len(names) > 1 or np.any(times_ns[1:] < times_ns[:-1]):
+        rows = rows[np.lexsort((times_ns[rows], entities[rows]))]
+    said, owners = words.codes[rows], entities[rows]
+    rows = rows[np.r_[True, (said[1:] != said[:-1]) | (owners[1:] != owners[:-1])][: len(rows)]]
     found = zip(entities[rows].tolist(), times_ns[rows].tolist(), words.codes[rows].tolist(), strict=True)
     return [State(names[who][0], names[who][1], time_ns, words.labels[code]) for who, time_ns, code in found]
 

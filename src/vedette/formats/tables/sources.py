@@ -4,7 +4,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from vedette.core.errors import InputError, LimitError
 from vedette.core.words import count
 from vedette.formats.tables.layout import SEPARATORS, Layout, find_layout
 from vedette.formats.tables.options import ReadOptions
+from vedette.formats.tables.quotes import disarm_stray_quotes
 from vedette.formats.tables.sql import Database, file_literal, literal
 from vedette.formats.tables.text import EXPORT_COLUMNS, copy_sheet, copy_text
 
@@ -74,17 +75,20 @@ def open_source(path: Path, copy: Path, database: Database, options: ReadOptions
             magic = file.read(4)
         if magic == b"PAR1":
             return _parquet(path, database)
-        notes = []
         if magic in _WORKBOOKS:
             notes = copy_sheet(path, copy, options.sheet)
         else:
-            copy_text(path, copy, options.encoding)
+            notes = copy_text(path, copy, options.encoding)
         lines = _head(path, copy)
         if re.match(r'(```\w*\s+)?\[?\s*\{\s*"', "\n".join(lines[:5]).lstrip()) or _mostly_objects(lines):
-            return _json(path, copy, database)
+            return replace(_json(path, copy, database), notes=notes)
+        if max(map(len, lines)) == MAX_LINE_LENGTH:
+            raise LimitError(f"{path} has a line longer than the limit of {MAX_LINE_LENGTH:,} characters.")
         return _delimited(path, copy, find_layout(lines), notes)
     except (OSError, EOFError, zlib.error, duckdb.Error) as error:
         raise unreadable(path, error) from error
+    except RecursionError as error:
+        raise LimitError(f"{path} has JSON that is nested hundreds of levels deep.") from error
 
 
 def unreadable(path: Path, error: Exception) -> InputError:
@@ -94,17 +98,14 @@ def unreadable(path: Path, error: Exception) -> InputError:
 
 def _head(path: Path, copy: Path) -> list[str]:
     with copy.open(encoding="utf-8", newline="\n") as file:
-        lines = [
-            line.rstrip("\n")
-            for line in islice(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), _HEAD_LINES)
-        ]
+        lines = [file.readline(MAX_LINE_LENGTH).rstrip("\n") for _ in range(_HEAD_LINES)]
     if not any(re.search(r"\w", line) for line in lines):
         raise InputError(f"{path} is empty.")
     return lines
 
 
 def _mostly_objects(lines: list[str]) -> bool:
-    return sum(line.startswith('{"') for line in lines) * 2 > len(lines)
+    return sum(line.startswith('{"') for line in lines) * 2 > sum(map(bool, lines))
 
 
 def _parquet(path: Path, database: Database) -> Source:
@@ -189,26 +190,24 @@ def _delimited(path: Path, copy: Path, layout: Layout, notes: list[str]) -> Sour
 
 def _split_rows(copy: Path, layout: Layout, fields: list[str]) -> str:
     """Each field as it stands."""
-    with copy.open("r+b") as file:  # A quote in a title would upset DuckDB's count of the lines to skip.
-        above = b"".join(islice(file, layout.skip))
-        file.seek(0)
-        file.write(above.replace(b'"', b" "))
     if layout.separator in SEPARATORS:
-        return _read_csv(copy, layout.skip, layout.separator, '"', fields)
+        # Only a single thread can follow line breaks inside quotes.
+        breaks = disarm_stray_quotes(copy, layout.skip, layout.separator, len(layout.names))
+        return _read_csv(copy, layout.skip, layout.separator, '"', fields, parallel=not breaks)
     found = f"SELECT regexp_extract_all(line, {literal(layout.separator)}) AS found"
     columns = ", ".join(f"""trim(found[{at}], '"') AS {name}""" for at, name in enumerate(fields, 1))
     return f"(SELECT {columns} FROM ({found} FROM {_lines(copy, layout.skip)}))"
 
 
 def _lines(copy: Path, skip: int) -> str:
-    return _read_csv(copy, skip, "\x02", "", ["line"])
+    return _read_csv(copy, skip, "\x02", "", ["line"], parallel=True)
 
 
-def _read_csv(copy: Path, skip: int, separator: str, quote: str, fields: list[str]) -> str:
+def _read_csv(copy: Path, skip: int, separator: str, quote: str, fields: list[str], parallel: bool) -> str:
     """With a null string that no cell holds, only the fields that a row lacks are NULL."""
     columns = ", ".join(f"{name}: 'VARCHAR'" for name in fields)
     return (
         f"read_csv({file_literal(copy)}, auto_detect = false, header = false, columns = {{{columns}}}, "
         f"skip = {skip}, delim = '{separator}', quote = '{quote}', escape = '{quote}', new_line = '\\n', "
-        "strict_mode = false, null_padding = true, nullstr = '\x01', parallel = true)"
+        f"strict_mode = false, null_padding = true, nullstr = '\x01', parallel = {parallel})"
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 
 Database = duckdb.DuckDBPyConnection
+THREADS = min(4, os.cpu_count() or 1)
 
 
 def connect(scratch: Path) -> Database:
@@ -16,7 +17,7 @@ def connect(scratch: Path) -> Database:
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "temp_directory": str(scratch),
-            "threads": min(4, os.cpu_count() or 1),
+            "threads": THREADS,
         }
     )
     database.execute("SET enable_progress_bar = false")

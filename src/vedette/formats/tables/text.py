@@ -15,6 +15,7 @@ EXPORT_COLUMNS = ["time", "device", "metric", "tags", "unit", "value"]
 """The header of Vedette's own exports, whose text is taken exactly as it stands."""
 
 _PIECE = 1 << 20
+_WESTERN = re.compile(r"(?:[\0-\x7f]++|[\xa0°º±²³µ€‰·\u2013\u2019ÄÅÉÖØÜßà-ïñ-öø-ü]{1,3}+(?![^\0-\x7f]))*+")
 
 
 def open_bytes(path: Path) -> io.BufferedReader | gzip.GzipFile:
@@ -23,14 +24,15 @@ def open_bytes(path: Path) -> io.BufferedReader | gzip.GzipFile:
     return gzip.open(path) if packed else path.open("rb")
 
 
-def copy_text(path: Path, target: Path, encoding: str | None) -> None:
-    """Write UTF-8 with one kind of line end. Where they are mixed, DuckDB drops a line's first character."""
+def copy_text(path: Path, target: Path, given: str | None) -> list[str]:
+    """Write UTF-8 with one kind of line end. Returns notes.
+
+    Where line ends are mixed, DuckDB drops the first character of a line.
+    """
     try:
-        encoding = codecs.lookup(encoding or _find_encoding(path)).name
+        encoding = codecs.lookup(given or _find_encoding(path)).name
     except LookupError as error:
-        raise InputError(
-            f'"{encoding}" is not an encoding. Give --encoding a name such as cp1252.'
-        ) from error
+        raise InputError(f'"{given}" is not an encoding. Give --encoding a name such as cp1252.') from error
     with (
         io.TextIOWrapper(open_bytes(path), encoding, errors="replace", newline="") as source,
         target.open("w", encoding="utf-8", newline="") as copy,
@@ -43,32 +45,33 @@ def copy_text(path: Path, target: Path, encoding: str | None) -> None:
             copy.write(piece if exported and '"' in piece else line_ends.decode(piece).replace("\0", ""))
             piece = source.read(_PIECE)
         copy.write("\n")
+    if given or encoding.startswith("utf"):
+        return []
+    return [f"Read {path.name} as {encoding}. If names look wrong, give another --encoding."]
 
 
 def _find_encoding(path: Path) -> str:
-    """Judged by the first lines that are not plain ASCII, wherever in the file they are."""
+    """Judged by the first cells that are not plain ASCII, wherever in the file they are."""
     with open_bytes(path) as file:
         piece = file.read(_PIECE)
         if b"\0" not in piece[:4] and not piece.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             while piece and piece.isascii():
                 piece = file.read(_PIECE)
-            piece = b"\n".join(line for line in piece.splitlines() if not line.isascii())
+            piece = b" ".join(cell for cell in re.split(rb"[\r\n\t,;]", piece) if not cell.isascii())
             text = piece.decode(errors="replace")
             if len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count("\ufffd"):
                 return "utf-8"
 
+        # A lone "°C" is too little for statistics, which would make a Chinese character of it.
+        if b"\0" not in piece and _WESTERN.fullmatch(piece.decode("cp1252", "replace")):
+            return "cp1252"
+
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(piece[: 1 << 16], threshold=0.5)
-    if (best := matches.best()) is None:
-        if b"\0" in piece:
-            raise InputError(f"{path} is not a table. Vedette reads CSV, workbooks, JSON and Parquet.")
-        return "cp1252"
-    # A few accents fit many code pages about equally well, and the Western one is by far the most common.
-    western = any(
-        "cp1252" in each.could_be_from_charset and each.chaos <= best.chaos + 0.1 for each in matches
-    )
-    return "cp1252" if western else best.encoding
+    best = from_bytes(piece[: 1 << 16], threshold=0.5).best()
+    if not best and b"\0" in piece:
+        raise InputError(f"{path} is not a table. Vedette reads CSV, workbooks, JSON and Parquet.")
+    return best.encoding if best else "cp1252"
 
 
 def copy_sheet(path: Path, target: Path, sheet: str | None) -> list[str]:

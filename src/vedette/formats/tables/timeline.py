@@ -1,6 +1,7 @@
 """When each row was measured: which columns say so, and what to do if none does."""
 
 import re
+from collections.abc import Sequence
 from itertools import takewhile
 from statistics import median_high
 from typing import NamedTuple
@@ -20,7 +21,7 @@ DEFAULT_EVERY = "5m"
 MADE_UP_START = 11_323 * DAY
 """1 January 2001, a Monday."""
 
-_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+_DATE_PARTS, _CLOCK_PARTS = ("year", "month", "day"), ("hour", "minute", "second")
 _SURELY_TIME = r"time|date ?time|time ?stamp|date|last changed"
 _STOPWATCH = (
     r"(elapsed|millis|seconds)( \w+)*|(time|zeit|time ?stamp|t) (ms|us|s|sec|seconds|min|minutes|h|hours)"
@@ -42,9 +43,15 @@ class Timeline(NamedTuple):
     dated: bool
 
 
+class _Clock(NamedTuple):
+    columns: list[Column]
+    sql: str
+
+
 def find_timeline(columns: Columns) -> Timeline:
     given = columns.named(name, "--time") if (name := columns.cells.options.time) else None
-    dates = sorted(filter(_holds_dates, columns), key=lambda column: not column.is_called(_SURELY_TIME))
+    dates = list(filter(_holds_dates, columns))
+    dates.sort(key=lambda column: (not column.is_called(_SURELY_TIME), column.kind != "date"))
     clocks = list(filter(_holds_clock, columns))
     if given and given in clocks:
         clocks = [given]
@@ -53,22 +60,21 @@ def find_timeline(columns: Columns) -> Timeline:
     dates = [column for column in dates if column not in clocks]
     days_only = bool(dates) and _holds_only_days(dates[0])
 
-    if days_only and clocks:
-        used = [dates[0], clocks[0]]
+    if days_only and (clock := _time_of_day(columns, clocks)):
+        used = [dates[0], *clock.columns]
         day = dates[0].text_sql
         day = f"regexp_replace({day}, '[ T]0?0:00.*', '')" if ":" in dates[0].sample[0] else day
-        time = columns.derive(f"{used[0].name} {used[1].name}", f"{day} || ' ' || {clocks[0].text_sql}")
+        time = columns.derive(" ".join(column.name for column in used), f"{day} || ' ' || {clock.sql}")
     elif dates and given not in clocks:
         finer = (each for each in dates if days_only and names_time(each.name) and not _holds_only_days(each))
         time = next(finer, dates[0])
         used = [time]
         if not given:
             _refuse_rivals(time, dates)
-    elif (used := _calendar(columns)) and (not given or given in used + clocks):
-        parts = [f"lpad({column.text_sql}, 2, '0')" for column in used[1:]] + ["'00'"] * 3
-        clock = clocks[0].text_sql if clocks else " || ':' || ".join(parts[2:5])
-        day = " || '-' || ".join([used[0].text_sql, *parts[:2]])
-        time, used = columns.derive("date", f"{day} || ' ' || {clock}"), used + clocks[:1]
+    elif len(used := _numbers_called(columns, _DATE_PARTS)) == 3 and (not given or given in used + clocks):
+        clock = _time_of_day(columns, clocks) or _Clock([], "'0:00'")
+        day = " || '-' || ".join(column.text_sql for column in used)
+        time, used = columns.derive("date", f"{day} || ' ' || {clock.sql}"), used + clock.columns
     else:
         return _undated(columns, given, clocks)
     return Timeline(checked(time, time.times()), used, dated=True)
@@ -106,12 +112,12 @@ def checked(time: Column, times_ns: Ints) -> Ints:
 
 
 def _holds_dates(column: Column, chosen: bool = False) -> bool:
-    """Numbers are dates only under a name that says so, or as Unix time in a first column without a name."""
+    """Numbers are dates only under a name that says so, or as Unix time that runs down the first column."""
     named = chosen or (names_time(column.name) and not column.is_called(r".*(up|run|response) ?time.*"))
     if column.kind == "date" or (named and column.kinds["date"]):
         return True
     numbers = [number.value for number in map(read_number, column.sample) if number]
-    if column.kind != "number" or not numbers or not (named or column.name == "column 1"):
+    if column.kind != "number" or not numbers or not (named or (column.place == 0 and _runs(numbers))):
         return False
     if sum(map(bool, map(match_date, column.sample))) * 2 > len(column.sample):
         return True
@@ -125,6 +131,11 @@ def _holds_dates(column: Column, chosen: bool = False) -> bool:
     return recent or (named and not column.is_called(_STOPWATCH))
 
 
+def _runs(numbers: list[float]) -> bool:
+    steps = np.diff(numbers)
+    return bool(max(np.sum(steps > 0), np.sum(steps < 0)) > 4 * min(np.sum(steps > 0), np.sum(steps < 0)))
+
+
 def _holds_clock(column: Column) -> bool:
     """With dots, as in 18.05.30, a time of day looks like a date or a number. Then the name must tell."""
     dotted = re.compile(r"([01]?\d|2[0-3])\.[0-5]\d(\.[0-5]\d)?")
@@ -134,7 +145,7 @@ def _holds_clock(column: Column) -> bool:
 
 def _holds_only_days(column: Column) -> bool:
     dates = [date.groupdict() for date in map(match_date, column.sample) if date]
-    return bool(dates) and not any(int(date.get(part) or 0) for date in dates for part in _CALENDAR[3:])
+    return bool(dates) and not any(int(date.get(part) or 0) for date in dates for part in _CLOCK_PARTS)
 
 
 def _refuse_rivals(time: Column, dates: list[Column]) -> None:
@@ -148,11 +159,25 @@ def _refuse_rivals(time: Column, dates: list[Column]) -> None:
             )
 
 
-def _calendar(columns: Columns) -> list[Column]:
-    """Columns for year, month and day, and as many of hour, minute and second as there are."""
+def _numbers_called(columns: Columns, names: Sequence[str]) -> list[Column]:
+    """The columns of these names, up to the first that is missing."""
     by_name = {column.plain_name: column for column in columns if column.kind == "number"}
-    found = [by_name[part] for part in takewhile(by_name.__contains__, _CALENDAR)]
-    return found if len(found) >= 3 else []
+    return [by_name[name] for name in takewhile(by_name.__contains__, names)]
+
+
+def _time_of_day(columns: Columns, clocks: list[Column]) -> _Clock | None:
+    """A column such as 14:30 or 1430, or columns for the hour, the minute and the second."""
+    if clocks:
+        return _Clock(clocks[:1], clocks[0].text_sql)
+    parts = _numbers_called(columns, _CLOCK_PARTS)
+    if parts and all(cell.isdecimal() and int(cell) <= 24 for cell in parts[0].sample):
+        padded = [f"lpad({column.text_sql}, 2, '0')" for column in parts] + ["'00'"] * (len(parts) == 1)
+        return _Clock(parts, " || ':' || ".join(padded))
+    for column in _numbers_called(columns, ["time"]):
+        if all(map(str.isdecimal, column.sample)) and (digits := max(map(len, column.sample))) in range(3, 7):
+            packed = f"rpad(lpad({column.text_sql}, {digits + digits % 2}, '0'), 6, '0')"
+            return _Clock([column], rf"regexp_replace({packed}, '(..)(..)(..)', '\1:\2:\3')")
+    return None
 
 
 def _undated(columns: Columns, given: Column | None, clocks: list[Column]) -> Timeline:

@@ -1,0 +1,46 @@
+"""Quotes that span lines. Left to DuckDB, one that never closes swallows the rest of the file unnoticed."""
+
+import mmap
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+_PIECE = 1 << 22
+_LONGEST_ROW = 1 << 16
+
+
+def disarm_stray_quotes(copy: Path, skip: int, separator: str, width: int) -> bool:
+    """Overwrite them, so that they cost only their own row. Says whether real cells hold line breaks."""
+    mark = re.escape(separator)
+    field = rf'(?: *"(?:[^"]|"")*+" *|(?! *")[^{mark}\n]*+)'
+    whole_row = re.compile(rf"{field}(?:{mark}{field})*+\n".encode())
+    swallowed_row = re.compile(rf'\n(?=[^"\n]*\d)(?:[^"\n{mark}]*{mark}){{{max(width - 1, 1)}}}'.encode())
+    breaks = False
+    with copy.open("r+b") as file, mmap.mmap(file.fileno(), 0) as text:
+        done = sum(len(text.readline()) for _ in range(skip))
+        text[:done] = text[:done].replace(b'"', b" ")  # They would upset the count of the lines to skip.
+        for start, end in _lines_with_odd_quotes(copy):
+            if start < done:
+                continue
+            row = whole_row.match(text[start : end + _LONGEST_ROW])
+            if row and not swallowed_row.search(row[0]):
+                done = start + row.end()
+                breaks |= done > end
+            else:
+                text[start:end] = text[start:end].replace(b'"', b"?")
+    return breaks
+
+
+def _lines_with_odd_quotes(copy: Path) -> Iterator[tuple[int, int]]:
+    with copy.open("rb") as file:
+        offset = 0
+        while piece := file.read(_PIECE) + file.readline():
+            if b'"' in piece:
+                data = np.frombuffer(piece, np.uint8)
+                bounds = np.r_[0, np.flatnonzero(data == ord("\n")) + 1]
+                quotes = np.diff(np.searchsorted(np.flatnonzero(data == ord('"')), bounds))
+                for line in np.flatnonzero(quotes % 2):
+                    yield offset + int(bounds[line]), offset + int(bounds[line + 1])
+            offset += len(piece)
