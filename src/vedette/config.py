@@ -23,6 +23,7 @@ from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import Sensitivity
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import Site
+from vedette.respond.settings import Channel, Maintenance
 from vedette.store.database import Database
 from vedette.store.settings import Entries, load_entries, save_entry
 
@@ -32,6 +33,8 @@ class Config(Section, frozen=True):
     sensitivity: Sensitivity = 0.5
     series: tuple[SeriesSettings, ...] = ()
     device: tuple[DeviceSettings, ...] = ()
+    notify: tuple[Channel, ...] = ()
+    maintenance: tuple[Maintenance, ...] = ()
     rule: tuple[Rule, ...] = ()
 
     computer: tuple[ComputerSettings, ...] = ()
@@ -42,7 +45,13 @@ class Config(Section, frozen=True):
     @property
     def site(self) -> SiteSettings:
         return SiteSettings(
-            self.sensitivity, find_zone(self.timezone).key, self.series, self.device, self.rule
+            self.sensitivity,
+            find_zone(self.timezone).key,
+            self.series,
+            self.device,
+            self.notify,
+            self.maintenance,
+            self.rule,
         )
 
     def links(self, site: Site) -> Wanted:

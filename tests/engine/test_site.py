@@ -72,7 +72,9 @@ def test_a_replay_after_a_crash_keeps_answers_and_doubles_nothing(opened, tmp_pa
         send(site, TIMES[:2000] * SECOND, VALUES[:2000])
         site.runner.snapshot()
         send(site, TIMES[2000:5500] * SECOND, VALUES[2000:5500])
-        answered = site.acknowledge(site.store.alerts.newest()[-1])
+        site.responder.acknowledge(site.store.alerts.newest()[-1].incident, "someone")
+        answered = site.store.alerts.newest()[-1]
+        assert answered.acknowledged
         shutil.copytree(tmp_path / "data", tmp_path / "crashed", ignore=shutil.ignore_patterns("lock"))
     with opened("crashed") as site:
         assert site.runner.backlog == 3500

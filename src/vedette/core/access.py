@@ -40,6 +40,11 @@ class Grant(Struct, frozen=True, forbid_unknown_fields=True):
         if self.role != Role.DEVICE and self.device is not None:
             raise InputError(f"A token with the role {self.role} can't be limited to one device.")
 
+    @property
+    def who(self) -> str:
+        """For the audit log."""
+        return self.name or self.device or f"a token with the role {self.role}"
+
     def allows(self, permission: Permission) -> bool:
         return permission in _PERMISSIONS[self.role]
 

@@ -20,6 +20,7 @@ class Alert(Struct, frozen=True):
     """It closed because the change became the new normal, not because things went back."""
     acknowledged: bool = False
     real: bool | None = None
+    incident: str | None = None
     row: int | None = None
     """For files and arrays: the row that raised it."""
 

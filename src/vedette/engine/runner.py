@@ -10,9 +10,10 @@ import numpy as np
 from vedette.core.alert import Alert
 from vedette.core.errors import SnapshotError
 from vedette.core.records import Readings, Record, Relearn, Tick
-from vedette.core.times import HOUR, SECOND
+from vedette.core.times import HOUR, MINUTE, SECOND
 from vedette.detect.settings import DetectSettings
 from vedette.engine.pipeline import Pipeline, Snapshot
+from vedette.engine.responder import Responder
 from vedette.formats.parquet import Selection
 from vedette.store import catalog, journal
 from vedette.store.store import Store
@@ -23,16 +24,19 @@ log = logging.getLogger(__name__)
 REPLAY_BUDGET_S = 1.0
 SNAPSHOT_SHARE = 0.2
 SNAPSHOT_AFTER = 6 * HOUR
+# The newest record tells the next start since when the server was down.
+SIGN_OF_LIFE = MINUTE
 
 
 class Runner:
     """One thread calls `step`. Others may read `backlog`, `position` and the pipeline's progress."""
 
-    def __init__(self, store: Store, clock: Callable[[], int]) -> None:
+    def __init__(self, store: Store, responder: Responder, clock: Callable[[], int]) -> None:
         self._store = store
+        self._responder = responder
         self._clock = clock
+        responder.last_reading = lambda series: self.pipeline.last_ns(series)
         self._alerted = store.alerts.position()
-        self._unsaved_alerts: list[Alert] = []
         self._unsaved_state: Snapshot = {}
         self._worked_s = self._snapshot_s = 0.0
         self._snapshot_ns = self._checked_ns = clock()
@@ -50,17 +54,19 @@ class Runner:
         """Score what has been stored since the last step, and say whether there was anything."""
         entries = self._store.journal.read(self.position)
         started_s = time.perf_counter()
+        changed: list[tuple[Alert, bool]] = []
         relearned = False
         for position, record in entries:
             alerts = self._apply(record)
             # Up to the last stored alert, a replay only rebuilds state.
             if position > self._alerted:
-                self._unsaved_alerts += alerts
+                changed += [(alert, _is_imported(record)) for alert in alerts]
             self.position = position
             relearned |= isinstance(record, Relearn)
         self._worked_s += time.perf_counter() - started_s
         try:
-            self._save_alerts()
+            if changed:
+                self._responder.take(changed, self.position)
         finally:
             self._scored += sum(journal.size(record) for _, record in entries)
         overdue = abs(self._clock() - self._snapshot_ns) > SNAPSHOT_AFTER
@@ -74,12 +80,13 @@ class Runner:
         if abs(now_ns - self._checked_ns) >= SECOND:
             self._checked_ns = now_ns
             deadline_ns = self.pipeline.deadline_ns()
-            if deadline_ns is not None and deadline_ns <= now_ns:
+            idle = now_ns - self._store.journal.written_ns > SIGN_OF_LIFE
+            if idle or (deadline_ns is not None and deadline_ns <= now_ns):
                 self._store.journal.append(Tick(at_ns=now_ns))
 
     def snapshot(self) -> None:
         started_s = time.perf_counter()
-        self._save_alerts()  # First, because no replay will raise them again.
+        self._responder.take([], self.position)  # Unsaved alerts go first: no replay will raise them again.
         self._unsaved_state = {**self._unsaved_state, **self.pipeline.save(whole=False)}
         self._store.save_watchers(self._unsaved_state, self.position)
         self._unsaved_state, self._worked_s = {}, 0.0
@@ -111,11 +118,6 @@ class Runner:
                 due.append(states.popleft())
             yield Readings(batch[batch.times_ns <= until_ns[batch.series]], tuple(due))
 
-    def _save_alerts(self) -> None:
-        if self._unsaved_alerts:
-            self._store.alerts.save(self._unsaved_alerts, self.position)
-            self._unsaved_alerts = []
-
     def _restore(self) -> None:
         store = self._store
         self.pipeline = Pipeline(store.series, DetectSettings(), store.site)
@@ -146,6 +148,10 @@ class Runner:
             event = Relearn(
                 tuple(series.tolist()), tuple(totals["last_ns"][series].tolist()), at_ns=self._clock()
             )
-            self._unsaved_alerts = self._apply(event)
+            self._responder.take([(alert, True) for alert in self._apply(event)], store.journal.position)
         self.position = store.journal.position
         self.snapshot()
+
+
+def _is_imported(record: Record) -> bool:
+    return isinstance(record, Relearn) or (isinstance(record, Readings) and record.arrived_ns is None)

@@ -10,8 +10,10 @@ from vedette.core.errors import InputError
 from vedette.core.patterns import ByDevice, fits, merged
 from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.settings import Section
+from vedette.core.zones import find_zone
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import DetectSettings, Watch
+from vedette.respond.settings import Channel, DeskSettings, Maintenance
 
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
 
@@ -59,6 +61,8 @@ class SiteSettings:
     timezone: str = "UTC"
     series: tuple[SeriesSettings, ...] = ()
     devices: tuple[DeviceSettings, ...] = ()
+    channels: tuple[Channel, ...] = ()
+    maintenance: tuple[Maintenance, ...] = ()
     rules: tuple[Rule, ...] = ()
 
     @cached_property
@@ -71,6 +75,14 @@ class SiteSettings:
                 watch.append(part)
         watch += [Watch(device=entry.device, watch=False) for entry in self.devices if entry.replaces]
         return DetectSettings(self.sensitivity, self.timezone, tuple(watch), self.rules)
+
+    @property
+    def desk(self) -> DeskSettings:
+        def whereabouts(device: str) -> tuple[str, str]:
+            entry = self.of_device(device)
+            return entry.place or "", entry.group or ""
+
+        return DeskSettings(find_zone(self.timezone), self.channels, self.maintenance, whereabouts)
 
     def of_series(self, series: Series) -> SeriesSettings:
         entries = self._series.of(series.device)

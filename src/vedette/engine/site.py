@@ -18,6 +18,7 @@ from vedette.core.zones import find_zone
 from vedette.detect.settings import DetectSettings
 from vedette.engine.intake import Intake
 from vedette.engine.messages import Messages
+from vedette.engine.responder import Responder
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
@@ -30,15 +31,17 @@ class Site:
     def __init__(self, store: Store, clock: Callable[[], int] = time.time_ns) -> None:
         self.store = store
         self.clock = clock
-        self.runner = Runner(store, clock)
+        self.responder = Responder(store, clock)
+        self.runner = Runner(store, self.responder, clock)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
         self.messages = Messages(store.series, self.intake)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
         self.detect = decode_settings(configured[-1].settings, DetectSettings) if configured else None
         """The watchers' settings, which the folder remembers."""
         self.settings = SiteSettings()
-        if store.journal.written_ns:
-            self._record(Started(store.journal.written_ns, at_ns=clock()))
+        self._down_ns = store.journal.written_ns
+        if self._down_ns:
+            self._record(Started(self._down_ns, at_ns=clock()))
 
     @property
     def zone(self) -> ZoneInfo:
@@ -48,17 +51,20 @@ class Site:
         if settings != self.settings:
             self.store.series.show_as(settings.shown)
             self.intake.screen = Screen(self.store.series, settings)
+            self.responder.configure(settings.desk)
             self.settings = settings
         if settings.detect != self.detect:
             self._record(Configured(encode_settings(settings.detect), at_ns=self.clock()))
             self.detect = settings.detect
 
-    def acknowledge(self, alert: Alert) -> Alert:
-        return self.store.alerts.annotate(alert.id, acknowledged=True) or alert
-
-    def verdict(self, alert: Alert, real: bool | None) -> Alert:
+    def verdict(self, alert: Alert, real: bool | None, who: str) -> None:
+        """It also counts as having seen the incident."""
         self._record(Verdict(alert.id, alert.finding, real, at_ns=self.clock()))
-        return self.store.alerts.annotate(alert.id, real=real) or alert
+        self.store.alerts.set_verdict(alert.id, real)
+        if alert.incident:
+            action = {True: "confirmed", False: "false alarm", None: "verdict taken back"}[real]
+            self.responder.note(alert.incident, action, alert.summary, who)
+            self.responder.acknowledge(alert.incident, who)
 
     def mark(
         self, series: list[int], start_ns: int, end_ns: int, meaning: Literal["normal", "missed"]
@@ -117,6 +123,8 @@ class Site:
         archiver = Worker("archiver", lambda: self.store.archiver.step(self.clock()), pause_s=0.5)
         importer = Worker("importer", lambda: self.empty_inbox(wait=lambda: time.sleep(0.1)), pause_s=0.5)
         self.store.journal.listeners.append(lambda entries: engine.wake())
+        if self._down_ns:
+            self.responder.was_down(self._down_ns)
         with ExitStack() as stack:
             for worker in (engine, archiver, importer):
                 worker.start()
@@ -125,6 +133,7 @@ class Site:
 
     def _watch(self) -> bool:
         self.runner.tick()
+        self.responder.review()
         return self.runner.step()
 
     def _relearn(self, series: list[int]) -> None:
@@ -143,7 +152,7 @@ class Site:
 
 @contextmanager
 def open_site(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterator[Site]:
-    with own_store(folder) as store:
+    with own_store(folder, clock) as store:
         site = Site(store, clock)
         yield site
         store.journal.close()

@@ -23,6 +23,34 @@ _SAVE = _new.on_conflict_do_update(
 )
 
 
+def put_alerts(connection: sa.Connection, alerts: Sequence[Alert], position: int | None) -> None:
+    """`position` is how far the journal has been scored, if the alerts came from it."""
+    rows = [
+        {
+            "id": alert.id,
+            "series": alert.finding.series,
+            "time_ns": alert.finding.time_ns,
+            "finding": msgspec.json.encode(alert.finding).decode(),
+            "ended_ns": alert.ended_ns,
+            "accepted": alert.accepted,
+            "acknowledged": alert.acknowledged,
+            "incident": alert.incident,
+        }
+        for alert in alerts
+    ]
+    if rows:
+        connection.execute(_SAVE, rows)
+    if position is not None:
+        journal.save_position(connection, CONSUMER, position)
+
+
+def acknowledge_members(connection: sa.Connection, incidents: Sequence[str]) -> None:
+    if incidents:
+        connection.execute(
+            sa.update(schema.alerts).where(_row.incident.in_(incidents)).values(acknowledged=True)
+        )
+
+
 class AlertLog:
     def __init__(self, database: Database, series: SeriesIndex) -> None:
         self._database = database
@@ -33,28 +61,12 @@ class AlertLog:
         with self._database.read() as connection:
             return journal.position_of(connection, CONSUMER)
 
-    def save(self, alerts: Sequence[Alert], position: int) -> None:
-        rows = [
-            {
-                "id": alert.id,
-                "series": alert.finding.series,
-                "time_ns": alert.finding.time_ns,
-                "finding": msgspec.json.encode(alert.finding).decode(),
-                "ended_ns": alert.ended_ns,
-                "accepted": alert.accepted,
-                "acknowledged": alert.acknowledged,
-            }
-            for alert in alerts
-        ]
+    def set_verdict(self, id_: str, real: bool | None) -> None:
         with self._database.write() as connection:
-            connection.execute(_SAVE, rows)
-            journal.save_position(connection, CONSUMER, position)
+            connection.execute(sa.update(schema.alerts).where(_row.id == id_).values(real=real))
 
-    def annotate(self, id_: str, **answers: bool | None) -> Alert | None:
-        """Set `acknowledged` or `real`."""
-        with self._database.write() as connection:
-            connection.execute(sa.update(schema.alerts).where(_row.id == id_).values(answers))
-        return self.get(id_)
+    def of_incident(self, id_: str) -> list[Alert]:
+        return self._select(sa.select(schema.alerts).where(_row.incident == id_).order_by(_row.time_ns))
 
     def get(self, id_: str) -> Alert | None:
         return next(iter(self._select(sa.select(schema.alerts).where(_row.id == id_))), None)
@@ -74,7 +86,7 @@ class AlertLog:
                     row.id,
                     self._series[row.series],
                     msgspec.json.decode(row.finding, type=Finding),
-                    *(row.ended_ns, row.accepted, row.acknowledged, row.real),
+                    *(row.ended_ns, row.accepted, row.acknowledged, row.real, row.incident),
                 )
                 for row in connection.execute(query)
             ]

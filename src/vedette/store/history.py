@@ -76,8 +76,7 @@ class History:
         )
         self._room = Batch.empty()  # The tail is the start of this, and grows into it.
         self._changing = threading.Lock()
-        saved = connection.scalar(sa.select(schema.meta.c.value).where(schema.meta.c.name == "totals"))
-        self._totals = np.frombuffer(saved or b"", totals.TOTAL)
+        self._totals = np.frombuffer(schema.meta_value(connection, "totals"), totals.TOTAL)
         self._counted = 0  # How much of the tail is in the totals.
         self._counting = threading.Lock()
         for entry in journal.entries(connection, position):

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from itertools import groupby
@@ -54,9 +53,12 @@ def save_position(connection: sa.Connection, consumer: str, position: int) -> No
 class Journal:
     """Whatever is appended while one commit is being synced shares the next."""
 
-    def __init__(self, database: Database, series: SeriesIndex, keep: Listener) -> None:
+    def __init__(
+        self, database: Database, series: SeriesIndex, keep: Listener, clock: Callable[[], int]
+    ) -> None:
         """`keep` gets each commit before `read` gives it to anyone."""
         self._keep = keep
+        self._clock = clock
         self._database = database
         self._series = series
         with database.read() as connection:
@@ -147,7 +149,7 @@ class Journal:
                 self.waiting -= sum(map(size, group))
 
     def _commit(self, new: list[Entry]) -> None:
-        now_ns = time.time_ns()
+        now_ns = self._clock()
         rows = [
             {
                 "position": position,

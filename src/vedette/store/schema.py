@@ -86,6 +86,35 @@ alerts = sa.Table(
     _required("accepted", sa.Boolean),
     _required("acknowledged", sa.Boolean),
     sa.Column("real", sa.Boolean),
+    sa.Column("incident", sa.Text, index=True),
+)
+
+incidents = sa.Table(
+    "incidents",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("opened_ns", sa.BigInteger, index=True),
+    _required("active", sa.Boolean, index=True),
+    _required("incident", sa.Text),
+)
+
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    _required("id", sa.Integer, primary_key=True),
+    _required("channel", sa.Text),
+    _required("notice", sa.Text),
+)
+
+activity = sa.Table(
+    "activity",
+    metadata,
+    _required("id", sa.Integer, primary_key=True),
+    _required("time_ns", sa.BigInteger),
+    _required("who", sa.Text),
+    _required("action", sa.Text),
+    _required("detail", sa.Text),
+    sa.Column("incident", sa.Text, index=True),
 )
 
 settings = sa.Table(
@@ -125,6 +154,10 @@ tokens = sa.Table(
 def put(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
     """Insert a row, or replace the one with its key."""
     connection.execute(insert(table).prefix_with("OR REPLACE"), row)
+
+
+def meta_value(connection: sa.Connection, name: str) -> bytes:
+    return connection.scalar(sa.select(meta.c.value).where(meta.c.name == name)) or b""
 
 
 def is_current(database: Database) -> bool:

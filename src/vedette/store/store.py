@@ -1,22 +1,23 @@
 """The parts of a data folder, opened together."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-
-import sqlalchemy as sa
 
 from vedette.core.series import SeriesIndex
 from vedette.formats.parquet import Parquet
 from vedette.store import catalog, history, journal, schema, snapshots
+from vedette.store.activity import Activity
 from vedette.store.alerts import AlertLog
 from vedette.store.archiver import Archiver
 from vedette.store.database import Database
 from vedette.store.folder import Folder
 from vedette.store.history import History
 from vedette.store.inbox import Inbox
+from vedette.store.incidents import Incidents
 from vedette.store.journal import Journal
+from vedette.store.outbox import Outbox
 from vedette.store.snapshots import Snapshots
 from vedette.store.tokens import Tokens
 
@@ -39,6 +40,9 @@ class Store(Stored):
     archiver: Archiver
     snapshots: Snapshots
     alerts: AlertLog
+    incidents: Incidents
+    outbox: Outbox
+    activity: Activity
     tokens: Tokens
     inbox: Inbox
 
@@ -83,29 +87,30 @@ def read_store(folder: Folder) -> Iterator[Stored]:
 
 
 @contextmanager
-def own_store(folder: Folder) -> Iterator[Store]:
+def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterator[Store]:
     with ExitStack() as stack:
         stack.enter_context(folder.owned())
         database = stack.enter_context(closing(Database(folder.catalog)))
         schema.migrate(database)
         with database.read() as connection:
-            site = connection.execute(
-                sa.select(schema.meta.c.value).where(schema.meta.c.name == "site")
-            ).scalar_one()
+            site = schema.meta_value(connection, "site")
             series = catalog.load_series(connection)
             readings = History(connection, folder.history, stack.enter_context(closing(Parquet())))
         store = Store(
             *(database, series, readings),
             site=site.decode(),
-            journal=stack.enter_context(closing(Journal(database, series, readings.follow))),
-            archiver=Archiver(database, readings, time.time_ns()),
+            journal=stack.enter_context(closing(Journal(database, series, readings.follow, clock))),
+            archiver=Archiver(database, readings, clock()),
             snapshots=stack.enter_context(closing(Snapshots(folder.snapshots))),
             alerts=AlertLog(database, series),
+            incidents=Incidents(database),
+            outbox=Outbox(database),
+            activity=Activity(database),
             tokens=Tokens(database),
             inbox=Inbox(folder.inbox),
         )
         yield store
         store.journal.close()
-        store.archiver.archive(time.time_ns())
+        store.archiver.archive(clock())
         store.trim()
         database.shrink()

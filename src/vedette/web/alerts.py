@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Response
 from msgspec import Struct
 
+from vedette.core.access import Grant
 from vedette.core.alert import Alert
 from vedette.core.errors import NotFoundError
 from vedette.web.access import ThisSite, needs
@@ -32,34 +33,43 @@ def list_alerts(site: ThisSite, page: Annotated[Page, Depends()], open: bool = F
     """Newest first: open and closed ones, or with `open` only those whose condition still holds."""
     alerts = site.store.alerts
     return page.reply(
-        [_shown(alert) for alert in alerts.newest(page.limit, page.offset, open)], alerts.count(open)
+        [shown_alert(alert) for alert in alerts.newest(page.limit, page.offset, open)], alerts.count(open)
     )
 
 
 @router.get("/{id}", dependencies=[needs("view")])
 def get_alert(alert: ThatAlert) -> Response:
-    return json_reply(_shown(alert))
+    return json_reply(shown_alert(alert))
 
 
-@router.post("/{id}/ack", dependencies=[needs("respond")])
-def acknowledge(site: ThisSite, alert: ThatAlert) -> Response:
-    """Say that someone has seen the alert."""
-    return json_reply(_shown(site.acknowledge(alert)))
+@router.post("/{id}/ack")
+def acknowledge(site: ThisSite, grant: Annotated[Grant, needs("respond")], alert: ThatAlert) -> Response:
+    """Say that someone has seen the alert, and so its incident."""
+    site.responder.acknowledge(alert.incident or alert.id, grant.who)
+    return json_reply(shown_alert(_named(site, alert.id)))
 
 
-@router.post("/{id}/verdict", dependencies=[needs("respond")], openapi_extra=documented(Answer))
-def give_verdict(site: ThisSite, alert: ThatAlert, answer: Annotated[Answer, json_body(Answer)]) -> Response:
+@router.post("/{id}/verdict", openapi_extra=documented(Answer))
+def give_verdict(
+    site: ThisSite,
+    grant: Annotated[Grant, needs("respond")],
+    alert: ThatAlert,
+    answer: Annotated[Answer, json_body(Answer)],
+) -> Response:
     """Say whether the alert was real or a false alarm. `null` takes an earlier verdict back."""
-    return json_reply(_shown(site.verdict(alert, answer.real)))
+    site.verdict(alert, answer.real, grant.who)
+    return json_reply(shown_alert(_named(site, alert.id)))
 
 
-def _shown(alert: Alert) -> dict[str, Any]:
-    fields = ("kind", "state", "time", "ended", "summary", "acknowledged", "real")
+def shown_alert(alert: Alert) -> dict[str, Any]:
+    fields = ("kind", "state", "time", "ended", "summary", "acknowledged", "real", "incident")
     return {
         "id": alert.id,
         "device": alert.source.device,
         "metric": alert.source.metric,
         "tags": dict(alert.source.tags),
         **{field: getattr(alert, field) for field in fields},
+        "severity": alert.finding.severity,
+        "rule": alert.finding.rule or None,
         "evidence": alert.finding.evidence,
     }

@@ -60,7 +60,7 @@ def add_strike(
 ) -> Response:
     """Strike out a period's readings. They stay stored, but are no longer shown, exported or learned from."""
     series = find_series(site, asked.device, asked.metric, list(map("=".join, asked.tags.items())))
-    strike = site.strike(Strike(series, *asked.bounds(site), asked.reason, grant.name, site.clock()))
+    strike = site.strike(Strike(series, *asked.bounds(site), asked.reason, grant.who, site.clock()))
     return json_reply({"id": strike.id})
 
 

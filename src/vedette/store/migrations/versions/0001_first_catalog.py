@@ -52,6 +52,15 @@ def upgrade() -> None:
         {"series": small, "time_ns": big, "finding": text, "accepted": flag, "acknowledged": flag},
         ended_ns=big,
         real=flag,
+        incident=text,
+    )
+    _create("incidents", {"id": text}, {"opened_ns": big, "active": flag, "incident": text})
+    _create("outbox", {"id": small}, {"channel": text, "notice": text})
+    _create(
+        "activity",
+        {"id": small},
+        {"time_ns": big, "who": text, "action": text, "detail": text},
+        incident=text,
     )
     _create(
         "tokens",
@@ -60,7 +69,12 @@ def upgrade() -> None:
         device=text,
         expires_ns=big,
     )
-    op.create_index("ix_alerts_time_ns", "alerts", ["time_ns"])
-    op.create_index("ix_alerts_ended_ns", "alerts", ["ended_ns"])
+    for table, columns in {
+        "alerts": ["time_ns", "ended_ns", "incident"],
+        "incidents": ["opened_ns", "active"],
+        "activity": ["incident"],
+    }.items():
+        for column in columns:
+            op.create_index(f"ix_{table}_{column}", table, [column])
     op.create_index("ix_tokens_digest", "tokens", ["digest"], unique=True)
     op.bulk_insert(meta, [{"name": "site", "value": secrets.token_hex(8).encode()}])

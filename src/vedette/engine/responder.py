@@ -1,0 +1,153 @@
+"""The desk on a data folder: an alert is stored with its incident and its messages, or not at all."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from vedette.core.alert import Alert
+from vedette.core.errors import NotFoundError
+from vedette.core.findings import Change, Finding, Severity
+from vedette.core.incident import Changes, Incident, Pause
+from vedette.core.series import Series
+from vedette.core.times import EARLIEST, MINUTE, SECOND
+from vedette.respond import routing
+from vedette.respond.alerts import AlertBook
+from vedette.respond.desk import Desk, LastReading
+from vedette.respond.settings import DeskSettings
+from vedette.store import alerts as alert_rows
+from vedette.store.activity import add_acts
+from vedette.store.incidents import put_incidents, put_memory
+from vedette.store.outbox import add_notices
+from vedette.store.store import Store
+
+OWN_DEVICE, OWN_WATCHER = "Vedette", "vedette"
+WORTH_TELLING_OF_DOWNTIME = 3 * MINUTE
+
+
+class Responder:
+    """Usable from any thread. What can't be stored now is kept, and stored with the next change."""
+
+    def __init__(self, store: Store, clock: Callable[[], int]) -> None:
+        self._store = store
+        self._clock = clock
+        self._desk = Desk(store.incidents.active(), store.incidents.memory())
+        self._lock = threading.RLock()
+        self._alerts: list[Alert] = []
+        self._position: int | None = None
+        self._reviewed_ns = 0
+        self._own = AlertBook(store.series, store.site)
+        for alert in store.alerts.newest(only_open=True):
+            if alert.finding.watcher == OWN_WATCHER:
+                self._own.enter(alert.finding)
+        self.last_reading: LastReading = lambda series: EARLIEST
+        self.listeners: list[Callable[[], None]] = []
+        """Told when messages have been put in the outbox."""
+
+    @property
+    def settings(self) -> DeskSettings:
+        return self._desk.settings
+
+    def configure(self, settings: DeskSettings) -> None:
+        with self._lock:
+            self._desk.settings = settings
+
+    def take(self, changed: Sequence[tuple[Alert, bool]], position: int) -> None:
+        """Alerts that opened or closed up to a position of the journal, each with whether it was imported."""
+        with self._working() as now_ns:
+            self._alerts += [self._desk.take(alert, now_ns, imported) for alert, imported in changed]
+            if changed:
+                self._position = position
+
+    def review(self) -> None:
+        """Let time pass. It costs nothing more than once a second."""
+        if abs(self._clock() - self._reviewed_ns) >= SECOND:
+            with self._working() as self._reviewed_ns:
+                self._desk.review(self._reviewed_ns, self.last_reading, everything=True)
+
+    def was_down(self, since_ns: int) -> None:
+        with self._working() as now_ns:
+            if now_ns - since_ns >= WORTH_TELLING_OF_DOWNTIME:
+                self._desk.changes.notices += routing.downtime(since_ns, self.settings, now_ns)
+
+    def report(self, part: str, kind: str, trouble: str | None, severity: Severity = "warning") -> None:
+        """Say that a part of Vedette itself is in trouble, or with None, that it isn't. Repeats are fine."""
+        series = Series(OWN_DEVICE, part)
+        if trouble is None and self._store.series.find(series) is None:
+            return
+        if (id_ := self._store.series.find(series)) is None:
+            id_ = self._store.series.add(series)
+            self._store.journal.append().result()
+        with self._working() as now_ns:
+            change: Change = "ended" if trouble is None else "began"
+            finding = Finding(
+                OWN_WATCHER, id_, kind, change, now_ns, summary=trouble or "", severity=severity
+            )
+            if alert := self._own.enter(finding):
+                self._alerts.append(self._desk.take(alert, now_ns))
+
+    def acknowledge(self, id_: str, who: str) -> Incident:
+        with self._working() as now_ns:
+            self._desk.acknowledge(incident := self.incident(id_), who, now_ns)
+        return incident
+
+    def shelve(self, id_: str, for_ns: int, who: str) -> Incident:
+        with self._working() as now_ns:
+            self._desk.shelve(incident := self.incident(id_), for_ns, who, now_ns)
+            self._desk.review(now_ns, self.last_reading, everything=True)
+        return incident
+
+    def note(self, id_: str, action: str, detail: str, who: str) -> None:
+        with self._working() as now_ns:
+            self._desk.log(self.incident(id_), now_ns, action, detail, who)
+
+    def pause(self, pause: Pause) -> None:
+        with self._working() as now_ns:
+            self._desk.pause(pause, now_ns)
+
+    def resume(self, id_: str, who: str) -> None:
+        with self._working() as now_ns:
+            pause = next((pause for pause in self._desk.pauses if pause.id == id_), None)
+            if pause is None:
+                raise NotFoundError(f'There is no pause "{id_}".')
+            self._desk.resume(pause, who, now_ns)
+
+    def pauses(self) -> list[Pause]:
+        """Those that hold or are to come."""
+        now_ns = self._clock()
+        return [pause for pause in self._desk.pauses if pause.end_ns is None or pause.end_ns > now_ns]
+
+    def is_paused(self, device: str) -> bool:
+        return self._desk.is_paused(device, self.settings.whereabouts(device)[0], self._clock())
+
+    def incident(self, id_: str) -> Incident:
+        desk = self._desk
+        incident = desk.active.get(id_) or desk.changes.incidents.get(id_) or self._store.incidents.get(id_)
+        if incident is None:
+            raise NotFoundError(f'There is no incident "{id_}".')
+        return incident
+
+    @contextmanager
+    def _working(self) -> Iterator[int]:
+        with self._lock:
+            yield (now_ns := self._clock())
+            self._desk.review(now_ns, self.last_reading, everything=False)
+            changes = self._desk.changes
+            if not (changes or self._alerts):
+                return
+            self._save(changes)
+            self._desk.changes, self._alerts, self._position = Changes(), [], None
+        if changes.notices:
+            for listener in self.listeners:
+                listener()
+
+    def _save(self, changes: Changes) -> None:
+        with self._store.database.write() as connection:
+            alert_rows.put_alerts(connection, self._alerts, self._position)
+            put_incidents(connection, changes.incidents.values())
+            alert_rows.acknowledge_members(
+                connection, [one.id for one in changes.incidents.values() if one.acknowledged]
+            )
+            add_notices(connection, changes.notices)
+            add_acts(connection, changes.acts)
+            if changes.memory:
+                put_memory(connection, changes.memory)

@@ -1,0 +1,77 @@
+"""The words of messages. The gist comes first, since a lock screen or a text message shows little."""
+
+from collections.abc import Sequence
+from zoneinfo import ZoneInfo
+
+from vedette.core import words
+from vedette.core.alert import Alert
+from vedette.core.incident import Incident, Member
+from vedette.core.times import MINUTE, to_datetime
+
+LINES_SHOWN = 6
+WORTH_AN_AGE = 5 * MINUTE
+
+_KINDS = {
+    "spike": "Spike",
+    "shift": "Level shift",
+    "drift": "Slow drift",
+    "rhythm": "Off its rhythm",
+    "stuck": "Stuck",
+    "glitch": "Sensor glitch",
+    "relation": "Broken relation",
+}
+
+Text = tuple[str, str]
+"""A title and a body."""
+
+
+def title_of(alert: Alert) -> str:
+    source, finding = alert.source, alert.finding
+    what = finding.rule or _KINDS.get(finding.kind) or finding.kind.capitalize()
+    return f"{what}: {source.device_title or source.device or source.metric}"
+
+
+def raised(members: Sequence[Member], now_ns: int, zone: ZoneInfo, again: bool) -> Text:
+    """`members` has the most severe first."""
+    lead, others = members[0], len({member.device for member in members}) - 1
+    prefix = ("CRITICAL " if lead.severity == "critical" else "") + ("Reminder. " if again else "")
+    title = prefix + lead.title + (f" and {words.count(others, 'more device')}" if others else "")
+    lines = _listed([member.summary for member in members])
+    if now_ns - lead.time_ns > WORTH_AN_AGE:
+        lines.insert(
+            1, f"That was {words.duration(now_ns - lead.time_ns)} ago, at {_clock(lead.time_ns, zone)}."
+        )
+    if lead.place:
+        lines.append(f"Place: {lead.place}")
+    return title, "\n".join(lines)
+
+
+def cleared(incident: Incident) -> Text:
+    lasted = words.duration(max(0, (incident.closed_ns or 0) - incident.opened_ns))
+    return f"All clear. {incident.lead.title}", f"It is over, after {lasted}."
+
+
+def while_offline(members: Sequence[Member], zone: ZoneInfo) -> Text:
+    lead = "This happened while offline, and was over before the readings arrived."
+    return f"While offline. {members[0].title}", "\n".join([lead, *_dated(members, zone)])
+
+
+def digest(members: Sequence[Member], zone: ZoneInfo) -> Text:
+    return f"Daily digest: {words.count(len(members), 'minor thing')}", "\n".join(_dated(members, zone, 30))
+
+
+def downtime(down_ns: int, up_ns: int, zone: ZoneInfo) -> Text:
+    span = f"{words.duration(up_ns - down_ns)}, from {_clock(down_ns, zone)} to {_clock(up_ns, zone)}"
+    return "Vedette is running again", f"Nothing was watched for {span}."
+
+
+def _dated(members: Sequence[Member], zone: ZoneInfo, most: int = LINES_SHOWN) -> list[str]:
+    return _listed([f"{_clock(member.time_ns, zone)}: {member.summary}" for member in members], most)
+
+
+def _listed(lines: list[str], most: int = LINES_SHOWN) -> list[str]:
+    return lines if len(lines) <= most else [*lines[: most - 1], f"And {len(lines) - most + 1:,} more."]
+
+
+def _clock(time_ns: int, zone: ZoneInfo) -> str:
+    return f"{to_datetime(time_ns, zone):%a %d %b %H:%M}"

@@ -1,0 +1,37 @@
+"""Who did what and when: the audit log, of which each incident's timeline is a part."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from msgspec import structs
+
+from vedette.core.incident import Act
+from vedette.store import schema
+from vedette.store.database import Database
+
+_row = schema.activity.c
+
+
+def add_acts(connection: sa.Connection, acts: Sequence[Act]) -> None:
+    if acts:
+        connection.execute(sa.insert(schema.activity), [structs.asdict(act) for act in acts])
+
+
+class Activity:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, act: Act) -> None:
+        with self._database.write() as connection:
+            add_acts(connection, [act])
+
+    def newest(self, limit: int | None = None, offset: int = 0, incident: str | None = None) -> list[Act]:
+        query = sa.select(*(_row[field] for field in Act.__struct_fields__)).order_by(_row.id.desc())
+        if incident is not None:
+            query = query.where(_row.incident == incident)
+        with self._database.read() as connection:
+            return [Act(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+
+    def count(self) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(sa.select(sa.func.count(_row.id))) or 0

@@ -1,0 +1,70 @@
+"""Stored incidents."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from vedette.core.incident import DeskMemory, Incident
+from vedette.core.times import EARLIEST, LATEST
+from vedette.store import schema
+from vedette.store.database import Database
+
+_row = schema.incidents.c
+_decode = msgspec.json.Decoder(Incident).decode
+
+
+def put_incidents(connection: sa.Connection, incidents: Iterable[Incident]) -> None:
+    rows = [
+        {
+            "id": incident.id,
+            "opened_ns": incident.opened_ns,
+            "active": incident.is_active,
+            "incident": msgspec.json.encode(incident).decode(),
+        }
+        for incident in incidents
+    ]
+    if rows:
+        connection.execute(sa.insert(schema.incidents).prefix_with("OR REPLACE"), rows)
+
+
+def put_memory(connection: sa.Connection, memory: DeskMemory) -> None:
+    schema.put(connection, schema.meta, name="desk", value=msgspec.json.encode(memory))
+
+
+class Incidents:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, id_: str) -> Incident | None:
+        return next(iter(self._select(sa.select(_row.incident).where(_row.id == id_))), None)
+
+    def active(self) -> list[Incident]:
+        """Those that are open, held or shelved, newest first."""
+        return self._select(sa.select(_row.incident).where(_row.active).order_by(_row.opened_ns.desc()))
+
+    def search(
+        self, limit: int, offset: int = 0, text: str = "", start_ns: int = EARLIEST, end_ns: int = LATEST
+    ) -> tuple[list[Incident], int]:
+        """A page of those that opened in the period and have an alert with that text, and how many do."""
+        wanted: sa.ColumnElement[bool] = _row.opened_ns.between(start_ns, end_ns)
+        if text:
+            alerts = schema.alerts.c
+            words = [
+                sa.func.json_extract(alerts.finding, f"$.{field}") for field in ("summary", "rule", "kind")
+            ]
+            mentions = sa.or_(*(field.icontains(text, autoescape=True) for field in words))
+            wanted &= _row.id.in_(sa.select(alerts.incident).where(mentions))
+        with self._database.read() as connection:
+            total = connection.scalar(sa.select(sa.func.count(_row.id)).where(wanted)) or 0
+        query = sa.select(_row.incident).where(wanted).order_by(_row.opened_ns.desc(), _row.id)
+        return self._select(query.limit(limit).offset(offset)), total
+
+    def memory(self) -> DeskMemory:
+        with self._database.read() as connection:
+            return msgspec.json.decode(schema.meta_value(connection, "desk") or b"{}", type=DeskMemory)
+
+    def _select(self, query: sa.Select[Any]) -> list[Incident]:
+        with self._database.read() as connection:
+            return [_decode(text) for text in connection.scalars(query)]

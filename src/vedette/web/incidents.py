@@ -1,0 +1,162 @@
+"""Routes for incidents, pauses and the audit log."""
+
+import secrets
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Response
+from msgspec import Meta, Struct
+
+from vedette.core.access import Grant
+from vedette.core.errors import InputError
+from vedette.core.incident import Act, Incident, Pause
+from vedette.core.times import DAY, EARLIEST, LATEST, parse_bound, parse_duration, to_seconds
+from vedette.web.access import ThisSite, needs
+from vedette.web.alerts import shown_alert
+from vedette.web.bodies import documented, json_body
+from vedette.web.replies import Page, json_reply
+
+LONGEST_SHELVING = 30 * DAY
+
+router = APIRouter(prefix="/api", tags=["Incidents"])
+
+Responding = Annotated[Grant, needs("respond")]
+Remark = Annotated[str, Meta(max_length=4000)]
+
+
+class Shelving(Struct, forbid_unknown_fields=True, rename={"span": "for"}):
+    span: str = "1h"
+
+
+class Note(Struct, forbid_unknown_fields=True):
+    text: Remark
+
+
+class Pausing(Struct, forbid_unknown_fields=True, rename={"span": "for"}):
+    device: str = "*"
+    place: str = "*"
+    start: float | str | None = None
+    end: float | str | None = None
+    span: str | None = None
+    note: Remark = ""
+
+
+@router.get("/incidents", dependencies=[needs("view")])
+def list_incidents(
+    site: ThisSite,
+    page: Annotated[Page, Depends()],
+    open: bool = False,
+    text: str = "",
+    start: str | None = None,
+    end: str | None = None,
+) -> Response:
+    """Newest first: those that still hold, or those that opened in a period and mention a text."""
+    if open:
+        found = [incident for incident in site.store.incidents.active() if incident.closed_ns is None]
+        return page.reply([_shown(one) for one in found[page.offset : page.offset + page.limit]], len(found))
+    period = parse_bound(start, site.zone, EARLIEST), parse_bound(end, site.zone, LATEST)
+    found, total = site.store.incidents.search(page.limit, page.offset, text, *period)
+    return page.reply([_shown(incident) for incident in found], total)
+
+
+@router.get("/incidents/{id}", dependencies=[needs("view")])
+def get_incident(site: ThisSite, id: str) -> Response:
+    """With its alerts, and the timeline of what was done."""
+    incident = _shown(site.responder.incident(id))
+    alerts = [shown_alert(alert) for alert in site.store.alerts.of_incident(id)]
+    timeline = [_shown_act(act) for act in reversed(site.store.activity.newest(incident=id))]
+    return json_reply({**incident, "alerts": alerts, "timeline": timeline})
+
+
+@router.post("/incidents/{id}/ack")
+def acknowledge_incident(site: ThisSite, grant: Responding, id: str) -> Response:
+    """Someone has seen it. That ends reminders and escalation, until it gets worse."""
+    return json_reply(_shown(site.responder.acknowledge(id, grant.who)))
+
+
+@router.post("/incidents/{id}/shelve", openapi_extra=documented(Shelving))
+def shelve_incident(
+    site: ThisSite, grant: Responding, id: str, asked: Annotated[Shelving, json_body(Shelving)]
+) -> Response:
+    """Quiet for a while, unless it gets worse. `"for": "0s"` takes it off the shelf."""
+    if (for_ns := parse_duration(asked.span)) > LONGEST_SHELVING:
+        raise InputError("An incident can be shelved for 30 days at most. Take the device out of service.")
+    return json_reply(_shown(site.responder.shelve(id, for_ns, grant.who)))
+
+
+@router.post("/incidents/{id}/notes", status_code=204, openapi_extra=documented(Note))
+def add_note(site: ThisSite, grant: Responding, id: str, note: Annotated[Note, json_body(Note)]) -> None:
+    site.responder.note(id, "noted", note.text, grant.who)
+
+
+@router.post("/pauses", openapi_extra=documented(Pausing))
+def add_pause(site: ThisSite, grant: Responding, asked: Annotated[Pausing, json_body(Pausing)]) -> Response:
+    """A maintenance window or, with no `end` and no `for`, out of service. Alerts are kept but not sent."""
+    start_ns = parse_bound(asked.start, site.zone, site.clock())
+    end_ns = (
+        min(start_ns + parse_duration(asked.span), LATEST)
+        if asked.span
+        else parse_bound(asked.end, site.zone, LATEST)
+    )
+    if end_ns <= start_ns:
+        raise InputError("A pause must end after it starts.")
+    if end_ns == LATEST and asked.device == asked.place == "*":
+        raise InputError("That would silence everything for good. Name a device or a place, or give an end.")
+    pause = Pause(
+        id=secrets.token_hex(4),
+        device=asked.device,
+        place=asked.place,
+        start_ns=start_ns,
+        end_ns=None if end_ns == LATEST else end_ns,
+        who=grant.who,
+        note=asked.note,
+    )
+    site.responder.pause(pause)
+    return json_reply(_shown_pause(pause))
+
+
+@router.get("/pauses", dependencies=[needs("view")])
+def list_pauses(site: ThisSite) -> Response:
+    return json_reply([_shown_pause(pause) for pause in site.responder.pauses()])
+
+
+@router.delete("/pauses/{id}", status_code=204)
+def remove_pause(site: ThisSite, grant: Responding, id: str) -> None:
+    """What still holds is then sent."""
+    site.responder.resume(id, grant.who)
+
+
+@router.get("/audit", dependencies=[needs("administer")])
+def list_activity(site: ThisSite, page: Annotated[Page, Depends()]) -> Response:
+    """Who did what and when, newest first."""
+    activity = site.store.activity
+    return page.reply([_shown_act(act) for act in activity.newest(page.limit, page.offset)], activity.count())
+
+
+def _shown(incident: Incident) -> dict[str, Any]:
+    return {
+        "id": incident.id,
+        **{
+            field: getattr(incident.lead, field)
+            for field in ("title", "summary", "severity", "device", "place")
+        },
+        "state": incident.state,
+        "acknowledged": incident.acknowledged,
+        "count": incident.count,
+        "time": to_seconds(incident.opened_ns),
+        "ended": _seconds(incident.closed_ns),
+        "shelved_until": _seconds(incident.shelved_until_ns or None),
+    }
+
+
+def _shown_pause(pause: Pause) -> dict[str, Any]:
+    fields = {field: getattr(pause, field) for field in ("id", "device", "place", "who", "note")}
+    return {**fields, "start": to_seconds(pause.start_ns), "end": _seconds(pause.end_ns)}
+
+
+def _shown_act(act: Act) -> dict[str, Any]:
+    fields = {field: getattr(act, field) for field in ("who", "action", "detail", "incident")}
+    return {"time": to_seconds(act.time_ns), **fields}
+
+
+def _seconds(time_ns: int | None) -> float | None:
+    return None if time_ns is None else to_seconds(time_ns)

@@ -1,0 +1,198 @@
+"""Timelines: these alerts and answers in, those messages out. Times are minutes from Monday, 00:00."""
+
+import msgspec
+from msgspec import structs
+
+from tests.samples import START_S
+from vedette.core.alert import Alert
+from vedette.core.findings import Finding
+from vedette.core.incident import Changes, DeskMemory, Incident, Pause
+from vedette.core.series import Series
+from vedette.core.settings import decode_settings
+from vedette.core.times import HOUR, MINUTE, SECOND
+from vedette.respond.desk import Desk
+from vedette.respond.settings import Channel, DeskSettings, Maintenance
+
+
+def at(minute):
+    return START_S * SECOND + round(minute * MINUTE)
+
+
+class Timeline:
+    """The desk is stored and loaded again after every step, as if the server had been killed."""
+
+    def __init__(self, *channels, maintenance=()):
+        channels = [
+            decode_settings({"url": f"json://{n}", "name": str(n), **one}, Channel)
+            for n, one in enumerate(channels or [{}])
+        ]
+        self.settings = DeskSettings(
+            channels=tuple(channels),
+            maintenance=decode_settings(maintenance, tuple[Maintenance, ...]),
+            whereabouts=lambda device: (device.rpartition("/")[0], ""),
+        )
+        self.names = {channel.key: channel.name for channel in channels}
+        self.incidents, self.memory, self.now, self.behind, self.notices = {}, b"{}", 0, 0, []
+        self.count = 0
+        self.restart()
+
+    def restart(self):
+        incidents = [msgspec.json.decode(saved, type=Incident) for saved in self.incidents.values()]
+        self.desk = Desk(
+            [one for one in incidents if one.is_active], msgspec.json.decode(self.memory, type=DeskMemory)
+        )
+        self.desk.settings = self.settings
+
+    def begin(self, device="freezer", severity="warning", kind="shift", rule="", ago=0, imported=False):
+        self.count += 1
+        index = -1 if kind == "silent" else 0
+        finding = Finding(
+            "w", 0, kind, "began", at(self.now - ago), index, f"{device} is odd.", {}, severity, rule
+        )
+        return self.desk.take(Alert(str(self.count), Series(device, "heat"), finding), at(self.now), imported)
+
+    def end(self, alert, accepted=False):
+        self.desk.take(structs.replace(alert, ended_ns=at(self.now), accepted=accepted), at(self.now))
+
+    def wait(self, minutes=0):
+        """What is sent from now until then, as (minute, channel, kind)."""
+        sent = []
+        for step in range(2 * minutes + 1):
+            self.now += 0.5 * bool(step)
+            self.desk.review(at(self.now), lambda series: at(self.now - self.behind), everything=True)
+            changes, self.desk.changes = self.desk.changes, Changes()
+            self.incidents |= {id_: msgspec.json.encode(one) for id_, one in changes.incidents.items()}
+            self.memory = msgspec.json.encode(changes.memory) if changes.memory else self.memory
+            self.notices += changes.notices
+            sent += [(self.now, self.names[notice.channel], notice.kind) for notice in changes.notices]
+        self.restart()
+        return sent
+
+    def incident(self, alert):
+        return self.desk.active[alert.incident]
+
+
+def test_one_problem_is_one_message_and_one_all_clear():
+    timeline = Timeline()
+    first = timeline.begin("store/freezer")
+    assert timeline.wait(5) == [(0, "0", "alert")]
+    others = [timeline.begin("store/freezer"), timeline.begin("store/door")]
+    assert {alert.incident for alert in others} == {first.incident}
+    timeline.end(first)
+    assert timeline.wait(120) == []
+    for alert in others:
+        timeline.end(alert)
+    assert timeline.wait(5) == [(125, "0", "clear")]
+    assert timeline.desk.active == {}
+
+
+def test_other_devices_and_later_troubles_are_other_incidents():
+    timeline = Timeline()
+    timeline.begin("freezer"), timeline.begin("pond")
+    assert len(timeline.wait(90)) == 2
+    timeline.begin("freezer")
+    assert len(timeline.wait()) == 1
+
+
+def test_a_worse_member_is_told_even_after_an_acknowledgement():
+    timeline = Timeline()
+    first = timeline.begin()
+    timeline.wait(1)
+    timeline.desk.acknowledge(timeline.incident(first), "operator", at(1))
+    timeline.begin(severity="alarm", rule="Freezer too warm")
+    assert timeline.wait(30) == [(1, "0", "alert")]
+    assert timeline.notices[-1].title == "Freezer too warm: freezer"
+
+
+def test_a_failed_gateway_is_one_message():
+    timeline, sent = Timeline(), []
+    for wave in range(5):
+        for sensor in range(10):
+            timeline.begin(f"sensor {wave}-{sensor}", kind="silent")
+        sent += timeline.wait(1)
+    assert sent == [(0.5, "0", "alert")]
+    assert timeline.notices[0].title == "Silent: sensor 0-0 and 9 more devices"
+
+
+def test_a_critical_incident_repeats_and_escalates_until_it_is_acknowledged():
+    timeline = Timeline({}, {"after": "15m"})
+    alert = timeline.begin(severity="critical", rule="Smoke")
+    assert timeline.wait(16) == [(0, "0", "alert"), (10, "0", "reminder"), (15, "1", "alert")]
+    assert timeline.notices[0].title == "CRITICAL Smoke: freezer"
+    timeline.desk.acknowledge(timeline.incident(alert), "operator", at(16))
+    assert timeline.wait(60) == []
+    timeline.end(alert)
+    assert timeline.wait() == [(76, "0", "clear"), (76, "1", "clear")]
+
+
+def test_routes_go_by_severity_place_and_hour():
+    timeline = Timeline(
+        {"severity": "alarm"},
+        {"place": "barn"},
+        {"hours": "02:00-03:00", "remind": "40m"},
+        {"device": "store/*"},
+    )
+    timeline.begin("store/freezer")
+    assert timeline.wait(240) == [(0, "3", "alert"), (120, "2", "alert"), (160, "2", "reminder")]
+
+
+def test_a_shelved_incident_is_quiet_when_it_recurs_and_comes_back_when_due():
+    timeline = Timeline()
+    alert = timeline.begin()
+    timeline.wait()
+    timeline.desk.shelve(timeline.incident(alert), 3 * HOUR, "operator", at(0))
+    timeline.end(alert)
+    assert timeline.wait(100) == []
+    timeline.begin()
+    assert timeline.wait(100) == [(180, "0", "alert")]
+
+
+def test_what_outlasts_maintenance_is_told_when_that_ends():
+    timeline = Timeline(maintenance=[{"hours": "Mon 00:00-01:00", "device": "freezer"}])
+    timeline.desk.pause(pause := Pause(id="1", device="pump", start_ns=at(0)), at(0))
+    passing = timeline.begin("freezer")
+    timeline.begin("pump")
+    assert timeline.wait(10) == []
+    timeline.end(passing)
+    timeline.begin("freezer")
+    assert timeline.wait(90) == [(60, "0", "alert")]
+    timeline.desk.resume(pause, "operator", at(100))
+    assert timeline.wait() == [(100, "0", "alert")]
+
+
+def test_a_backlogs_excursions_are_one_message_once_it_has_caught_up():
+    timeline = Timeline()
+    for timeline.behind in (600, 400, 200):
+        for rule in ("Too warm", "", "Too cold"):
+            timeline.end(timeline.begin(severity="alarm", rule=rule, ago=timeline.behind))
+        assert timeline.wait() == []
+    timeline.behind = 0
+    assert timeline.wait(10) == [(0, "0", "offline")]
+    assert timeline.desk.active == {}
+
+
+def test_old_news_that_still_holds_is_told_with_its_age_when_the_series_stops_gaining():
+    timeline = Timeline()
+    timeline.behind = 120
+    timeline.begin(ago=180)
+    assert timeline.wait(5) == [(1, "0", "alert")]
+    assert "That was 3 hours ago" in timeline.notices[0].body
+
+
+def test_an_import_pages_nobody_and_hides_nothing_live():
+    timeline = Timeline()
+    timeline.end(timeline.begin(rule="Too warm", imported=True))
+    timeline.begin(severity="critical", imported=True)
+    assert timeline.wait(30) == []
+    timeline.begin()
+    assert timeline.wait() == [(30, "0", "alert")]
+
+
+def test_minor_things_and_new_normals_wait_for_the_digest():
+    timeline = Timeline()
+    timeline.begin("remote", severity="minor", rule="Low battery")
+    shift = timeline.begin()
+    assert timeline.wait(1) == [(0, "0", "alert")]
+    timeline.end(shift, accepted=True)
+    assert timeline.wait(48 * 60) == [(480, "0", "digest")]
+    assert "still changed" in timeline.notices[-1].body and "remote" in timeline.notices[-1].body
