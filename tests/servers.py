@@ -35,7 +35,7 @@ def eventually(probe, timeout_s=30.0):
 class Server:
     def __init__(self, folder, *options, command="serve", program=VEDETTE, environment=ENVIRONMENT):
         self.folder = folder
-        self._arguments = [*program, command, "--data", folder, "--port", "0", *options]
+        self._arguments = [*program, command, "--data", folder, "--port", "0", "--mqtt-port", "0", *options]
         self._environment = environment
         self._log = Path(f"{folder}.log")
 
@@ -48,6 +48,7 @@ class Server:
         assert isinstance(ready, re.Match), self.log
         self.url = ready[1]
         self.port = httpx.URL(self.url).port
+        self.mqtt_port = int(eventually(lambda: re.search(r"broker is at \S+:(\d+)\n", self.log))[1])
         self.http = self.client(ADMIN)
         return self
 

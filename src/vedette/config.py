@@ -16,6 +16,7 @@ from msgspec import inspect, structs
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.link import Link
 from vedette.connect.supervisor import Wanted
+from vedette.connect.tls import TlsSettings
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.settings import HIDDEN, Section, decode_settings, encode_settings
 from vedette.core.zones import find_zone
@@ -31,6 +32,7 @@ from vedette.store.settings import Entries, load_entries, save_entry
 class Config(Section, frozen=True):
     timezone: str | None = None
     sensitivity: Sensitivity = 0.5
+    tls: TlsSettings | None = None
     series: tuple[SeriesSettings, ...] = ()
     device: tuple[DeviceSettings, ...] = ()
     notify: tuple[Channel, ...] = ()

@@ -1,17 +1,20 @@
 """Wires the parts together, and starts and stops them."""
 
 import asyncio
+import logging
 import os
 import signal
 import socket
+import ssl
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 
 import uvicorn
 
 from vedette.config import Config, Settings
 from vedette.connect.computer import Computer, ComputerSettings
+from vedette.connect.mqtt.broker import Broker
 from vedette.connect.supervisor import Supervisor, Wanted
 from vedette.core.access import Grant, Role
 from vedette.core.errors import VedetteError
@@ -22,6 +25,10 @@ from vedette.simulate.site import BANNER, SimulatedSite
 from vedette.store.folder import Folder
 from vedette.web.app import HEADERS, create_app
 
+log = logging.getLogger(__name__)
+
+MQTT_PORT, MQTT_TLS_PORT = 1883, 8883
+
 
 @dataclass(frozen=True)
 class Server:
@@ -29,17 +36,21 @@ class Server:
     config: Config
     host: str
     port: int
+    mqtt_port: int | None = None
+    """By default the usual one, if it is free."""
     banner: str = ""
     prepare: Callable[[Site], Wanted] = lambda site: {}
     """Called before anything runs in the background. It gives further links to run."""
 
-    def run(self, on_ready: Callable[[Site, str], None]) -> None:
-        """Serve until interrupted or terminated. `on_ready` is given the address."""
+    def run(self, on_ready: Callable[[Site, str, str | None], None]) -> None:
+        """Serve until interrupted or terminated. `on_ready` is given the addresses of HTTP and MQTT."""
         # uvicorn raises the signal again once it has stopped. As an exception, that still closes the store.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        tls = self.config.tls.context() if self.config.tls else None
         with (
             open_site(self.folder) as site,
-            _bind(self.host, self.port) as listener,
+            _bind(self.host, self.port, "--port") as listener,
+            self._bind_mqtt() as mqtt_listener,
             suppress(KeyboardInterrupt),
         ):
             warm_up()
@@ -48,7 +59,7 @@ class Server:
             if token := os.environ.get("VEDETTE_ADMIN_TOKEN"):
                 site.store.tokens.admit(token, Grant(Role.ADMIN))
             extra_links = self.prepare(site)
-            web = self._web(site, settings, links)
+            web, broker = self._web(site, settings, links, tls), Broker(site)
 
             async def serve() -> None:
                 loop = asyncio.get_running_loop()
@@ -63,14 +74,36 @@ class Server:
                 await links.run_only(settings.current.links(site) | extra_links)
                 listener.listen(web.config.backlog)
                 with web.capture_signals():
-                    on_ready(site, _address(self.host, listener))
-                    await web.serve([listener])
+                    async with broker.serving(mqtt_listener, tls) if mqtt_listener else nullcontext():
+                        mqtt_address = self._address("mqtt", mqtt_listener) if mqtt_listener else None
+                        on_ready(site, self._address("http", listener), mqtt_address)
+                        await web.serve([listener])
                     await links.run_only({})
 
             with site.running(), asyncio.Runner(loop_factory=web.config.get_loop_factory()) as runner:
                 runner.run(serve())
 
-    def _web(self, site: Site, settings: Settings, links: Supervisor) -> uvicorn.Server:
+    def _bind_mqtt(self) -> AbstractContextManager[socket.socket | None]:
+        if self.mqtt_port is not None:
+            return _bind(self.host, self.mqtt_port, "--mqtt-port")
+        try:
+            return _bind(self.host, MQTT_TLS_PORT if self.config.tls else MQTT_PORT, "--mqtt-port")
+        except VedetteError as error:
+            log.warning(
+                "Going on without the MQTT broker. %s If a broker of yours has that port, "
+                "a [[broker]] entry in the settings lets Vedette read from it.",
+                error,
+            )
+            return nullcontext()
+
+    def _address(self, scheme: str, listener: socket.socket) -> str:
+        host = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
+        scheme += "s" if self.config.tls else ""
+        return f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+
+    def _web(
+        self, site: Site, settings: Settings, links: Supervisor, tls: ssl.SSLContext | None
+    ) -> uvicorn.Server:
         options = uvicorn.Config(
             create_app(site, settings, links, self.banner, stopping=lambda: web.should_exit),
             http="httptools",
@@ -81,6 +114,7 @@ class Server:
             log_config=None,
             log_level="error",
             access_log=False,  # InfluxDB clients put their token in the query.
+            ssl_context_factory=(lambda *_: tls) if tls else None,
             timeout_keep_alive=75,
             timeout_graceful_shutdown=5,
         )
@@ -88,26 +122,21 @@ class Server:
         return web
 
 
-def demo_server(folder: Folder, config: Config, host: str, port: int) -> Server:
+def demo_server(folder: Folder, config: Config, host: str, port: int, mqtt_port: int | None) -> Server:
     def prepare(site: Site) -> Wanted:
         simulated = SimulatedSite(site)
         simulated.store_history()
         computer = ComputerSettings(device="This computer", every=Duration("2s"))
         return {simulated: lambda: simulated, computer: lambda: Computer(site, computer)}
 
-    return Server(folder, config, host, port, BANNER, prepare)
+    return Server(folder, config, host, port, mqtt_port, BANNER, prepare)
 
 
-def _bind(host: str, port: int) -> socket.socket:
+def _bind(host: str, port: int, option: str) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise VedetteError(
-            f"Can't listen on {host}, port {port}: {cause}. Choose another with --host or --port."
+            f"Can't listen on {host}, port {port}: {cause}. Choose another with --host or {option}."
         ) from error
-
-
-def _address(host: str, listener: socket.socket) -> str:
-    host = socket.gethostname() if host in ("0.0.0.0", "::") else host
-    return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"

@@ -27,15 +27,30 @@ Host = Annotated[
     str, typer.Option(metavar="H", help="The address to listen on; 0.0.0.0 lets other computers in.")
 ]
 Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="The HTTP port; 0 takes a free one.")]
+MqttPort = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        min=0,
+        max=65535,
+        help="The MQTT port; 0 takes a free one. [default: 1883; with TLS, 8883]",
+    ),
+]
 
 
-def serve(data: Data = None, config: ConfigFile = None, host: Host = HOST, port: Port = PORT) -> None:
+def serve(
+    data: Data = None,
+    config: ConfigFile = None,
+    host: Host = HOST,
+    port: Port = PORT,
+    mqtt_port: MqttPort = None,
+) -> None:
     """Take readings over the network, store them, and watch them."""
     from vedette.config import load_config
     from vedette.server import Server
     from vedette.store.folder import Folder
 
-    _run(Server(Folder(data), load_config(config), host, port))
+    _run(Server(Folder(data), load_config(config), host, port, mqtt_port))
 
 
 def demo(
@@ -45,6 +60,7 @@ def demo(
     config: ConfigFile = None,
     host: Host = HOST,
     port: Port = PORT,
+    mqtt_port: MqttPort = None,
 ) -> None:
     """Serve a simulated site with weeks of history, where something is about to go wrong."""
     from tempfile import TemporaryDirectory
@@ -54,16 +70,16 @@ def demo(
     from vedette.store.folder import Folder
 
     with TemporaryDirectory(prefix="vedette-demo-") as scratch:
-        _run(demo_server(Folder(data or Path(scratch)), load_config(config), host, port))
+        _run(demo_server(Folder(data or Path(scratch)), load_config(config), host, port, mqtt_port))
 
 
 def _run(server: "Server") -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("vedette").setLevel(logging.INFO)
 
-    def on_ready(site: "Site", address: str) -> None:
+    def on_ready(site: "Site", address: str, mqtt_address: str | None) -> None:
         starting.close()
-        _welcome(site, address, server)
+        _welcome(site, address, mqtt_address, server)
 
     with suppress(KeyboardInterrupt), ExitStack() as starting:
         starting.enter_context(saying_if_compiling())
@@ -71,10 +87,12 @@ def _run(server: "Server") -> None:
     remark("Stopped.")
 
 
-def _welcome(site: "Site", address: str, server: "Server") -> None:
+def _welcome(site: "Site", address: str, mqtt_address: str | None, server: "Server") -> None:
     from vedette.core.access import Grant, Role
 
     print(f"Vedette is ready at {address}, with its data in {server.folder.path}")
+    if mqtt_address:
+        print(f"Its MQTT broker is at {mqtt_address}")
     tokens = site.store.tokens
     if server.banner or not any(token.use == "session" for token in tokens.all(site.clock())):
         _, secret = tokens.create(Grant(Role.ADMIN), site.clock(), "link")

@@ -68,6 +68,20 @@ class Tokens:
         self._recent[digest, use] = _grant(row), now_ns
         return _grant(row)
 
+    def identify(self, secret: str, now_ns: int) -> tuple[str, Grant] | None:
+        """A program's or device's token with its id, for a connection that outlasts one check."""
+        if (digest := _digest(secret)) in self._given:
+            return digest[:8], self._given[digest]
+        with self._database.read() as connection:
+            row = connection.execute(sa.select(schema.tokens).where(_valid(digest, "api", now_ns))).first()
+        return None if row is None else (row.id, _grant(row))
+
+    def ids(self, now_ns: int) -> set[str]:
+        """Of the tokens that still work."""
+        with self._database.read() as connection:
+            stored = set(connection.scalars(sa.select(_row.id).where(_unexpired(now_ns))))
+        return stored | {digest[:8] for digest in self._given}
+
     def redeem(self, secret: str, now_ns: int) -> Grant | None:
         """Use up a sign-in link."""
         valid = _valid(_digest(secret), "link", now_ns)

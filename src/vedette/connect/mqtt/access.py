@@ -1,0 +1,51 @@
+"""Which topics a token may write to and read."""
+
+from typing import NamedTuple
+
+from vedette.core.access import Grant, only_as
+from vedette.formats.dialects import topic_device
+
+HOME_ASSISTANT_STATUS = "homeassistant/status"
+
+_SHARED = ("v1/devices/me/", "v1/gateway/", "v2/")
+_COMMAND_LEVELS = {"cmnd", "cmd", "command", "set", "get", "rpc", "request", "down"}
+
+
+class Caller(NamedTuple):
+    token: str
+    """Its id."""
+    grant: Grant
+
+    def objection(self, topic: str) -> str | None:
+        """Why a message on this topic is turned away, if it is."""
+        if not self.grant.allows("write"):
+            return f"a token with the role {self.grant.role} may not write"
+        if self.grant.device and is_command(topic) and not self.may_pass_on(topic):
+            return only_as(self.grant.device)
+        return None
+
+    def may_pass_on(self, topic: str) -> bool:
+        """Whether subscribers get it. They know the sender only by the topic."""
+        return not self.grant.device or is_shared(topic) or topic_device(topic) == self.grant.device
+
+    def may_read(self, topic: str) -> bool:
+        if self.grant.allows("view") or topic == HOME_ASSISTANT_STATUS:
+            return True
+        if is_shared(topic):
+            return False
+        return topic_device(topic) == self.grant.device if self.grant.device else is_command(topic)
+
+    def may_subscribe(self, pattern: str) -> bool:
+        """Firmware asks for more than it needs, so most wildcards pass. `may_read` judges each message."""
+        if pattern == "#":
+            return self.grant.allows("view")
+        return "+" in pattern or "#" in pattern or is_shared(pattern) or self.may_read(pattern)
+
+
+def is_shared(topic: str) -> bool:
+    """ThingsBoard's topics are the same for every device."""
+    return topic.startswith(_SHARED)
+
+
+def is_command(topic: str) -> bool:
+    return not _COMMAND_LEVELS.isdisjoint(topic.split("/")) and not topic.endswith("/events/rpc")

@@ -1,0 +1,113 @@
+"""Passes messages on to the sessions that asked for them and may read them."""
+
+import re
+from collections.abc import Callable
+
+from paho.mqtt.matcher import MQTTMatcher
+
+from vedette.connect.mqtt.access import is_shared
+from vedette.connect.mqtt.sessions import Publication, Session, Subscription
+
+MAX_RETAINED = 50_000
+MAX_RETAINED_BYTES = 64 << 20
+MAX_SUBSCRIPTIONS = 10_000
+MAX_DEVICE_SUBSCRIPTIONS = 500
+MAX_LEVELS = 32
+MAX_TOPIC_LENGTH = 1024
+
+_TOPIC = re.compile(r"[^$+#\0][^+#\0]*")
+_PATTERN = re.compile(r"(?!\$share/)((\+|[^+#/\0]*)/)*(\+|#|[^+#/\0]*)")
+
+
+def is_topic(topic: str) -> bool:
+    return _within_limits(topic) and bool(_TOPIC.fullmatch(topic))
+
+
+def is_pattern(pattern: str) -> bool:
+    return _within_limits(pattern) and bool(_PATTERN.fullmatch(pattern))
+
+
+def _within_limits(topic: str) -> bool:
+    return 0 < len(topic) <= MAX_TOPIC_LENGTH and topic.count("/") < MAX_LEVELS
+
+
+class Router:
+    def __init__(self, note: Callable[[str, str, str], None]) -> None:
+        """`note` is told the client, the topic and the reason whenever something is left undone."""
+        self._note = note
+        self._subscribers = MQTTMatcher()
+        self._by_pattern: dict[str, dict[Session, Subscription]] = {}
+        self._retained: dict[str, Publication] = {}
+        self._retained_bytes = 0
+
+    def subscribe(self, session: Session, pattern: str, subscription: Subscription) -> bool:
+        limit = MAX_DEVICE_SUBSCRIPTIONS if session.caller.grant.device else MAX_SUBSCRIPTIONS
+        if pattern not in session.subscriptions and len(session.subscriptions) >= limit:
+            return False
+        if not is_pattern(pattern) or not session.caller.may_subscribe(pattern):
+            return False
+        subscribers = self._subscribers[pattern] = self._by_pattern.setdefault(pattern, {})
+        subscribers[session] = session.subscriptions[pattern] = subscription
+        return True
+
+    def unsubscribe(self, session: Session, pattern: str) -> None:
+        if session.subscriptions.pop(pattern, None):
+            del self._by_pattern[pattern][session]
+            if not self._by_pattern[pattern]:
+                del self._by_pattern[pattern], self._subscribers[pattern]
+
+    def replay(self, session: Session, pattern: str) -> None:
+        """Send the retained messages that a new subscription asks for."""
+        subscription, asked = session.subscriptions[pattern], MQTTMatcher()
+        asked[pattern] = True
+        start = re.split(r"/?[+#]", pattern)[0]
+        topics = [pattern] if start == pattern else [t for t in self._retained if t.startswith(start)]
+        for topic in topics:
+            if topic in self._retained and any(asked.iter_match(topic)) and session.caller.may_read(topic):
+                kept = self._retained[topic]
+                self._queue(session, kept._replace(qos=min(kept.qos, subscription.qos)), subscription.labels)
+
+    def route(self, publication: Publication, sender: Session | None = None) -> None:
+        topic = publication.topic
+        if publication.retain and not is_shared(topic):
+            self._retain(publication, sender)
+        self._deliver(publication, sender, lambda session: session.caller.may_read(topic))
+        if topic.startswith("v1/devices/") and not (sender and sender.caller.grant.device):
+            # ThingsBoard's devices all listen as "me", so one of them is addressed by its name instead.
+            device, _, rest = topic.removeprefix("v1/devices/").partition("/")
+            as_shared = publication._replace(topic=f"v1/devices/me/{rest}")
+            self._deliver(as_shared, sender, lambda session: session.caller.grant.device == device)
+
+    def _deliver(
+        self, publication: Publication, sender: Session | None, may_read: Callable[[Session], bool]
+    ) -> None:
+        asking: dict[Session, list[Subscription]] = {}
+        for subscribers in self._subscribers.iter_match(publication.topic):
+            for session, subscription in subscribers.items():
+                if not (subscription.no_echo and session is sender):
+                    asking.setdefault(session, []).append(subscription)
+        for session, subscriptions in asking.items():
+            qos = min(publication.qos, max(subscription.qos for subscription in subscriptions))
+            if (qos or session.left_s is None) and may_read(session):
+                retain = publication.retain and any(each.keeps_retain_flag for each in subscriptions)
+                labels = [label for subscription in subscriptions for label in subscription.labels]
+                self._queue(session, publication._replace(qos=qos, retain=retain), labels)
+
+    def _queue(self, session: Session, publication: Publication, labels: list[int]) -> None:
+        for _ in range(session.queue(publication, labels)):
+            self._note(session.client_id, publication.topic, "its queue is full, so it misses a message")
+
+    def _retain(self, publication: Publication, sender: Session | None) -> None:
+        if earlier := self._retained.pop(publication.topic, None):
+            self._retained_bytes -= earlier.size
+        if not publication.payload:
+            return
+        full = (
+            len(self._retained) >= MAX_RETAINED
+            or self._retained_bytes + publication.size > MAX_RETAINED_BYTES
+        )
+        if sender and full:
+            self._note(sender.client_id, publication.topic, "there is no room to retain the message")
+        else:
+            self._retained[publication.topic] = publication
+            self._retained_bytes += publication.size
