@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import count as counting
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -98,36 +97,44 @@ def load_cells(paths: Sequence[Path], options: ReadOptions, database: Database, 
 
 def _match_fields(known: list[Field], source: Source) -> list[str]:
     """The table's column for each field of a file. Those that are new are added to `known`."""
-    free = {each.name.casefold(): place for place, each in enumerate(known)}
-    free |= {each.name: place for place, each in enumerate(known)}
     if len(known) == len(source.fields) and not any(each.name for each in source.fields):
         return [each.sql for each in known]  # A later part of a log, without the header.
-    old_time, new_time = (
-        next((each.name for each in fields if names_time(each.name)), "") for fields in (known, source.fields)
-    )
-    if old_time and new_time and old_time.casefold() not in (each.name.casefold() for each in source.fields):
-        free.setdefault(new_time.casefold(), free[old_time])
-    names: set[str] = set()
-    taken: dict[int, None] = {}
-    for number, new in enumerate(source.fields, 1):
-        given = new.name or f"column {number}"
-        name = next(name for n in counting(1) if (name := given if n == 1 else f"{given} {n}") not in names)
-        names.add(name)
+    names = _distinct_names(source.fields)
+    places = {each.name.casefold(): place for place, each in enumerate(known)}
+    places |= {each.name: place for place, each in enumerate(known)}
+    old_time = next((each.name for each in known if names_time(each.name)), None)
+    new_time = next(filter(names_time, names), None)
+    if old_time and new_time and old_time.casefold() not in map(str.casefold, names):
+        places.setdefault(new_time.casefold(), places[old_time])
+
+    targets: list[str] = []
+    for name, new in zip(names, source.fields, strict=True):
         unit = new.unit or unit_in(new.name)
-        place = free.get(name, free.get(name.casefold()))
-        if place is None or place in taken:
+        place = places.get(name, places.get(name.casefold()))
+        if place is None or known[place].sql in targets:
             place = len(known)
             known.append(Field(name, f"c{place}", new.type, unit))
         old = known[place]
         if unit and old.unit and unit != old.unit:
-            raise InputError(
-                f'{source.path} has "{name}" in {unit}, an earlier file in {old.unit}. Read them apart.'
-            )
-        known[place] = Field(
-            old.name, old.sql, old.type if old.type == new.type else "VARCHAR", old.unit or unit
+            raise InputError(f'{source.path} has "{name}" in {unit}, but an earlier file has {old.unit}.')
+        known[place] = replace(
+            old, type=old.type if old.type == new.type else "VARCHAR", unit=old.unit or unit
         )
-        taken[place] = None
-    return [known[place].sql for place in taken]
+        targets.append(old.sql)
+    return targets
+
+
+def _distinct_names(fields: Sequence[Field]) -> list[str]:
+    """A field without a name is "column 3", and the second "temp" is "temp 2"."""
+    names: dict[str, None] = {}
+    for number, each in enumerate(fields, 1):
+        name = given = each.name or f"column {number}"
+        repeats = 1
+        while name in names:
+            repeats += 1
+            name = f"{given} {repeats}"
+        names[name] = None
+    return list(names)
 
 
 def _drop_summaries(cells: Cells) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import duckdb
 import numpy as np
 
 from vedette.core.arrays import Floats, Ids, Ints
@@ -23,6 +24,7 @@ from vedette.formats.tables.cells import Cells, load_cells
 from vedette.formats.tables.dates import Stamps, read_stamps
 from vedette.formats.tables.decimals import files_with_decimal_comma
 from vedette.formats.tables.options import DEFAULTS, ReadOptions
+from vedette.formats.tables.sources import unreadable
 from vedette.formats.tables.spelling import Kind, kind_of, plain, read_number
 from vedette.formats.tables.sql import connect
 from vedette.formats.tables.summer_time import to_utc
@@ -221,12 +223,8 @@ class Columns:
         """The filled cells of a sample. A column that is mostly empty is searched for more."""
         filled = list(filter(None, sample))
         if len(filled) < 20 and len(sample) < len(self.rows):
-            return [
-                cell
-                for (cell,) in self.cells.query(
-                    f"SELECT ({sql})::VARCHAR a FROM cells WHERE a <> '' LIMIT 100"
-                )
-            ]
+            found = self.cells.query(f"SELECT ({sql})::VARCHAR AS cell FROM cells WHERE cell <> '' LIMIT 100")
+            return [cell for (cell,) in found]
         return filled
 
 
@@ -237,7 +235,10 @@ def read_columns(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Iter
         TemporaryDirectory(prefix="vedette-", ignore_cleanup_errors=True) as scratch,
         connect(Path(scratch)) as database,
     ):
-        yield Columns(load_cells(paths, options, database, Path(scratch)))
+        try:
+            yield Columns(load_cells(paths, options, database, Path(scratch)))
+        except duckdb.OperationalError as error:  # The disk or the memory is full.
+            raise unreadable(paths[0], error) from error
 
 
 def _encode(cells: Cells, text: str) -> Words:

@@ -1,5 +1,6 @@
 """A file of any supported format, described as a query that gives its rows."""
 
+import csv
 import json
 import re
 import zlib
@@ -84,8 +85,8 @@ def open_source(path: Path, copy: Path, database: Database, options: ReadOptions
             return replace(_json(path, copy, database), notes=notes)
         if max(map(len, lines)) == MAX_LINE_LENGTH:
             raise LimitError(f"{path} has a line longer than the limit of {MAX_LINE_LENGTH:,} characters.")
-        return _delimited(path, copy, find_layout(lines), notes)
-    except (OSError, EOFError, zlib.error, duckdb.Error) as error:
+        return _delimited(path, copy, lines, notes)
+    except (OSError, EOFError, zlib.error, csv.Error, duckdb.Error) as error:
         raise unreadable(path, error) from error
     except RecursionError as error:
         raise LimitError(f"{path} has JSON that is nested hundreds of levels deep.") from error
@@ -111,12 +112,10 @@ def _mostly_objects(lines: list[str]) -> bool:
 def _parquet(path: Path, database: Database) -> Source:
     rows = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
     described = database.execute(f"DESCRIBE FROM {rows}").fetchall()
-    fields = [
-        Field(name, f"#{place}", type_)
-        if _NATIVE.fullmatch(type_)
-        else Field(name, f"nullif(#{place}::VARCHAR, '')")
-        for place, (name, type_, *_) in enumerate(described, 1)
-    ]
+    fields = []
+    for place, (name, type_, *_) in enumerate(described, 1):
+        as_text = Field(name, f"nullif(#{place}::VARCHAR, '')")
+        fields.append(Field(name, f"#{place}", type_) if _NATIVE.fullmatch(type_) else as_text)
     return Source(path, fields, rows)
 
 
@@ -158,15 +157,17 @@ def _pointer(keys: list[str] | tuple[str, ...]) -> str:
     return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
 
 
-def _delimited(path: Path, copy: Path, layout: Layout, notes: list[str]) -> Source:
-    if (width := len(layout.names)) > MAX_COLUMNS:
+def _delimited(path: Path, copy: Path, lines: list[str], notes: list[str]) -> Source:
+    layout = find_layout(lines)
+    head = layout.head
+    if (width := len(head.names)) > MAX_COLUMNS:
         raise LimitError(f"{path} has {width:,} columns, more than the limit of {MAX_COLUMNS:,}.")
     raw = [f"f{place}" for place in range(width + 2)]  # The last two catch what spills over.
     # `trim` is slow, so it is kept for the cells that need it.
     cells = [f"nullif(if(prefix({f}, ' ') OR suffix({f}, ' '), trim({f}), {f}), '')" for f in raw]
-    if layout.header == EXPORT_COLUMNS:
+    if head.header == EXPORT_COLUMNS:
         cells[1:5] = [f"nullif(if(prefix({f}, ''''), {f}[2:], {f}), '')" for f in raw[1:5]]
-    last = max((place for place, name in enumerate(layout.names) if name), default=0)
+    last = max((place for place, name in enumerate(head.names) if name), default=0)
     flaw = f"if(coalesce({cells[-2]}, {cells[-1]}) NOTNULL, {BROKEN}, if(f{last} ISNULL, {SHORT}, 0))"
 
     # These rows are no data: empty ones, comments, rules, titles, and the header again.
@@ -174,29 +175,27 @@ def _delimited(path: Path, copy: Path, layout: Layout, notes: list[str]) -> Sour
     skipped += [f"prefix(f0, '{start}')" for start in ("# ", "```", "-----")]
     if last > 0:
         skipped.append(r"f1 ISNULL AND NOT regexp_matches(f0, '^\s*[-+]?\d')")
-    if same := [
-        f"{cells[at]} = {literal(name)}" for at, name in enumerate(layout.header[:width][:3]) if name
-    ]:
+    if same := [f"{cells[at]} = {literal(name)}" for at, name in enumerate(head.header[:width][:3]) if name]:
         skipped.append(" AND ".join(same))
     rows = f"{_split_rows(copy, layout, raw)} WHERE if({' OR '.join(skipped)}, false, true)"
 
-    units = layout.units + [""] * width
-    fields = [Field(name, cells[place], unit=units[place]) for place, name in enumerate(layout.names)]
-    if titles := layout.titles:
-        lines = count(len(titles), "line")
-        notes = [*notes, f'Skipped {lines} above the data of {path.name}: "{titles[0][:60]}".']
-    return Source(path, fields, rows, flaw, copy, layout.separator, layout.skip, notes)
+    units = head.units + [""] * width
+    fields = [Field(name, cells[place], unit=units[place]) for place, name in enumerate(head.names)]
+    if head.titles:
+        title = lines[head.titles[0]].strip(',;\t" ')[:60]
+        notes.append(f'Skipped {count(len(head.titles), "line")} above the data of {path.name}: "{title}".')
+    return Source(path, fields, rows, flaw, copy, layout.separator, head.start, notes)
 
 
 def _split_rows(copy: Path, layout: Layout, fields: list[str]) -> str:
     """Each field as it stands."""
     if layout.separator in SEPARATORS:
         # Only a single thread can follow line breaks inside quotes.
-        breaks = disarm_stray_quotes(copy, layout.skip, layout.separator, len(layout.names))
-        return _read_csv(copy, layout.skip, layout.separator, '"', fields, parallel=not breaks)
+        breaks = disarm_stray_quotes(copy, layout.head.start, layout.separator, len(fields) - 2)
+        return _read_csv(copy, layout.head.start, layout.separator, '"', fields, parallel=not breaks)
     found = f"SELECT regexp_extract_all(line, {literal(layout.separator)}) AS found"
     columns = ", ".join(f"""trim(found[{at}], '"') AS {name}""" for at, name in enumerate(fields, 1))
-    return f"(SELECT {columns} FROM ({found} FROM {_lines(copy, layout.skip)}))"
+    return f"(SELECT {columns} FROM ({found} FROM {_lines(copy, layout.head.start)}))"
 
 
 def _lines(copy: Path, skip: int) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Kind = Literal["empty", "number", "date", "clock", "text"]
@@ -100,6 +101,7 @@ def match_date(cell: str) -> re.Match[str] | None:
     return next(filter(None, (pattern.fullmatch(cell) for pattern in _DATES)), None)
 
 
+@lru_cache(1024)
 def kind_of(cell: str) -> Kind:
     if MISSING.fullmatch(cell):
         return "empty"
@@ -108,6 +110,10 @@ def kind_of(cell: str) -> Kind:
     if _CLOCK_ALONE.fullmatch(cell) and (":" in cell or cell.endswith(".00")):
         return "clock"
     return "date" if match_date(cell) else "text"
+
+
+def is_value(cell: str) -> bool:
+    return kind_of(cell) not in ("text", "empty")
 
 
 def plain(name: str) -> str:
