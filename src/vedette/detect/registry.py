@@ -5,15 +5,19 @@ from collections.abc import Callable
 from vedette.core.series import SeriesIndex
 from vedette.core.watcher import Watcher
 from vedette.detect.normal import NormalWatcher
+from vedette.detect.reference import ReferenceWatcher
 from vedette.detect.rules.watcher import Rules
 from vedette.detect.running import RunningStates
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
+from vedette.detect.together import TogetherWatcher
 
 WatcherType = Callable[[SeriesIndex, DetectSettings], Watcher]
 
 LEARNERS: list[WatcherType] = [
     NormalWatcher,
+    ReferenceWatcher,
+    TogetherWatcher,
 ]
 """Those that learn a normal from values."""
 

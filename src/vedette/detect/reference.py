@@ -1,0 +1,224 @@
+"""Compares a young series with the baseline that it began with, until there is enough of it to learn from."""
+
+import math
+
+import numpy as np
+
+from vedette.core import words
+from vedette.core.arrays import Flags, Floats, Floats32, Ids, Ints, Row, Structs
+from vedette.core.findings import Change, Finding
+from vedette.core.kernels import borrowing, inlined
+from vedette.core.memory import Rows
+from vedette.core.records import AnyEvent, Marked, Readings, Relearn
+from vedette.core.series import SeriesIndex
+from vedette.core.times import DAY, EARLIEST
+from vedette.core.watcher import Trace, Watcher
+from vedette.detect.marks import NormalPeriods
+from vedette.detect.settings import DetectSettings
+
+KIND = "baseline"
+MIN_READINGS = 30
+# A baseline speaks for this many times its own length, and for no longer than this.
+REACH, MAX_AGE_NS = 20, 3 * DAY
+LEVEL_READINGS, JITTER_READINGS = 4, 12
+# The tolerance, in standard deviations of the level. It is widest for a series that wanders.
+STEADY_SPREADS, WANDERING_SPREADS = 3.5, 25.0
+EXTREME_MARGIN = 1.2
+CONSTANT_SHARE = 0.05
+JITTER_MARGIN = 3.0
+# The normal level follows a drift by at most half a tolerance in so many readings, and only so far.
+DRIFT_READINGS, MAX_DRIFT = 100, 3.0
+RELEASE = 0.5
+MAX_MAGNITUDE = 1e100
+_SENSITIVITY_RANGE = 3.0
+
+_ROW = np.dtype(
+    [
+        ("born_ns", np.int64),
+        ("last_ns", np.int64),
+        ("last", np.float64),
+        ("level", np.float64),
+        ("jitter", np.float64),  # the recent mean size of a step
+        # What the baseline showed:
+        ("known", np.int64),
+        ("mean", np.float64),
+        ("level_squares", np.float64),
+        ("step_squares", np.float64),
+        ("lowest", np.float64),
+        ("highest", np.float64),
+        ("most_jitter", np.float64),
+        # Since then:
+        ("judged", np.int64),
+        ("tolerance", np.float64),
+        ("drift", np.float64),
+        ("low", np.float64),
+        ("high", np.float64),
+        ("calm", np.int64),
+        ("abnormal", np.bool_),
+        ("open", np.bool_),
+        ("retired", np.bool_),
+    ],
+    align=True,
+)
+
+
+class ReferenceWatcher(Watcher):
+    """Reports a level or a jitter that the baseline never showed. Without a baseline it does nothing.
+
+    A few minutes of baseline say little about how far a temperature may wander, so the tolerance grows with
+    how smoothly a series moved, and the normal level may creep.
+    """
+
+    name = "reference"
+
+    def __init__(self, series: SeriesIndex, settings: DetectSettings) -> None:
+        self._series = series
+        self._settings = settings
+        self._rows = Rows(_ROW, last_ns=EARLIEST, lowest=np.inf, highest=-np.inf)
+        self._marks = NormalPeriods()
+        self._strictness = np.zeros(0)
+        self.memory = {"rows": self._rows, "marks": self._marks}
+
+    def observe(self, readings: Readings, trace: Trace) -> list[Finding]:
+        if not self._marks.value:
+            return []
+        batch = readings.batch
+        rows = self._rows.edit(batch.series)
+        if len(rows) > len(self._strictness):
+            new = range(len(self._strictness), len(rows))
+            self._strictness = np.append(self._strictness, [self._strictness_of(series) for series in new])
+        given = batch.series, batch.times_ns, batch.values, self._marks.vouched(batch)
+        findings, index = [], -1
+        while (
+            index := _watch(rows, self._strictness, *given, trace.scores, trace.abnormal, index + 1)
+        ) < len(batch):
+            findings.append(self._finding(int(batch.series[index]), int(batch.times_ns[index]), index))
+        return findings
+
+    def handle(self, event: AnyEvent) -> list[Finding]:
+        match event:
+            case Marked(meaning="normal"):
+                self._marks.value.append(event)
+            case Relearn() if self._marks.value:
+                self._rows.reset(np.array(event.series, np.int32))
+        return []
+
+    def _strictness_of(self, series: int) -> float:
+        sensitivity = self._settings.of(self._series[series]).sensitivity
+        assert sensitivity is not None
+        return float(_SENSITIVITY_RANGE ** (0.5 - sensitivity))
+
+    def _finding(self, series: int, time_ns: int, index: int) -> Finding:
+        row, one = self._rows.array[series], self._series[series]
+        if not row["open"]:
+            change: Change = "accepted" if row["abnormal"] else "ended"
+            return Finding(self.name, series, KIND, change, time_ns, index)
+        level, low, high = float(row["level"]), float(row["low"]), float(row["high"])
+
+        def amount(field: str) -> str:
+            return words.quantity(row[field], one.unit, row["tolerance"] / 4)
+
+        if low <= level <= high:
+            summary = (
+                f"{one.label} is noisier than in the baseline: it moves by {amount('jitter')} "
+                f"from one reading to the next, against at most {amount('most_jitter')}."
+            )
+        else:
+            summary = (
+                f"{one.label} is {'above' if level > high else 'below'} its baseline: it is now about "
+                f"{amount('level')}, against {amount('lowest')} to {amount('highest')}."
+            )
+        evidence = {"value": level, "low": low, "high": high}
+        return Finding(self.name, series, KIND, "began", time_ns, index, summary, evidence)
+
+
+@borrowing
+def _watch(
+    rows: Structs,
+    strictness: Floats,
+    series: Ids,
+    times_ns: Ints,
+    values: Floats,
+    vouched: Flags,
+    scores: Floats32,
+    abnormal: Flags,
+    start: int,
+) -> int:
+    """Go on from `start`, and stop after a reading at which a condition begins or ends."""
+    for index in range(start, len(series)):
+        row, time_ns = rows[series[index]], times_ns[index]
+        if row.retired or time_ns <= row.last_ns:
+            continue
+        value = min(max(values[index], -MAX_MAGNITUDE), MAX_MAGNITUDE)
+        if row.last_ns == EARLIEST:
+            row.born_ns, row.last = time_ns, value
+        step = abs(value - row.last)
+        row.last_ns, row.last = time_ns, value
+        row.level += (value - row.level) / min(row.known + 1, LEVEL_READINGS)
+        row.jitter += (step - row.jitter) / JITTER_READINGS
+        is_known = vouched[index]
+        if is_known and not row.judged:
+            _learn(row, step)
+            continue
+        was_open = row.open
+        too_old = row.judged > REACH * row.known or float(time_ns) - row.born_ns > MAX_AGE_NS
+        if row.known < MIN_READINGS or too_old:
+            row.retired, row.open = True, False
+        else:
+            strain = 0.0 if is_known else _strain(row, strictness[series[index]])
+            _follow(row, strain / strictness[series[index]])
+            if len(scores):
+                if not scores[index] >= strain / (1 + strain):
+                    scores[index] = strain / (1 + strain)
+                abnormal[index] |= row.abnormal
+        if row.open != was_open:
+            return index
+    return len(series)
+
+
+@inlined
+def _learn(row: Row, step: float) -> None:
+    row.known += 1
+    away = row.level - row.mean
+    row.mean += away / row.known
+    row.level_squares += away * (row.level - row.mean)
+    row.step_squares += step**2
+    row.most_jitter = max(row.most_jitter, row.jitter)
+    if row.known >= LEVEL_READINGS:
+        row.lowest, row.highest = min(row.lowest, row.level), max(row.highest, row.level)
+
+
+@inlined
+def _tolerance(row: Row) -> float:
+    if not row.step_squares:
+        return float(max(CONSTANT_SHARE * abs(row.mean), 1e-9))
+    noise = math.sqrt(row.step_squares / row.known / 2)
+    # Noise alone moves the level this much, even if the baseline happened to be calmer.
+    spread = max(math.sqrt(row.level_squares / row.known), noise / math.sqrt(2 * LEVEL_READINGS - 1))
+    spreads = min(STEADY_SPREADS * math.hypot(1, 2 * spread / noise), WANDERING_SPREADS)
+    return float(max(spreads * spread, EXTREME_MARGIN * max(row.highest - row.mean, row.mean - row.lowest)))
+
+
+@inlined
+def _strain(row: Row, strictness: float) -> float:
+    """1 is the edge of normal at the default sensitivity."""
+    if not row.tolerance:
+        row.tolerance = _tolerance(row)
+    # The longer the wait, the further pure chance will go.
+    tolerance = row.tolerance * math.sqrt(1 + 0.3 * math.log(max(row.judged / row.known, 1)))
+    low, high = row.mean + min(row.drift, 0), row.mean + max(row.drift, 0)
+    row.low, row.high = low - strictness * tolerance, high + strictness * tolerance
+    jitter = row.jitter / (JITTER_MARGIN * row.most_jitter) if row.most_jitter else 0.0
+    return float(min(max((low - row.level) / tolerance, (row.level - high) / tolerance, jitter, 0.0), 1e6))
+
+
+@inlined
+def _follow(row: Row, strain: float) -> None:
+    row.judged += 1
+    row.abnormal = strain > (RELEASE if row.abnormal else 1)
+    row.calm = 0 if row.abnormal else row.calm + 1
+    row.open = row.abnormal or (row.open and 4 * row.calm < row.known)
+    if not row.abnormal:
+        pull = min(max(row.level - row.mean - row.drift, -row.tolerance / 2), row.tolerance / 2)
+        reach = MAX_DRIFT * row.tolerance
+        row.drift = min(max(row.drift + pull / DRIFT_READINGS, -reach), reach)

@@ -1,0 +1,105 @@
+"""The kernel: joins each group's readings into frames, which hold one value for every member."""
+
+import math
+
+from vedette.core.arrays import Flags, Floats, Floats32, Ids, Ints, Row, Structs
+from vedette.core.kernels import borrowing, inlined
+from vedette.core.times import EARLIEST, HOUR, LATEST, MINUTE
+from vedette.detect.together import judge, relations
+from vedette.detect.together.state import DAY_SLOTS, NOBODY
+
+MAX_FRAME_NS = 5 * MINUTE
+FRAMES_PER_AGE = 512
+"""A young group has shorter frames, so that a short recording of fast sensors is enough to learn from."""
+CARRIED_GAPS = 3
+MAX_CARRIED_NS = 2 * HOUR
+MAX_MAGNITUDE = 1e30
+
+
+@borrowing
+def watch(
+    rows: Structs,
+    series: Ids,
+    times_ns: Ints,
+    values: Floats,
+    vouched: Flags,
+    scores: Floats32,
+    abnormal: Flags,
+    closed: Flags,
+    work: Floats,
+    start: int,
+) -> int:
+    """Go on from `start`, and stop at a reading whose series is new or has something to report.
+
+    A new series' reading is not taken yet. `closed` is set for each leader whose group closed a frame.
+    """
+    for index in range(start, len(series)):
+        member, time_ns = rows[series[index]], times_ns[index]
+        if member.leader == NOBODY:
+            return index
+        group = rows[member.leader]
+        if group.size < 2 or time_ns <= member.last_ns:
+            continue
+        if time_ns >= group.frame_end_ns:
+            closed[member.leader] = True
+            _next_frame(rows, group, time_ns, work)
+        if member.last_ns != EARLIEST:
+            member.pace_ns += (float(time_ns) - member.last_ns - member.pace_ns) * (1 / 8)
+        member.last_ns, member.last = time_ns, min(max(values[index], -MAX_MAGNITUDE), MAX_MAGNITUDE)
+        member.vouched = vouched[index]
+        if time_ns >= group.frame_start_ns:
+            member.total += member.last
+            member.count += 1
+        if len(scores) and member.strain >= 0:
+            score = member.strain / (1 + member.strain)
+            if not scores[index] >= score:
+                scores[index] = score
+            abnormal[index] |= member.abnormal
+        if member.broken != member.told:
+            return index
+    return len(series)
+
+
+@borrowing
+def _next_frame(rows: Structs, group: Row, time_ns: int, work: Floats) -> None:
+    if group.frame_end_ns == EARLIEST:
+        group.born_ns = time_ns
+    else:
+        _close(rows, group, work)
+    length_ns = 1 + int(min((float(time_ns) - group.born_ns) / FRAMES_PER_AGE, MAX_FRAME_NS - 1))
+    group.frame_start_ns, group.frame_end_ns = time_ns, min(time_ns, LATEST - length_ns) + length_ns
+
+
+@inlined
+def _close(rows: Structs, group: Row, work: Floats) -> None:
+    for slot in range(group.size):
+        member = rows[group.members[slot]]
+        if member.count:
+            member.value = member.total / member.count
+        else:
+            age_ns = float(group.frame_start_ns) - member.last_ns
+            member.value = (
+                member.last if age_ns <= min(CARRIED_GAPS * member.pace_ns, MAX_CARRIED_NS) else math.nan
+            )
+        member.total, member.count = 0.0, 0
+        relations.drop_lone_leap(member)
+
+    strained = False
+    for slot in range(group.size):
+        member = rows[group.members[slot]]
+        judge.measure(rows, group, member)
+        strained |= member.strain > member.strictness
+    hour = group.frame_start_ns // HOUR % DAY_SLOTS
+    if group.culprit != NOBODY:
+        judge.follow(rows, group)
+    elif strained:
+        judge.blame(rows, group, hour)
+    if group.culprit != NOBODY:
+        return
+
+    for slot in range(group.size):
+        judge.set_bar(rows[group.members[slot]])
+    relations.learn(rows, group, hour, work)
+    group.group_frames += 1
+    if not group.group_frames & (7 if group.group_frames < FRAMES_PER_AGE else 63):
+        relations.fit(rows, group, work)

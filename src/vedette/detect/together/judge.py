@@ -1,0 +1,114 @@
+"""Compares each member with what its partners predict, and decides which one is to blame."""
+
+import math
+
+from vedette.core.arrays import Row, Structs
+from vedette.core.kernels import borrowing, inlined
+from vedette.detect.together import relations
+
+ERROR_FRAMES = 6
+MAX_ERROR = 2.5
+"""In bars, so that one wild frame is no broken relation."""
+MIN_SCATTERS = 2.5
+MIN_SPREADS = 0.25
+"""However tight the relation, a smaller error than this is of no interest."""
+MARGIN = 2.0
+"""The bar, in the largest errors of the past."""
+YOUTH_FRAMES = 1000
+VOUCHED_MARGIN = 1.6
+MIN_TESTED, MIN_SWINGS = 256, 10
+MIN_VOUCHED = 48
+MAX_EPOCH_FRAMES = 288
+NEAR_TIE = 0.5
+RELEASE = 0.6
+CALM_FRAMES = 48
+ACCEPT_FRAMES = 864
+
+
+@inlined
+def measure(rows: Structs, group: Row, member: Row) -> None:
+    member.strain = math.nan
+    member.expected = member.offset if member.partner_count else math.nan
+    for place in range(member.partner_count):
+        member.expected += member.weights[place] * rows[group.members[member.partners[place]]].value
+    error = abs(member.value - member.expected)
+    if math.isnan(error):
+        return
+    # A straight line that was fitted within a range says less and less outside it.
+    error = max(error - max(member.lowest - member.expected, member.expected - member.highest, 0.0), 0.0)
+    error = min(error, MAX_ERROR * (member.bar * member.strictness if member.bar else member.spread))
+    member.error += (error - member.error) * (1 / ERROR_FRAMES)
+    if member.bar:
+        member.strain = 0.0 if member.vouched else member.error / member.bar
+
+
+@inlined
+def set_bar(member: Row) -> None:
+    """An error raises the bar only an epoch later, or a fault that creeps in would push it along."""
+    if math.isnan(member.value - member.expected):
+        return
+    member.tested += 1
+    member.peaks[0] = max(member.peaks[0], member.error)
+    if member.tested < member.epoch_end and not member.vouched:
+        return
+    epoch = 1 if member.vouched else min(1 + member.tested // 8, MAX_EPOCH_FRAMES)
+    member.epoch_end = member.tested + epoch
+    # The large errors of the first, rough fits fade quickly. Later ones last for weeks.
+    fading = 1 - epoch / min(member.tested + epoch, relations.MEMORY_FRAMES)
+    member.peaks[2] = max(member.peaks[2] * fading, member.peaks[1])
+    member.peaks[1], member.peaks[0] = member.peaks[0], 0.0
+    if 2 * member.vouched_frames >= max(member.frames, 2 * MIN_VOUCHED) and member.tested >= MIN_VOUCHED:
+        margin = VOUCHED_MARGIN
+    elif member.bar or (member.tested >= MIN_TESTED and member.swings >= MIN_SWINGS):
+        margin = MARGIN * (1 + YOUTH_FRAMES / (YOUTH_FRAMES + member.tested + 8 * member.vouched_frames))
+    else:
+        return
+    member.bar = max(margin * member.peaks[2], MIN_SCATTERS * member.scatter, MIN_SPREADS * member.spread)
+
+
+@borrowing
+def blame(rows: Structs, group: Row, hour: int) -> None:
+    """A fault in one member spoils the prediction of its partners too, but less than its own.
+
+    A near tie goes against one that agrees with no other member, and then, as it must in a pair, against
+    the one further from its own daily habit.
+    """
+    worst = 0.0
+    for slot in range(group.size):
+        if rows[group.members[slot]].strain > 0:
+            worst = max(worst, _surprise(rows[group.members[slot]]))
+    oddest = -math.inf
+    for slot in range(group.size):
+        member = rows[group.members[slot]]
+        if member.strain > 0 and _surprise(member) >= NEAR_TIE * worst:
+            oddness = abs(member.value - member.mean - member.by_hour[hour]) / member.spread
+            if relations.has_alibi(rows, group, slot):
+                oddness = -1 / (1 + oddness)
+            if oddness > oddest:
+                group.culprit, oddest = slot, oddness
+    if group.culprit >= 0:
+        culprit = rows[group.members[group.culprit]]
+        culprit.broken = culprit.abnormal = True
+        culprit.accepted = False
+        group.broken_frames = group.calm_frames = 0
+
+
+@inlined
+def _surprise(member: Row) -> float:
+    return float(abs(member.value - member.expected) / member.scatter)
+
+
+@borrowing
+def follow(rows: Structs, group: Row) -> None:
+    """A broken relation ends once it has held again for a while, or is given up."""
+    culprit = rows[group.members[group.culprit]]
+    group.broken_frames += 1
+    culprit.abnormal = culprit.strain > RELEASE * culprit.strictness
+    if not math.isnan(culprit.strain):
+        group.calm_frames = 0 if culprit.abnormal else group.calm_frames + 1
+    culprit.accepted = group.broken_frames >= ACCEPT_FRAMES and not group.calm_frames
+    if culprit.accepted:
+        relations.forget(rows, group, group.culprit)
+    if culprit.accepted or group.calm_frames >= CALM_FRAMES or group.broken_frames > 2 * ACCEPT_FRAMES:
+        culprit.broken = culprit.abnormal = False
+        group.culprit = -1

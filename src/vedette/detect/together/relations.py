@@ -1,0 +1,171 @@
+"""Learns how the members of a group move together, and picks the few that predict each one."""
+
+import math
+
+from vedette.core.arrays import Floats, Row, Structs
+from vedette.core.kernels import borrowing, inlined
+from vedette.detect.together.state import DAY_SLOTS, MAX_PARTNERS
+
+MEMORY_FRAMES = 8192
+"""Four weeks of full-length frames."""
+MIN_FRAMES = 24
+MIN_SWINGS = 3
+"""Any two series that only drift are correlated, so a relation must have held both up and down."""
+MIN_EXPLAINED = 0.7
+NEARLY_ALL = 0.97
+"""A relation that explains this much needs no swings."""
+MIN_GAIN = 0.25
+"""A further partner must explain this share of what is left."""
+MAX_LEAP = 8.0
+"""In standard deviations. No frame teaches more than this."""
+
+
+@inlined
+def drop_lone_leap(member: Row) -> None:
+    """A wild value, such as an error code, counts only from its second frame on."""
+    leaping = member.frames >= MIN_FRAMES and abs(member.value - member.mean) > MAX_LEAP * member.spread
+    if leaping and not member.leaping:
+        member.value = math.nan
+    member.leaping = leaping
+
+
+@inlined
+def learn(rows: Structs, group: Row, hour: int, work: Floats) -> None:
+    """Add the frame to each member's mean and range, and to the covariance of each pair that is present."""
+    for slot in range(group.size):
+        member = rows[group.members[slot]]
+        work[0, slot] = work[1, slot] = 0.0
+        if math.isnan(member.value):
+            continue
+        if not member.frames:
+            member.mean = member.lowest = member.highest = member.value
+        member.frames += 1
+        member.vouched_frames += member.vouched
+        away = member.value - member.mean
+        if member.swings >= MIN_SWINGS:
+            away = min(max(away, -MAX_LEAP * member.spread), MAX_LEAP * member.spread)
+        member.lowest = min(member.lowest, member.mean + away)
+        member.highest = max(member.highest, member.mean + away)
+        side = (away > 0.5 * member.spread) - (away < -0.5 * member.spread)
+        if side and side != member.side and member.spread > 0:
+            member.swings += member.side != 0
+            member.side = side
+        weight = 1 / min(member.frames, MEMORY_FRAMES)
+        member.mean += weight * away
+        member.by_hour[hour] += (away - member.by_hour[hour]) * min(DAY_SLOTS * weight, 0.25)
+        work[0, slot], work[1, slot] = away, weight
+        for other in range(slot + 1):
+            pair_weight = max(weight, work[1, other]) if work[1, other] else 0.0
+            member.covariance[other] += pair_weight * (away * work[0, other] - member.covariance[other])
+
+
+@borrowing
+def fit(rows: Structs, group: Row, work: Floats) -> None:
+    for slot in range(group.size):
+        member = rows[group.members[slot]]
+        spread = math.sqrt(member.covariance[slot])
+        if spread > 1.05 * member.spread:
+            member.swings *= member.spread / spread  # What looked like swings may have been noise.
+        member.spread = spread
+    for slot in range(group.size):
+        if not math.isnan(rows[group.members[slot]].value):
+            _choose_partners(rows, group, slot, work)
+
+
+@borrowing
+def has_alibi(rows: Structs, group: Row, slot: int) -> bool:
+    """Whether some member that it usually follows explains it far better than its partners do now."""
+    member = rows[group.members[slot]]
+    for other in range(group.size):
+        witness, shared = rows[group.members[other]], _covariance(rows, group, slot, other)
+        slope = shared / witness.covariance[other]
+        if other != slot and _is_known(witness) and slope * shared > MIN_EXPLAINED * member.covariance[slot]:
+            error = member.value - member.mean - slope * (witness.value - witness.mean)
+            if abs(error) < 0.4 * abs(member.value - member.expected):
+                return True
+    return False
+
+
+@inlined
+def _is_known(member: Row) -> bool:
+    return bool(member.frames >= MIN_FRAMES and member.spread > 0)
+
+
+@inlined
+def _covariance(rows: Structs, group: Row, one: int, other: int) -> float:
+    return float(rows[group.members[max(one, other)]].covariance[min(one, other)])
+
+
+@inlined
+def _choose_partners(rows: Structs, group: Row, target: int, work: Floats) -> None:
+    """Forward selection for least squares, by a Cholesky factorisation that pivots on the best partner.
+
+    Rows 0 and 1 of `work` hold what is left of each member's variance, and of its covariance with the
+    target. The rows after them are the factor's columns.
+    """
+    member = rows[group.members[target]]
+    member.partner_count = 0
+    if not _is_known(member):
+        return
+    for slot in range(group.size):
+        work[0, slot] = _covariance(rows, group, slot, slot)
+        work[1, slot] = _covariance(rows, group, slot, target)
+    count, swings = 0, member.swings
+    while count < MAX_PARTNERS:
+        # The first need not explain much by itself, as with the terms of a sum.
+        best, most = -1, work[0, target] * (MIN_GAIN if count else MIN_GAIN / 2)
+        for slot in range(group.size):
+            other = rows[group.members[slot]]
+            adds_news = work[0, slot] > 0.02 * other.covariance[slot]
+            if slot != target and adds_news and _is_known(other) and not math.isnan(other.value):
+                gain = work[1, slot] * (work[1, slot] / work[0, slot])
+                if gain > most:
+                    best, most = slot, gain
+        if best < 0:
+            break
+        pivot = math.sqrt(work[0, best])
+        along = work[1, best] / pivot
+        for slot in range(group.size):
+            left = _covariance(rows, group, slot, best)
+            for earlier in range(count):
+                left -= work[2 + earlier, slot] * work[2 + earlier, best]
+            work[2 + count, slot] = left / pivot
+            work[0, slot] -= (left / pivot) ** 2
+            work[1, slot] -= left / pivot * along
+        member.partners[count] = best
+        count, swings = count + 1, min(swings, rows[group.members[best]].swings)
+        if work[0, target] < 0.01 * member.covariance[target]:
+            break
+    needed = MIN_EXPLAINED if swings >= MIN_SWINGS else NEARLY_ALL
+    if work[0, target] > (1 - needed) * member.covariance[target]:
+        return
+    member.partner_count, member.offset = count, member.mean
+    scatter = max(math.sqrt(max(work[0, target], 0.0)), 0.01 * member.spread)
+    if scatter > 1.2 * member.scatter > 0:
+        # It has lost a partner, and the errors of the past understate those to come.
+        member.peaks[2] *= scatter / member.scatter
+        member.bar *= scatter / member.scatter
+    elif 1.2 * scatter < member.scatter and member.bar:
+        member.peaks[2] *= scatter / member.scatter
+    member.scatter = scatter
+    for place in range(count - 1, -1, -1):
+        weight = work[2 + place, target]
+        for later in range(place + 1, count):
+            weight -= work[2 + place, member.partners[later]] * member.weights[later]
+        member.weights[place] = weight / work[2 + place, member.partners[place]]
+        member.offset -= member.weights[place] * rows[group.members[member.partners[place]]].mean
+
+
+@borrowing
+def forget(rows: Structs, group: Row, slot: int) -> None:
+    """Start afresh with one member, and with every relation that it is part of."""
+    gone = rows[group.members[slot]]
+    gone.frames = gone.vouched_frames = gone.swings = 0
+    for other in range(group.size):
+        member = rows[group.members[other]]
+        involved = other == slot
+        for place in range(member.partner_count):
+            involved |= member.partners[place] == slot
+        if involved:
+            member.partner_count = member.tested = member.epoch_end = 0
+            member.error = member.bar = member.peaks[0] = member.peaks[1] = member.peaks[2] = 0.0

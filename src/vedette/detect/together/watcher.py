@@ -1,0 +1,149 @@
+"""Puts series into groups, and words what the kernel finds."""
+
+from hashlib import blake2b
+
+import numpy as np
+
+from vedette.core import words
+from vedette.core.arrays import Ids, Ints, Row
+from vedette.core.findings import Change, Finding
+from vedette.core.memory import Rows
+from vedette.core.records import AnyEvent, Configured, Marked, Readings, Relearn
+from vedette.core.series import SeriesIndex
+from vedette.core.times import EARLIEST
+from vedette.core.watcher import Trace, Watcher
+from vedette.detect.marks import NormalPeriods
+from vedette.detect.settings import DetectSettings
+from vedette.detect.together import frames
+from vedette.detect.together.state import MAX_MEMBERS, MAX_PARTNERS, MEMBER, NOBODY
+
+KIND = "relation"
+_SENSITIVITY_RANGE = 3.0
+"""The bar at sensitivity 0, divided by that at 1."""
+
+
+class TogetherWatcher(Watcher):
+    """Predicts each series from up to three others of its group, where a straight line does that well.
+
+    It is blind to relations that are curved, or that lag by more than a few minutes. Series join their group
+    as they are first seen; past sixteen, the next ones form a group of their own.
+    """
+
+    name = "together"
+
+    def __init__(self, series: SeriesIndex, settings: DetectSettings) -> None:
+        self._series = series
+        self._settings = settings
+        self._rows = Rows(
+            MEMBER, leader=NOBODY, culprit=NOBODY, last_ns=EARLIEST, frame_end_ns=EARLIEST, strain=np.nan
+        )
+        self._marks = NormalPeriods()
+        self._vacancies: dict[int, int] | None = None
+        self._work = np.zeros((2 + MAX_PARTNERS, MAX_MEMBERS))
+        self.memory = {"rows": self._rows, "marks": self._marks}
+
+    def observe(self, readings: Readings, trace: Trace) -> list[Finding]:
+        batch = readings.batch
+        rows = self._rows.edit(batch.series)
+        closed = np.zeros(len(rows), np.bool_)
+        given = batch.series, batch.times_ns, batch.values, self._marks.vouched(batch)
+        findings, index = [], 0
+        while True:
+            index = frames.watch(rows, *given, trace.scores, trace.abnormal, closed, self._work, index)
+            if index == len(batch):
+                break
+            series = int(batch.series[index])
+            if rows[series]["leader"] == NOBODY:
+                self._join(series)
+            else:
+                findings.append(self._tell(series, int(batch.times_ns[index]), index))
+                index += 1
+        if closed.any():
+            self._rows.edit(self._members(np.flatnonzero(closed)))
+        return findings
+
+    def handle(self, event: AnyEvent) -> list[Finding]:
+        match event:
+            case Marked(meaning="normal"):
+                self._marks.value.append(event)
+            case Relearn():
+                self._relearn(np.array(event.series, np.int32))
+            case Configured():
+                return self._regroup(event.at_ns)
+        return []
+
+    def _placement(self, series: int) -> tuple[int, float]:
+        """The key of its group, and its strictness."""
+        watch = self._settings.of(self._series[series])
+        name = f"group {watch.group}" if watch.group else f"device {self._series[series].device}"
+        digest = blake2b(name.encode(errors="replace"), digest_size=8).digest()
+        assert watch.sensitivity is not None
+        return int.from_bytes(digest, signed=True), _SENSITIVITY_RANGE ** (0.5 - watch.sensitivity)
+
+    def _members(self, leaders: Ints) -> Ids:
+        rows = self._rows.array
+        return np.asarray(rows["members"][leaders][np.arange(MAX_MEMBERS) < rows["size"][leaders, None]])
+
+    def _join(self, series: int) -> None:
+        rows = self._rows.array
+        if self._vacancies is None:
+            leaders = np.flatnonzero((rows["size"] > 0) & (rows["size"] < MAX_MEMBERS))
+            self._vacancies = dict(zip(rows["key"][leaders].tolist(), leaders.tolist(), strict=True))
+        key, strictness = self._placement(series)
+        leader = self._vacancies.setdefault(key, series)
+        member, group = rows[series], self._rows.edit(np.array([leader], np.int32))[leader]
+        member["key"], member["leader"], member["strictness"] = key, leader, strictness
+        group["members"][group["size"]] = series
+        group["size"] += 1
+        if group["size"] == MAX_MEMBERS:
+            del self._vacancies[key]
+
+    def _relearn(self, series: Ids) -> None:
+        """Relations can't be learned from one side, so the whole group starts again."""
+        rows = self._rows.edit(series)
+        rows["told"][series] = False
+        told = self._dissolve(rows["key"][series])
+        rows["told"][told] = rows["accepted"][told] = True  # These close with their next reading.
+
+    def _regroup(self, now_ns: int) -> list[Finding]:
+        seen = np.flatnonzero(self._rows.array["leader"] != NOBODY).astype(np.int32)
+        rows = self._rows.edit(seen)
+        placements = np.array([self._placement(series) for series in seen.tolist()], "i8,f4")
+        rows["strictness"][seen] = placements["f1"]
+        keys = rows["key"][seen]
+        told = self._dissolve(keys[keys != placements["f0"]])
+        return [Finding(self.name, series, KIND, "accepted", now_ns) for series in told.tolist()]
+
+    def _dissolve(self, keys: Ints) -> Ids:
+        """The groups form again as readings come. Returns the members that had a finding open."""
+        rows = self._rows.array
+        members = np.flatnonzero(np.isin(rows["key"], keys) & (rows["leader"] != NOBODY)).astype(np.int32)
+        told: Ids = members[rows["told"][members]]
+        self._rows.reset(members)
+        self._vacancies = None
+        return told
+
+    def _tell(self, series: int, time_ns: int, index: int) -> Finding:
+        member = self._rows.array[series]
+        member["told"] = member["broken"]
+        if not member["broken"]:
+            change: Change = "accepted" if member["accepted"] else "ended"
+            return Finding(self.name, series, KIND, change, time_ns, index)
+        value, expected, bar = (float(member[field]) for field in ("value", "expected", "bar"))
+        evidence = {"value": value, "expected": expected, "low": expected - bar, "high": expected + bar}
+        return Finding(
+            self.name, series, KIND, "began", time_ns, index, self._summary(series, member), evidence
+        )
+
+    def _summary(self, series: int, member: Row) -> str:
+        rows, one = self._rows.array, self._series[series]
+        partners = rows[member["leader"]]["members"][member["partners"][: member["partner_count"]]].tolist()
+        *first, last = (
+            f"{self._series[other].name} at {words.quantity(rows[other]['value'], self._series[other].unit)}"
+            for other in partners
+        )
+        others = f"{', '.join(first)} and {last}" if first else last
+        value, expected = (
+            words.quantity(member[field], one.unit, member["bar"]) for field in ("value", "expected")
+        )
+        return f"{one.label} is out of step: it is {value}, but with {others} it is usually about {expected}."

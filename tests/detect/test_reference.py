@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+import vedette
+from vedette.core.batch import Batch
+from vedette.core.records import Marked, Readings
+from vedette.core.series import Series, SeriesIndex
+from vedette.core.times import SECOND
+from vedette.core.watcher import Trace
+from vedette.detect.reference import ReferenceWatcher
+from vedette.detect.settings import DetectSettings
+
+
+def noise(rows=1200, seed=0):
+    return 30 + np.random.default_rng(seed).normal(0, 0.5, rows)
+
+
+def watch(values, baseline=range(400), cuts=(), sensitivity=0.5):
+    """Each finding's row, change and summary, and which rows were abnormal."""
+    watcher = ReferenceWatcher(SeriesIndex([Series("", "flow", unit="L/min")]), DetectSettings(sensitivity))
+    watcher.handle(Marked((0,), baseline[0] * SECOND, baseline[-1] * SECOND, "normal"))
+    found, abnormal = [], []
+    for rows in np.split(np.arange(len(values)), cuts):
+        trace = Trace.blank(len(rows))
+        found += watcher.observe(Readings(Batch.of(0 * rows, rows * SECOND, values[rows])), trace)
+        abnormal += trace.abnormal.tolist()
+    return [(one.time_ns // SECOND, one.change, one.summary) for one in found], np.array(abnormal)
+
+
+def test_a_shift_is_abnormal_for_as_long_as_it_lasts():
+    values = noise()
+    values[600:900] -= 2
+    [(row, _, summary), (_, change, _)], abnormal = watch(values)
+
+    assert 600 <= row < 605
+    assert summary.startswith("Flow is below its baseline: it is now about 2")
+    assert change == "ended"
+    assert abnormal[605:900].all()
+    assert not abnormal[920:].any()
+    assert watch(values, cuts=[1, 399, 400, 602, 950])[0] == watch(values)[0]
+
+
+def test_more_jitter_is_reported():
+    values = noise()
+    values[600:] += 2 * (-1) ** np.arange(600)
+
+    [(_, _, summary)], _ = watch(values)
+    assert "noisier than in the baseline" in summary
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_and_warming_up_are_not_reported(seed):
+    assert watch(noise(9000, seed))[0] == []
+    assert watch(noise(seed=seed) + 0.01 * np.arange(1200))[0] == []
+
+
+def test_a_higher_sensitivity_sees_a_smaller_shift():
+    values = noise()
+    values[600:] += 0.45
+
+    assert watch(values, sensitivity=0.2)[0] == [] != watch(values, sensitivity=1)[0]
+
+
+def test_a_change_that_outlasts_the_baselines_reach_is_never_called_over():
+    values = noise(10_000)
+    values[600:] += 5
+
+    assert [change for _, change, _ in watch(values)[0]] == ["began", "accepted"]
+
+
+def test_a_period_marked_later_in_life_is_no_baseline():
+    values = noise()
+    values[900:] += 5
+
+    assert watch(values, baseline=range(200, 600))[0] == []
+
+
+def test_a_closing_valve_is_found_on_a_real_pump(data):
+    cells = np.loadtxt(data / "skab/valve1/11.csv", delimiter=";", skiprows=1, usecols=range(1, 10))
+    result = vedette.scan(cells[:, :8], 1.6e9 + np.arange(len(cells)), baseline=400)
+
+    assert "column 7" in [alert.series for alert in result.alerts if alert.kind == "baseline"]
+    assert result.abnormal[cells[:, 8] > 0].mean() > 0.8
