@@ -36,7 +36,7 @@ def test_a_shift_is_abnormal_for_as_long_as_it_lasts():
     assert summary.startswith("Flow is below its baseline: it is now about 2")
     assert change == "ended"
     assert abnormal[605:900].all()
-    assert not abnormal[920:].any()
+    assert not abnormal[930:].any()
     assert watch(values, cuts=[1, 399, 400, 602, 950])[0] == watch(values)[0]
 
 

@@ -20,15 +20,15 @@ KIND = "baseline"
 MIN_READINGS = 30
 # A baseline speaks for this many times its own length, and for no longer than this.
 REACH, MAX_AGE_NS = 20, 3 * DAY
-LEVEL_READINGS, JITTER_READINGS = 4, 12
+LEVEL_READINGS, JITTER_READINGS = 6, 12
 # The tolerance, in standard deviations of the level. It is widest for a series that wanders.
-STEADY_SPREADS, WANDERING_SPREADS = 3.5, 25.0
+STEADY_SPREADS, WANDERING_SPREADS = 3.7, 25.0
 EXTREME_MARGIN = 1.2
 CONSTANT_SHARE = 0.05
 JITTER_MARGIN = 3.0
 # The normal level follows a drift by at most half a tolerance in so many readings, and only so far.
 DRIFT_READINGS, MAX_DRIFT = 100, 3.0
-RELEASE = 0.5
+RELEASE = 0.35
 MAX_MAGNITUDE = 1e100
 _SENSITIVITY_RANGE = 3.0
 

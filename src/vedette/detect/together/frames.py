@@ -11,6 +11,7 @@ from vedette.detect.together.state import DAY_SLOTS, NOBODY
 MAX_FRAME_NS = 5 * MINUTE
 FRAMES_PER_AGE = 512
 """A young group has shorter frames, so that a short recording of fast sensors is enough to learn from."""
+YOUNG_FIT_FRAMES, FIT_FRAMES = 8, 64
 CARRIED_GAPS = 3
 MAX_CARRIED_NS = 2 * HOUR
 MAX_MAGNITUDE = 1e30
@@ -84,15 +85,16 @@ def _close(rows: Structs, group: Row, work: Floats) -> None:
         member.total, member.count = 0.0, 0
         relations.drop_lone_leap(member)
 
-    strained = False
+    strain = 0.0
     for slot in range(group.size):
         member = rows[group.members[slot]]
         judge.measure(rows, group, member)
-        strained |= member.strain > member.strictness
+        if member.strain > strain * member.strictness:
+            strain = member.strain / member.strictness
     hour = group.frame_start_ns // HOUR % DAY_SLOTS
     if group.culprit != NOBODY:
-        judge.follow(rows, group)
-    elif strained:
+        judge.follow(rows, group, strain)
+    elif strain > 1:
         judge.blame(rows, group, hour)
     if group.culprit != NOBODY:
         return
@@ -101,5 +103,5 @@ def _close(rows: Structs, group: Row, work: Floats) -> None:
         judge.set_bar(rows[group.members[slot]])
     relations.learn(rows, group, hour, work)
     group.group_frames += 1
-    if not group.group_frames & (7 if group.group_frames < FRAMES_PER_AGE else 63):
+    if not group.group_frames % (YOUNG_FIT_FRAMES if group.group_frames < FRAMES_PER_AGE else FIT_FRAMES):
         relations.fit(rows, group, work)

@@ -5,6 +5,7 @@ import math
 from vedette.core.arrays import Row, Structs
 from vedette.core.kernels import borrowing, inlined
 from vedette.detect.together import relations
+from vedette.detect.together.state import NOBODY
 
 ERROR_FRAMES = 6
 MAX_ERROR = 2.5
@@ -86,7 +87,7 @@ def blame(rows: Structs, group: Row, hour: int) -> None:
                 oddness = -1 / (1 + oddness)
             if oddness > oddest:
                 group.culprit, oddest = slot, oddness
-    if group.culprit >= 0:
+    if group.culprit != NOBODY:
         culprit = rows[group.members[group.culprit]]
         culprit.broken = culprit.abnormal = True
         culprit.accepted = False
@@ -99,16 +100,18 @@ def _surprise(member: Row) -> float:
 
 
 @borrowing
-def follow(rows: Structs, group: Row) -> None:
-    """A broken relation ends once it has held again for a while, or is given up."""
+def follow(rows: Structs, group: Row, strain: float) -> None:
+    """A broken relation ends once all have held again for a while, or is given up."""
     culprit = rows[group.members[group.culprit]]
     group.broken_frames += 1
-    culprit.abnormal = culprit.strain > RELEASE * culprit.strictness
-    if not math.isnan(culprit.strain):
-        group.calm_frames = 0 if culprit.abnormal else group.calm_frames + 1
-    culprit.accepted = group.broken_frames >= ACCEPT_FRAMES and not group.calm_frames
+    culprit.abnormal = strain > RELEASE
+    if culprit.abnormal:
+        group.calm_frames = 0
+    elif not math.isnan(culprit.strain):
+        group.calm_frames += 1
+    culprit.accepted = group.broken_frames >= ACCEPT_FRAMES * (1 if culprit.abnormal else 2)
     if culprit.accepted:
-        relations.forget(rows, group, group.culprit)
-    if culprit.accepted or group.calm_frames >= CALM_FRAMES or group.broken_frames > 2 * ACCEPT_FRAMES:
+        relations.forget(rows, group)
+    if culprit.accepted or group.calm_frames >= CALM_FRAMES:
         culprit.broken = culprit.abnormal = False
-        group.culprit = -1
+        group.culprit = NOBODY

@@ -9,6 +9,8 @@ from vedette.detect.together.state import DAY_SLOTS, MAX_PARTNERS
 MEMORY_FRAMES = 8192
 """Four weeks of full-length frames."""
 MIN_FRAMES = 24
+MAX_ABSENT_FRAMES = 288
+"""After a day, those that a silent member predicted look for other partners."""
 MIN_SWINGS = 3
 """Any two series that only drift are correlated, so a relation must have held both up and down."""
 MIN_EXPLAINED = 0.7
@@ -35,7 +37,8 @@ def learn(rows: Structs, group: Row, hour: int, work: Floats) -> None:
     for slot in range(group.size):
         member = rows[group.members[slot]]
         work[0, slot] = work[1, slot] = 0.0
-        if math.isnan(member.value):
+        member.absent_frames = member.absent_frames + 1 if math.isnan(member.value) else 0
+        if member.absent_frames:
             continue
         if not member.frames:
             member.mean = member.lowest = member.highest = member.value
@@ -68,8 +71,7 @@ def fit(rows: Structs, group: Row, work: Floats) -> None:
             member.swings *= member.spread / spread  # What looked like swings may have been noise.
         member.spread = spread
     for slot in range(group.size):
-        if not math.isnan(rows[group.members[slot]].value):
-            _choose_partners(rows, group, slot, work)
+        _choose_partners(rows, group, slot, work)
 
 
 @borrowing
@@ -88,7 +90,9 @@ def has_alibi(rows: Structs, group: Row, slot: int) -> bool:
 
 @inlined
 def _is_known(member: Row) -> bool:
-    return bool(member.frames >= MIN_FRAMES and member.spread > 0)
+    return bool(
+        member.frames >= MIN_FRAMES and member.absent_frames < MAX_ABSENT_FRAMES and member.spread > 0
+    )
 
 
 @inlined
@@ -117,9 +121,10 @@ def _choose_partners(rows: Structs, group: Row, target: int, work: Floats) -> No
         for slot in range(group.size):
             other = rows[group.members[slot]]
             adds_news = work[0, slot] > 0.02 * other.covariance[slot]
-            if slot != target and adds_news and _is_known(other) and not math.isnan(other.value):
+            if slot != target and adds_news and _is_known(other):
                 gain = work[1, slot] * (work[1, slot] / work[0, slot])
-                if gain > most:
+                # Members that were present at different times can seem to explain more than all.
+                if most < gain <= 1.001 * work[0, target]:
                     best, most = slot, gain
         if best < 0:
             break
@@ -145,8 +150,6 @@ def _choose_partners(rows: Structs, group: Row, target: int, work: Floats) -> No
         # It has lost a partner, and the errors of the past understate those to come.
         member.peaks[2] *= scatter / member.scatter
         member.bar *= scatter / member.scatter
-    elif 1.2 * scatter < member.scatter and member.bar:
-        member.peaks[2] *= scatter / member.scatter
     member.scatter = scatter
     for place in range(count - 1, -1, -1):
         weight = work[2 + place, target]
@@ -157,15 +160,11 @@ def _choose_partners(rows: Structs, group: Row, target: int, work: Floats) -> No
 
 
 @borrowing
-def forget(rows: Structs, group: Row, slot: int) -> None:
-    """Start afresh with one member, and with every relation that it is part of."""
-    gone = rows[group.members[slot]]
-    gone.frames = gone.vouched_frames = gone.swings = 0
-    for other in range(group.size):
-        member = rows[group.members[other]]
-        involved = other == slot
-        for place in range(member.partner_count):
-            involved |= member.partners[place] == slot
-        if involved:
-            member.partner_count = member.tested = member.epoch_end = 0
-            member.error = member.bar = member.peaks[0] = member.peaks[1] = member.peaks[2] = 0.0
+def forget(rows: Structs, group: Row) -> None:
+    """The whole group starts afresh: covariances from different periods don't fit together."""
+    group.group_frames = 0
+    for slot in range(group.size):
+        member = rows[group.members[slot]]
+        member.frames = member.vouched_frames = member.partner_count = member.tested = member.epoch_end = 0
+        member.swings = member.spread = member.scatter = member.error = member.bar = 0.0
+        member.peaks[0] = member.peaks[1] = member.peaks[2] = 0.0

@@ -36,6 +36,7 @@ _FRAME = [
 ]
 _HABITS = [
     ("frames", np.int64),
+    ("absent_frames", np.int64),
     ("vouched_frames", np.int64),
     ("mean", np.float64),
     ("spread", np.float64),
