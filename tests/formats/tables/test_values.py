@@ -146,3 +146,9 @@ def test_entities_under_an_unknown_name_are_found_by_their_times_or_values(read)
 def test_a_mode_that_shifts_the_values_is_no_entity(read):
     rows = (["cool;-20"] * 8 + ["defrost;5"] * 2) * 10
     assert read(table_of("phase;t", rows)).series == [Series("", "t")]
+
+
+def test_words_that_change_in_every_row_of_a_long_file_are_no_states(read):
+    table = read("speed,wind\n" + "1,north\n2,west\n" * 101_000)
+    assert table.states == []
+    assert "change 202,000 times" in table.notes[-1]

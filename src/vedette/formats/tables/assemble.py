@@ -92,7 +92,7 @@ def _interpreted(columns: Columns) -> Table:
     states = [
         state
         for column, words in worded.items()
-        for state in readings.changes(words, names[column], entities.codes, times_ns)
+        for state in readings.changes(column, words, names[column], entities.codes, times_ns)
     ]
     states.sort(key=lambda state: state.time_ns)
     row_units = _unit_per_entity(units[0], entities) if units else [""] * len(entities)

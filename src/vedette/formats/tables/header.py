@@ -117,5 +117,5 @@ def _usual_kind(cells: Sequence[str]) -> Kind:
 def _holds_units(row: Row) -> bool:
     others = [cell for cell in row if cell and not _UNIT_LIKE.fullmatch(cell)]
     return len(others) * 2 <= sum(map(bool, row)) and not any(
-        names_time(cell) for cell in others if cell != "TS"
+        names_time(cell) for cell in others if len(cell) > 2
     )

@@ -14,6 +14,7 @@ from vedette.formats.tables.entities import VALUE, Entities
 from vedette.formats.tables.spelling import MISSING, SWITCH, plain
 
 _MAX_STATES = 32
+_MAX_CHANGES = 200_000
 _MISSING_CODES = (-999999, -99999, -32768, -9999.9, -9999, -999.99, -999.9, -999, -200, -99.99, -99.9)
 _GOOD = re.compile(
     r"(good|ok|valid|gut|uncertain|questionable|suspect).*|192|216|6[48]|8[048]", re.IGNORECASE
@@ -80,13 +81,18 @@ def read_content(column: Column, entities: Entities) -> Content:
     return Content(numbers, words if as_state.any() else None, unit)
 
 
-def changes(words: Words, names: Sequence[tuple[str, str]], entities: Ids, times_ns: Ints) -> list[State]:
+def changes(
+    column: Column, words: Words, names: Sequence[tuple[str, str]], entities: Ids, times_ns: Ints
+) -> list[State]:
     """A state for each row whose word differs from its entity's last one."""
     rows = np.flatnonzero((words.codes > 0) & (times_ns != NO_TIME))
     if len(names) > 1 or np.any(times_ns[1:] < times_ns[:-1]):
         rows = rows[np.lexsort((times_ns[rows], entities[rows]))]
     said, owners = words.codes[rows], entities[rows]
     rows = rows[np.r_[True, (said[1:] != said[:-1]) | (owners[1:] != owners[:-1])][: len(rows)]]
+    if len(rows) > _MAX_CHANGES:
+        column.owner.notes.append(f'Left out the words of "{column.name}", which change {len(rows):,} times.')
+        return []
     found = zip(entities[rows].tolist(), times_ns[rows].tolist(), words.codes[rows].tolist(), strict=True)
     return [State(names[who][0], names[who][1], time_ns, words.labels[code]) for who, time_ns, code in found]
 
