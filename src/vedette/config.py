@@ -8,12 +8,13 @@ import tomllib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import inspect, structs
 
 from vedette.connect.computer import Computer, ComputerSettings
+from vedette.connect.heartbeat import Heartbeat, HeartbeatSettings
 from vedette.connect.link import Link
 from vedette.connect.supervisor import Wanted
 from vedette.connect.tls import TlsSettings
@@ -32,6 +33,7 @@ from vedette.store.settings import Entries, load_entries, save_entry
 class Config(Section, frozen=True):
     timezone: str | None = None
     sensitivity: Sensitivity = 0.5
+    public_url: Annotated[str, msgspec.Meta(pattern=r"^https?://[^\s,;]+$")] | None = None
     tls: TlsSettings | None = None
     series: tuple[SeriesSettings, ...] = ()
     device: tuple[DeviceSettings, ...] = ()
@@ -39,6 +41,7 @@ class Config(Section, frozen=True):
     maintenance: tuple[Maintenance, ...] = ()
     rule: tuple[Rule, ...] = ()
 
+    heartbeat: tuple[HeartbeatSettings, ...] = ()
     computer: tuple[ComputerSettings, ...] = ()
 
     def __post_init__(self) -> None:
@@ -53,12 +56,14 @@ class Config(Section, frozen=True):
             self.device,
             self.notify,
             self.maintenance,
+            self.public_url,
             self.rule,
         )
 
     def links(self, site: Site) -> Wanted:
         kinds: list[tuple[tuple[Section, ...], Callable[[Site, Any], Link]]] = [
             (self.computer, Computer),
+            (self.heartbeat, Heartbeat),
         ]
         return {entry: partial(link, site, entry) for entries, link in kinds for entry in entries}
 

@@ -23,7 +23,7 @@ class Timeline:
 
     def __init__(self, *channels, maintenance=()):
         channels = [
-            decode_settings({"url": f"json://{n}", "name": str(n), **one}, Channel)
+            decode_settings({"url": f"json://hook-{n}.example", "name": str(n), **one}, Channel)
             for n, one in enumerate(channels or [{}])
         ]
         self.settings = DeskSettings(

@@ -13,8 +13,9 @@ def test_every_route_but_the_public_ones_needs_a_permission(server):
     assert {"/write", "/api/v2/write", *PUBLIC} < set(paths)
     for path in set(paths) - PUBLIC:
         for method, operation in paths[path].items():
-            assert operation["security"][0]["HTTPBearer"], path
-            assert anyone.request(method, re.sub(r"{\w+}", "1", path)).status_code == 401, path
+            assert all(operation["security"][0].values()), path
+            reply = anyone.request(method, re.sub(r"{\w+}", "ack", path))
+            assert reply.status_code in (401, 403), path
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,9 @@ class RunningStates(Watcher):
     def handle(self, event: AnyEvent) -> list[Finding]:
         watchers = self._watchers()
         if isinstance(event, Verdict):
-            name, _, number = event.finding.watcher.partition("/")
+            if event.finding.rule:
+                return []
+            name, _, number = event.finding.watcher.partition("@")
             event = structs.replace(event, finding=structs.replace(event.finding, watcher=name))
             watchers = [(lane, watcher) for lane, watcher in watchers if lane == int(number or PLAIN)]
         elif isinstance(event, Relearn):
@@ -173,7 +175,7 @@ class RunningStates(Watcher):
         summary, (key, _) = finding.summary, self._roles(finding.series)
         if summary and key:
             summary += f" That is while {key[1].name} is {self._machine(key).states[lane - 1]}."
-        return structs.replace(finding, watcher=f"{finding.watcher}/{lane}", summary=summary)
+        return structs.replace(finding, watcher=f"{finding.watcher}@{lane}", summary=summary)
 
 
 def _changes(when: When, batch: Batch) -> list[tuple[int, str | None]]:

@@ -39,7 +39,7 @@ class Runner:
         self._alerted = store.alerts.position()
         self._unsaved_state: Snapshot = {}
         self._worked_s = self._snapshot_s = 0.0
-        self._snapshot_ns = self._checked_ns = clock()
+        self._snapshot_ns = self.checked_ns = clock()
         self.position = 0
         self._restore()
         self._stored, self._scored = store.journal.readings_after(self.position), 0
@@ -77,8 +77,8 @@ class Runner:
     def tick(self) -> None:
         """Journal the time if a watcher is waiting for it. Watchers never read a clock themselves."""
         now_ns = self._clock()
-        if abs(now_ns - self._checked_ns) >= SECOND:
-            self._checked_ns = now_ns
+        if abs(now_ns - self.checked_ns) >= SECOND:
+            self.checked_ns = now_ns
             deadline_ns = self.pipeline.deadline_ns()
             idle = now_ns - self._store.journal.written_ns > SIGN_OF_LIFE
             if idle or (deadline_ns is not None and deadline_ns <= now_ns):

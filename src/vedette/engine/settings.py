@@ -63,6 +63,7 @@ class SiteSettings:
     devices: tuple[DeviceSettings, ...] = ()
     channels: tuple[Channel, ...] = ()
     maintenance: tuple[Maintenance, ...] = ()
+    public_url: str | None = None
     rules: tuple[Rule, ...] = ()
 
     @cached_property
@@ -82,7 +83,9 @@ class SiteSettings:
             entry = self.of_device(device)
             return entry.place or "", entry.group or ""
 
-        return DeskSettings(find_zone(self.timezone), self.channels, self.maintenance, whereabouts)
+        return DeskSettings(
+            find_zone(self.timezone), self.channels, self.maintenance, whereabouts, self.public_url
+        )
 
     def of_series(self, series: Series) -> SeriesSettings:
         entries = self._series.of(series.device)

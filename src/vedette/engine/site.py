@@ -13,9 +13,11 @@ from vedette.core.errors import InputError, NotFoundError
 from vedette.core.records import AnyEvent, Configured, Marked, Relearn, Started, Verdict
 from vedette.core.settings import decode_settings, encode_settings
 from vedette.core.table import Table
+from vedette.core.times import MINUTE
 from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
 from vedette.detect.settings import DetectSettings
+from vedette.engine.courier import Courier
 from vedette.engine.intake import Intake
 from vedette.engine.messages import Messages
 from vedette.engine.responder import Responder
@@ -32,6 +34,7 @@ class Site:
         self.store = store
         self.clock = clock
         self.responder = Responder(store, clock)
+        self.courier = Courier(store, self.responder, clock)
         self.runner = Runner(store, self.responder, clock)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
         self.messages = Messages(store.series, self.intake)
@@ -46,6 +49,11 @@ class Site:
     @property
     def zone(self) -> ZoneInfo:
         return find_zone(self.detect.timezone if self.detect else None)
+
+    @property
+    def is_watching(self) -> bool:
+        """Whether the engine has come round lately, and the journal takes its ticks."""
+        return self.clock() - min(self.runner.checked_ns, self.store.journal.written_ns) < 3 * MINUTE
 
     def configure(self, settings: SiteSettings) -> None:
         if settings != self.settings:
@@ -125,7 +133,7 @@ class Site:
         self.store.journal.listeners.append(lambda entries: engine.wake())
         if self._down_ns:
             self.responder.was_down(self._down_ns)
-        with ExitStack() as stack:
+        with self.courier.running(), ExitStack() as stack:
             for worker in (engine, archiver, importer):
                 worker.start()
                 stack.callback(worker.stop)

@@ -14,6 +14,7 @@ from vedette.core.incident import Member
 from vedette.core.patterns import fits
 from vedette.core.schedule import Schedule
 from vedette.core.settings import Duration, Secret, Section
+from vedette.respond.sending import check_url
 
 _UTC = ZoneInfo("UTC")
 
@@ -35,6 +36,9 @@ class Channel(Section, frozen=True, dict=True):
     all_clear: bool = True
     digest: Annotated[str, Meta(pattern=r"^(off|([01]?\d|2[0-3]):[0-5]\d)$")] = "08:00"
     """When the day's minor things are sent, or "off"."""
+
+    def __post_init__(self) -> None:
+        check_url(self.url)
 
     @cached_property
     def key(self) -> str:
@@ -67,3 +71,4 @@ class DeskSettings:
     maintenance: tuple[Maintenance, ...] = ()
     whereabouts: Callable[[str], tuple[str, str]] = lambda device: ("", "")
     """A device's place and group."""
+    public_url: str | None = None

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from vedette.core import words
 from vedette.core.alert import Alert
-from vedette.core.incident import Incident, Member
+from vedette.core.incident import Incident, Member, Notice
 from vedette.core.times import MINUTE, to_datetime
 
 LINES_SHOWN = 6
@@ -63,6 +63,12 @@ def digest(members: Sequence[Member], zone: ZoneInfo) -> Text:
 def downtime(down_ns: int, up_ns: int, zone: ZoneInfo) -> Text:
     span = f"{words.duration(up_ns - down_ns)}, from {_clock(down_ns, zone)} to {_clock(up_ns, zone)}"
     return "Vedette is running again", f"Nothing was watched for {span}."
+
+
+def bundle(notices: Sequence[Notice]) -> Text:
+    lines = [f"{notice.title}. {notice.body.splitlines()[0]}" for notice in notices]
+    more = f", and {len(notices) - 1:,} more" if len(notices) > 1 else ""
+    return notices[0].title + more, "\n".join(_listed(lines, 12))
 
 
 def _dated(members: Sequence[Member], zone: ZoneInfo, most: int = LINES_SHOWN) -> list[str]:

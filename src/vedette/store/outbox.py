@@ -23,11 +23,18 @@ class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def waiting(self) -> dict[int, Notice]:
-        """By id, oldest first."""
+    def channels(self) -> set[str]:
+        """Those for which something waits."""
         with self._database.read() as connection:
-            rows = connection.execute(sa.select(_row.id, _row.notice).order_by(_row.id))
-            return {id_: msgspec.json.decode(notice, type=Notice) for id_, notice in rows}
+            return set(connection.scalars(sa.select(_row.channel).distinct()))
+
+    def waiting(self, channel: str) -> dict[int, Notice]:
+        """By id, oldest first."""
+        query = sa.select(_row.id, _row.notice).where(_row.channel == channel).order_by(_row.id)
+        with self._database.read() as connection:
+            return {
+                id_: msgspec.json.decode(notice, type=Notice) for id_, notice in connection.execute(query)
+            }
 
     def remove(self, ids: Sequence[int], acts: Sequence[Act]) -> None:
         """`acts` say what became of them."""

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from vedette.core.series import SeriesIndex
 from vedette.formats.parquet import Parquet
@@ -36,6 +36,7 @@ class Store(Stored):
     """What the folder's one owner has."""
 
     site: str
+    signing_key: bytes = field(repr=False)
     journal: Journal
     archiver: Archiver
     snapshots: Snapshots
@@ -94,11 +95,13 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
         schema.migrate(database)
         with database.read() as connection:
             site = schema.meta_value(connection, "site")
+            signing_key = schema.meta_value(connection, "signing key")
             series = catalog.load_series(connection)
             readings = History(connection, folder.history, stack.enter_context(closing(Parquet())))
         store = Store(
             *(database, series, readings),
             site=site.decode(),
+            signing_key=signing_key,
             journal=stack.enter_context(closing(Journal(database, series, readings.follow, clock))),
             archiver=Archiver(database, readings, clock()),
             snapshots=stack.enter_context(closing(Snapshots(folder.snapshots))),

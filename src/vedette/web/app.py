@@ -14,7 +14,18 @@ from vedette.core.errors import VedetteError
 from vedette.core.links import Links
 from vedette.core.settings import SettingsEditor
 from vedette.engine.site import Site
-from vedette.web import alerts, corrections, incidents, influx, metrics, pages, readings, settings, tokens
+from vedette.web import (
+    alerts,
+    corrections,
+    incidents,
+    influx,
+    metrics,
+    notifications,
+    pages,
+    readings,
+    settings,
+    tokens,
+)
 from vedette.web.access import needs
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
@@ -36,7 +47,18 @@ def create_app(
         stopping,
     )
     api.state.settings, api.state.links = editor, links
-    for routes in (influx, readings, corrections, alerts, incidents, metrics, settings, tokens, pages):
+    for routes in (
+        influx,
+        readings,
+        corrections,
+        alerts,
+        incidents,
+        notifications,
+        metrics,
+        settings,
+        tokens,
+        pages,
+    ):
         api.include_router(routes.router)
     api.add_api_route(
         "/openapi.json", lambda: json_reply(api.openapi()), name="openapi", dependencies=[needs("view")]

@@ -52,8 +52,8 @@ def overview(request: Request, site: ThisSite) -> Response:
     try:
         authorize(request, site, "view")
     except (UnauthorizedError, ForbiddenError):
-        return _page(request, "signin.html", 401, refused=False)
-    return _page(request, "overview.html", **_now(site))
+        return page(request, "signin.html", 401, refused=False)
+    return page(request, "overview.html", **_now(site))
 
 
 @router.get("/live", dependencies=[needs("view")])
@@ -85,7 +85,7 @@ def sign_in(request: Request, site: ThisSite, token: str = "") -> Response:
         return (
             RedirectResponse("/", 303)
             if signed_in
-            else _page(request, "signin.html", 401, refused=bool(token))
+            else page(request, "signin.html", 401, refused=bool(token))
         )
     _, secret = site.store.tokens.create(grant, site.clock(), "session")
     reply = RedirectResponse("/", 303, _HEADERS)
@@ -94,7 +94,7 @@ def sign_in(request: Request, site: ThisSite, token: str = "") -> Response:
     return reply
 
 
-def _page(request: Request, name: str, status: int = 200, **context: Any) -> Response:
+def page(request: Request, name: str, status: int = 200, **context: Any) -> Response:
     html = _templates.get_template(name).render(context, banner=request.app.state.banner)
     return HTMLResponse(html, status, _HEADERS)
 

@@ -77,4 +77,10 @@ def upgrade() -> None:
         for column in columns:
             op.create_index(f"ix_{table}_{column}", table, [column])
     op.create_index("ix_tokens_digest", "tokens", ["digest"], unique=True)
-    op.bulk_insert(meta, [{"name": "site", "value": secrets.token_hex(8).encode()}])
+    op.bulk_insert(
+        meta,
+        [
+            {"name": "site", "value": secrets.token_hex(8).encode()},
+            {"name": "signing key", "value": secrets.token_bytes(32)},
+        ],
+    )

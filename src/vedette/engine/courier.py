@@ -1,0 +1,155 @@
+"""Empties the outbox. A message leaves it once it is delivered, so a kill can repeat one but not lose it."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from vedette.core import words
+from vedette.core.errors import VedetteError
+from vedette.core.incident import Act, Member, Notice
+from vedette.core.times import HOUR, MINUTE, SECOND, WEEK
+from vedette.core.worker import Worker
+from vedette.engine.responder import Responder
+from vedette.formats.parquet import Selection
+from vedette.respond import sending
+from vedette.respond.answers import AnswerLinks
+from vedette.respond.bundling import next_message
+from vedette.respond.settings import Channel
+from vedette.store.store import Store
+from vedette.store.thinning import thinned
+
+log = logging.getLogger(__name__)
+
+RETRIES = [2 * SECOND, 5 * SECOND, 10 * SECOND, 15 * SECOND, 20 * SECOND, 30 * SECOND, MINUTE]
+FAILING_IS_TROUBLE = 5 * MINUTE
+# A server that was started once without its settings file shouldn't lose what was waiting.
+KEPT_WITHOUT_A_CHANNEL = WEEK
+CHARTED = 6 * HOUR
+
+
+@dataclass
+class Health:
+    failures: int = 0
+    failing_since_ns: int = 0
+    retry_ns: int = 0
+    cause: str = ""
+
+
+class Courier:
+    """Channels are served side by side, so that one that hangs delays no other."""
+
+    def __init__(self, store: Store, responder: Responder, clock: Callable[[], int]) -> None:
+        self._store = store
+        self._responder = responder
+        self._clock = clock
+        self.links = AnswerLinks(store.signing_key)
+        self.health: dict[str, Health] = defaultdict(Health)
+        """By channel."""
+        self._under_way: dict[str, Future[None]] = {}
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with ThreadPoolExecutor(16, "sender") as senders:
+
+            def dispatch() -> None:
+                for channel in self.due():
+                    if channel.key not in self._under_way or self._under_way[channel.key].done():
+                        self._under_way[channel.key] = delivery = senders.submit(self.deliver, channel)
+                        delivery.add_done_callback(lambda _: dispatcher.wake())
+
+            dispatcher = Worker("courier", dispatch)
+            self._responder.listeners.append(dispatcher.wake)
+            dispatcher.start()
+            try:
+                yield
+            finally:
+                dispatcher.stop()
+
+    def due(self) -> list[Channel]:
+        """The channels that have something waiting, and may be tried now."""
+        channels = {channel.key: channel for channel in self._responder.settings.channels}
+        now_ns, waiting = self._clock(), self._store.outbox.channels()
+        for key in waiting - channels.keys():
+            self._forget(key, now_ns)
+        return [channels[key] for key in waiting & channels.keys() if now_ns >= self.health[key].retry_ns]
+
+    def deliver(self, channel: Channel) -> None:
+        """Make one attempt with the channel's next message."""
+        try:
+            if waiting := self._store.outbox.waiting(channel.key):
+                ids, notice = next_message(waiting, self._clock())
+                self._send(channel, notice)
+                sent = [
+                    Act(
+                        self._clock(),
+                        "",
+                        "sent",
+                        f"{waiting[id_].kind} to {channel.label}",
+                        waiting[id_].incident,
+                    )
+                    for id_ in ids
+                ]
+                self._store.outbox.remove(ids, sent)
+                self._succeeded(channel)
+        except Exception as error:
+            if not isinstance(error, VedetteError):
+                log.exception("Sending to %s failed unexpectedly.", channel.label)
+            self._failed(channel, str(error))
+
+    def _send(self, channel: Channel, notice: Notice) -> None:
+        public_url, about = self._responder.settings.public_url, notice.about
+        links = (
+            self.links.issue(public_url, about.alert, channel.label, self._clock())
+            if public_url and about
+            else {}
+        )
+        sending.send(channel.url, notice, links, self._chart(about) if about else None)
+
+    def _chart(self, about: Member) -> bytes | None:
+        from vedette.charts.thumbnail import thumbnail
+
+        try:
+            selection = Selection(np.array([about.series], np.int32), about.time_ns - CHARTED)
+            readings, alert = (
+                thinned(self._store.history.view, selection, 600),
+                self._store.alerts.get(about.alert),
+            )
+            if len(readings) > 1 and alert:
+                return thumbnail(
+                    readings, alert.finding.evidence, about.time_ns, self._responder.settings.zone
+                )
+        except Exception:
+            log.exception("A chart could not be drawn, so the message goes without.")
+        return None
+
+    def _succeeded(self, channel: Channel) -> None:
+        if self.health.pop(channel.key, Health()).failures:
+            log.info("Messages reach %s again.", channel.label)
+        self._responder.report(f"channel {channel.key}", "undelivered", None)
+
+    def _failed(self, channel: Channel, cause: str) -> None:
+        health, now_ns = self.health[channel.key], self._clock()
+        if cause != health.cause:
+            log.warning("A message to %s failed, and will be tried again: %s", channel.label, cause)
+        health.retry_ns = now_ns + RETRIES[min(health.failures, len(RETRIES) - 1)]
+        health.failures, health.cause = health.failures + 1, cause
+        health.failing_since_ns = health.failing_since_ns or now_ns
+        if (failing_ns := now_ns - health.failing_since_ns) >= FAILING_IS_TROUBLE:
+            trouble = f"Messages have not reached {channel.label} for {words.duration(failing_ns)}. {cause}"
+            self._responder.report(f"channel {channel.key}", "undelivered", trouble)
+
+    def _forget(self, key: str, now_ns: int) -> None:
+        self._responder.report(f"channel {key}", "undelivered", None)
+        waiting = self._store.outbox.waiting(key)
+        if old := {
+            id_: one for id_, one in waiting.items() if now_ns - one.created_ns > KEPT_WITHOUT_A_CHANNEL
+        }:
+            reason = "its channel is no longer in the settings"
+            self._store.outbox.remove(
+                list(old), [Act(now_ns, "", "not sent", reason, one.incident) for one in old.values()]
+            )

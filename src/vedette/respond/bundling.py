@@ -1,0 +1,26 @@
+"""Keeps a queue that has built up from arriving as a storm."""
+
+from collections.abc import Mapping
+
+from msgspec import structs
+
+from vedette.core.findings import rank
+from vedette.core.incident import Notice
+from vedette.core.times import MINUTE
+from vedette.respond import wording
+
+LATE = 2 * MINUTE
+MOST_LATE_MESSAGES = 2
+
+
+def next_message(waiting: Mapping[int, Notice], now_ns: int) -> tuple[list[int], Notice]:
+    """What one channel is to be sent next, and which of its waiting notices that settles."""
+    late = {id_: one for id_, one in waiting.items() if one.catching_up or now_ns - one.created_ns > LATE}
+    first_id, first = next(iter(waiting.items()))
+    if first_id not in late or len(late) <= MOST_LATE_MESSAGES:
+        return [first_id], first
+    latest = {notice.incident or str(id_): notice for id_, notice in late.items()}
+    # What still holds comes first, the worst of it at the top.
+    notices = sorted(latest.values(), key=lambda notice: (notice.kind == "clear", -rank(notice.severity)))
+    title, body = wording.bundle(notices)
+    return list(late), structs.replace(notices[0], title=title, body=body)

@@ -1,0 +1,49 @@
+"""A webhook on loopback."""
+
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class Webhook(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.messages, self.beats, self.refused = [], 0, 0
+        self.is_down = False
+        self.address = f"127.0.0.1:{self.server_port}"
+
+    def about(self, device):
+        return [message for message in self.messages if device in message["title"]]
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.server.is_down:
+            self.server.refused += 1
+        else:
+            self.server.messages.append(
+                json.loads(body) | {"at": time.perf_counter(), "headers": self.headers}
+            )
+        self.answer()
+
+    def do_GET(self):
+        self.server.beats += 1
+        self.answer()
+
+    def answer(self):
+        self.send_response(503 if self.server.is_down else 200)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    def log_message(self, *arguments):
+        pass
