@@ -19,8 +19,10 @@ ENVIRONMENT = {
 }
 
 
-def run(*arguments):
-    return subprocess.run([*VEDETTE, *map(str, arguments)], env=ENVIRONMENT, capture_output=True, text=True)
+def run(*arguments, input=""):
+    return subprocess.run(
+        [*VEDETTE, *map(str, arguments)], env=ENVIRONMENT, input=input, capture_output=True, text=True
+    )
 
 
 def eventually(probe, timeout_s=30.0):

@@ -57,7 +57,7 @@ class Server:
             settings, links = Settings(self.config, site.store.database), Supervisor()
             site.configure(settings.current.site)
             if token := os.environ.get("VEDETTE_ADMIN_TOKEN"):
-                site.store.tokens.admit(token, Grant(Role.ADMIN))
+                site.store.tokens.admit(token, Grant(Role.ADMIN, name="VEDETTE_ADMIN_TOKEN"))
             extra_links = self.prepare(site)
             web, broker = self._web(site, settings, links, tls), Broker(site)
 

@@ -64,3 +64,50 @@ def test_the_printed_link_signs_one_browser_in_and_other_sites_cannot_use_that(s
             browser.post("/api/tokens", json={"role": "viewer"}, headers={"Origin": origin}).status_code
             == status
         )
+
+
+def sign_in(server, name, password, **options):
+    browser = server.client()
+    browser.headers["Origin"] = server.url
+    return browser, browser.post("/signin", data={"name": name, "password": password}, **options)
+
+
+def test_a_user_signs_in_changes_their_password_and_signs_out(server):
+    server.http.put("/api/users/night shift", json={"role": "operator", "password": "first password"})
+    other, _ = sign_in(server, "night shift", "first password")
+    browser, reply = sign_in(server, "Night shift ", "first password", params={"next": "//elsewhere.example"})
+    assert reply.headers["location"] == "/"
+    assert [browser.get(path).status_code for path in ("/api/series", "/api/users")] == [200, 403]
+    assert browser.post("/api/password", json={"old": "first password", "new": "short"}).status_code == 400
+    assert browser.post("/api/password", json={"old": "first password", "new": "second password"}).is_success
+    assert [client.get("/api/series").status_code for client in (browser, other)] == [200, 401]
+    stolen = dict(browser.cookies)
+    browser.post("/signout")
+    browser.cookies.update(stolen)
+    assert browser.get("/api/series").status_code == 401
+    assert not any(b"second password" in path.read_bytes() for path in server.folder.glob("*.db*"))
+    assert [act["action"] for act in server.get("/api/audit") if act["who"] == "night shift"] == [
+        "signed in",
+        "changed their password",
+        "signed in",
+        "signed in",
+    ]
+
+
+def test_guessing_a_password_is_soon_refused_even_if_right(server):
+    added = run("user", "add", "owner", "--role", "admin", "--data", server.folder, input="the right one\n")
+    assert added.returncode == 0
+    assert (
+        sign_in(server, "owner", "the right one", headers={"Origin": "http://elsewhere.example"})[
+            1
+        ].status_code
+        == 403
+    )
+    statuses = [sign_in(server, "owner", guess)[1].status_code for guess in [*"abcde", "the right one"]]
+    assert statuses == [401] * 5 + [429]
+
+
+def test_the_audit_log_holds_no_secret(server):
+    server.http.put("/api/settings/heartbeat/a", json={"url": f"{server.url}/ping?key=hush-hush"})
+    [act] = server.get("/api/audit", limit=1)
+    assert act["action"] == "set a heartbeat entry" and "hush-hush" not in act["detail"]

@@ -36,7 +36,7 @@ def thumbnail(readings: Batch, evidence: Mapping[str, float], alert_ns: int, zon
         return np.interp(np.subtract(times_ns, first_ns), [0, max(1, last_ns - first_ns)], [_LEFT, _RIGHT])
 
     def down(values: ArrayLike) -> Floats:
-        return np.interp(np.asarray(values), [low - margin, high + margin], [_BOTTOM, _TOP])
+        return np.asarray(np.interp(np.asarray(values), [low - margin, high + margin], [_BOTTOM, _TOP]))
 
     # A palette keeps the file to a few kilobytes, and its writing to a millisecond or two.
     image = Image.new("P", (WIDTH, HEIGHT), _PAPER)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import vedette
-from vedette.cli import scan, serve, sql, token, transfer
+from vedette.cli import scan, serve, sql, token, transfer, user
 from vedette.cli.output import remark
 from vedette.core.errors import InputError, VedetteError
 
@@ -24,6 +24,7 @@ app.command("import")(transfer.import_)
 app.command()(transfer.export)
 app.command()(sql.sql)
 app.add_typer(token.app, name="token")
+app.add_typer(user.app, name="user")
 
 
 def _show_version(asked: bool) -> None:

@@ -17,6 +17,11 @@ def scan(
     time: reading.Time = None,
     ignore: reading.Ignore = None,
     timezone: reading.Timezone = None,
+    date_order: reading.DateOrder = None,
+    decimal: reading.Decimal = None,
+    sheet: reading.Sheet = None,
+    encoding: reading.Encoding = None,
+    every: reading.Every = None,
     sensitivity: Annotated[float, typer.Option(metavar="X", help="From 0 (only the grossest) to 1.")] = 0.5,
     baseline: Annotated[
         int | None, typer.Option(metavar="N", help="The first N rows are known to be normal.")
@@ -44,7 +49,10 @@ def scan(
     settings = settings_for(sensitivity, timezone, when, pinned)
     with saying_if_compiling():
         with progress_bar("Reading"):
-            table = read_table(files, ReadOptions(time=time, ignore=tuple(ignore or ()), timezone=timezone))
+            table = read_table(
+                files,
+                ReadOptions(time, tuple(ignore or ()), timezone, date_order, decimal, every, sheet, encoding),
+            )
         for note in table.notes:
             remark(note)
         with progress_bar("Scanning") as advance:

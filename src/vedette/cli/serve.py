@@ -94,7 +94,8 @@ def _welcome(site: "Site", address: str, mqtt_address: str | None, server: "Serv
     if mqtt_address:
         print(f"Its MQTT broker is at {mqtt_address}")
     tokens = site.store.tokens
-    if server.banner or not any(token.use == "session" for token in tokens.all(site.clock())):
+    has_a_way_in = site.store.users.all() or any(token.use == "session" for token in tokens.all(site.clock()))
+    if server.banner or not has_a_way_in:
         _, secret = tokens.create(Grant(Role.ADMIN), site.clock(), "link")
         print(f"Sign in with this link, which works once: {address}/signin?token={secret}")
     if server.banner:

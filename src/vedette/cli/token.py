@@ -1,19 +1,18 @@
-"""`vedette token`. Whoever can open the data folder may manage its tokens, also while the server runs."""
+"""`vedette token`. It works while the server runs."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vedette.cli.folder import audit, catalog
 from vedette.cli.output import print_table, remark
 from vedette.cli.serve import HOST, PORT, Data
 from vedette.core.access import Grant, Role
 from vedette.core.errors import NotFoundError
 
 if TYPE_CHECKING:
+    from vedette.store.database import Database
     from vedette.store.tokens import Tokens
 
 app = typer.Typer(help="Create, list and revoke tokens.", no_args_is_help=True, rich_markup_mode=None)
@@ -30,8 +29,10 @@ def create(
 ) -> None:
     """Print a new token. It can't be shown again."""
     grant = Grant(role or (Role.DEVICE if device else Role.WRITER), device, name)
-    with _tokens(data, create=True) as tokens:
-        print(tokens.create(grant, time.time_ns())[1])
+    with catalog(data, create=True) as database:
+        id_, secret = _tokens(database).create(grant, time.time_ns())
+        audit(database, "created a token", f"{id_}, {grant.role}")
+    print(secret)
 
 
 @app.command()
@@ -41,8 +42,10 @@ def link(
     data: Data = None,
 ) -> None:
     """Print a link that signs one browser in, within a day."""
-    with _tokens(data) as tokens:
-        print(f"{address.rstrip('/')}/signin?token={tokens.create(Grant(role), time.time_ns(), 'link')[1]}")
+    with catalog(data) as database:
+        id_, secret = _tokens(database).create(Grant(role), time.time_ns(), "link")
+        audit(database, "created a sign-in link", f"{id_}, {role}")
+    print(f"{address.rstrip('/')}/signin?token={secret}")
 
 
 @app.command("list")
@@ -50,7 +53,7 @@ def list_(data: Data = None) -> None:
     """List tokens, sign-in links and signed-in browsers."""
     from vedette.core.times import to_datetime
 
-    with _tokens(data) as tokens:
+    with catalog(data) as database:
         rows = [
             (
                 one.id,
@@ -59,7 +62,7 @@ def list_(data: Data = None) -> None:
                 f"{to_datetime(one.created_ns):%Y-%m-%d}",
                 one.grant.device or one.grant.name,
             )
-            for one in tokens.all(time.time_ns())
+            for one in _tokens(database).all(time.time_ns())
         ]
     print_table(("Id", "Use", "Role", "Created", "For"), rows)
 
@@ -67,17 +70,14 @@ def list_(data: Data = None) -> None:
 @app.command()
 def revoke(id: Annotated[str, typer.Argument(help="As `token list` shows it.")], data: Data = None) -> None:
     """Make a token useless."""
-    with _tokens(data) as tokens:
-        if not tokens.revoke(id):
+    with catalog(data) as database:
+        if not _tokens(database).revoke(id):
             raise NotFoundError(f'There is no token "{id}". `vedette token list` shows their ids.')
+        audit(database, "revoked a token", id)
     remark("Revoked.")
 
 
-@contextmanager
-def _tokens(data: Path | None, create: bool = False) -> Iterator["Tokens"]:
-    from vedette.store.folder import Folder
-    from vedette.store.store import open_catalog
+def _tokens(database: "Database") -> "Tokens":
     from vedette.store.tokens import Tokens
 
-    with open_catalog(Folder(data), create) as database:
-        yield Tokens(database)
+    return Tokens(database)

@@ -26,6 +26,10 @@ def import_(
     time: reading.Time = None,
     ignore: reading.Ignore = None,
     timezone: reading.Timezone = None,
+    date_order: reading.DateOrder = None,
+    decimal: reading.Decimal = None,
+    sheet: reading.Sheet = None,
+    encoding: reading.Encoding = None,
 ) -> None:
     """Store a file's readings and learn from them. The server may be running."""
     import numpy as np
@@ -36,7 +40,10 @@ def import_(
 
     folder = Folder(data)
     with saying_if_compiling(), progress_bar("Importing"):
-        table = read_table(files, ReadOptions(time=time, ignore=tuple(ignore or ()), timezone=timezone))
+        table = read_table(
+            files,
+            ReadOptions(time, tuple(ignore or ()), timezone, date_order, decimal, None, sheet, encoding),
+        )
         for note in table.notes:
             remark(note)
         import_table(table, device or files[0].stem, folder, timezone)

@@ -25,6 +25,10 @@ class ForbiddenError(VedetteError):
     """The caller is known, and may not do this."""
 
 
+class TooOftenError(VedetteError):
+    """The caller has to wait before trying again."""
+
+
 class BusyError(VedetteError):
     """Nothing was stored, and the same call may succeed later."""
 

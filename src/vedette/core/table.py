@@ -11,6 +11,11 @@ from vedette.core.arrays import Floats, Ids, Ints
 from vedette.core.batch import Batch, State
 from vedette.core.records import Readings
 from vedette.core.series import Series, SeriesIndex
+from vedette.core.times import DAY
+
+# Rows that have no times are given these, unless the user says otherwise.
+MADE_UP_START = 11_323 * DAY  # Monday 2001-01-01
+DEFAULT_EVERY = "5m"
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from vedette.core.errors import InputError, SnapshotError
 from vedette.core.files import write_atomically
 from vedette.core.records import Verdict
 from vedette.core.series import Series, SeriesIndex
+from vedette.core.table import DEFAULT_EVERY
 from vedette.core.times import parse_duration
 from vedette.core.zones import find_zone
-from vedette.engine.options import EVERY, settings_for
+from vedette.engine.options import settings_for
 from vedette.engine.pipeline import Pipeline
 from vedette.formats.frames import to_table
 
@@ -42,7 +43,7 @@ class Monitor:
         when: str | None = None,
         pinned: bool = False,
         timezone: str | None = None,
-        every: str = EVERY,
+        every: str = DEFAULT_EVERY,
     ) -> None:
         self._pipeline = Pipeline(SeriesIndex(), settings_for(sensitivity, timezone, when, pinned))
         self._every_ns = parse_duration(every)

@@ -4,8 +4,6 @@ from vedette.core.errors import InputError
 from vedette.core.zones import find_zone
 from vedette.detect.settings import DetectSettings, Watch
 
-EVERY = "1m"
-
 
 def settings_for(sensitivity: float, timezone: str | None, when: str | None, pinned: bool) -> DetectSettings:
     if not 0 <= sensitivity <= 1:

@@ -19,13 +19,13 @@ from vedette.core.arrays import Flags, Floats
 from vedette.core.errors import InputError
 from vedette.core.records import Marked
 from vedette.core.series import SeriesIndex
-from vedette.core.table import Table
+from vedette.core.table import DEFAULT_EVERY, Table
 from vedette.core.times import parse_duration
 from vedette.core.watcher import Trace
 from vedette.core.zones import find_zone
 from vedette.detect.settings import DetectSettings
 from vedette.detect.when import When
-from vedette.engine.options import EVERY, settings_for
+from vedette.engine.options import settings_for
 from vedette.engine.pipeline import Pipeline
 from vedette.formats.frames import to_table
 
@@ -106,7 +106,7 @@ def scan(
     when: str | None = None,
     pinned: bool = False,
     timezone: str | None = None,
-    every: str = EVERY,
+    every: str = DEFAULT_EVERY,
 ) -> Scan:
     """Find what is unusual in a column of values, or in several columns watched together.
 

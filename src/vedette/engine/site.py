@@ -10,6 +10,7 @@ import numpy as np
 
 from vedette.core.alert import Alert
 from vedette.core.errors import InputError, NotFoundError
+from vedette.core.incident import Act
 from vedette.core.records import AnyEvent, Configured, Marked, Relearn, Started, Verdict
 from vedette.core.settings import decode_settings, encode_settings
 from vedette.core.table import Table
@@ -64,6 +65,9 @@ class Site:
         if settings.detect != self.detect:
             self._record(Configured(encode_settings(settings.detect), at_ns=self.clock()))
             self.detect = settings.detect
+
+    def audit(self, who: str, action: str, detail: str = "") -> None:
+        self.store.activity.add(Act(self.clock(), who, action, detail))
 
     def verdict(self, alert: Alert, real: bool | None, who: str) -> None:
         """It also counts as having seen the incident."""

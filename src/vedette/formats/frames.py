@@ -13,9 +13,9 @@ from vedette.core.arrays import Floats, Ints
 from vedette.core.batch import State
 from vedette.core.errors import InputError
 from vedette.core.series import Series
-from vedette.core.table import Table
+from vedette.core.table import MADE_UP_START, Table
 from vedette.core.times import LATEST, MICROSECOND, SECOND, parse_time
-from vedette.core.zones import offsets
+from vedette.formats.summer_time import to_utc
 
 _TIME_NAMES = ("time", "timestamp", "datetime", "date")
 
@@ -34,8 +34,9 @@ def to_table(values: Any, times: Any, zone: ZoneInfo, every_ns: int, first_row: 
     if not columns:
         raise InputError("There are no values.")
     length = len(next(iter(columns.values())))
+    notes: list[str] = []
     rows = np.arange(first_row, first_row + length)
-    times_ns = rows * every_ns if times is None else _nanoseconds(times, zone)
+    times_ns = MADE_UP_START + rows * every_ns if times is None else _nanoseconds(times, zone, notes)
     if {len(times_ns), *map(len, columns.values())} != {length}:
         lengths = " and ".join(sorted({f"{len(column):,}" for column in columns.values()}))
         raise InputError(f"There are {lengths} values but {len(times_ns):,} times.")
@@ -57,7 +58,8 @@ def to_table(values: Any, times: Any, zone: ZoneInfo, every_ns: int, first_row: 
         rows=rows,
         states=sorted(states, key=lambda state: state.time_ns),
         timed=times is not None,
-        notes=[f'"{name}" holds text, so it is not watched.' for name in columns if name not in numbers],
+        notes=notes
+        + [f'"{name}" holds text, so it is not watched.' for name in columns if name not in numbers],
     )
 
 
@@ -108,7 +110,7 @@ def _changes(name: str, texts: NDArray[np.str_], times_ns: Ints) -> list[State]:
     return [State("", name, int(times_ns[row]), str(texts[row])) for row in changed]
 
 
-def _nanoseconds(times: Any, zone: ZoneInfo) -> Ints:
+def _nanoseconds(times: Any, zone: ZoneInfo, notes: list[str]) -> Ints:
     if hasattr(times, "to_series"):
         times = times.to_series()
     column = nw.from_native(times, series_only=True, pass_through=True)
@@ -119,7 +121,8 @@ def _nanoseconds(times: Any, zone: ZoneInfo) -> Ints:
         raise InputError("The times must be one column.")
     if array.dtype.kind == "M":
         _require(~np.isnat(array), array, "is missing")
-        return offsets(zone).to_utc(array.astype("datetime64[ns]").view(np.int64))
+        wall_ns = array.astype("datetime64[ns]").view(np.int64)
+        return to_utc(wall_ns, zone, notes) if len(wall_ns) else wall_ns
     if array.dtype.kind in "iuf":
         _require(np.abs(array) < LATEST // SECOND, array, "is not in Unix seconds")
         whole, fraction = np.divmod(array, 1)

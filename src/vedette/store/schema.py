@@ -137,6 +137,14 @@ strikes = sa.Table(
     _required("created_ns", sa.BigInteger),
 )
 
+users = sa.Table(
+    "users",
+    metadata,
+    _required("name", sa.Text, primary_key=True),
+    _required("role", sa.Text),
+    _required("password", sa.Text),
+)
+
 tokens = sa.Table(
     "tokens",
     metadata,

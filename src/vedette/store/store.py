@@ -20,6 +20,7 @@ from vedette.store.journal import Journal
 from vedette.store.outbox import Outbox
 from vedette.store.snapshots import Snapshots
 from vedette.store.tokens import Tokens
+from vedette.store.users import Users
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Store(Stored):
     outbox: Outbox
     activity: Activity
     tokens: Tokens
+    users: Users
     inbox: Inbox
 
     def watchers_position(self) -> int:
@@ -110,6 +112,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             outbox=Outbox(database),
             activity=Activity(database),
             tokens=Tokens(database),
+            users=Users(database),
             inbox=Inbox(folder.inbox),
         )
         yield store

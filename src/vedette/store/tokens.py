@@ -14,7 +14,8 @@ from vedette.store.database import Database
 Use = Literal["api", "link", "session"]
 """For a program or device; to sign a browser in, once; or a signed-in browser's."""
 
-LIFETIMES: dict[Use, int | None] = {"api": None, "link": DAY, "session": 90 * DAY}
+SESSION_LIFETIME = 90 * DAY
+LIFETIMES: dict[Use, int | None] = {"api": None, "link": DAY, "session": SESSION_LIFETIME}
 # How long a token that another process has revoked may go on working.
 TRUST = 2 * SECOND
 
@@ -49,7 +50,7 @@ class Tokens:
                     **row,
                     role=grant.role,
                     device=grant.device,
-                    name=grant.name,
+                    name=grant.name or ("" if grant.device else f"{use} token {id_}"),
                     expires_ns=lifetime and now_ns + lifetime,
                 )
             )
@@ -82,19 +83,24 @@ class Tokens:
             stored = set(connection.scalars(sa.select(_row.id).where(_unexpired(now_ns))))
         return stored | {digest[:8] for digest in self._given}
 
-    def redeem(self, secret: str, now_ns: int) -> Grant | None:
-        """Use up a sign-in link."""
-        valid = _valid(_digest(secret), "link", now_ns)
+    def redeem(self, secret: str, now_ns: int, use: Use = "link") -> Grant | None:
+        """Use up a sign-in link, or end a session."""
+        valid = _valid(_digest(secret), use, now_ns)
         with self._database.write() as connection:
             row = connection.execute(sa.select(schema.tokens).where(valid)).first()
             connection.execute(sa.delete(schema.tokens).where(valid))
+        self.distrust()
         return None if row is None else _grant(row)
 
     def revoke(self, id_: str) -> bool:
         with self._database.write() as connection:
             found = connection.execute(sa.delete(schema.tokens).where(_row.id == id_)).rowcount
-        self._recent.clear()
+        self.distrust()
         return bool(found)
+
+    def distrust(self) -> None:
+        """Look every token up again, since some were just removed."""
+        self._recent.clear()
 
     def all(self, now_ns: int) -> list[Token]:
         query = sa.select(schema.tokens).where(_unexpired(now_ns)).order_by(_row.created_ns)

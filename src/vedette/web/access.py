@@ -31,7 +31,7 @@ def authorize(request: Request, site: Site, permission: Permission, *offered: st
     secrets = [secret for secret in (*_in_header(request), *offered) if secret]
     grant = next(filter(None, (tokens.check(secret, now_ns) for secret in secrets)), None)
     if not secrets and (session := request.cookies.get(session_cookie(site))):
-        _require_own_page(request)
+        refuse_other_sites(request)
         grant = tokens.check(session, now_ns, "session")
     if grant is None:
         raise UnauthorizedError(
@@ -40,6 +40,22 @@ def authorize(request: Request, site: Site, permission: Permission, *offered: st
     if not grant.allows(permission):
         raise ForbiddenError(f"A token with the role {grant.role} may not {permission}.")
     return grant
+
+
+def refuse_other_sites(request: Request, unless_unmarked: bool = False) -> None:
+    """A browser adds the cookie to requests that other sites' pages make too, but marks their origin."""
+    headers = request.headers
+    if request.method in ("GET", "HEAD") or (
+        unless_unmarked and not {"origin", "sec-fetch-site"} & set(headers)
+    ):
+        return
+    same_origin = urlsplit(headers.get("origin", "")).netloc == headers.get("host")
+    if headers.get("sec-fetch-site", "same-origin" if same_origin else "") != "same-origin":
+        raise ForbiddenError("A browser may make changes only from Vedette's own pages.")
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else "unknown"
 
 
 def needs(permission: Permission) -> Any:
@@ -69,11 +85,5 @@ def _in_header(request: Request) -> list[str]:
     return [value.strip(), password, user] if password else [value.strip(), user]
 
 
-def _require_own_page(request: Request) -> None:
-    """A browser adds the cookie to requests that other sites' pages make, too."""
-    if request.method in ("GET", "HEAD"):
-        return
-    headers = request.headers
-    same_origin = urlsplit(headers.get("origin", "")).netloc == headers.get("host")
-    if headers.get("sec-fetch-site", "same-origin" if same_origin else "") != "same-origin":
-        raise ForbiddenError("A signed-in browser may make changes only from Vedette's own pages.")
+Responding = Annotated[Grant, needs("respond")]
+Administering = Annotated[Grant, needs("administer")]

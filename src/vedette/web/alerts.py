@@ -5,10 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Response
 from msgspec import Struct
 
-from vedette.core.access import Grant
 from vedette.core.alert import Alert
 from vedette.core.errors import NotFoundError
-from vedette.web.access import ThisSite, needs
+from vedette.web.access import Responding, ThisSite, needs
 from vedette.web.bodies import documented, json_body
 from vedette.web.replies import Page, json_reply
 
@@ -43,7 +42,7 @@ def get_alert(alert: ThatAlert) -> Response:
 
 
 @router.post("/{id}/ack")
-def acknowledge(site: ThisSite, grant: Annotated[Grant, needs("respond")], alert: ThatAlert) -> Response:
+def acknowledge(site: ThisSite, grant: Responding, alert: ThatAlert) -> Response:
     """Say that someone has seen the alert, and so its incident."""
     site.responder.acknowledge(alert.incident or alert.id, grant.who)
     return json_reply(shown_alert(_named(site, alert.id)))
@@ -52,7 +51,7 @@ def acknowledge(site: ThisSite, grant: Annotated[Grant, needs("respond")], alert
 @router.post("/{id}/verdict", openapi_extra=documented(Answer))
 def give_verdict(
     site: ThisSite,
-    grant: Annotated[Grant, needs("respond")],
+    grant: Responding,
     alert: ThatAlert,
     answer: Annotated[Answer, json_body(Answer)],
 ) -> Response:

@@ -24,9 +24,12 @@ from vedette.web import (
     pages,
     readings,
     settings,
+    signin,
     tokens,
+    users,
 )
 from vedette.web.access import needs
+from vedette.web.attempts import Attempts
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
 from vedette.web.replies import json_reply
@@ -46,6 +49,7 @@ def create_app(
         banner,
         stopping,
     )
+    api.state.attempts = Attempts()
     api.state.settings, api.state.links = editor, links
     for routes in (
         influx,
@@ -57,6 +61,8 @@ def create_app(
         metrics,
         settings,
         tokens,
+        users,
+        signin,
         pages,
     ):
         api.include_router(routes.router)

@@ -5,12 +5,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Response
 from msgspec import Meta, Struct
 
-from vedette.core.access import Grant
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.times import EARLIEST, LATEST, parse_bound, to_seconds
 from vedette.engine.site import Site
 from vedette.store.strikes import Strike
-from vedette.web.access import ThisSite, needs
+from vedette.web.access import Responding, ThisSite, needs
 from vedette.web.bodies import documented, json_body
 from vedette.web.readings import find_series
 from vedette.web.replies import json_reply
@@ -44,23 +43,25 @@ class Striking(Period):
     tags: dict[str, str] = {}
 
 
-@router.post("/marks", status_code=204, dependencies=[needs("respond")], openapi_extra=documented(Mark))
-def add_mark(site: ThisSite, mark: Annotated[Mark, json_body(Mark)]) -> None:
+@router.post("/marks", status_code=204, openapi_extra=documented(Mark))
+def add_mark(site: ThisSite, grant: Responding, mark: Annotated[Mark, json_body(Mark)]) -> None:
     """Say that a period was normal, or held an event that was missed. The metric may be left out."""
     index = site.store.series
     ids = [id_ for id_ in index.of_device(mark.device) if mark.metric in (None, index[id_].metric)]
     if not ids:
         raise NotFoundError(f'There is no series "{mark.device} {mark.metric or "*"}".')
     site.mark(ids, *mark.bounds(site), mark.meaning)
+    site.audit(grant.who, f"marked as {mark.meaning}", f"{mark.device}, {mark.start} to {mark.end}")
 
 
 @router.post("/strikes", openapi_extra=documented(Striking))
 def add_strike(
-    site: ThisSite, grant: Annotated[Grant, needs("respond")], asked: Annotated[Striking, json_body(Striking)]
+    site: ThisSite, grant: Responding, asked: Annotated[Striking, json_body(Striking)]
 ) -> Response:
     """Strike out a period's readings. They stay stored, but are no longer shown, exported or learned from."""
     series = find_series(site, asked.device, asked.metric, list(map("=".join, asked.tags.items())))
     strike = site.strike(Strike(series, *asked.bounds(site), asked.reason, grant.who, site.clock()))
+    site.audit(grant.who, "struck out", f"{site.store.series[series].name}, {asked.start} to {asked.end}")
     return json_reply({"id": strike.id})
 
 
@@ -84,6 +85,7 @@ def list_strikes(site: ThisSite) -> Response:
     )
 
 
-@router.delete("/strikes/{id}", status_code=204, dependencies=[needs("respond")])
-def remove_strike(site: ThisSite, id: int) -> None:
+@router.delete("/strikes/{id}", status_code=204)
+def remove_strike(site: ThisSite, grant: Responding, id: int) -> None:
     site.restore(id)
+    site.audit(grant.who, "removed a strike", str(id))

@@ -13,6 +13,7 @@ from vedette.core.errors import (
     InputError,
     LimitError,
     NotFoundError,
+    TooOftenError,
     UnauthorizedError,
     VedetteError,
 )
@@ -25,6 +26,7 @@ _STATUSES: list[tuple[type[VedetteError], int]] = [
     (ForbiddenError, 403),
     (NotFoundError, 404),
     (LimitError, 413),
+    (TooOftenError, 429),
     (InputError, 400),
     (BusyError, 503),
 ]
@@ -35,6 +37,7 @@ _CODES = {
     404: "not found",
     405: "method not allowed",
     413: "request too large",
+    429: "too many requests",
     503: "unavailable",
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}

@@ -6,11 +6,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Response
 from msgspec import Meta, Struct
 
-from vedette.core.access import Grant
 from vedette.core.errors import InputError
 from vedette.core.incident import Act, Incident, Pause
 from vedette.core.times import DAY, EARLIEST, LATEST, parse_bound, parse_duration, to_seconds
-from vedette.web.access import ThisSite, needs
+from vedette.web.access import Responding, ThisSite, needs
 from vedette.web.alerts import shown_alert
 from vedette.web.bodies import documented, json_body
 from vedette.web.replies import Page, json_reply
@@ -19,7 +18,6 @@ LONGEST_SHELVING = 30 * DAY
 
 router = APIRouter(prefix="/api", tags=["Incidents"])
 
-Responding = Annotated[Grant, needs("respond")]
 Remark = Annotated[str, Meta(max_length=4000)]
 
 

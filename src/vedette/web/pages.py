@@ -1,4 +1,4 @@
-"""The live page, and signing in to it."""
+"""The live page."""
 
 import asyncio
 from collections import defaultdict
@@ -10,16 +10,15 @@ import jinja2
 import msgspec
 import numpy as np
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 
 from vedette.core import words
 from vedette.core.alert import Alert
 from vedette.core.errors import ForbiddenError, UnauthorizedError
 from vedette.core.series import Series
-from vedette.core.times import SECOND, to_datetime
+from vedette.core.times import to_datetime
 from vedette.engine.site import Site
-from vedette.store.tokens import LIFETIMES
-from vedette.web.access import ThisSite, authorize, needs, session_cookie
+from vedette.web.access import ThisSite, authorize, needs
 
 SERIES_SHOWN = 300
 ALERTS_SHOWN = 20
@@ -52,7 +51,7 @@ def overview(request: Request, site: ThisSite) -> Response:
     try:
         authorize(request, site, "view")
     except (UnauthorizedError, ForbiddenError):
-        return page(request, "signin.html", 401, refused=False)
+        return page(request, "signin.html", 401, complaint="", has_users=False)
     return page(request, "overview.html", **_now(site))
 
 
@@ -73,25 +72,6 @@ def live(request: Request, site: ThisSite) -> Response:
             await asyncio.sleep(REFRESH_S)
 
     return StreamingResponse(events(), headers=_HEADERS, media_type="text/event-stream")
-
-
-@router.get("/signin")
-def sign_in(request: Request, site: ThisSite, token: str = "") -> Response:
-    """Trade a link's token, which works once, for a cookie."""
-    if (grant := site.store.tokens.redeem(token, site.clock())) is None:
-        signed_in = site.store.tokens.check(
-            request.cookies.get(session_cookie(site), ""), site.clock(), "session"
-        )
-        return (
-            RedirectResponse("/", 303)
-            if signed_in
-            else page(request, "signin.html", 401, refused=bool(token))
-        )
-    _, secret = site.store.tokens.create(grant, site.clock(), "session")
-    reply = RedirectResponse("/", 303, _HEADERS)
-    lifetime_s, secure = (LIFETIMES["session"] or 0) // SECOND, request.url.scheme == "https"
-    reply.set_cookie(session_cookie(site), secret, lifetime_s, secure=secure, httponly=True, samesite="lax")
-    return reply
 
 
 def page(request: Request, name: str, status: int = 200, **context: Any) -> Response:

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any
 
+import msgspec
 from fastapi import APIRouter, Depends, Request, Response
 
 from vedette.core.errors import InputError
 from vedette.core.links import Links
 from vedette.core.settings import Duration, SettingsEditor
-from vedette.web.access import needs
+from vedette.web.access import Administering, ThisSite, needs
 from vedette.web.bodies import json_body
 from vedette.web.replies import json_reply
 
@@ -27,6 +28,7 @@ async def _links(request: Request) -> Links:
 
 
 Editor = Annotated[SettingsEditor, Depends(_editor)]
+Entry = Annotated[dict[str, Any], json_body(dict[str, Any])]
 TheLinks = Annotated[Links, Depends(_links)]
 
 
@@ -36,17 +38,20 @@ def list_entries(editor: Editor, section: str) -> Response:
     return json_reply([{"key": key, "entry": entry} for key, entry in editor.entries(section)])
 
 
-@router.put("/settings/{section}/{key:path}", status_code=204, dependencies=[needs("administer")])
+@router.put("/settings/{section}/{key:path}", status_code=204)
 def put_entry(
-    editor: Editor, section: str, key: str, entry: Annotated[dict[str, Any], json_body(dict[str, Any])]
+    site: ThisSite, editor: Editor, grant: Administering, section: str, key: str, entry: Entry
 ) -> None:
     """Add or replace an entry, with the fields that it has in the file, under a key of your choice."""
     editor.put(section, key, entry)
+    kept = dict(editor.entries(section)).get(key)  # As it is shown, so without its secrets.
+    site.audit(grant.who, f"set a {section} entry", f"{key}: {msgspec.json.encode(kept).decode()}")
 
 
-@router.delete("/settings/{section}/{key:path}", status_code=204, dependencies=[needs("administer")])
-def remove_entry(editor: Editor, section: str, key: str) -> None:
+@router.delete("/settings/{section}/{key:path}", status_code=204)
+def remove_entry(site: ThisSite, editor: Editor, grant: Administering, section: str, key: str) -> None:
     editor.remove(section, key)
+    site.audit(grant.who, f"removed a {section} entry", key)
 
 
 @router.get("/links", dependencies=[needs("view")])

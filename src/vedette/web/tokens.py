@@ -8,23 +8,26 @@ from msgspec import structs
 from vedette.core.access import Grant
 from vedette.core.errors import NotFoundError
 from vedette.core.times import to_seconds
-from vedette.web.access import ThisSite, needs
+from vedette.web.access import Administering, ThisSite, needs
 from vedette.web.bodies import documented, json_body
 from vedette.web.replies import json_reply
 
-router = APIRouter(prefix="/api/tokens", tags=["Tokens"], dependencies=[needs("administer")])
+router = APIRouter(prefix="/api/tokens", tags=["Tokens"])
 
 
 @router.post("", openapi_extra=documented(Grant))
-def create_token(site: ThisSite, grant: Annotated[Grant, json_body(Grant)]) -> Response:
+def create_token(
+    site: ThisSite, caller: Administering, grant: Annotated[Grant, json_body(Grant)]
+) -> Response:
     """The reply is the only place where the token is ever shown."""
     id_, secret = site.store.tokens.create(grant, site.clock())
+    site.audit(caller.who, "created a token", f"{id_}, {grant.role}")
     return json_reply(
         {"id": id_, "token": secret, **structs.asdict(grant)}, headers={"Cache-Control": "no-store"}
     )
 
 
-@router.get("")
+@router.get("", dependencies=[needs("administer")])
 def list_tokens(site: ThisSite) -> Response:
     return json_reply(
         [
@@ -40,6 +43,7 @@ def list_tokens(site: ThisSite) -> Response:
 
 
 @router.delete("/{id}", status_code=204)
-def revoke_token(site: ThisSite, id: str) -> None:
+def revoke_token(site: ThisSite, caller: Administering, id: str) -> None:
     if not site.store.tokens.revoke(id):
         raise NotFoundError(f'There is no token "{id}".')
+    site.audit(caller.who, "revoked a token", id)

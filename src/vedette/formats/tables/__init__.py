@@ -2,7 +2,7 @@
 
 `read_columns` gives named, typed columns, and `read_table` makes readings of them:
 
-    text, quotes, header, layout -> sources -> cells -> decimals, dates, summer_time -> columns
+    text, quotes, header, layout -> sources -> cells -> decimals, dates -> columns
     columns -> timeline, entities, readings -> assemble
 """
 

@@ -20,6 +20,7 @@ from vedette.core.batch import NO_TIME
 from vedette.core.errors import InputError
 from vedette.core.times import HOUR, MINUTE
 from vedette.core.zones import find_zone
+from vedette.formats.summer_time import to_utc
 from vedette.formats.tables.cells import Cells, load_cells
 from vedette.formats.tables.dates import Stamps, read_stamps
 from vedette.formats.tables.decimals import files_with_decimal_comma
@@ -27,7 +28,6 @@ from vedette.formats.tables.options import DEFAULTS, ReadOptions
 from vedette.formats.tables.sources import unreadable
 from vedette.formats.tables.spelling import Kind, kind_of, plain, read_number
 from vedette.formats.tables.sql import connect
-from vedette.formats.tables.summer_time import to_utc
 
 
 class Words(NamedTuple):

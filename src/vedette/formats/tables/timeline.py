@@ -11,15 +11,12 @@ import numpy as np
 from vedette.core.arrays import Ints
 from vedette.core.batch import NO_TIME
 from vedette.core.errors import InputError
+from vedette.core.table import DEFAULT_EVERY, MADE_UP_START
 from vedette.core.times import DAY, HOUR, LATEST, MICROSECOND, MINUTE, SECOND, parse_duration
 from vedette.core.words import count, duration
 from vedette.formats.tables.columns import Column, Columns
 from vedette.formats.tables.dates import SERIAL_DAYS, is_instant
 from vedette.formats.tables.spelling import match_date, names_time, read_number
-
-DEFAULT_EVERY = "5m"
-MADE_UP_START = 11_323 * DAY
-"""1 January 2001, a Monday."""
 
 _DATE_PARTS, _CLOCK_PARTS = ("year", "month", "day"), ("hour", "minute", "second")
 _SURELY_TIME = r"time|date ?time|time ?stamp|date|last changed"

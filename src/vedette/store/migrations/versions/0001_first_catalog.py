@@ -55,6 +55,7 @@ def upgrade() -> None:
         incident=text,
     )
     _create("incidents", {"id": text}, {"opened_ns": big, "active": flag, "incident": text})
+    _create("users", {"name": text}, {"role": text, "password": text})
     _create("outbox", {"id": small}, {"channel": text, "notice": text})
     _create(
         "activity",

@@ -1,0 +1,89 @@
+"""Signing a browser in, by a link or a password, and out again."""
+
+from typing import Annotated
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import RedirectResponse
+
+from vedette.core.access import Grant
+from vedette.core.errors import TooOftenError, UnauthorizedError
+from vedette.core.times import SECOND
+from vedette.engine.site import Site
+from vedette.store.tokens import SESSION_LIFETIME
+from vedette.store.users import LONGEST_NAME, plain_name
+from vedette.web.access import ThisSite, address_of, needs, refuse_other_sites, session_cookie
+from vedette.web.attempts import Attempts
+from vedette.web.bodies import read_body
+from vedette.web.pages import page
+
+router = APIRouter(tags=["Signing in"])
+
+
+async def _form(request: Request) -> dict[str, str]:
+    return dict(parse_qsl((await read_body(request)).decode(errors="replace")))
+
+
+@router.get("/signin")
+def ask_to_sign_in(request: Request, site: ThisSite, token: str = "", next: str = "/") -> Response:
+    """The form. With a link's token, which works once, it signs the browser in."""
+    tokens, now_ns = site.store.tokens, site.clock()
+    if token and (grant := tokens.redeem(token, now_ns)):
+        return start_session(request, site, grant, RedirectResponse(_own_page(next), 303))
+    if tokens.check(request.cookies.get(session_cookie(site), ""), now_ns, "session"):
+        return RedirectResponse(_own_page(next), 303)
+    if token:
+        return _form_page(request, site, 401, "That link has been used, or has expired.")
+    return _form_page(request, site, 200)
+
+
+@router.post("/signin")
+def sign_in(
+    request: Request, site: ThisSite, form: Annotated[dict[str, str], Depends(_form)], next: str = "/"
+) -> Response:
+    """Takes the form fields `name` and `password`."""
+    refuse_other_sites(request, unless_unmarked=True)
+    try:
+        grant = check_password(request, site, form.get("name", ""), form.get("password", ""))
+    except (UnauthorizedError, TooOftenError) as error:
+        return _form_page(request, site, 401 if isinstance(error, UnauthorizedError) else 429, str(error))
+    return start_session(request, site, grant, RedirectResponse(_own_page(next), 303))
+
+
+@router.post("/signout", dependencies=[needs("view")])
+def sign_out(request: Request, site: ThisSite) -> Response:
+    site.store.tokens.redeem(request.cookies.get(session_cookie(site), ""), site.clock(), "session")
+    reply = RedirectResponse("/signin", 303)
+    reply.delete_cookie(session_cookie(site))
+    return reply
+
+
+def check_password(request: Request, site: Site, name: str, password: str) -> Grant:
+    attempts: Attempts = request.app.state.attempts
+    name, address = plain_name(name[: 2 * LONGEST_NAME]), address_of(request)
+    attempts.begin(name, address, site.clock())
+    if (grant := site.store.users.check(name, password)) is None:
+        # People type passwords into the name field, so only a name that exists is written down.
+        known = any(user.name == name for user in site.store.users.all())
+        site.audit(name if known else "someone", "failed to sign in", f"from {address}")
+        raise UnauthorizedError("The name or the password is wrong.")
+    attempts.succeeded(name, address)
+    return grant
+
+
+def start_session(request: Request, site: Site, grant: Grant, reply: Response) -> Response:
+    _, secret = site.store.tokens.create(grant, site.clock(), "session")
+    site.audit(grant.who, "signed in", f"from {address_of(request)}")
+    lifetime_s, secure = SESSION_LIFETIME // SECOND, request.url.scheme == "https"
+    reply.set_cookie(session_cookie(site), secret, lifetime_s, secure=secure, httponly=True, samesite="lax")
+    reply.headers["Cache-Control"] = "no-store"
+    return reply
+
+
+def _form_page(request: Request, site: Site, status: int, complaint: str = "") -> Response:
+    return page(request, "signin.html", status, complaint=complaint, has_users=bool(site.store.users.all()))
+
+
+def _own_page(path: str) -> str:
+    """Anything else could lead a person from this site to a look-alike."""
+    return path if path.startswith("/") and path[1:2] not in ("/", "\\") and path.isprintable() else "/"
