@@ -5,6 +5,7 @@
 
 import sys
 import time
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,12 @@ from vedette.core.records import Readings
 from vedette.core.series import Series, SeriesIndex
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.core.watcher import Trace
+from vedette.detect.durations import DurationsWatcher
 from vedette.detect.settings import DetectSettings
 from vedette.detect.together import TogetherWatcher
+from vedette.engine.scan import scan_table
+from vedette.formats.events import read_events
+from vedette.formats.tables import ReadOptions
 from vedette.simulate.sensors import MONDAY_NS, SENSORS
 
 BASELINE = 400
@@ -145,6 +150,23 @@ def breaks():
         print(f"  {device + ', ' + name:34}{len(found):3}/12{blamed.sum():8.0f}{delay:>14}")
 
 
+def durations():
+    print("duration alerts per healthy simulated series in 30 days, after two weeks")
+    for name, every_ns in (("door", 5 * SECOND), ("light", MINUTE), ("compressor", MINUTE)):
+        recordings = [SENSORS[name].record(LEARNING_NS + MONTH_NS, every_ns, seed=seed) for seed in range(20)]
+        alerts = [alert for one in recordings for alert in vedette.scan(one.values, one.times_s).alerts]
+        late = [alert.kind for alert in alerts if alert.time * SECOND >= MONDAY_NS + LEARNING_NS]
+        print(f"  {name:12}{late.count('duration') / len(recordings):6.2f}")
+    for file in ("ordonez/OrdonezA_Sensors.txt", "kasteren/houseA.sensors", "mit/houseD.sensors"):
+        table = read_events([DATA / "smarthome" / file], ReadOptions(timezone="UTC"))
+        alerts = scan_table(table, DetectSettings()).alerts
+        days = np.ptp(table.times_ns) / DAY
+        print(f"{file}: {len(table.series)} sensors, {days:.0f} days, {Counter(one.kind for one in alerts)}")
+        for alert in alerts:
+            if alert.kind == "duration":
+                print(f"  day {(alert.finding.time_ns - table.times_ns[0]) / DAY:.1f}: {alert.summary}")
+
+
 def time_watcher(watcher_type, series, batch):
     """CPU nanoseconds a reading in large batches, and microseconds a call with one reading."""
     watcher, untraced = watcher_type(SeriesIndex(series), DetectSettings()), Trace.blank(0)
@@ -165,7 +187,7 @@ def time_watcher(watcher_type, series, batch):
 
 
 def speed():
-    print(f"{'cost of the watcher':44}ns a reading  µs a call")
+    print(f"{'ns a reading, and µs a call':38}{'together':>14}{'durations':>14}")
     for device, apart in (("freezer", True), ("freezer", False), ("sixteen", False)):
         for every_ns in (10 * SECOND, 5 * MINUTE):
             columns, times = record_device(DEVICES[device], 100_000 * every_ns, every_ns, 0)
@@ -173,8 +195,19 @@ def speed():
             ids, times_ns = np.meshgrid(np.arange(len(series)), times.astype(np.int64) * SECOND)
             batch = Batch.of(ids.ravel(), times_ns.ravel(), np.column_stack([*columns.values()]).ravel())
             title = f"{1 if apart else len(series)} series a device, every {every_ns // SECOND} s"
-            print("  {:42}{:12.1f}{:11.1f}".format(title, *time_watcher(TogetherWatcher, series, batch)))
+            costs = [time_watcher(each, series, batch) for each in (TogetherWatcher, DurationsWatcher)]
+            print(f"  {title:36}" + "".join(f"{bulk:8.1f}{single:6.1f}" for bulk, single in costs))
 
 
 if __name__ == "__main__":
-    run({"skab": skab, "healthy": healthy, "real": real, "breaks": breaks, "speed": speed}, sys.argv[1:])
+    run(
+        {
+            "skab": skab,
+            "healthy": healthy,
+            "real": real,
+            "breaks": breaks,
+            "durations": durations,
+            "speed": speed,
+        },
+        sys.argv[1:],
+    )

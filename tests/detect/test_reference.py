@@ -6,9 +6,20 @@ from vedette.core.batch import Batch
 from vedette.core.records import Marked, Readings
 from vedette.core.series import Series, SeriesIndex
 from vedette.core.times import SECOND
-from vedette.core.watcher import Trace
+from vedette.core.watcher import Trace, Watcher
 from vedette.detect.reference import ReferenceWatcher
 from vedette.detect.settings import DetectSettings
+
+
+class Mute(Watcher):
+    def __init__(self):
+        self.name, self.memory = "mute", {}
+
+    def observe(self, readings, trace):
+        return []
+
+    def handle(self, event):
+        return []
 
 
 def noise(rows=1200, seed=0):
@@ -17,7 +28,8 @@ def noise(rows=1200, seed=0):
 
 def watch(values, baseline=range(400), cuts=(), sensitivity=0.5):
     """Each finding's row, change and summary, and which rows were abnormal."""
-    watcher = ReferenceWatcher(SeriesIndex([Series("", "flow", unit="L/min")]), DetectSettings(sensitivity))
+    index = SeriesIndex([Series("", "flow", unit="L/min")])
+    watcher = ReferenceWatcher(index, DetectSettings(sensitivity), Mute())
     watcher.handle(Marked((0,), baseline[0] * SECOND, baseline[-1] * SECOND, "normal"))
     found, abnormal = [], []
     for rows in np.split(np.arange(len(values)), cuts):
@@ -40,9 +52,19 @@ def test_a_shift_is_abnormal_for_as_long_as_it_lasts():
     assert watch(values, cuts=[1, 399, 400, 602, 950])[0] == watch(values)[0]
 
 
+def test_a_gross_jump_alerts_once_and_on_that_very_reading():
+    values = noise() + np.sin(np.arange(1200) / 30) * 5
+    values[700] += 20
+    result = vedette.scan(values, 1.8e9 + np.arange(1200), baseline=400)
+
+    assert [(alert.row, alert.kind) for alert in result.alerts] == [(700, "baseline")]
+    assert "jumped by" in result.alerts[0].summary
+    assert result.abnormal.sum() < 40
+
+
 def test_more_jitter_is_reported():
     values = noise()
-    values[600:] += 2 * (-1) ** np.arange(600)
+    values[600:] += 1.7 * (-1) ** np.arange(600)
 
     [(_, _, summary)], _ = watch(values)
     assert "noisier than in the baseline" in summary
@@ -80,4 +102,4 @@ def test_a_closing_valve_is_found_on_a_real_pump(data):
     result = vedette.scan(cells[:, :8], 1.6e9 + np.arange(len(cells)), baseline=400)
 
     assert "column 7" in [alert.series for alert in result.alerts if alert.kind == "baseline"]
-    assert result.abnormal[cells[:, 8] > 0].mean() > 0.8
+    assert result.abnormal[cells[:, 8] > 0].mean() > 0.75

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import vedette
-from vedette.cli import scan, serve, sql, token, transfer, user
+from vedette.cli import evaluate, scan, serve, sql, sweep, token, transfer, user
 from vedette.cli.output import remark
 from vedette.core.errors import InputError, VedetteError
 
@@ -19,6 +19,8 @@ app = typer.Typer(
 )
 app.command()(serve.demo)
 app.command()(scan.scan)
+app.command()(sweep.sweep)
+app.command()(evaluate.evaluate)
 app.command()(serve.serve)
 app.command("import")(transfer.import_)
 app.command()(transfer.export)

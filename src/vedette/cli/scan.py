@@ -1,5 +1,6 @@
 """`vedette scan`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from vedette.cli import reading
 from vedette.cli.output import print_json, print_table, progress_bar, remark, saying_if_compiling
+from vedette.core.errors import InputError
 
 if TYPE_CHECKING:
     from vedette.engine.scan import Scan
@@ -36,6 +38,9 @@ def scan(
     pinned: Annotated[
         bool, typer.Option("--pinned", help="Keep the first normal, to catch the slowest drift.")
     ] = False,
+    events: Annotated[
+        bool, typer.Option("--events", help="A row is an event: its start, end or duration, and sensor.")
+    ] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", help="Write a report with charts.")
     ] = None,
@@ -44,12 +49,15 @@ def scan(
     """Find what is unusual in a file of readings."""
     from vedette.engine.options import settings_for
     from vedette.engine.scan import scan_table
+    from vedette.formats.events import read_events
     from vedette.formats.tables import ReadOptions, read_table
 
+    if events and baseline:
+        raise InputError("--baseline counts readings, so it can't be used with --events.")
     settings = settings_for(sensitivity, timezone, when, pinned)
     with saying_if_compiling():
         with progress_bar("Reading"):
-            table = read_table(
+            table = (read_events if events else read_table)(
                 files,
                 ReadOptions(time, tuple(ignore or ()), timezone, date_order, decimal, every, sheet, encoding),
             )
@@ -57,6 +65,8 @@ def scan(
             remark(note)
         with progress_bar("Scanning") as advance:
             result = scan_table(table, settings, baseline, traced=report is not None, on_progress=advance)
+    if events:  # The other kinds would be about the readings that were made up from the events.
+        result = replace(result, alerts=[alert for alert in result.alerts if alert.kind == "duration"])
     if as_json:
         _print_json(result)
     else:

@@ -6,20 +6,24 @@ import numpy as np
 
 from vedette.core import words
 from vedette.core.arrays import Flags, Floats, Floats32, Ids, Ints, Row, Structs
+from vedette.core.batch import Batch
 from vedette.core.findings import Change, Finding
 from vedette.core.kernels import borrowing, inlined
 from vedette.core.memory import Rows
 from vedette.core.records import AnyEvent, Marked, Readings, Relearn
 from vedette.core.series import SeriesIndex
-from vedette.core.times import DAY, EARLIEST
+from vedette.core.times import DAY, EARLIEST, HOUR
 from vedette.core.watcher import Trace, Watcher
+from vedette.detect import groups
 from vedette.detect.marks import NormalPeriods
 from vedette.detect.settings import DetectSettings
 
-KIND = "baseline"
+NAME, KIND = "reference", "baseline"
 MIN_READINGS = 30
 # A baseline speaks for this many times its own length, and for no longer than this.
 REACH, MAX_AGE_NS = 20, 3 * DAY
+HOLD_NS = 6 * HOUR
+"""Until a series with a baseline is this old, the learner is not heard."""
 LEVEL_READINGS, JITTER_READINGS = 6, 12
 # The tolerance, in standard deviations of the level. It is widest for a series that wanders.
 STEADY_SPREADS, WANDERING_SPREADS = 3.7, 25.0
@@ -30,7 +34,6 @@ JITTER_MARGIN = 3.0
 DRIFT_READINGS, MAX_DRIFT = 100, 3.0
 RELEASE = 0.35
 MAX_MAGNITUDE = 1e100
-_SENSITIVITY_RANGE = 3.0
 
 _ROW = np.dtype(
     [
@@ -38,6 +41,7 @@ _ROW = np.dtype(
         ("last_ns", np.int64),
         ("last", np.float64),
         ("level", np.float64),
+        ("step", np.float64),
         ("jitter", np.float64),  # the recent mean size of a step
         # What the baseline showed:
         ("known", np.int64),
@@ -46,6 +50,7 @@ _ROW = np.dtype(
         ("step_squares", np.float64),
         ("lowest", np.float64),
         ("highest", np.float64),
+        ("most_step", np.float64),
         ("most_jitter", np.float64),
         # Since then:
         ("judged", np.int64),
@@ -53,6 +58,7 @@ _ROW = np.dtype(
         ("drift", np.float64),
         ("low", np.float64),
         ("high", np.float64),
+        ("worst", np.float64),
         ("calm", np.int64),
         ("abnormal", np.bool_),
         ("open", np.bool_),
@@ -63,36 +69,39 @@ _ROW = np.dtype(
 
 
 class ReferenceWatcher(Watcher):
-    """Reports a level or a jitter that the baseline never showed. Without a baseline it does nothing.
+    """Stands in front of a learner, and reports a level or a jitter that the baseline never showed.
 
     A few minutes of baseline say little about how far a temperature may wander, so the tolerance grows with
-    how smoothly a series moved, and the normal level may creep.
+    how smoothly a series moved, and the normal level may creep. The learner takes such wandering for news, so
+    for those first hours it only learns. Without a baseline, this is just the learner.
     """
 
-    name = "reference"
-
-    def __init__(self, series: SeriesIndex, settings: DetectSettings) -> None:
+    def __init__(self, series: SeriesIndex, settings: DetectSettings, learner: Watcher) -> None:
         self._series = series
         self._settings = settings
+        self._learner = learner
         self._rows = Rows(_ROW, last_ns=EARLIEST, lowest=np.inf, highest=-np.inf)
         self._marks = NormalPeriods()
         self._strictness = np.zeros(0)
-        self.memory = {"rows": self._rows, "marks": self._marks}
+        self.name = learner.name
+        self.memory = {**learner.memory, f"{NAME}.rows": self._rows, f"{NAME}.marks": self._marks}
 
     def observe(self, readings: Readings, trace: Trace) -> list[Finding]:
         if not self._marks.value:
-            return []
-        batch = readings.batch
-        rows = self._rows.edit(batch.series)
-        if len(rows) > len(self._strictness):
-            new = range(len(self._strictness), len(rows))
-            self._strictness = np.append(self._strictness, [self._strictness_of(series) for series in new])
-        given = batch.series, batch.times_ns, batch.values, self._marks.vouched(batch)
-        findings, index = [], -1
-        while (
-            index := _watch(rows, self._strictness, *given, trace.scores, trace.abnormal, index + 1)
-        ) < len(batch):
-            findings.append(self._finding(int(batch.series[index]), int(batch.times_ns[index]), index))
+            return self._learner.observe(readings, trace)
+        held = np.zeros(len(readings.batch), np.bool_)
+        findings = self._compare(readings.batch, trace, held)
+        if not held.any():
+            return findings + self._learner.observe(readings, trace)
+        apart = Trace.blank(len(trace.scores))._replace(low=trace.low, high=trace.high)
+        findings += [
+            finding
+            for finding in self._learner.observe(readings, apart)
+            if finding.change != "began" or finding.kind == "stuck" or not held[finding.index]
+        ]
+        free = np.flatnonzero(~held[: len(trace.scores)])
+        trace.scores[free] = np.fmax(trace.scores[free], apart.scores[free])
+        trace.abnormal[free] |= apart.abnormal[free]
         return findings
 
     def handle(self, event: AnyEvent) -> list[Finding]:
@@ -101,24 +110,44 @@ class ReferenceWatcher(Watcher):
                 self._marks.value.append(event)
             case Relearn() if self._marks.value:
                 self._rows.reset(np.array(event.series, np.int32))
-        return []
+        return self._learner.handle(event)
 
-    def _strictness_of(self, series: int) -> float:
-        sensitivity = self._settings.of(self._series[series]).sensitivity
-        assert sensitivity is not None
-        return float(_SENSITIVITY_RANGE ** (0.5 - sensitivity))
+    def deadline_ns(self) -> int | None:
+        return self._learner.deadline_ns()
+
+    def progress(self, series: int) -> float | None:
+        return self._learner.progress(series)
+
+    def _compare(self, batch: Batch, trace: Trace, held: Flags) -> list[Finding]:
+        rows = self._rows.edit(batch.series)
+        if len(rows) > len(self._strictness):
+            new = (self._series[series] for series in range(len(self._strictness), len(rows)))
+            self._strictness = np.append(
+                self._strictness, [groups.strictness(self._settings, one) for one in new]
+            )
+        given = batch.series, batch.times_ns, batch.values, self._marks.vouched(batch)
+        findings, index = [], _watch(rows, self._strictness, *given, trace.scores, trace.abnormal, held, 0)
+        while index < len(batch):
+            findings.append(self._finding(int(batch.series[index]), int(batch.times_ns[index]), index))
+            index = _watch(rows, self._strictness, *given, trace.scores, trace.abnormal, held, index + 1)
+        return findings
 
     def _finding(self, series: int, time_ns: int, index: int) -> Finding:
         row, one = self._rows.array[series], self._series[series]
         if not row["open"]:
             change: Change = "accepted" if row["abnormal"] else "ended"
-            return Finding(self.name, series, KIND, change, time_ns, index)
+            return Finding(NAME, series, KIND, change, time_ns, index)
         level, low, high = float(row["level"]), float(row["low"]), float(row["high"])
 
         def amount(field: str) -> str:
             return words.quantity(row[field], one.unit, row["tolerance"] / 4)
 
-        if low <= level <= high:
+        if row["step"] > JITTER_MARGIN * row["most_step"] > 0:
+            summary = (
+                f"{one.label} jumped by {amount('step')} to {amount('last')}; "
+                f"in the baseline it never moved by more than {amount('most_step')}."
+            )
+        elif low <= level <= high:
             summary = (
                 f"{one.label} is noisier than in the baseline: it moves by {amount('jitter')} "
                 f"from one reading to the next, against at most {amount('most_jitter')}."
@@ -129,7 +158,7 @@ class ReferenceWatcher(Watcher):
                 f"{amount('level')}, against {amount('lowest')} to {amount('highest')}."
             )
         evidence = {"value": level, "low": low, "high": high}
-        return Finding(self.name, series, KIND, "began", time_ns, index, summary, evidence)
+        return Finding(NAME, series, KIND, "began", time_ns, index, summary, evidence)
 
 
 @borrowing
@@ -142,6 +171,7 @@ def _watch(
     vouched: Flags,
     scores: Floats32,
     abnormal: Flags,
+    held: Flags,
     start: int,
 ) -> int:
     """Go on from `start`, and stop after a reading at which a condition begins or ends."""
@@ -152,19 +182,20 @@ def _watch(
         value = min(max(values[index], -MAX_MAGNITUDE), MAX_MAGNITUDE)
         if row.last_ns == EARLIEST:
             row.born_ns, row.last = time_ns, value
-        step = abs(value - row.last)
+        row.step = abs(value - row.last)
         row.last_ns, row.last = time_ns, value
         row.level += (value - row.level) / min(row.known + 1, LEVEL_READINGS)
-        row.jitter += (step - row.jitter) / JITTER_READINGS
+        row.jitter += (row.step - row.jitter) / JITTER_READINGS
         is_known = vouched[index]
         if is_known and not row.judged:
-            _learn(row, step)
+            _learn(row)
             continue
         was_open = row.open
         too_old = row.judged > REACH * row.known or float(time_ns) - row.born_ns > MAX_AGE_NS
         if row.known < MIN_READINGS or too_old:
             row.retired, row.open = True, False
         else:
+            held[index] = float(time_ns) - row.born_ns < HOLD_NS
             strain = 0.0 if is_known else _strain(row, strictness[series[index]])
             _follow(row, strain / strictness[series[index]])
             if len(scores):
@@ -177,12 +208,13 @@ def _watch(
 
 
 @inlined
-def _learn(row: Row, step: float) -> None:
+def _learn(row: Row) -> None:
     row.known += 1
     away = row.level - row.mean
     row.mean += away / row.known
     row.level_squares += away * (row.level - row.mean)
-    row.step_squares += step**2
+    row.step_squares += row.step**2
+    row.most_step = max(row.most_step, row.step)
     row.most_jitter = max(row.most_jitter, row.jitter)
     if row.known >= LEVEL_READINGS:
         row.lowest, row.highest = min(row.lowest, row.level), max(row.highest, row.level)
@@ -208,14 +240,18 @@ def _strain(row: Row, strictness: float) -> float:
     tolerance = row.tolerance * math.sqrt(1 + 0.3 * math.log(max(row.judged / row.known, 1)))
     low, high = row.mean + min(row.drift, 0), row.mean + max(row.drift, 0)
     row.low, row.high = low - strictness * tolerance, high + strictness * tolerance
-    jitter = row.jitter / (JITTER_MARGIN * row.most_jitter) if row.most_jitter else 0.0
+    jitter = (
+        max(row.jitter / row.most_jitter, row.step / row.most_step) / JITTER_MARGIN if row.most_step else 0.0
+    )
     return float(min(max((low - row.level) / tolerance, (row.level - high) / tolerance, jitter, 0.0), 1e6))
 
 
 @inlined
 def _follow(row: Row, strain: float) -> None:
     row.judged += 1
-    row.abnormal = strain > (RELEASE if row.abnormal else 1)
+    # After a gross fault, anything within the tolerance is a return to normal.
+    row.worst = max(row.worst, strain) if row.abnormal else 0.0
+    row.abnormal = strain > (min(RELEASE * max(row.worst / 2, 1), 1) if row.abnormal else 1)
     row.calm = 0 if row.abnormal else row.calm + 1
     row.open = row.abnormal or (row.open and 4 * row.calm < row.known)
     if not row.abnormal:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from vedette.core.series import SeriesIndex
 from vedette.core.watcher import Watcher
+from vedette.detect.durations import DurationsWatcher
 from vedette.detect.normal import NormalWatcher
 from vedette.detect.reference import ReferenceWatcher
 from vedette.detect.rules.watcher import Rules
@@ -15,9 +16,9 @@ from vedette.detect.together import TogetherWatcher
 WatcherType = Callable[[SeriesIndex, DetectSettings], Watcher]
 
 LEARNERS: list[WatcherType] = [
-    NormalWatcher,
-    ReferenceWatcher,
+    lambda series, settings: ReferenceWatcher(series, settings, NormalWatcher(series, settings)),
     TogetherWatcher,
+    DurationsWatcher,
 ]
 """Those that learn a normal from values."""
 

@@ -12,14 +12,13 @@ from vedette.core.records import AnyEvent, Configured, Marked, Readings, Relearn
 from vedette.core.series import SeriesIndex
 from vedette.core.times import EARLIEST
 from vedette.core.watcher import Trace, Watcher
+from vedette.detect.groups import group_name, strictness
 from vedette.detect.marks import NormalPeriods
 from vedette.detect.settings import DetectSettings
 from vedette.detect.together import frames
 from vedette.detect.together.state import MAX_MEMBERS, MAX_PARTNERS, MEMBER, NOBODY
 
 KIND = "relation"
-_SENSITIVITY_RANGE = 3.0
-"""The bar at sensitivity 0, divided by that at 1."""
 
 
 class TogetherWatcher(Watcher):
@@ -74,11 +73,9 @@ class TogetherWatcher(Watcher):
 
     def _placement(self, series: int) -> tuple[int, float]:
         """The key of its group, and its strictness."""
-        watch = self._settings.of(self._series[series])
-        name = f"group {watch.group}" if watch.group else f"device {self._series[series].device}"
-        digest = blake2b(name.encode(errors="replace"), digest_size=8).digest()
-        assert watch.sensitivity is not None
-        return int.from_bytes(digest, signed=True), _SENSITIVITY_RANGE ** (0.5 - watch.sensitivity)
+        one = self._series[series]
+        digest = blake2b(group_name(self._settings, one).encode(errors="replace"), digest_size=8).digest()
+        return int.from_bytes(digest, signed=True), strictness(self._settings, one)
 
     def _members(self, leaders: Ints) -> Ids:
         rows = self._rows.array
@@ -89,10 +86,10 @@ class TogetherWatcher(Watcher):
         if self._vacancies is None:
             leaders = np.flatnonzero((rows["size"] > 0) & (rows["size"] < MAX_MEMBERS))
             self._vacancies = dict(zip(rows["key"][leaders].tolist(), leaders.tolist(), strict=True))
-        key, strictness = self._placement(series)
+        key, factor = self._placement(series)
         leader = self._vacancies.setdefault(key, series)
         member, group = rows[series], self._rows.edit(np.array([leader], np.int32))[leader]
-        member["key"], member["leader"], member["strictness"] = key, leader, strictness
+        member["key"], member["leader"], member["strictness"] = key, leader, factor
         group["members"][group["size"]] = series
         group["size"] += 1
         if group["size"] == MAX_MEMBERS:
