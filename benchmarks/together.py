@@ -1,6 +1,6 @@
 """How well series are watched together: `python -m benchmarks.together [part ...]`.
 
-`skab` and `real` use the public data sets. `healthy`, `breaks` and `speed` are simulated.
+`skab`, `real` and `durations` use the public data sets. `healthy`, `breaks` and `speed` are simulated.
 """
 
 import sys
@@ -161,7 +161,9 @@ def durations():
         table = read_events([DATA / "smarthome" / file], ReadOptions(timezone="UTC"))
         alerts = scan_table(table, DetectSettings()).alerts
         days = np.ptp(table.times_ns) / DAY
-        print(f"{file}: {len(table.series)} sensors, {days:.0f} days, {Counter(one.kind for one in alerts)}")
+        print(
+            f"{file}: {len(table.series)} sensors, {days:.0f} days, alerts: {dict(Counter(one.kind for one in alerts))}"
+        )
         for alert in alerts:
             if alert.kind == "duration":
                 print(f"  day {(alert.finding.time_ns - table.times_ns[0]) / DAY:.1f}: {alert.summary}")
@@ -199,15 +201,9 @@ def speed():
             print(f"  {title:36}" + "".join(f"{bulk:8.1f}{single:6.1f}" for bulk, single in costs))
 
 
+def main():
+    run({part.__name__: part for part in (skab, healthy, real, breaks, durations, speed)}, sys.argv[1:])
+
+
 if __name__ == "__main__":
-    run(
-        {
-            "skab": skab,
-            "healthy": healthy,
-            "real": real,
-            "breaks": breaks,
-            "durations": durations,
-            "speed": speed,
-        },
-        sys.argv[1:],
-    )
+    main()

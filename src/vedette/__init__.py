@@ -9,17 +9,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vedette.core.alert import Alert
     from vedette.core.errors import InputError
+    from vedette.detect.sweeps import check_sweep
     from vedette.engine.monitor import Monitor
     from vedette.engine.scan import Scan, scan
 
 __version__ = "0.1.0"
-__all__ = ["Alert", "InputError", "Monitor", "Scan", "scan"]
+__all__ = ["Alert", "InputError", "Monitor", "Scan", "check_sweep", "scan"]
 
 _HOMES = {
     "Alert": "vedette.core.alert",
     "InputError": "vedette.core.errors",
     "Monitor": "vedette.engine.monitor",
     "Scan": "vedette.engine.scan",
+    "check_sweep": "vedette.detect.sweeps",
     "scan": "vedette.engine.scan",
 }
 

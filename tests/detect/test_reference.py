@@ -9,6 +9,7 @@ from vedette.core.times import SECOND
 from vedette.core.watcher import Trace, Watcher
 from vedette.detect.reference import ReferenceWatcher
 from vedette.detect.settings import DetectSettings
+from vedette.engine.pipeline import Pipeline
 
 
 class Mute(Watcher):
@@ -95,6 +96,23 @@ def test_a_period_marked_later_in_life_is_no_baseline():
     values[900:] += 5
 
     assert watch(values, baseline=range(200, 600))[0] == []
+
+
+def test_the_learner_is_heard_again_after_the_first_hours_however_readings_are_cut():
+    values = noise(30_000)
+    values[[700, 25_000]] += 20
+
+    def alerts(cuts):
+        pipeline = Pipeline(SeriesIndex([Series("", "flow")]), DetectSettings())
+        pipeline.apply(Marked((0,), 0, 399 * SECOND, "normal"))
+        batches = (
+            Batch.of(0 * rows, rows * SECOND, values[rows]) for rows in np.split(np.arange(30_000), cuts)
+        )
+        found = [alert for batch in batches for alert in pipeline.apply(Readings(batch))]
+        return [(alert.time, alert.finding.watcher) for alert in found if alert.state == "open"]
+
+    assert {(700, "reference"), (25_000, "normal")} <= set(alerts([]))
+    assert alerts([300, 701, 7000, 9000]) == alerts([])
 
 
 def test_a_closing_valve_is_found_on_a_real_pump(data):
