@@ -1,11 +1,9 @@
 """The routes as one ASGI application."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -32,6 +30,7 @@ from vedette.web.access import needs
 from vedette.web.attempts import Attempts
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
+from vedette.web.pages.assets import static_files
 from vedette.web.replies import json_reply
 
 HEADERS = [*influx.HEADERS, ("X-Content-Type-Options", "nosniff")]
@@ -69,9 +68,9 @@ def create_app(
     api.add_api_route(
         "/openapi.json", lambda: json_reply(api.openapi()), name="openapi", dependencies=[needs("view")]
     )
-    api.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    api.mount("/static", static_files)
     for kind in (VedetteError, HTTPException, RequestValidationError):
-        api.add_exception_handler(kind, explain)
+        api.add_exception_handler(kind, pages.explain_to_browser)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"] not in influx.PRECISIONS or scope["method"] != "POST":

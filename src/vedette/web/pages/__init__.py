@@ -1,0 +1,12 @@
+"""The dashboard: a module per page, on one frame."""
+
+from fastapi import APIRouter
+
+from vedette.web.pages import live, overview
+from vedette.web.pages.frame import explain_to_browser, page, signed_in
+
+__all__ = ["explain_to_browser", "page", "router", "signed_in"]
+
+router = APIRouter(tags=["Pages"])
+for _module in (live, overview):
+    router.include_router(_module.router)

@@ -1,0 +1,89 @@
+"""What every page shares: who is looking, the templates, and the headers."""
+
+import gzip
+from collections.abc import Mapping
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import jinja2
+import msgspec
+from fastapi import Depends, Request, Response
+from fastapi.responses import RedirectResponse
+
+from vedette.core import words
+from vedette.core.access import Grant, Permission
+from vedette.engine.site import Site
+from vedette.web.access import needs
+from vedette.web.errors import explain
+from vedette.web.pages.clock import Clock
+
+# Plotly makes an empty style element, and fills it by script. This is the hash of nothing.
+_EMPTY = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+HEADERS = {
+    "Content-Security-Policy": f"default-src 'self'; style-src 'self' {_EMPTY}; object-src 'none'; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def link(path: str, **query: Any) -> str:
+    """Users' names go in the query, where a slash or a dot means nothing. What is empty is left out."""
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
+
+
+templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("vedette.web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.globals.update(words=words, link=link)
+
+
+def signed_in(permission: Permission = "view") -> Any:
+    """A page's dependency. It gives the caller's Grant, to the route and to `page`."""
+
+    async def remember(request: Request, grant: Annotated[Grant, needs(permission)]) -> Grant:
+        request.state.grant = grant
+        return grant
+
+    return Depends(remember)
+
+
+def page(request: Request, template: str, status: int = 200, **context: Any) -> Response:
+    """Every template also gets `request`, `grant` (None if signed out), `may(permission)` and `clock`."""
+    site: Site = request.app.state.site
+    grant: Grant | None = getattr(request.state, "grant", None)
+    html = templates.get_template(template).render(
+        context,
+        request=request,
+        grant=grant,
+        may=lambda permission: grant is not None and grant.allows(permission),
+        clock=Clock(site.clock(), site.zone),
+        banner=request.app.state.banner,
+    )
+    return packed(request, html.encode(), "text/html", status)
+
+
+def packed(
+    request: Request, body: bytes, media_type: str, status: int = 200, headers: Mapping[str, str] = HEADERS
+) -> Response:
+    """Compressed, if the client can take that."""
+    if "gzip" in request.headers.get("accept-encoding", ""):
+        body, headers = gzip.compress(body, 4), {**headers, "Content-Encoding": "gzip"}
+    return Response(body, status, headers, media_type)
+
+
+def explain_to_browser(request: Request, error: Exception) -> Response:
+    """Someone who opened a page is led to sign in, or shown a page. Programs get JSON."""
+    reply = explain(request, error)
+    if request.method != "GET" or "text/html" not in request.headers.get("accept", ""):
+        return reply
+    if reply.status_code == 401:
+        wanted = f"{request.url.path}?{request.url.query}".rstrip("?")
+        return RedirectResponse(link("/signin", next=wanted if wanted != "/" else None), 303)
+    message = msgspec.json.decode(reply.body)["message"]
+    return page(request, "error.html", reply.status_code, code=reply.status_code, message=message)

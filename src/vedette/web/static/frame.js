@@ -1,0 +1,29 @@
+// What works on every page, by attributes alone.
+
+import { perform, values } from "./api.js";
+import { follow } from "./live.js";
+
+function switchTheme() {
+  const root = document.documentElement;
+  const usual = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = (root.dataset.theme ?? usual) === "dark" ? "light" : "dark";
+  // Going back to the system's theme means following the system again.
+  document.cookie = `theme=${root.dataset.theme}; path=/; samesite=lax; max-age=${root.dataset.theme === usual ? 0 : 3e7}`;
+}
+
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-api]")) return;
+  event.preventDefault();
+  perform(event.target, values(event.target));
+});
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(target);
+  const button = target.closest("button");
+  const { api, body, opens } = button?.dataset ?? {};
+  if (api) perform(button, body && JSON.parse(body));
+  if (opens) document.getElementById(opens).showModal();
+  if (button?.id === "theme") switchTheme();
+});
+
+if (document.querySelector("[data-live]")) follow();
