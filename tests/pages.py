@@ -27,10 +27,11 @@ class Tab:
         assert self.errors == []
         assert self.page.evaluate("document.documentElement.scrollWidth - innerWidth") <= 0
         # Without `preload`, axe would fetch the stylesheets and inline them, which the policy forbids.
-        found = Axe().run(self.page, options="{resultTypes: ['violations'], preload: false}")
+        self.page.evaluate(Axe().axe_script)
+        found = self.page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")
         assert [
             (violation["id"], [node["html"] for node in violation["nodes"][:3]])
-            for violation in found.response["violations"]
+            for violation in found["violations"]
             if violation["impact"] in ("serious", "critical")
         ] == []
 

@@ -17,7 +17,7 @@ class Clock:
         return to_datetime(time_ns, self.zone)
 
     def day(self, time_ns: int) -> str:
-        """ "today", "yesterday", "Tue 9 Mar", and with the year if that is another."""
+        """Like "today" or "Tue 9 Mar", and with the year if that is another."""
         moment, now = self.local(time_ns), self.local(self.now_ns)
         if near := {0: "today", 1: "yesterday", -1: "tomorrow"}.get((now.date() - moment.date()).days):
             return near
