@@ -70,7 +70,15 @@ def send(url: Secret, notice: Notice, links: Mapping[str, str], chart: bytes | N
 def _service(url: str) -> Any:
     import apprise
 
-    if (service := apprise.Apprise.instantiate(url)) is None:
+    # Without the masks, messages would point to an icon on Apprise's own site.
+    plain = apprise.AppriseAsset(
+        app_id="Vedette",
+        app_desc="Vedette",
+        image_url_mask=False,
+        image_url_logo=False,
+        image_path_mask=False,
+    )
+    if (service := apprise.Apprise.instantiate(url, plain)) is None:
         raise InputError(
             "That is not a URL that Apprise can use. It looks like ntfy://host/topic or mailto://..."
         )

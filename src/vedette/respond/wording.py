@@ -36,7 +36,7 @@ def raised(members: Sequence[Member], now_ns: int, zone: ZoneInfo, again: bool) 
     lead, others = members[0], len({member.device for member in members}) - 1
     prefix = ("CRITICAL " if lead.severity == "critical" else "") + ("Reminder. " if again else "")
     title = prefix + lead.title + (f" and {words.count(others, 'more device')}" if others else "")
-    lines = _listed([member.summary for member in members])
+    lines = [lead.summary, *_dated(members[1:], zone)]
     if now_ns - lead.time_ns > WORTH_AN_AGE:
         lines.insert(
             1, f"That was {words.duration(now_ns - lead.time_ns)} ago, at {_clock(lead.time_ns, zone)}."
