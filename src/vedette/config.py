@@ -1,17 +1,15 @@
 """The settings: those of the file, and those made through the API, as one. None are needed."""
 
-import difflib
-import os
-import re
+import logging
 import threading
-import tomllib
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import msgspec
-from msgspec import inspect, structs
+from msgspec import structs
 
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.heartbeat import Heartbeat, HeartbeatSettings
@@ -19,15 +17,19 @@ from vedette.connect.link import Link
 from vedette.connect.supervisor import Wanted
 from vedette.connect.tls import TlsSettings
 from vedette.core.errors import InputError, NotFoundError
-from vedette.core.settings import HIDDEN, Section, decode_settings, encode_settings
+from vedette.core.settings import HIDDEN, Section, encode_settings
 from vedette.core.zones import find_zone
+from vedette.detect.rules.sets import RuleSet
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import Sensitivity
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import Site
+from vedette.formats.settings import convert_settings, read_settings
 from vedette.respond.settings import Channel, Maintenance
 from vedette.store.database import Database
 from vedette.store.settings import Entries, load_entries, save_entry
+
+log = logging.getLogger(__name__)
 
 
 class Config(Section, frozen=True):
@@ -40,12 +42,16 @@ class Config(Section, frozen=True):
     notify: tuple[Channel, ...] = ()
     maintenance: tuple[Maintenance, ...] = ()
     rule: tuple[Rule, ...] = ()
+    rule_set: tuple[RuleSet, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
     computer: tuple[ComputerSettings, ...] = ()
 
     def __post_init__(self) -> None:
         find_zone(self.timezone)
+        for name, count in Counter(rule.name for rule in self.rule).items():
+            if count > 1:
+                raise InputError(f'There are {count} rules called "{name}". Give each a name of its own.')
 
     @property
     def site(self) -> SiteSettings:
@@ -58,6 +64,7 @@ class Config(Section, frozen=True):
             self.maintenance,
             self.public_url,
             self.rule,
+            self.rule_set,
         )
 
     def links(self, site: Site) -> Wanted:
@@ -74,20 +81,18 @@ _LISTS: dict[str, type[Section]] = {
 
 
 def load_config(path: Path | None) -> Config:
-    if path is None:
-        return Config()
-    try:
-        config: Config = _convert(_expand(tomllib.loads(path.read_text("utf-8-sig"))), Config)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, InputError) as error:
-        raise InputError(f"{path}: {error}") from error
-    return config
+    return read_settings(path, path.read_bytes(), Config) if path else Config()
 
 
 class Settings:
     """The file's settings, followed by the stored ones. Usable from any thread."""
 
-    def __init__(self, file: Config, database: Database) -> None:
+    def __init__(self, file: Config, database: Database, path: Path | None = None) -> None:
         self._file = file
+        self._path = path
+        self._seen: bytes | str | None = None
+        self._settled = False
+        self.trouble: str | None = None
         self._database = database
         self._stored = load_entries(database)
         self._lock = threading.Lock()
@@ -98,7 +103,7 @@ class Settings:
         shape = _shape(section)
         in_file = [(None, entry) for entry in getattr(self._file, section)]
         stored = [
-            (key, _convert(entry, shape))
+            (key, convert_settings(entry, shape))
             for (within, key), entry in self._stored.items()
             if within == section
         ]
@@ -107,7 +112,7 @@ class Settings:
     def put(self, section: str, key: str, entry: dict[str, Any]) -> None:
         with self._lock:
             entry = _with_secrets(entry, self._stored.get((section, key)))
-            _convert(entry, _shape(section))
+            convert_settings(entry, _shape(section))
             stored = dict(sorted({**self._stored, (section, key): entry}.items()))
             config = _combined(self._file, stored)
             save_entry(self._database, section, key, entry)
@@ -121,6 +126,36 @@ class Settings:
             config = _combined(self._file, stored)
             save_entry(self._database, section, key, None)
             self._apply(config, stored)
+
+    def reload(self) -> None:
+        """Take up the file if it has changed. To be called every so often, by one thread."""
+        if self._path is None:
+            return
+        try:
+            seen: bytes | str = self._path.read_bytes()
+        except OSError as error:
+            seen = f"{self._path}: {error.strerror}"
+        # A file that an editor is writing may be valid with half of its rules, so it has to be seen twice.
+        if seen != self._seen:
+            self._seen, self._settled = seen, False
+        elif not self._settled:
+            self._settled = True
+            try:
+                if isinstance(seen, str):
+                    raise InputError(seen)
+                self._take(read_settings(self._path, seen, Config))
+            except InputError as error:
+                self.trouble = str(error)
+                log.error("The settings stay as they were. %s", error)
+
+    def _take(self, file: Config) -> None:
+        with self._lock:
+            if file.tls != self._file.tls:
+                raise InputError(f"{self._path}: A change to [tls] needs a restart.")
+            if file != self._file or self.trouble:
+                self._apply(_combined(file, self._stored), self._stored)
+                self._file, self.trouble = file, None
+                log.info("The settings in %s are now in force.", self._path)
 
     def _apply(self, config: Config, stored: Entries) -> None:
         self.current, self._stored = config, stored
@@ -137,7 +172,7 @@ def _shape(section: str) -> type[Section]:
 def _combined(file: Config, stored: Entries) -> Config:
     lists = {section: list(getattr(file, section)) for section in _LISTS}
     for (section, _), entry in stored.items():
-        lists[section].append(_convert(entry, _LISTS[section]))
+        lists[section].append(convert_settings(entry, _LISTS[section]))
     return structs.replace(file, **{section: tuple(entries) for section, entries in lists.items()})
 
 
@@ -145,40 +180,3 @@ def _with_secrets(given: Any, earlier: Any) -> Any:
     if isinstance(given, dict) and isinstance(earlier, dict):
         return {key: _with_secrets(value, earlier.get(key)) for key, value in given.items()}
     return earlier if given == HIDDEN else given
-
-
-def _expand(given: Any) -> Any:
-    """`${NAME}` stands for an environment variable. Only in the file: the API must not read them out."""
-
-    def variable(name: re.Match[str]) -> str:
-        if name[1] not in os.environ:
-            raise InputError(f"the environment variable {name[1]} is not set")
-        return os.environ[name[1]]
-
-    if isinstance(given, dict):
-        return {key: _expand(value) for key, value in given.items()}
-    if isinstance(given, list):
-        return [_expand(value) for value in given]
-    return re.sub(r"\$\{(\w+)}", variable, given) if isinstance(given, str) else given
-
-
-def _convert(given: dict[str, Any], shape: type[Section]) -> Any:
-    try:
-        return decode_settings(given, shape)
-    except msgspec.ValidationError as error:
-        unknown = re.search(r"unknown field `(.+?)`", str(error))
-        keys = _keys(inspect.type_info(shape))
-        close = difflib.get_close_matches(unknown[1], keys - {unknown[1]}, n=1) if unknown else []
-        raise InputError(f'{error}. Did you mean "{close[0]}"?' if close else str(error)) from error
-
-
-def _keys(type_: inspect.Type) -> set[str]:
-    """Every key that may stand in a table of this type, at any depth."""
-    match type_:
-        case inspect.StructType(fields=fields):
-            return {field.encode_name for field in fields}.union(*(_keys(field.type) for field in fields))
-        case inspect.CollectionType(item_type=item_type):
-            return _keys(item_type)
-        case inspect.UnionType(types=types):
-            return set().union(*map(_keys, types))
-    return set()

@@ -6,19 +6,23 @@ import os
 import signal
 import socket
 import ssl
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 import uvicorn
 
-from vedette.config import Config, Settings
+from vedette.config import Config, Settings, load_config
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.mqtt.broker import Broker
 from vedette.connect.supervisor import Supervisor, Wanted
 from vedette.core.access import Grant, Role
 from vedette.core.errors import VedetteError
 from vedette.core.settings import Duration
+from vedette.core.worker import Worker
+from vedette.engine.audit import RuleAudit
 from vedette.engine.site import Site, open_site
 from vedette.engine.warmup import warm_up
 from vedette.simulate.site import BANNER, SimulatedSite
@@ -33,7 +37,7 @@ MQTT_PORT, MQTT_TLS_PORT = 1883, 8883
 @dataclass(frozen=True)
 class Server:
     folder: Folder
-    config: Config
+    config_file: Path | None
     host: str
     port: int
     mqtt_port: int | None = None
@@ -41,6 +45,11 @@ class Server:
     banner: str = ""
     prepare: Callable[[Site], Wanted] = lambda site: {}
     """Called before anything runs in the background. It gives further links to run."""
+
+    @cached_property
+    def config(self) -> Config:
+        """The file as it was at the start."""
+        return load_config(self.config_file)
 
     def run(self, on_ready: Callable[[Site, str, str | None], None]) -> None:
         """Serve until interrupted or terminated. `on_ready` is given the addresses of HTTP and MQTT."""
@@ -54,7 +63,7 @@ class Server:
             suppress(KeyboardInterrupt),
         ):
             warm_up()
-            settings, links = Settings(self.config, site.store.database), Supervisor()
+            settings, links = Settings(self.config, site.store.database, self.config_file), Supervisor()
             site.configure(settings.current.site)
             if token := os.environ.get("VEDETTE_ADMIN_TOKEN"):
                 site.store.tokens.admit(token, Grant(Role.ADMIN, name="VEDETTE_ADMIN_TOKEN"))
@@ -74,7 +83,11 @@ class Server:
                 await links.run_only(settings.current.links(site) | extra_links)
                 listener.listen(web.config.backlog)
                 with web.capture_signals():
-                    async with broker.serving(mqtt_listener, tls) if mqtt_listener else nullcontext():
+                    async with (
+                        broker.serving(mqtt_listener, tls) if mqtt_listener else nullcontext(),
+                        _working(Worker("reloader", settings.reload, pause_s=0.5)),
+                        _working(Worker("rule audit", RuleAudit(site).step)),
+                    ):
                         mqtt_address = self._address("mqtt", mqtt_listener) if mqtt_listener else None
                         on_ready(site, self._address("http", listener), mqtt_address)
                         await web.serve([listener])
@@ -122,14 +135,26 @@ class Server:
         return web
 
 
-def demo_server(folder: Folder, config: Config, host: str, port: int, mqtt_port: int | None) -> Server:
+def demo_server(
+    folder: Folder, config_file: Path | None, host: str, port: int, mqtt_port: int | None
+) -> Server:
     def prepare(site: Site) -> Wanted:
         simulated = SimulatedSite(site)
         simulated.store_history()
         computer = ComputerSettings(device="This computer", every=Duration("2s"))
         return {simulated: lambda: simulated, computer: lambda: Computer(site, computer)}
 
-    return Server(folder, config, host, port, mqtt_port, BANNER, prepare)
+    return Server(folder, config_file, host, port, mqtt_port, BANNER, prepare)
+
+
+@asynccontextmanager
+async def _working(worker: Worker) -> AsyncIterator[None]:
+    """Its last step may need the event loop, so the loop runs on while it stops."""
+    worker.start()
+    try:
+        yield
+    finally:
+        await asyncio.to_thread(worker.stop)
 
 
 def _bind(host: str, port: int, option: str) -> socket.socket:

@@ -2,14 +2,16 @@
 
 import numpy as np
 import pytest
-from msgspec import structs, to_builtins
+from msgspec import structs
 
 from tests.samples import eventful
 from vedette.core.batch import Batch, State
 from vedette.core.records import Configured, Readings, Relearn
 from vedette.core.series import Series, SeriesIndex
+from vedette.core.settings import decode_settings, encode_settings
 from vedette.core.times import SECOND
 from vedette.core.watcher import Trace
+from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import DetectSettings, Watch
 from vedette.engine.pipeline import Pipeline
 
@@ -19,6 +21,24 @@ SETTINGS = {
     "keen": DetectSettings(0.9, watch=(Watch(metric="heat", pinned=True),)),
     "gated": DetectSettings(watch=(Watch(device="pump", when="light>0"),)),
     "by state": DetectSettings(watch=(Watch(device="pump", when="light"),)),
+    "with rules": DetectSettings(
+        timezone="Europe/Berlin",
+        rules=decode_settings(
+            [
+                {"name": "hot", "metric": "heat", "above": 22, "for": "20m"},
+                {"name": "quick", "metric": "flow", "rises": 2, "within": "30m"},
+                {
+                    "name": "mean",
+                    "metric": "heat",
+                    "below": 19,
+                    "mean": "3h",
+                    "during": "Mon-Fri 02:00-20:00",
+                },
+                {"name": "both", "metric": "heat", "above": 20, "and": [{"metric": "light", "is": "on"}]},
+            ],
+            tuple[Rule, ...],
+        ),
+    ),
 }
 
 
@@ -89,13 +109,13 @@ def test_the_same_settings_again_change_nothing(new, batch):
     pipeline, alerts = new(), []
     for piece in pieces(batch, 4):
         alerts += feed(pipeline, piece)[0]
-        pipeline.apply(Configured(to_builtins(pipeline.settings)))
+        pipeline.apply(Configured(encode_settings(pipeline.settings)))
     assert alerts == feed(new(), batch)[0]
 
 
 def test_relearning_ends_where_learning_in_order_would(new, batch):
     def learned(alerts):
-        return [alert for alert in alerts if alert.kind != "silent"]
+        return [alert for alert in alerts if alert.kind not in ("silent", "rule")]
 
     old, recent, coming = batch[:8000], batch[8000:14000], batch[14000:]
     in_order, imported = new(), new()

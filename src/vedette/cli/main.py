@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import vedette
-from vedette.cli import evaluate, scan, serve, sql, sweep, token, transfer, user
+from vedette.cli import check, evaluate, scan, serve, sql, sweep, token, transfer, user
 from vedette.cli.output import remark
 from vedette.core.errors import InputError, VedetteError
 
@@ -25,6 +25,7 @@ app.command()(serve.serve)
 app.command("import")(transfer.import_)
 app.command()(transfer.export)
 app.command()(sql.sql)
+app.command()(check.check)
 app.add_typer(token.app, name="token")
 app.add_typer(user.app, name="user")
 

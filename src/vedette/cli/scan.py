@@ -12,6 +12,7 @@ from vedette.core.errors import InputError
 
 if TYPE_CHECKING:
     from vedette.engine.scan import Scan
+    from vedette.engine.settings import SiteSettings
 
 
 def scan(
@@ -25,6 +26,9 @@ def scan(
     encoding: reading.Encoding = None,
     every: reading.Every = None,
     sensitivity: Annotated[float, typer.Option(metavar="X", help="From 0 (only the grossest) to 1.")] = 0.5,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also apply the rules of this settings file.")
+    ] = None,
     baseline: Annotated[
         int | None, typer.Option(metavar="N", help="The first N rows are known to be normal.")
     ] = None,
@@ -47,13 +51,15 @@ def scan(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Find what is unusual in a file of readings."""
-    from vedette.engine.options import settings_for
+    from vedette.engine.options import settings_for, with_rules
     from vedette.engine.scan import scan_table
     from vedette.formats.events import read_events
     from vedette.formats.tables import ReadOptions, read_table
 
     if events and baseline:
         raise InputError("--baseline counts readings, so it can't be used with --events.")
+    site = _site_settings(config) if config else None
+    timezone = timezone or (site.timezone if site else None)
     settings = settings_for(sensitivity, timezone, when, pinned)
     with saying_if_compiling():
         with progress_bar("Reading"):
@@ -61,6 +67,8 @@ def scan(
                 files,
                 ReadOptions(time, tuple(ignore or ()), timezone, date_order, decimal, every, sheet, encoding),
             )
+        if site:
+            table, settings = with_rules(table, settings, site, device=files[0].stem)
         for note in table.notes:
             remark(note)
         with progress_bar("Scanning") as advance:
@@ -74,6 +82,12 @@ def scan(
     if report:
         result.report(report, title=", ".join(file.name for file in files))
         remark(f"The report is in {report}")
+
+
+def _site_settings(path: Path) -> "SiteSettings":
+    from vedette.config import load_config
+
+    return load_config(path).site
 
 
 def _print_json(result: "Scan") -> None:

@@ -46,11 +46,10 @@ def serve(
     mqtt_port: MqttPort = None,
 ) -> None:
     """Take readings over the network, store them, and watch them."""
-    from vedette.config import load_config
     from vedette.server import Server
     from vedette.store.folder import Folder
 
-    _run(Server(Folder(data), load_config(config), host, port, mqtt_port))
+    _run(Server(Folder(data), config, host, port, mqtt_port))
 
 
 def demo(
@@ -65,12 +64,11 @@ def demo(
     """Serve a simulated site with weeks of history, where something is about to go wrong."""
     from tempfile import TemporaryDirectory
 
-    from vedette.config import load_config
     from vedette.server import demo_server
     from vedette.store.folder import Folder
 
     with TemporaryDirectory(prefix="vedette-demo-") as scratch:
-        _run(demo_server(Folder(data or Path(scratch)), load_config(config), host, port, mqtt_port))
+        _run(demo_server(Folder(data or Path(scratch)), config, host, port, mqtt_port))
 
 
 def _run(server: "Server") -> None:

@@ -61,6 +61,8 @@ class SeriesIndex:
             self._of_device.setdefault(series.device, []).append(id_)
         self._unsaved: set[int] = set()
         self._limit = limit
+        self.revision = 0
+        """Rises whenever a known series may have got another unit or title."""
         self._lock = threading.RLock()
 
     def __len__(self) -> int:
@@ -110,12 +112,14 @@ class SeriesIndex:
                 _check(described)
                 self._reported[id_], self._shown[id_] = described, self._show(described)
                 self._unsaved.add(id_)
+                self.revision += 1
         return id_
 
     def show_as(self, show: Callable[[Series], Series]) -> None:
         """Lay the user's names and units over those that the devices reported."""
         with self._lock:
             self._show, self._shown = show, list(map(show, self._reported))
+            self.revision += 1
 
     @contextmanager
     def saving(self) -> Iterator[dict[int, Series]]:

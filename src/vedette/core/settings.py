@@ -76,6 +76,9 @@ def from_text(type_: type, text: Any) -> Any:
 class SettingsEditor(Protocol):
     """The lists of the settings, such as `series` or `broker`. Entries of the file can't be changed."""
 
+    trouble: str | None
+    """Why the file as it now stands is not in force, if it isn't."""
+
     def entries(self, section: str) -> list[tuple[str | None, dict[str, Any]]]:
         """Each with its key, which is None for those of the file. Secrets are hidden."""
 

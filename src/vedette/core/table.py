@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from msgspec import structs
 
 from vedette.core.arrays import Floats, Ids, Ints
 from vedette.core.batch import Batch, State
@@ -51,6 +52,14 @@ class Table:
             values=self.values[order],
             rows=self.rows[order],
             entities=entities,
+        )
+
+    def of_device(self, device: str) -> Self:
+        """With that device for the series and states that name none."""
+        return replace(
+            self,
+            series=[structs.replace(series, device=series.device or device) for series in self.series],
+            states=[structs.replace(state, device=state.device or device) for state in self.states],
         )
 
     def records(self, index: SeriesIndex, size: int = 1 << 18) -> Iterator[tuple[Readings, Ints]]:

@@ -30,7 +30,7 @@ class When(NamedTuple):
     def parse(cls, text: str) -> "When":
         found = re.fullmatch(rf"([^<>=!]+?)\s*(?:({'|'.join(_COMPARISONS)})\s*([^<>=!]+))?", text.strip())
         when = found and cls(found[1], found[2] or "", (found[3] or "").strip("\"'"))
-        if not when or (when.comparison.startswith(("<", ">")) and _number(when.operand) is None):
+        if not when or (when.comparison.startswith(("<", ">")) and as_number(when.operand) is None):
             raise InputError(
                 f'"{text}" is not a test. Write it like speed>100 or mode=auto, or name a state.'
             )
@@ -42,7 +42,7 @@ class When(NamedTuple):
 
     def runs_at(self, values: Any) -> Any:
         """For a test: whether it holds, for a number or for each of an array."""
-        limit = _number(self.operand)
+        limit = as_number(self.operand)
         return _COMPARISONS[self.comparison](values, float("nan") if limit is None else limit)
 
     def state_of(self, text: str) -> str | None:
@@ -50,7 +50,7 @@ class When(NamedTuple):
         text = text.strip()
         if not self.comparison:
             return None if text.casefold() in _AT_REST else text
-        if (number := _number(text)) is not None and _number(self.operand) is not None:
+        if (number := as_number(text)) is not None and as_number(self.operand) is not None:
             return "" if self.runs_at(number) else None
         equality = not self.comparison.startswith(("<", ">"))
         return (
@@ -60,7 +60,7 @@ class When(NamedTuple):
         )
 
 
-def _number(text: str) -> float | None:
+def as_number(text: str) -> float | None:
     try:
         return _SWITCHES[text.casefold()] if text.casefold() in _SWITCHES else float(text)
     except ValueError:

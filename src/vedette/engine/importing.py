@@ -1,9 +1,6 @@
 """Brings a table into a data folder, whether or not a server is running on it."""
 
 import time
-from dataclasses import replace
-
-from msgspec import structs
 
 from vedette.core.errors import InputError
 from vedette.core.series import SeriesIndex
@@ -21,11 +18,7 @@ from vedette.store.store import open_catalog
 def import_table(table: Table, device: str, folder: Folder, timezone: str | None) -> None:
     """Series that name no device go to `device`. Returns once all is stored."""
     _check(table)
-    table = replace(
-        table,
-        series=[structs.replace(series, device=series.device or device) for series in table.series],
-        states=[structs.replace(state, device=state.device or device) for state in table.states],
-    )
+    table = table.of_device(device)
     if len(SeriesIndex(table.series)) != len({series.key for series in table.series}):
         raise InputError(
             f'Two of the series would be the same under the device "{device}". Give another --device.'

@@ -54,6 +54,7 @@ class Intake:
             if parsed.rejected:
                 self.rejects.add(source, parsed.rejects, parsed.rejected, now_ns)
             states = tuple(_dated(state, now_ns) for state in parsed.states)
+            self.screen.states.give_series(states, self._store.series)
             batch = self._timed(parsed.batch, source, now_ns)
             records: list[Record] = [Readings(batch, states, now_ns)] if batch or states else []
             records += [

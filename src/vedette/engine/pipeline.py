@@ -13,6 +13,7 @@ from vedette.core.series import SeriesIndex
 from vedette.core.settings import decode_settings
 from vedette.core.watcher import Trace, Watcher, earliest_deadline
 from vedette.detect.registry import build_watchers
+from vedette.detect.rules.watcher import Rules
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
 from vedette.respond.alerts import AlertBook
@@ -58,7 +59,10 @@ class Pipeline:
 
     def reopen(self, alerts: Iterable[Alert]) -> None:
         """Take over alerts that were open when the watchers' state was lost."""
-        self._enter(alert.finding for alert in alerts)
+        findings = [alert.finding for alert in alerts]
+        self._enter(findings)
+        rules = next(watcher for watcher in self._watchers if isinstance(watcher, Rules))
+        rules.take_over(finding for finding in findings if finding.rule)
 
     def deadline_ns(self) -> int | None:
         return earliest_deadline(self._watchers)

@@ -139,9 +139,9 @@ class Runner:
     def _learn_everything_again(self) -> None:
         store = self._store
         self.pipeline = Pipeline(store.series, DetectSettings(), store.site)
-        self.pipeline.reopen(store.alerts.newest(only_open=True))
         for _, record in store.journal.lasting():
             self.pipeline.apply(record)
+        self.pipeline.reopen(store.alerts.newest(only_open=True))
         _, totals = store.history.counted()
         series = np.flatnonzero(totals["count"])
         if len(series):

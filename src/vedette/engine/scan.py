@@ -23,6 +23,7 @@ from vedette.core.table import DEFAULT_EVERY, Table
 from vedette.core.times import parse_duration
 from vedette.core.watcher import Trace
 from vedette.core.zones import find_zone
+from vedette.detect.rules.states import TestedStates
 from vedette.detect.settings import DetectSettings
 from vedette.detect.when import When
 from vedette.engine.options import settings_for
@@ -135,11 +136,12 @@ def scan_table(
     """Without `traced`, the result has only alerts, and needs no memory per reading."""
     _check_when(table, settings)
     index = SeriesIndex(table.series)
+    TestedStates(settings).give_series(table.states, index)
     pipeline = Pipeline(index, settings)
     if baseline is not None:
         pipeline.apply(_known_normal(table, baseline))
     alerts: dict[str, Alert] = {}
-    readings = np.zeros(len(index), np.int64)
+    readings = np.zeros(len(table.series), np.int64)
     whole = Trace.blank(table.values.size if traced else 0)
     width = table.values.shape[1]
     for record, cells in table.records(index):
@@ -147,11 +149,11 @@ def scan_table(
         for alert in pipeline.apply(record, trace):
             opened = alerts.get(alert.id)
             row = opened.row if opened else int(table.rows[cells[alert.finding.index] // width])
-            alerts[alert.id] = structs.replace(alert, row=row)
+            alerts[alert.id] = _on_a_column(structs.replace(alert, row=row), table)
         if traced:
             for column, part in zip(whole, trace, strict=True):
                 column[cells] = part
-        readings += np.bincount(record.batch.series, minlength=len(index))
+        readings += np.bincount(record.batch.series, minlength=len(readings))
         if len(cells):
             on_progress(cells[-1] / table.values.size)
     return Scan(
@@ -159,9 +161,17 @@ def scan_table(
         find_zone(settings.timezone),
         list(alerts.values()),
         readings.tolist(),
-        [pipeline.progress(series) for series in range(len(index))],
+        [pipeline.progress(series) for series in range(len(readings))],
         Trace._make(column.reshape(-1, width) for column in whole),
     )
+
+
+def _on_a_column(alert: Alert, table: Table) -> Alert:
+    """A text column has no chart, so a rule's alert on it is drawn on the first series of its device."""
+    if alert.finding.series < len(table.series):
+        return alert
+    first = next((id_ for id_, one in enumerate(table.series) if one.device == alert.source.device), 0)
+    return structs.replace(alert, finding=structs.replace(alert.finding, series=first))
 
 
 def _check_when(table: Table, settings: DetectSettings) -> None:

@@ -9,6 +9,7 @@ from vedette.core import words
 from vedette.core.batch import KEPT_REJECTS, Batch, Parsed, Reject
 from vedette.core.patterns import merged
 from vedette.core.series import SeriesIndex
+from vedette.detect.rules.states import TestedStates
 from vedette.engine.settings import SiteSettings
 
 _NEUTRAL = {"missing": np.nan, "scale": 1.0, "offset": 0.0, "min": -np.inf, "max": np.inf}
@@ -21,6 +22,7 @@ class Screen:
     def __init__(self, series: SeriesIndex, settings: SiteSettings) -> None:
         self._series = series
         self._settings = settings
+        self.states = TestedStates(settings.detect)
         self._treatments = np.zeros(0, _TREATMENT)
         self._needed = any(entry.replaces for entry in settings.devices) or any(
             getattr(entry, field) is not None for entry in settings.series for field in _NEUTRAL

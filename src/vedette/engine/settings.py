@@ -11,6 +11,7 @@ from vedette.core.patterns import ByDevice, fits, merged
 from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.settings import Section
 from vedette.core.zones import find_zone
+from vedette.detect.rules.sets import RuleSet
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import DetectSettings, Watch
 from vedette.respond.settings import Channel, DeskSettings, Maintenance
@@ -65,6 +66,7 @@ class SiteSettings:
     maintenance: tuple[Maintenance, ...] = ()
     public_url: str | None = None
     rules: tuple[Rule, ...] = ()
+    rule_sets: tuple[RuleSet, ...] = ()
 
     @cached_property
     def detect(self) -> DetectSettings:
@@ -75,7 +77,8 @@ class SiteSettings:
             if part != Watch(device=entry.device, metric=entry.metric):
                 watch.append(part)
         watch += [Watch(device=entry.device, watch=False) for entry in self.devices if entry.replaces]
-        return DetectSettings(self.sensitivity, self.timezone, tuple(watch), self.rules)
+        rules = (*(rule for rule_set in self.rule_sets for rule in rule_set.rules), *self.rules)
+        return DetectSettings(self.sensitivity, self.timezone, tuple(watch), rules)
 
     @property
     def desk(self) -> DeskSettings:

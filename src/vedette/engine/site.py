@@ -25,6 +25,7 @@ from vedette.engine.responder import Responder
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
+from vedette.store.catalog import latest_states
 from vedette.store.folder import Folder
 from vedette.store.store import Store, own_store
 from vedette.store.strikes import Strike, change_strikes
@@ -63,6 +64,8 @@ class Site:
             self.responder.configure(settings.desk)
             self.settings = settings
         if settings.detect != self.detect:
+            if self.intake.screen.states.any:
+                self.intake.screen.states.give_series(latest_states(self.store.database), self.store.series)
             self._record(Configured(encode_settings(settings.detect), at_ns=self.clock()))
             self.detect = settings.detect
 
@@ -106,6 +109,7 @@ class Site:
             for id_ in ids
             if id_ < len(totals) and totals["count"][id_] and totals["last_ns"][id_] >= table.times_ns[0]
         ]
+        self.intake.screen.states.give_series(table.states, self.store.series)
         for record, _ in table.records(self.store.series):
             while self.intake.busy:
                 wait()

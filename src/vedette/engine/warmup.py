@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from vedette.core.records import Readings
+from vedette.core.records import Readings, Tick
 from vedette.core.series import SeriesIndex
 from vedette.core.times import SECOND
+from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import DetectSettings
 from vedette.engine.clocks import Stamper
 from vedette.engine.pipeline import Pipeline
@@ -18,5 +19,9 @@ def warm_up() -> None:
     body = b"".join(b"room heat=%d,door=%d %d\n" % (row, row % 2, 60 * row) for row in range(1, 9))
     batch = LineParser(index).parse(body, SECOND).batch
     Pipeline(index, DetectSettings()).apply(Readings(batch, arrived_ns=SECOND))
+    ruled = Pipeline(index, DetectSettings(rules=(Rule(name="warm", above=0),)))
+    ruled.apply(Tick(at_ns=SECOND))
+    ruled.apply(Readings(batch, arrived_ns=SECOND))
+    ruled.deadline_ns()
     Stamper().stamp(batch, len(index), SECOND)
     totals.add_newer(np.zeros(len(index), totals.TOTAL), by_series_and_time(batch))

@@ -51,12 +51,10 @@ def state_changes(database: Database, devices: set[str] | None = None) -> list[S
         return [State(*row) for row in rows if devices is None or row.device in devices]
 
 
-def latest_states(database: Database, device: str) -> list[State]:
+def latest_states(database: Database, device: str | None = None) -> list[State]:
     table = schema.states.c
     # Beside max(), SQLite takes the other columns from the row that has the maximum.
     query = sa.select(table.device, table.name, sa.func.max(table.time_ns), table.text)
+    query = query if device is None else query.where(table.device == device)
     with database.read() as connection:
-        return [
-            State(*row)
-            for row in connection.execute(query.where(table.device == device).group_by(table.name))
-        ]
+        return [State(*row) for row in connection.execute(query.group_by(table.device, table.name))]

@@ -32,6 +32,12 @@ Entry = Annotated[dict[str, Any], json_body(dict[str, Any])]
 TheLinks = Annotated[Links, Depends(_links)]
 
 
+@router.get("/settings", dependencies=[needs("administer")])
+async def settings_trouble(editor: Editor) -> Response:
+    """Why the settings file as it now stands is not in force, or null."""
+    return json_reply({"trouble": editor.trouble})
+
+
 @router.get("/settings/{section}", dependencies=[needs("administer")])
 def list_entries(editor: Editor, section: str) -> Response:
     """The entries of a list of the settings, such as `series`. Those of the file have no key."""

@@ -1,0 +1,91 @@
+"""`vedette check`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vedette.cli.output import print_table, printable, progress_bar, remark, saying_if_compiling
+from vedette.cli.serve import ConfigFile, Data
+from vedette.core import words
+from vedette.core.errors import InputError
+
+if TYPE_CHECKING:
+    from vedette.engine.settings import SiteSettings
+    from vedette.store.store import Stored
+
+
+def check(
+    file: Annotated[Path | None, typer.Argument(help="The settings file; the same as --config.")] = None,
+    config: ConfigFile = None,
+    data: Data = None,
+) -> None:
+    """Check the settings, and tell how often each rule would have fired on the stored history."""
+    from vedette.config import Settings, load_config
+    from vedette.store.folder import Folder
+    from vedette.store.store import read_store
+
+    if file and config and file != config:
+        raise InputError("Name the settings file once: as the argument, or with --config.")
+    path, folder = file or config, Folder(data)
+    if not path and not folder.exists:
+        raise InputError("There is nothing to check. Name a settings file, or a data folder with --data.")
+    settings = load_config(path)
+    if folder.exists:
+        with read_store(folder) as stored:
+            settings = Settings(settings, stored.database).current
+            print(printable(f"{path or 'What is set in the data folder'} is valid."))
+            _try_rules(settings.site, stored)
+    else:
+        print(printable(f"{path} is valid."))
+        _list_rules(settings.site)
+        if settings.site.detect.rules:
+            remark(
+                f"There is no history in {folder.path} to try the rules on. Name a data folder with --data."
+            )
+
+
+def _list_rules(settings: "SiteSettings") -> None:
+    from vedette.detect.rules.explain import describe
+
+    if rows := [(rule.name, rule.severity, describe(rule)) for rule in settings.detect.rules]:
+        print()
+        print_table(("Rule", "Severity", "When"), rows)
+
+
+def _try_rules(settings: "SiteSettings", stored: "Stored") -> None:
+    from vedette.core.times import to_datetime
+    from vedette.core.zones import find_zone
+    from vedette.detect.rules.review import review
+    from vedette.engine.backtest import backtest
+
+    if not settings.detect.rules:
+        return
+    stored.series.show_as(settings.shown)
+    with saying_if_compiling(), progress_bar("Trying the rules"):
+        result = backtest(stored, settings.detect)
+    reviews = review(settings.detect, settings.rule_sets, list(result.series))
+    matched = dict.fromkeys(result.tallies, 0)
+    for entry in reviews:
+        matched[entry.rule.name] += len(entry.series)
+
+    def when(time_ns: int) -> str:
+        return f"{to_datetime(time_ns, find_zone(settings.timezone)):%Y-%m-%d %H:%M}"
+
+    rows = [
+        (
+            *(name, f"{matched[name]:,}", words.count(tally.alerts, "time") if tally.alerts else "never"),
+            f"{when(last.began.time_ns)}  {last.began.summary}" if last else "",
+        )
+        for name, tally in result.tallies.items()
+        for last in [tally.latest[-1] if tally.latest else None]
+    ]
+    print()
+    print_table(("Rule", "Series", "Would have fired", "Last"), rows)
+    print()
+    if result.readings:
+        readings = words.count(result.readings, "reading")
+        print(f"Tried on {readings}, from {when(result.first_ns)} to {when(result.last_ns)}.")
+    for entry in reviews:
+        for problem in entry.problems:
+            print(printable(f'Rule "{entry.rule.name}": {problem}'))

@@ -1,0 +1,83 @@
+"""Finds the rules that are about a series."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+
+from vedette.core.patterns import fits
+from vedette.core.series import Series
+from vedette.core.units import conversion
+from vedette.detect.rules.settings import Condition, Rule
+from vedette.detect.settings import DetectSettings
+
+units_agree = lru_cache(maxsize=4096)(lambda ours, theirs: conversion(ours, theirs) is not None)
+
+
+class Selector:
+    """Finds the conditions that select a series, without trying each of thousands."""
+
+    def __init__(self, conditions: Sequence[Condition], settings: DetectSettings) -> None:
+        self._conditions = conditions
+        self._settings = settings
+        self._by_start: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for number, condition in enumerate(conditions):
+            pattern = condition.device or "*"
+            self._by_start[re.split(r"[*?\[]", pattern)[0]][pattern].append(number)
+        self._lengths = sorted({len(start) for start in self._by_start})
+        self._metric_fits = cache(metric_fits)
+
+    def of(self, series: Series) -> list[int]:
+        """Their numbers, in order, whatever their unit. A file's column has no device, so any fits it."""
+        numbers = sorted(self._of_device(series.device)) if series.device else range(len(self._conditions))
+        return [number for number in numbers if self._selects(self._conditions[number], series)]
+
+    def _of_device(self, device: str) -> Iterator[int]:
+        for start in {device[:length] for length in self._lengths}:
+            for pattern, numbers in self._by_start.get(start, {}).items():
+                if fits(device, pattern):
+                    yield from numbers
+
+    def _selects(self, condition: Condition, series: Series) -> bool:
+        if not self._metric_fits(series.metric, series.unit, condition.metric):
+            return False
+        if condition.group and series.device:
+            group = self._settings.of(series).group
+            if group is None or not fits(group, condition.group):
+                return False
+        return not condition.tags or all(
+            any(key == wanted and fits(text, pattern) for key, text in series.tags)
+            for wanted, pattern in condition.tags.items()
+        )
+
+
+class Matcher:
+    def __init__(self, settings: DetectSettings) -> None:
+        self.rules = settings.rules
+        self.selector = Selector(self.rules, settings)
+
+    def numbers(self, series: Series) -> list[int]:
+        """Of the rules that apply. Where two have one name, the later takes the earlier's place."""
+        rules = self.rules
+        named = {rules[number].name: number for number in self.selector.of(series)}
+        return [number for number in named.values() if units_agree(rules[number].unit, series.unit)]
+
+    def of(self, series: Series) -> list[Rule]:
+        return [self.rules[number] for number in self.numbers(series)]
+
+
+def metric_fits(metric: str, unit: str, patterns: str | tuple[str, ...]) -> bool:
+    """`temperature` also fits `climate.temperature`, `BME280.Temperature` and "Temperature (°C)"."""
+    metric = metric.casefold()
+    bare = re.sub(
+        rf"(\.value|(, | in |[ _])?[(\[]?(?<![a-z]){re.escape(unit.casefold())}[)\]]?)$", "", metric
+    )
+    steps = [name.split(".") for name in {metric, bare}]
+    names = {".".join(parts[start:]) for parts in steps for start in range(len(parts))}
+    patterns = (patterns,) if isinstance(patterns, str) else patterns
+    return any(fits(name, pattern.casefold()) for pattern in patterns for name in names)
+
+
+def stays_on_device(condition: Condition) -> bool:
+    """Whether a condition in `and` or `or` is about the device that the rule is looking at."""
+    return condition.device is None and condition.group is None

@@ -1,0 +1,56 @@
+"""The mean and the change of a series over a moving span, from nine slots however fast it reports."""
+
+import numpy as np
+
+from vedette.core.arrays import Row
+from vedette.core.kernels import borrowing, inlined
+from vedette.detect.rules.board import SLOTS
+
+# A mean over a day says little after an hour.
+LEAST_SHARE = 0.75
+
+
+@borrowing
+def slide(window: Row, time_ns: int, value: float) -> None:
+    slot = (window.slots - 1) % SLOTS
+    if window.slots == 0:
+        window.first_ns = time_ns
+    gap_ns = time_ns - window.starts_ns[slot] if window.slots else 0
+    if window.slots == 0 or gap_ns * float(SLOTS - 1) >= window.span_ns:
+        slot = window.slots % SLOTS
+        window.slots += 1
+        window.starts_ns[slot], window.sums[slot], window.counts[slot] = time_ns, value, 1
+    elif window.is_mean:
+        window.sums[slot] += value
+        window.counts[slot] += 1
+    if window.is_mean:
+        window.up = window.down = _mean(window, time_ns)
+    else:
+        _change(window, slot, time_ns, value)
+        # A sensor that speaks only on change has stopped changing once it has been quiet for this long.
+        window.expires_ns = time_ns + max(window.span_ns, gap_ns + gap_ns // 2)
+
+
+@inlined
+def _mean(window: Row, time_ns: int) -> float:
+    total = count = 0.0
+    for slot in range(min(window.slots, SLOTS)):
+        if window.starts_ns[slot] > time_ns - window.span_ns:
+            total += window.sums[slot]
+            count += window.counts[slot]
+    return total / count if time_ns - window.first_ns >= LEAST_SHARE * window.span_ns else np.nan
+
+
+@inlined
+def _change(window: Row, slot: int, time_ns: int, value: float) -> None:
+    """Against the first reading of each slot. One from before the span counts in proportion."""
+    up = down = 0.0
+    for _ in range(min(window.slots, SLOTS)):
+        change, age_ns = value - window.sums[slot], time_ns - window.starts_ns[slot]
+        if age_ns > window.span_ns:
+            change *= window.span_ns / age_ns
+        up, down = max(up, change), min(down, change)
+        if age_ns >= window.span_ns:
+            break
+        slot = slot - 1 if slot else SLOTS - 1
+    window.up, window.down = up, down

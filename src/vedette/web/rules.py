@@ -1,0 +1,111 @@
+"""Routes that tell about the rules. They are made and changed as settings."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Response
+from msgspec import structs
+
+from vedette.core.settings import encode_settings
+from vedette.core.times import EARLIEST, parse_bound, to_seconds
+from vedette.detect.rules.explain import describe
+from vedette.detect.rules.matching import Matcher
+from vedette.detect.rules.review import Review, limits_for, review
+from vedette.detect.rules.sets import SETS, suitable_sets
+from vedette.detect.rules.settings import Rule
+from vedette.engine.backtest import backtest
+from vedette.formats.settings import convert_settings
+from vedette.web.access import ThisSite, needs
+from vedette.web.bodies import json_body
+from vedette.web.replies import json_reply
+
+router = APIRouter(prefix="/api/rules", tags=["Rules"])
+
+
+@router.get("", dependencies=[needs("view")])
+def list_rules(site: ThisSite) -> Response:
+    """The rules in force, each with the number of series that it applies to, and its problems."""
+    settings = site.settings
+    return json_reply(
+        [_shown(one) for one in review(settings.detect, settings.rule_sets, list(site.store.series))]
+    )
+
+
+@router.get("/sets", dependencies=[needs("view")])
+def list_rule_sets(site: ThisSite, device: str | None = None) -> Response:
+    """The ready-made sets; with `device`, those that suit it."""
+    names = list(SETS)
+    if device is not None:
+        index, (_, totals) = site.store.series, site.store.history.counted()
+        ids = [id_ for id_ in index.of_device(device) if id_ < len(totals) and totals["count"][id_]]
+        names = suitable_sets({index[id_]: float(totals["last_value"][id_]) for id_ in ids})
+    return json_reply(
+        [
+            {
+                "name": name,
+                "source": SETS[name].source,
+                "rules": [_described(rule) for rule in SETS[name].rules],
+            }
+            for name in names
+        ]
+    )
+
+
+@router.get("/limits", dependencies=[needs("view")])
+def list_limits(site: ThisSite, device: str) -> Response:
+    """The upper and lower limits on each series of a device, in the series' own unit."""
+    index, matcher = site.store.series, Matcher(site.settings.detect)
+    return json_reply(
+        [
+            {"metric": series.metric, "tags": dict(series.tags), **structs.asdict(limit)}
+            for series in map(index.__getitem__, index.of_device(device))
+            for limit in limits_for(series, matcher)
+        ]
+    )
+
+
+@router.post("/backtest", dependencies=[needs("respond")])
+def backtest_rule(
+    site: ThisSite, entry: Annotated[dict[str, Any], json_body(dict[str, Any])], start: str | None = None
+) -> Response:
+    """How often a rule would have fired on the stored history, with the latest times. Nothing is changed."""
+    rule = convert_settings({"name": "This rule"} | entry, Rule)
+    settings = structs.replace(site.settings.detect, rules=(rule,))
+    result = backtest(site.store, settings, parse_bound(start, site.zone, EARLIEST))
+    tally = result.tallies[rule.name]
+    return json_reply(
+        {
+            **_shown(review(settings, (), list(result.series))[0]),
+            "alerts": tally.alerts,
+            "readings": result.readings,
+            "start": to_seconds(result.first_ns) if result.readings else None,
+            "end": to_seconds(result.last_ns) if result.readings else None,
+            "latest": [
+                {
+                    "device": result.series[firing.began.series].device,
+                    "metric": result.series[firing.began.series].metric,
+                    "time": to_seconds(firing.began.time_ns),
+                    "ended": None if firing.ended_ns is None else to_seconds(firing.ended_ns),
+                    "summary": firing.began.summary,
+                }
+                for firing in reversed(tally.latest)
+            ],
+        }
+    )
+
+
+def _shown(entry: Review) -> dict[str, Any]:
+    return {
+        **_described(entry.rule),
+        "rule_set": entry.rule_set,
+        "series": len(entry.series),
+        "problems": entry.problems,
+    }
+
+
+def _described(rule: Rule) -> dict[str, Any]:
+    return {
+        "name": rule.name,
+        "severity": rule.severity,
+        "description": describe(rule),
+        "entry": encode_settings(rule),
+    }

@@ -1,0 +1,99 @@
+import pytest
+
+from vedette.config import Settings, load_config
+from vedette.core.errors import InputError
+from vedette.store.folder import Folder
+from vedette.store.store import open_catalog
+
+GOOD = """# Cold things
+[[rule]]
+name = "First"
+metric = [
+    "temperature",
+]
+above = -12
+
+[[rule]]
+name = "Second"
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "vedette.toml"
+
+
+@pytest.mark.parametrize(
+    ("ending", "said"),
+    [
+        ("abve = 1", ', line 11: rule "Second": Unknown key "abve". Did you mean "above"?'),
+        ('above = "1"\nfor = "1m"', ', line 11: rule "Second": above: Expected a number, got text.'),
+        ("above = 1\nfor = 10", ', line 12: rule "Second": for: 10 is not a duration.'),
+        (
+            'above = 1\nseverity = "critcal"',
+            'line 12: rule "Second": severity: "critcal" is not a choice. Did you',
+        ),
+        ("", ', line 9: rule "Second": It needs a test'),
+        ("above = 2\nbelow = 8", "write `inside = [2, 8]`"),
+        ("above = nan", "finite"),
+        ("rises = 2", "goes with `within`"),
+        ('above = 1\nfor = "9999w"', "`for` must be from 0s to 366d."),
+        (
+            'above = 1\nand = [\n{ metrik = "a" },\n]\n',
+            'line 12: rule "Second": Unknown key "metrik". Did you',
+        ),
+        ('above = 1\ntimezone = "UTC"', "It belongs at the top of the file"),
+        (
+            'above = 1\ndevice = "${NO_SUCH_THING}"',
+            'line 12: rule "Second": The environment variable NO_SUCH',
+        ),
+        ('above = 1\n[[rule]]\nname = "First"\nabove = 2', 'There are 2 rules called "First".'),
+        ("above = 1\n[[rule]]\nabove = 2", ', line 12: rule: The key "name" is missing.'),
+        ('above = 1\n[rule_set]\nname = "freezer"', "line 12: rule_set: Write [[rule_set]], with double"),
+        ('above = 1\n[[rule_set]]\nname = "fridge"', "There are: cold room, freezer,"),
+        ("above = 1\n[[rules]]", ', line 12: Unknown key "rules". Did you mean "rule"?'),
+        ("above = 1,5", "not valid TOML: Expected newline or end of document after a statement (at line 11"),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_mistake_is_named_with_its_place(path, ending, said, newline):
+    path.write_text(GOOD + ending, newline=newline)
+    with pytest.raises(InputError) as raised:
+        load_config(path)
+    assert str(raised.value).startswith(str(path))
+    assert said in str(raised.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_is_read_as_editors_save_it(path, encoding, monkeypatch):
+    monkeypatch.setenv("WHICH", "shed")
+    path.write_text(GOOD + 'above = 1\nunit = "°C"\ndevice = "${WHICH}-*"', encoding)
+    rule = load_config(path).rule[1]
+    assert (rule.unit, rule.device) == ("°C", "shed-*")
+
+
+def test_only_a_whole_and_good_file_replaces_the_settings(path, tmp_path):
+    path.write_text(GOOD + "above = 1")
+    with open_catalog(Folder(tmp_path / "data"), create=True) as database:
+        settings, applied = Settings(load_config(path), database, path), []
+        settings.put("rule", "own", {"name": "Stored", "above": 7})
+        settings.listeners.append(lambda config: applied.append([rule.above for rule in config.rule]))
+
+        def look_twice():
+            settings.reload()
+            settings.reload()
+            return settings.trouble
+
+        assert look_twice() is None
+        path.write_text("")
+        settings.reload()
+        path.write_text(GOOD + "abve = 2")
+        assert "abve" in look_twice()
+        path.write_text(GOOD.replace("Second", "Stored") + "above = 2")
+        assert "2 rules called" in look_twice()
+        path.unlink()
+        assert "No such file" in look_twice()
+        assert applied == []
+        path.write_text(GOOD + "above = 2")
+        assert look_twice() is None
+        assert applied == [[-12, 2, 7]]
