@@ -28,6 +28,7 @@ from vedette.engine.warmup import warm_up
 from vedette.simulate.site import BANNER, SimulatedSite
 from vedette.store.folder import Folder
 from vedette.web.app import HEADERS, create_app
+from vedette.web.protocol import Http
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +120,7 @@ class Server:
     ) -> uvicorn.Server:
         options = uvicorn.Config(
             create_app(site, settings, links, self.banner, stopping=lambda: web.should_exit),
-            http="httptools",
+            http=Http,
             ws="none",
             lifespan="off",
             headers=HEADERS,

@@ -14,6 +14,8 @@ WEEK = 7 * DAY
 
 EARLIEST = -(2**63) + 1
 LATEST = 2**63 - 1
+# A clock that was never set says 1970 or 2000.
+FIRST_BELIEVED = 978_307_200 * SECOND  # 2001-01-01
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {"ms": SECOND // 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}

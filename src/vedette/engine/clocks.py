@@ -5,10 +5,8 @@ import numpy as np
 from vedette.core.arrays import Ids, Ints
 from vedette.core.batch import NO_TIME, Batch
 from vedette.core.kernels import kernel
-from vedette.core.times import LATEST, MICROSECOND, MINUTE, SECOND, WEEK
+from vedette.core.times import FIRST_BELIEVED, LATEST, MICROSECOND, MINUTE, WEEK
 
-# A clock that was never set says 1970 or 2000.
-FIRST_BELIEVED = 978_307_200 * SECOND  # 2001-01-01
 MAX_AHEAD = 5 * MINUTE
 
 

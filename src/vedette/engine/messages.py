@@ -1,33 +1,46 @@
-"""Takes devices' messages one by one, and stores those of one turn of the event loop together."""
+"""Takes devices' messages one by one, and stores them many at a time."""
 
 import asyncio
-from collections.abc import Mapping
-from contextlib import suppress
+import logging
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
-from vedette.core.batch import NO_TIME
-from vedette.core.errors import BusyError
+from vedette.core.batch import Parsed, Reject
+from vedette.core.errors import BusyError, InputError
 from vedette.core.series import SeriesIndex
 from vedette.engine.intake import Intake
-from vedette.formats.dialects import Collector, Message, Reader
+from vedette.formats.dialects import Collector, Message, read
+from vedette.formats.dialects.collector import Context
 
-MAX_WAITING = 200_000
+log = logging.getLogger(__name__)
+
+MAX_WAITING = 1_000_000
 RETRY_S = 0.25
 
 
-class Messages:
-    """Lives on the event loop. Futures are shared between callers, and resolve in order."""
+class Receipt(NamedTuple):
+    stored: int
+    rejected: int
+    rejects: list[Reject]
 
-    def __init__(self, series: SeriesIndex, intake: Intake) -> None:
+
+class Messages:
+    """Lives on the event loop. Whatever is taken while one batch is being stored makes up the next.
+
+    Futures resolve in order, once the content is on disk, and many callers share one. Bad content becomes
+    rejects. A batch that can't be stored is tried again; when too much waits behind it, BusyError is raised.
+    """
+
+    def __init__(self, series: SeriesIndex, intake: Intake, context: Context) -> None:
         self._intake = intake
-        self._collector = Collector(series)
-        self._reader = Reader(self._collector)
+        self._collector = Collector(series, context)
         self._gathered: asyncio.Future[None] | None = None
         self._storing: asyncio.Task[None] | None = None
-        self._waiting = 0
+        self._stalled = False
 
     def take(self, message: Message) -> asyncio.Future[None]:
         stored = self._admit()
-        self._reader.read(message)
+        read(message, self._collector)
         return stored
 
     def take_values(
@@ -39,29 +52,68 @@ class Messages:
         units: Mapping[str, str] = {},
         sender: str = "",
     ) -> asyncio.Future[None]:
-        stored = self._admit()
-        self._collector.add(device, "", values, NO_TIME if time_ns is None else time_ns, units)
+        """Nested values or texts from a source that has no topics. `units` are by metric."""
+        stored, out = self._admit(), self._collector
+        out.own_device, out.sender = None, sender
+        try:
+            for metric, unit in units.items():
+                out.describe(device, metric, unit)
+            out.add(device, values, time_ns)
+        except InputError as error:
+            out.reject(device, "values", error, "")
         return stored
 
+    async def take_request(
+        self, add: Callable[[Collector], object], device: str | None, sender: str
+    ) -> Receipt:
+        """For a caller that can send again, and so is turned away rather than kept waiting."""
+        if self._stalled or self._intake.busy:
+            raise BusyError("The server can't store readings just now. Send these again shortly.")
+        stored, out = self._admit(), self._collector
+        out.own_device, out.sender = device, sender
+        count, rejected, listed = len(out), out.rejected, len(out.rejects)
+        try:
+            add(out)
+        except RecursionError as error:
+            raise InputError("The body is nested too deeply.") from error
+        except InputError as error:
+            out.reject("", "request", error, "")
+            raise
+        receipt = Receipt(len(out) - count, out.rejected - rejected, out.rejects[listed:])
+        await stored
+        return receipt
+
     def _admit(self) -> asyncio.Future[None]:
-        if self._waiting >= MAX_WAITING:
-            raise BusyError("The server has more messages than it can keep up with.")
-        self._waiting += 1
         if self._gathered is None:
             self._gathered = _Shared()
-            self._storing = self._storing or asyncio.create_task(self._store())
+            self._storing = self._storing or asyncio.create_task(self._store_all())
+        elif len(self._collector) >= MAX_WAITING:
+            raise BusyError("The server has more messages than it can keep up with.")
         return self._gathered
 
-    async def _store(self) -> None:
-        while stored := self._gathered:
-            parsed, self._gathered, self._waiting = self._collector.drain(), None, 0
-            while not stored.done():
-                with suppress(BusyError):
-                    await asyncio.wrap_future(self._intake.submit(parsed, "messages"))
+    async def _store_all(self) -> None:
+        try:
+            while stored := self._gathered:
+                self._gathered = None
+                try:
+                    await self._store(self._collector.drain())
                     stored.set_result(None)
-                    break
+                except Exception as error:
+                    log.exception("Messages could not be stored.")
+                    stored.set_exception(error)
+        finally:
+            self._storing = None
+
+    async def _store(self, parsed: Parsed) -> None:
+        while True:
+            try:
+                await asyncio.wrap_future(self._intake.submit(parsed, "messages"))
+            except BusyError:
+                self._stalled = True
                 await asyncio.sleep(RETRY_S)
-        self._storing = None
+            else:
+                self._stalled = False
+                return
 
 
 class _Shared(asyncio.Future[None]):

@@ -12,6 +12,7 @@ from vedette.core.alert import Alert
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.incident import Act
 from vedette.core.records import AnyEvent, Configured, Marked, Relearn, Started, Verdict
+from vedette.core.series import Series
 from vedette.core.settings import decode_settings, encode_settings
 from vedette.core.table import Table
 from vedette.core.times import MINUTE
@@ -39,7 +40,7 @@ class Site:
         self.courier = Courier(store, self.responder, clock)
         self.runner = Runner(store, self.responder, clock)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
-        self.messages = Messages(store.series, self.intake)
+        self.messages = Messages(store.series, self.intake, self)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
         self.detect = decode_settings(configured[-1].settings, DetectSettings) if configured else None
         """The watchers' settings, which the folder remembers."""
@@ -56,6 +57,16 @@ class Site:
     def is_watching(self) -> bool:
         """Whether the engine has come round lately, and the journal takes its ticks."""
         return self.clock() - min(self.runner.checked_ns, self.store.journal.written_ns) < 3 * MINUTE
+
+    def last_value(self, series: int) -> float | None:
+        _, totals = self.store.history.counted()
+        return (
+            float(totals["last_value"][series]) if series < len(totals) and totals["count"][series] else None
+        )
+
+    def is_calibrated(self, series: Series) -> bool:
+        own = self.settings.of_series(series)
+        return any(given is not None for given in (own.scale, own.min, own.max))
 
     def configure(self, settings: SiteSettings) -> None:
         if settings != self.settings:

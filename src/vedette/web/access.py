@@ -63,6 +63,15 @@ def needs(permission: Permission) -> Any:
     return Security(_check, scopes=[permission])
 
 
+def declared(permission: Permission) -> dict[str, Any]:
+    """For the OpenAPI document, where a route calls `authorize` itself."""
+    return {"security": [{"HTTPBearer": [permission]}]}
+
+
+def sender_of(request: Request, grant: Grant) -> str:
+    return grant.device or grant.name or (request.client.host if request.client else "unknown")
+
+
 async def _check(
     request: Request,
     site: ThisSite,

@@ -24,11 +24,15 @@ from vedette.web import (
     rules,
     settings,
     signin,
+    thingsboard,
+    thingspeak,
     tokens,
     users,
+    webhooks,
 )
 from vedette.web.access import needs
 from vedette.web.attempts import Attempts
+from vedette.web.channels import Channels
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
 from vedette.web.pages.assets import static_files
@@ -51,8 +55,12 @@ def create_app(
     )
     api.state.attempts = Attempts()
     api.state.settings, api.state.links = editor, links
+    api.state.channels = Channels(site.store)
     for routes in (
         influx,
+        thingspeak,
+        thingsboard,
+        webhooks,
         readings,
         corrections,
         alerts,

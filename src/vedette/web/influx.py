@@ -11,7 +11,7 @@ from vedette.core.access import Grant
 from vedette.core.errors import InputError
 from vedette.core.times import HOUR, MICROSECOND, MINUTE, SECOND
 from vedette.engine.site import Site
-from vedette.web.access import ThisSite, authorize
+from vedette.web.access import ThisSite, authorize, declared
 from vedette.web.bodies import read_body
 from vedette.web.ingest import Ingest
 from vedette.web.replies import json_reply
@@ -33,7 +33,7 @@ _V1 = {
 _V2 = {"ns": 1, "us": MICROSECOND, "ms": _MILLISECOND, "s": SECOND}
 PRECISIONS = {"/write": _V1, "/api/v2/write": _V2}
 
-_WRITES: dict[str, Any] = {"security": [{"HTTPBearer": ["write"]}]}
+_WRITES = declared("write")
 
 router = APIRouter(tags=["InfluxDB"])
 

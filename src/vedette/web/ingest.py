@@ -12,6 +12,7 @@ from vedette.core.batch import Parsed
 from vedette.core.errors import BusyError
 from vedette.engine.site import Site
 from vedette.formats.lineprotocol import LineParser
+from vedette.web.access import sender_of
 from vedette.web.bodies import MAX_BODY, read_body
 from vedette.web.errors import refusal
 
@@ -44,14 +45,10 @@ class Ingest:
                 parsed = parse(body, self._loop_parser)
             else:
                 parsed = await asyncio.wrap_future(self._thread.submit(parse, body, self._thread_parser))
-            await asyncio.wrap_future(self.site.intake.submit(parsed, _sender(request, grant)))
+            await asyncio.wrap_future(self.site.intake.submit(parsed, sender_of(request, grant)))
         finally:
             self._bytes_under_way -= len(body)
         return _complaint(parsed, grant) if parsed.rejected else Response(status_code=204)
-
-
-def _sender(request: Request, grant: Grant) -> str:
-    return grant.device or grant.name or (request.client.host if request.client else "unknown")
 
 
 def _complaint(parsed: Parsed, grant: Grant) -> Response:

@@ -3,6 +3,6 @@
 from vedette.formats.dialects.collector import Collector
 from vedette.formats.dialects.message import Message
 from vedette.formats.dialects.payloads import loads
-from vedette.formats.dialects.registry import Reader, topic_device
+from vedette.formats.dialects.registry import read, topic_device
 
-__all__ = ["Collector", "Message", "Reader", "loads", "topic_device"]
+__all__ = ["Collector", "Message", "loads", "read", "topic_device"]

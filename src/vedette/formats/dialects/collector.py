@@ -1,30 +1,287 @@
-"""Gathers the values of many messages into one batch."""
+"""Sorts the values of many messages into readings, states and rejects, and gathers them into one batch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from datetime import tzinfo
+from math import inf
+from typing import Any, Protocol
 
-from vedette.core.batch import Batch, Parsed, Reject
-from vedette.core.errors import InputError
+from vedette.core.access import only_as
+from vedette.core.batch import NO_TIME, Batch, Parsed, Reject, State
+from vedette.core.errors import InputError, LimitError
 from vedette.core.series import Series, SeriesIndex
+from vedette.core.times import FIRST_BELIEVED, MICROSECOND, SECOND
+from vedette.formats.dialects import texts, times
+from vedette.formats.dialects.faults import CODES, LARGEST, is_code, quantity_of
+from vedette.formats.dialects.fields import Device, Field
+from vedette.formats.dialects.keys import Kind, kind_of
+from vedette.formats.dialects.naming import Naming, check_length
+from vedette.formats.dialects.payloads import MAX_DEPTH
+
+MAX_LIST = 256
+MAX_TEXT = 1024
+MAX_TEXTS_OF_DEVICE = 500
+MAX_REMEMBERED = 300_000
+MAX_REJECTS = 1000
+# A day, in milliseconds since boot.
+LONGEST_UPTIME_STEP = 86_400_000
+
+Units = Callable[[str], str]
+"""Gives the unit that a dialect usually has for a metric, or ""."""
+
+
+class Context(Protocol):
+    """What the server knows, and a message does not say."""
+
+    @property
+    def clock(self) -> Callable[[], int]: ...
+
+    @property
+    def zone(self) -> tzinfo: ...
+
+    def last_value(self, series: int) -> float | None: ...
+
+    def is_calibrated(self, series: Series) -> bool:
+        """Whether the user gave it a scale or a range, so that its name says nothing about its values."""
+
+
+def _no_unit(metric: str) -> str:
+    return ""
 
 
 class Collector:
-    def __init__(self, index: SeriesIndex) -> None:
-        self._index = index
-        self._readings: list[tuple[int, int, float]] = []
-        self.rejects: list[Reject] = []
+    """Used by one thread. A bad value becomes a reject, and never costs the others."""
 
-    def add(self, device: str, metric: str, value: object, time_ns: int, units: Mapping[str, str]) -> None:
-        if isinstance(value, Mapping):
-            for key, inner in value.items():
-                self.add(device, f"{metric}.{key}" if metric else key, inner, time_ns, units)
-        elif isinstance(value, int | float):
-            try:
-                series = Series(device, metric, unit=units.get(metric, ""))
-                self._readings.append((self._index.add(series), time_ns, value))
-            except InputError as error:
-                self.rejects.append(Reject(metric, str(error), str(value), device))
+    def __init__(self, index: SeriesIndex, context: Context) -> None:
+        self.context = context
+        self.own_device: str | None = None
+        self.sender = ""
+        """Of the message in hand."""
+        self.rejects: list[Reject] = []
+        self.rejected = 0
+        self._naming = Naming(index)
+        self._devices: dict[str, Device] = {}
+        self._remembered = 0
+        self._stamp_ns = 0
+        self._series: list[int] = []
+        self._times_ns: list[int] = []
+        self._values: list[float] = []
+        self._states: list[State] = []
+        self._availability: dict[str, bool] = {}
+
+    def __len__(self) -> int:
+        return len(self._values) + len(self._states)
 
     def drain(self) -> Parsed:
-        readings, rejects, self._readings, self.rejects = self._readings, self.rejects, [], []
-        batch = Batch.of(*zip(*readings, strict=True)) if readings else Batch.empty()
-        return Parsed(batch, (), rejects, len(rejects))
+        batch = Batch.of(self._series, self._times_ns, self._values)
+        parsed = Parsed(batch, self._states, self.rejects, self.rejected, list(self._availability.items()))
+        self._series, self._times_ns, self._values, self._states = [], [], [], []
+        self.rejects, self.rejected, self._availability = [], 0, {}
+        return parsed
+
+    def device(self, name: str) -> Device:
+        """No name stands for the token's own device. Raises InputError if the sender may not speak for it."""
+        if self.own_device and name != self.own_device:
+            if name:
+                raise InputError(only_as(self.own_device))
+            name = self.own_device
+        if (device := self._devices.get(name)) is None:
+            if not name:
+                raise InputError("it names no device, so it needs a token with the role device")
+            check_length(name)
+            self._remember()
+            device = self._devices[name] = Device(name)
+        return device
+
+    def add(
+        self,
+        name: str,
+        values: Mapping[str, Any],
+        time_ns: int | None = None,
+        prefix: str = "",
+        units: Units = _no_unit,
+    ) -> None:
+        """Nested values of a device. Without `time_ns`, a key such as `ts` dates them, or their arrival."""
+        device = self.device(name)
+        if time_ns is None:
+            time_ns = self.time_of(device, values) or self.arrival_ns()
+        if self._availability and self._availability.get(device.name) is False:
+            del self._availability[device.name]  # It has spoken since.
+        parent = (
+            (device.root.inner.get(prefix) or self._field(device, device.root, prefix)) if prefix else None
+        )
+        self._walk(device, parent or device.root, values.items(), time_ns, units, 1)
+
+    def add_text(self, name: str, metric: str, text: str, time_ns: int) -> None:
+        device = self.device(name)
+        self._state(device, self._field(device, device.root, metric), text, time_ns)
+
+    def set_online(self, name: str, online: bool) -> None:
+        self._availability[self.device(name).name] = online
+
+    def describe(self, name: str, metric: str, unit: str, title: str = "", device_title: str = "") -> None:
+        device = self.device(name)
+        news = self._naming.describe(Series(device.name, metric, (), unit, title, device_title))
+        if news and (field := device.fields.get(metric)):
+            field.low, field.high = inf, -inf
+
+    def reject(self, device: str, where: str, reason: object, sample: object) -> None:
+        self.rejected += 1
+        if len(self.rejects) < MAX_REJECTS:
+            text = sample[:120].decode(errors="replace") if isinstance(sample, bytes) else str(sample)[:120]
+            owner = self.own_device or device or self.sender
+            self.rejects.append(Reject(where[:120], str(reason), text, owner[:120]))
+
+    def last_reading(self, device: Device, metric: str) -> float | None:
+        if (field := device.fields.get(metric)) and field.last is not None:
+            return field.last
+        series = self._naming.index.find(Series(device.name, metric))
+        return None if series is None else self.context.last_value(series)
+
+    def arrival_ns(self) -> int:
+        """Never the same twice, because two readings of a series with one time would be one reading."""
+        now_ns = self.context.clock()
+        if now_ns < FIRST_BELIEVED:
+            return NO_TIME
+        now_ns -= now_ns % MICROSECOND
+        self._stamp_ns = self._stamp_ns + MICROSECOND if 0 <= self._stamp_ns - now_ns < SECOND else now_ns
+        return self._stamp_ns
+
+    def time_of(self, device: Device, values: Mapping[str, Any], zone: tzinfo | None = None) -> int | None:
+        """The time that one of the keys gives, if the device's clock is set."""
+        if times.KEYS.keys().isdisjoint(values):
+            return None
+        for key in sorted(times.KEYS.keys() & values.keys(), key=times.KEYS.__getitem__):
+            if (time_ns := times.time_in(values[key], zone)) is None:
+                continue
+            # After 11 days, milliseconds since boot look like seconds since 1970.
+            count, earlier = time_ns / SECOND, device.unset_clock
+            if time_ns >= FIRST_BELIEVED and not (earlier and 0 <= count - earlier < LONGEST_UPTIME_STEP):
+                device.unset_clock = None
+                return time_ns
+            if earlier is None:
+                reason = "its clock is not set, so readings are stored with the time of their arrival"
+                self.reject(device.name, key, reason, values[key])
+            device.unset_clock = count
+        return None
+
+    def _walk(
+        self,
+        device: Device,
+        parent: Field,
+        items: Iterable[tuple[Any, Any]],
+        time_ns: int,
+        units: Units,
+        depth: int,
+    ) -> None:
+        inner = parent.inner
+        for key, value in items:
+            try:
+                field = inner.get(key) or self._field(device, parent, key)
+                kind = type(value)
+                if kind is dict or kind is list:
+                    self._walk(device, field, _items(value, depth), time_ns, units, depth + 1)
+                    continue
+                plain = (kind is float or kind is int or kind is bool) and field.low <= value <= field.high
+                if not plain or value in CODES:
+                    value = self._examine(device, field, value, time_ns, units)
+                    if value is None:
+                        continue
+            except InputError as error:
+                where = f"{parent.metric}.{key}" if parent.metric else str(key)
+                self.reject(device.name, where, error, "..." if isinstance(value, dict | list) else value)
+                continue
+            self._series.append(field.series)
+            self._times_ns.append(time_ns)
+            self._values.append(value)
+            field.before, field.last = field.last, value
+
+    def _examine(self, device: Device, field: Field, value: Any, time_ns: int, units: Units) -> float | None:
+        """The reading that a value stands for, if any."""
+        if field.kind is Kind.NOTHING:
+            return None
+        if isinstance(value, int | float) and field.kind is Kind.MEASURE:
+            return self._checked(device, field, value, "", units)
+        text = "" if value is None else str(value).strip()
+        if text and field.kind is Kind.LABEL:
+            self._state(device, field, text, time_ns)
+        elif (switch := texts.SWITCHES.get(text.lower())) is not None:
+            if field.text is not None:  # One mode among others.
+                self._state(device, field, text, time_ns)
+            return self._checked(device, field, switch, "", units)
+        elif number := texts.number_in(text, field.last):
+            return self._checked(device, field, *number, units)
+        elif text != field.text:
+            self._word(device, field, text, time_ns)
+        return None
+
+    def _word(self, device: Device, field: Field, text: str, time_ns: int) -> None:
+        lower = text.lower()
+        if texts.is_failure(lower):
+            raise InputError("the device could not read it")
+        if texts.is_placeholder(lower):
+            if field.series >= 0:
+                raise InputError("it has no value")
+        elif field.last not in (None, 0, 1) or texts.is_number_list(text):
+            raise InputError("it is not a number")
+        elif not texts.is_moment(text):
+            self._state(device, field, text, time_ns)
+
+    def _checked(self, device: Device, field: Field, value: float, unit: str, units: Units) -> float:
+        if not -LARGEST <= value <= LARGEST:
+            raise InputError("the device could not read it")
+        if field.low > field.high:
+            self._register(device, field, unit or units(field.metric))
+        if value in CODES:
+            last = self.last_reading(device, field.metric)
+            if is_code(value, field.quantity, last, field.before):
+                raise InputError("that is a sensor's code for a fault")
+        series = self._naming.index[field.series]
+        if not field.low <= value <= field.high and not self.context.is_calibrated(series):
+            raise InputError("that is physically impossible; if it is a raw value, give the series a `scale`")
+        return value
+
+    def _register(self, device: Device, field: Field, unit: str) -> None:
+        series = self._naming.described(device.name, field.metric, unit)
+        field.series = self._naming.register(series, self.sender)
+        field.quantity = quantity_of(field.metric, self._naming.index[field.series].unit)
+        _, field.low, field.high = field.quantity
+
+    def _state(self, device: Device, field: Field, text: str, time_ns: int) -> None:
+        if text == field.text:
+            return
+        if len(text) > MAX_TEXT:
+            raise LimitError(f"the text is longer than {MAX_TEXT:,} characters")
+        if field.text is None:
+            if device.texts >= MAX_TEXTS_OF_DEVICE:
+                raise LimitError(f"the device has reached the limit of {MAX_TEXTS_OF_DEVICE} text values")
+            self._naming.check_room(self.sender)
+            self._naming.count_new(self.sender)
+            device.texts += 1
+        field.text = text
+        self._states.append(State(device.name, field.metric, time_ns, text))
+
+    def _field(self, device: Device, parent: Field, key: str | int) -> Field:
+        metric = f"{parent.metric}.{key}" if parent.metric else str(key)
+        check_length(metric)
+        if not metric:
+            raise InputError("it has no name")
+        self._remember()
+        kind = parent.kind if isinstance(key, int) else kind_of(key)
+        field = parent.inner[key] = device.fields.setdefault(metric, Field(metric, kind))
+        return field
+
+    def _remember(self) -> None:
+        """Past the bound, start afresh. What is in use is soon back."""
+        self._remembered += 1
+        if self._remembered > MAX_REMEMBERED:
+            self._devices, self._remembered = {}, 0
+
+
+def _items(value: dict[str, Any] | list[Any], depth: int) -> Iterable[tuple[Any, Any]]:
+    if depth >= MAX_DEPTH:
+        raise LimitError(f"it is nested deeper than {MAX_DEPTH} levels")
+    if isinstance(value, dict):
+        return value.items()
+    if len(value) > MAX_LIST:
+        raise LimitError(f"a list of more than {MAX_LIST} values is not taken for so many series")
+    return enumerate(value)

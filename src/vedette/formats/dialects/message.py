@@ -1,6 +1,10 @@
-"""What comes in."""
+"""What comes in, and the interface of a dialect."""
+
+from collections.abc import Callable
 
 from msgspec import Struct
+
+from vedette.formats.dialects.collector import Collector
 
 
 class Message(Struct, frozen=True, gc=False):
@@ -12,3 +16,24 @@ class Message(Struct, frozen=True, gc=False):
     """The device that the sender's token is bound to."""
     sender: str = ""
     """The name of the token or link."""
+
+
+def ignore(route: "Route", payload: bytes, out: Collector) -> None:
+    """Commands, logs and the like hold no readings."""
+
+
+class Route(Struct, frozen=True):
+    """What a topic says by itself."""
+
+    device: str = ""
+    """Empty if it names none."""
+    read: Callable[["Route", bytes, Collector], None] = ignore
+    """Raises InputError if the payload as a whole is of no use."""
+    metric: str = ""
+    """The name of a bare value."""
+    prefix: str = ""
+    """What goes before the keys of an object."""
+
+
+Dialect = Callable[[list[str]], Route | None]
+"""Takes a topic's levels, and gives None if the topic is not its own. The result is cached."""

@@ -1,30 +1,75 @@
-"""Finds the dialect of a message."""
+"""Finds the dialect of a message. A new dialect is a module with a `route`, and an entry here."""
 
-from vedette.core.access import only_as
-from vedette.core.batch import NO_TIME, Reject
-from vedette.core.errors import InputError
+from functools import lru_cache
+
+from vedette.core.errors import InputError, LimitError
+from vedette.formats.dialects import (
+    discovery,
+    esphome,
+    lorawan,
+    plain,
+    shelly,
+    tasmota,
+    thingsboard,
+    zigbee2mqtt,
+)
 from vedette.formats.dialects.collector import Collector
-from vedette.formats.dialects.message import Message
-from vedette.formats.dialects.payloads import loads
+from vedette.formats.dialects.message import Dialect, Message, Route, ignore
+from vedette.formats.dialects.payloads import MAX_PAYLOAD
+
+MAX_TOPIC = 1024
+
+DIALECTS: list[Dialect] = [
+    discovery.route,
+    thingsboard.route,
+    lorawan.route,
+    zigbee2mqtt.route,
+    tasmota.route,
+    shelly.route,
+    esphome.route,
+]
+"""The first that knows a topic has it. The rest are `plain`."""
 
 
 def topic_device(topic: str) -> str | None:
+    """The device that a topic of readings, availability or commands is about."""
+    return route_of(topic).device or None
+
+
+def read(message: Message, out: Collector) -> None:
+    """Never raises for what a message holds: that becomes a reject."""
+    topic, payload = message.topic, message.payload
+    route = route_of(topic)
+    is_description = route.read is ignore and discovery.is_description(topic)
+    if not is_description and (message.retained or route.read is ignore):
+        return
+    if message.device and message.device != route.device and route.read in (plain.read, plain.read_status):
+        route = plain.route_for(message.device, topic) or route
+    out.own_device, out.sender = message.device, message.sender
+    try:
+        if len(payload) > MAX_PAYLOAD:
+            raise LimitError(f"it is larger than the limit of {MAX_PAYLOAD >> 20} MiB")
+        if is_description:
+            discovery.describe(payload, route_of, out)
+        else:
+            route.read(route, payload, out)
+    except InputError as error:
+        out.reject(route.device, topic, error, payload)
+    except RecursionError:
+        out.reject(route.device, topic, "it is nested too deeply", payload)
+
+
+def route_of(topic: str) -> Route:
+    return _route_of(topic) if len(topic) <= MAX_TOPIC else Route(read=_refuse_topic)
+
+
+@lru_cache(1 << 16)
+def _route_of(topic: str) -> Route:
     levels = topic.split("/")
-    return levels[1] if len(levels) > 1 and levels[0] not in ("v1", "v2", "vedette") else None
+    if levels[0] == "vedette" or topic.startswith("$"):
+        return Route()
+    return next(filter(None, (dialect(levels) for dialect in DIALECTS)), None) or plain.route(levels)
 
 
-class Reader:
-    def __init__(self, collector: Collector) -> None:
-        self._collector = collector
-
-    def read(self, message: Message) -> None:
-        device = topic_device(message.topic) or message.device
-        if message.retained or not device:
-            return
-        try:
-            if message.device and device != message.device:
-                raise InputError(only_as(message.device))
-            metric = ".".join(message.topic.split("/")[2:]) if topic_device(message.topic) else ""
-            self._collector.add(device, metric, loads(message.payload), NO_TIME, {})
-        except InputError as error:
-            self._collector.rejects.append(Reject(message.topic, str(error), "", device))
+def _refuse_topic(route: Route, payload: bytes, out: Collector) -> None:
+    raise LimitError(f"its topic is longer than {MAX_TOPIC:,} characters")

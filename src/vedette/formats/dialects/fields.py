@@ -1,0 +1,38 @@
+"""What is remembered of each device and each of its keys, so that a name is looked into only once."""
+
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any
+
+from vedette.formats.dialects.faults import UNKNOWN, Quantity
+from vedette.formats.dialects.keys import Kind
+
+
+@dataclass(slots=True, eq=False)
+class Field:
+    metric: str
+    kind: Kind = Kind.MEASURE
+    inner: dict[str | int, "Field"] = field(default_factory=dict)
+    series: int = -1
+    quantity: Quantity = UNKNOWN
+    low: float = inf
+    high: float = -inf
+    """A number between these needs no closer look. None is, until the field has its series."""
+    last: float | None = None
+    before: float | None = None
+    """The last two readings."""
+    text: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Device:
+    name: str
+    root: Field = field(default_factory=lambda: Field(""))
+    fields: dict[str, Field] = field(default_factory=dict)
+    """By metric."""
+    texts: int = 0
+    """How many of the fields have held text."""
+    unset_clock: float | None = None
+    """Its latest timestamp as sent, while its clock is not set."""
+    notes: dict[Any, Any] = field(default_factory=dict)
+    """For its dialect's own use."""

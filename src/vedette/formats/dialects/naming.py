@@ -1,0 +1,63 @@
+"""Gives fields their series, with the names and units that are known, and within the limits."""
+
+from collections import Counter
+
+from msgspec import structs
+
+from vedette.core.errors import LimitError
+from vedette.core.series import MAX_NAME_LENGTH, Series, SeriesIndex
+
+MAX_NEW_PER_SENDER = 50_000
+MAX_DESCRIPTIONS = 100_000
+
+
+class Naming:
+    def __init__(self, index: SeriesIndex) -> None:
+        self.index = index
+        self._descriptions: dict[tuple[str, str], Series] = {}
+        self._new: Counter[str] = Counter()
+
+    def describe(self, series: Series) -> bool:
+        """Whether that is news. A description makes no series: it waits for the first reading."""
+        key = series.device, series.metric
+        if self._descriptions.get(key) == series:
+            return False
+        check_length(series.metric, series.unit, series.title, series.device_title)
+        if len(self._descriptions) >= MAX_DESCRIPTIONS:
+            del self._descriptions[next(iter(self._descriptions))]
+        self._descriptions[key] = series
+        if self.index.find(series) is not None:
+            self.index.describe(series)
+        return True
+
+    def described(self, device: str, metric: str, usual_unit: str) -> Series:
+        """A unit that was stated, now or in an earlier run, counts for more than the dialect's usual one."""
+        series = self._descriptions.get((device, metric)) or Series(device, metric)
+        known = self.index.find(series)
+        if series.unit or (known is not None and self.index[known].unit):
+            return series
+        return structs.replace(series, unit=usual_unit)
+
+    def register(self, series: Series, sender: str) -> int:
+        if self.index.find(series) is not None:
+            return self.index.describe(series)
+        self.check_room(sender)
+        id_ = self.index.describe(series, by_device_token=True)
+        self.count_new(sender)
+        return id_
+
+    def check_room(self, sender: str) -> None:
+        if self._new[sender] >= MAX_NEW_PER_SENDER:
+            raise LimitError(
+                f"this sender has brought {MAX_NEW_PER_SENDER:,} new names since the server started; "
+                "is there a topic or key that differs in every message?"
+            )
+
+    def count_new(self, sender: str) -> None:
+        self._new[sender] += 1
+
+
+def check_length(*names: str) -> None:
+    for name in names:
+        if len(name) > MAX_NAME_LENGTH:
+            raise LimitError(f'the name "{name[:24]}..." is longer than {MAX_NAME_LENGTH} characters')

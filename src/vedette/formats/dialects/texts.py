@@ -1,0 +1,65 @@
+"""What a value that came as text stands for."""
+
+import re
+
+from vedette.core.errors import InputError
+
+SWITCHES = {"on": 1.0, "off": 0.0, "true": 1.0, "false": 0.0}
+
+# fmt: off
+_UNITS = {unit: unit for unit in (
+    "°C", "°F", "K", "°", "%", "V", "mV", "kV", "A", "mA", "W", "mW", "kW", "VA", "var", "Wh", "kWh", "Ah",
+    "mAh", "Hz", "kHz", "Pa", "hPa", "kPa", "MPa", "bar", "mbar", "psi", "mmHg", "inHg", "ppm", "ppb",
+    "µg/m³", "mg/L", "µS/cm", "mS/cm", "NTU", "pH", "lx", "W/m²", "dB", "dBA", "dBm", "mm", "cm", "m", "km",
+    "in", "ft", "g", "kg", "lb", "L", "mL", "m³", "L/min", "L/h", "m³/h", "m/s", "km/h", "mph", "rpm", "ms",
+    "s", "min", "h",
+)} | {
+    "C": "°C", "*C": "°C", "ºC": "°C", "℃": "°C", "degC": "°C", "Cel": "°C", "celsius": "°C",
+    "F": "°F", "*F": "°F", "ºF": "°F", "℉": "°F", "degF": "°F", "fahrenheit": "°F",
+    "%RH": "%", "RH": "%", "%EL": "%", "lux": "lx", "ug/m3": "µg/m³", "uS/cm": "µS/cm", "m3": "m³",
+}
+# fmt: on
+_ANY_CASE = {spelling.lower(): unit for spelling, unit in _UNITS.items()}
+
+_NUMBER = re.compile(r"([-+]?) *(\d+(?:[.,' ]\d+)*[.]?|[.,]\d+)([eE][-+]?\d{1,3})? *(\D.{0,11})?", re.ASCII)
+_GROUPED = re.compile(r"([1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+_LONG_DIGITS = re.compile(r"0\d{9,}|\d{15,}")
+_SPELLINGS = str.maketrans({"\u2212": "-", "\u2013": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'"})
+
+is_failure = re.compile(r"[-+]?(nan(\(\w*\))?|inf(inity)?|ovf|1\.#\w+)( ?\S{1,3})?(?<!info)").fullmatch
+"""How printf and Arduino's print spell what is not a number, in lower case."""
+is_placeholder = re.compile(r"[-?_.* ]*|null|none|nil|undefined|unknown|unavailable|n/?a|no ?data").fullmatch
+is_moment = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|(\d+T)?\d\d?:\d\d(:\d\d|$)").match
+is_number_list = re.compile(r"[-+]?[\d.]++([,;\s]++[-+]?[\d.]++)++").fullmatch
+
+
+def unit_of(spelling: str) -> str:
+    """The usual spelling of a unit, or "" if it is not known."""
+    spelling = spelling.replace(" ", "")
+    return _UNITS.get(spelling) or _ANY_CASE.get(spelling.lower(), "")
+
+
+def by_name(names_by_unit: dict[str, str]) -> dict[str, str]:
+    return {name: unit for unit, names in names_by_unit.items() for name in names.split()}
+
+
+def number_in(text: str, near: float | None = None) -> tuple[float, str] | None:
+    """The number and its unit, as in "-1 013,2 hPa". `near` settles whether 1,013 is about 1 or 1000."""
+    found = _NUMBER.fullmatch(text if text.isascii() else text.translate(_SPELLINGS))
+    if not found or _LONG_DIGITS.fullmatch(text):
+        return None
+    sign, digits, exponent, spelling = found.groups("")
+    unit = unit_of(spelling) if spelling else ""
+    if spelling and not unit:
+        return None
+    meanings = set()
+    if digits.replace(",", ".").replace(".", "", 1).isdigit():
+        meanings.add(float(sign + digits.replace(",", ".") + exponent))
+    if not (meanings and "." in digits) and (grouped := _GROUPED.fullmatch(digits)):
+        meanings.add(float(f"{sign}{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}{exponent}"))
+    if len(meanings) < 2:
+        return (meanings.pop(), unit) if meanings else None
+    if not near:
+        raise InputError("its comma may mark decimals or thousands")
+    small, large = sorted(meanings, key=abs)
+    return small if near * near < small * large else large, unit

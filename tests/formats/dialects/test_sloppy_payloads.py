@@ -1,0 +1,272 @@
+import json
+import math
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.formats.dialects.bench import NOW_S, Bench
+from vedette.formats.dialects import naming
+
+CASES = [
+    case
+    for case in json.loads(Path(__file__).with_name("cases.json").read_text())
+    if case["transport"] == "mqtt"
+]
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        '{"a":1.5,"b":2,}',
+        "{'a':1.5,'b':2}",
+        "{a:1.5,b:2}",
+        '{"a":1,5,"b":2}',
+        '{"a":1.5 "b":2}',
+        '{"a":001.50,"b":+2.}',
+        '{"a":1.5 V,"b":2%}',
+        '{"a":1.5,"b":2,"c":21.',
+        '{"a":1.5,"b":2,"c',
+        '{"a":1.5,"b":2}5,"c":3}',
+        '{"a":1.5}\n{"b":2}',
+        b'\xef\xbb\xbf{"a":1.5,"b":2}\r\n',
+        b'\0\xff{"a":1.5,"b":2}\0,"c":3}',
+        b'{"a":1.5,"note":"caf\xe9 \\ud800","b":2}',
+        'DATA: {"a":1.5,"b":2} OK',
+        '"{\\"a\\":1.5,\\"b\\":2}"',
+        "a=1.5&b=2",
+        "a: 1.5, b: 2",
+        *(
+            f'{{"a":1.5,"x":{bad},"b":2}}'
+            for bad in ("nan", "-nan", "NaN", "inf", "-Infinity", "ovf", "", "1.#INF", "-nan(ind)", "1e999")
+        ),
+        *(f'{{"a":1.5,"x":{bad},"b":2}}' for bad in ("None", "-3.-5", "9" * 400, "3.4028235e38", '"N/A"')),
+    ],
+)
+def test_what_is_good_in_a_sloppy_payload_is_kept(payload):
+    assert Bench().values(payload) == {"a": 1.5, "b": 2}
+
+
+def test_a_gap_in_a_list_shifts_nothing():
+    assert Bench().values('{"v":[1,,3,nan,5]}') == {"v.0": 1, "v.2": 3, "v.4": 5}
+
+
+@pytest.mark.parametrize(
+    ("payload", "value", "unit"),
+    [
+        (" 21.5 \r\n", 21.5, ""),
+        (b"21.5\0\xcd\xcd", 21.5, ""),
+        ("21,5", 21.5, ""),
+        ('"21,5"', 21.5, ""),
+        ("0,125", 0.125, ""),
+        ("+021.50", 21.5, ""),
+        ("\u221218.5", -18.5, ""),
+        ("- 5", -5, ""),
+        ("21.5 °C", 21.5, "°C"),
+        (b"21.5\xb0C", 21.5, "°C"),
+        ("70F", 70, "°F"),
+        ("40 %", 40, "%"),
+        ("1,013.2 hPa", 1013.2, "hPa"),
+        ("1.013,2", 1013.2, ""),
+        ("1\xa0013,2", 1013.2, ""),
+        ("1,234,567", 1234567, ""),
+        ("1.013 bar", 1.013, "bar"),
+        ("True", 1, ""),
+    ],
+)
+def test_numbers_come_as_text(payload, value, unit):
+    bench = Bench()
+    assert bench.values(payload, "sensors/box/x") == {"x": value}
+    assert bench.series("box", "x").unit == unit
+
+
+def test_a_comma_before_three_digits_is_settled_by_the_last_reading():
+    bench = Bench()
+    assert bench.values('{"x":"1,013"}') == {}
+    assert "decimals or thousands" in bench.reasons
+    bench.values('{"x":998,"y":0.9}')
+    assert bench.values('{"x":"1,013","y":"1,013"}') == {"x": 1013, "y": 1.013}
+
+
+@pytest.mark.parametrize(
+    "payload", ["1_000", "0x1F", "1.2.3", "192.168.1.20", "12:30", "2026-03-10", "12AB", "1,2,3", "--", "٣"]
+)
+def test_what_only_looks_like_a_number_is_none(payload):
+    assert Bench().values(payload, "sensors/box/x") == {}
+
+
+def test_identifiers_are_not_readings_and_text_is_a_state():
+    bench = Bench()
+    names = ["id", "sensorId", "chipid", "serial_number", "SN", "mac", "IMEI", "devEUI", "ids", "minute_ts"]
+    payload = dict.fromkeys(names, "123456") | {"tag": "000000451209", "fw_version": 1.2, "mode": "auto"}
+    assert bench.values(json.dumps(payload | {"humid": 1, "grid": 2, "run_time": 3})).keys() == {
+        "humid",
+        "grid",
+        "run_time",
+    }
+    assert bench.states == {"tag": "000000451209", "fw_version": "1.2", "mode": "auto"}
+
+
+@pytest.mark.parametrize(
+    ("metric", "earlier", "value", "kept"),
+    [
+        ("temp", [], -127, False),
+        ("field1", [4.06], -127, False),
+        ("tempF", [39.2], -196.6, False),
+        ("temp_f", [39.2], 185, False),
+        ("temp_f", [70.2], 85, True),
+        ("probe", [4.06, 4.12], 85, False),
+        ("temperature", [4.06, 85, 85], 85, False),
+        ("temperature", [], 85, True),
+        ("temperature", [61, 73], 85, True),
+        ("temperature", [-124.5], -127, True),
+        ("target_temperature", [40], 85, True),
+        ("humidity", [40.5], 85, True),
+        ("power", [], -127, True),
+        ("rssi", [-60], -127, True),
+        ("temperature", [20], 3276.7, False),
+        ("temperature", [20], 327.67, False),
+        ("temperature", [], -999, False),
+        ("temperature", [995], 999, True),
+        ("pressure", [990], 999, True),
+        ("co2", [600], 65535, False),
+        ("count", [65534], 65535, True),
+        ("depth", [3], -9999, False),
+        ("humidity", [], 250, False),
+        ("humidity", [], -3, False),
+        ("humidity", [], 100.4, True),
+        ("soil_humidity", [], 612, True),
+        ("temperature", [], -300, False),
+        ("temperature_f", [], -300, True),
+        ("pH", [], 27, False),
+    ],
+)
+def test_error_codes_and_impossible_values_are_set_aside_and_real_ones_are_not(metric, earlier, value, kept):
+    bench = Bench()
+    for one in earlier:
+        bench.values(json.dumps({metric: one}))
+    assert bench.values(json.dumps({metric: value, "b": 2})) == {"b": 2} | ({metric: value} if kept else {})
+    assert bench.parsed.rejected == (not kept)
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        *(NOW_S * scale for scale in (1, 10**3, 10**6, 10**9)),
+        str(NOW_S * 1000),
+        "2026-03-10T12:01:00Z",
+        "2026-03-10 13:01:00 +0100",
+        "2026-03-10 12:01:00 UTC",
+    ],
+)
+def test_times_come_in_any_unit(stamp):
+    bench = Bench()
+    assert bench.values(json.dumps({"ts": stamp, "x": 1})) == {"x": 1}
+    assert bench.times_s == [NOW_S]
+
+
+@pytest.mark.parametrize(
+    "stamp", [0, -1, 946684823, "1970-01-01T00:00:09Z", "2026-03-10T07:01:00", "soon", None, True, [1], 1e300]
+)
+def test_a_time_of_no_use_gives_way_to_the_arrival(stamp):
+    bench = Bench()
+    assert bench.values(json.dumps({"time": stamp, "x": 1}))["x"] == 1
+    assert bench.times_s[0] == bench.now_s
+
+
+def test_milliseconds_since_boot_do_not_turn_into_a_date_after_eleven_days():
+    bench = Bench()
+    for millis in range(978_000_000, 979_000_000, 60_000):
+        bench.values(json.dumps({"ts": millis, "x": 1}))
+        assert bench.times_s == [bench.now_s]
+    bench.values(json.dumps({"ts": NOW_S, "x": 1}))
+    assert bench.times_s == [NOW_S]
+
+
+def test_rows_with_the_same_wrong_time_stay_apart():
+    bench = Bench()
+    bench.values('[{"ts":0,"x":1},{"ts":0,"x":2},{"x":3}]')
+    assert len(set(bench.parsed.batch.times_ns)) == 3
+
+
+@pytest.mark.parametrize(
+    ("payload", "reason"),
+    [
+        ('{"b":2,"a":' + '{"a":' * 9 + "1" + "}" * 10, "deeper than 8"),
+        (json.dumps({"b": 2, "a": [0] * 257}), "more than 256"),
+        (json.dumps({"b": 2, "a" * 513: 1}), "longer than 512"),
+        (json.dumps({"b": 2, "a": "x" * 1025}), "longer than 1,024"),
+    ],
+    ids=["depth", "list", "name", "text"],
+)
+def test_a_part_past_a_limit_costs_only_itself(payload, reason):
+    bench = Bench()
+    assert bench.values(payload) == {"b": 2}
+    assert reason in bench.reasons
+
+
+@pytest.mark.parametrize(
+    "payload", [b"[" * 500_000, b'{"a":' * 5000, b"1" * (2 << 20), b"\x89PNG\x1a\x01\x02"], ids=len
+)
+def test_a_whole_payload_past_a_limit_leaves_a_trace(payload):
+    bench = Bench()
+    assert bench.values(payload) == {}
+    assert [reject.device for reject in bench.parsed.rejects] == ["box"]
+
+
+def test_a_sender_may_bring_only_so_many_series(monkeypatch):
+    monkeypatch.setattr(naming, "MAX_NEW_PER_SENDER", 3)
+    bench = Bench()
+    taken = [bool(bench.send(f"sensors/{name}/x", "1", sender="one")) for name in "abcda"]
+    assert taken == [True, True, True, False, True]
+    assert bench.send("sensors/d/x", "1", sender="other")
+
+
+NUMBERS = st.floats(-100, 80).map(lambda number: round(number, 2))
+SPELLINGS = st.sampled_from(["{:.2f}", "{:08.2f}", "{:+.2f}", "{:9.2f}", '"{:.2f}"', "' {:.2f} '", "{:.4e}"])
+
+
+@given(st.lists(st.tuples(NUMBERS | st.sampled_from([math.nan, math.inf]), SPELLINGS), min_size=1), st.data())
+def test_whatever_printf_writes_is_read_back(fields, data):
+    quote, comma = data.draw(st.sampled_from(['"', "'", ""])), data.draw(st.sampled_from(["", ","]))
+    members = [f"{quote}k{n}{quote}:{form.format(value)}" for n, (value, form) in enumerate(fields)]
+    expected = {f"k{n}": value for n, (value, _) in enumerate(fields) if math.isfinite(value)}
+    assert Bench().values("{" + ",".join(members) + comma + "}\r\n") == expected
+
+
+@given(st.lists(NUMBERS, min_size=1, max_size=6), st.data())
+def test_a_payload_that_was_cut_off_gives_no_wrong_value(numbers, data):
+    whole = {f"k{n}": number for n, number in enumerate(numbers)}
+    text = json.dumps(whole)
+    assert Bench().values(text[: data.draw(st.integers(0, len(text)))]).items() <= whole.items()
+
+
+KEYS = st.sampled_from(sorted({key for case in CASES for key in case["payload"].split('"')[1::2]}))
+ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8) | KEYS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=8,
+)
+
+
+@st.composite
+def damaged_messages(draw):
+    case = draw(st.sampled_from(CASES))
+    payload = case["payload"].encode()
+    start = draw(st.integers(0, len(payload)))
+    damage = draw(st.binary(max_size=4) | ANYTHING.map(lambda value: json.dumps(value).encode()))
+    spliced = payload[:start] + damage + payload[start + draw(st.integers(0, 12)) :]
+    return draw(st.sampled_from(CASES) | st.just(case))["topic"], draw(st.sampled_from([spliced, damage]))
+
+
+@settings(max_examples=300)
+@given(damaged_messages(), st.sampled_from([None, "own"]))
+def test_no_message_raises_or_gives_what_cannot_be_stored(message, device):
+    bench = Bench()
+    readings = bench.send(*message, device=device)
+    assert np.isfinite(bench.parsed.batch.values).all()
+    assert device is None or {name for name, _ in readings} <= {device}
+    msgspec.json.encode([bench.parsed.states, bench.parsed.rejects, list(bench.index)])
