@@ -161,9 +161,8 @@ def durations():
         table = read_events([DATA / "smarthome" / file], ReadOptions(timezone="UTC"))
         alerts = scan_table(table, DetectSettings()).alerts
         days = np.ptp(table.times_ns) / DAY
-        print(
-            f"{file}: {len(table.series)} sensors, {days:.0f} days, alerts: {dict(Counter(one.kind for one in alerts))}"
-        )
+        kinds = dict(Counter(alert.kind for alert in alerts))
+        print(f"{file}: {len(table.series)} sensors, {days:.0f} days, alerts: {kinds}")
         for alert in alerts:
             if alert.kind == "duration":
                 print(f"  day {(alert.finding.time_ns - table.times_ns[0]) / DAY:.1f}: {alert.summary}")
