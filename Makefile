@@ -18,6 +18,11 @@ $(READY): requirements.lock pyproject.toml
 	find src -name '*.nb[ic]' -delete
 	touch $@
 
+# ThingsBoard's client brings its own paho, which would overwrite Vedette's. So the tests keep it apart.
+# It would install mmh3 by itself when imported.
+build/thingsboard: | $(READY)
+	$(BIN)/python -m pip install --quiet --target $@ tb-mqtt-client==1.13.14 mmh3
+
 demo: setup
 	$(BIN)/vedette demo $(ARGS)
 

@@ -124,3 +124,12 @@ def connect_packet(token, name="", level=4, keep_alive_s=0, will=()):
 
 def publish_packet(topic, payload, packet_id, qos=1):
     return packet(0x30 | qos << 1, topic, packet_id.to_bytes(2) if qos else b"", payload)
+
+
+def certificate(folder):
+    """The files of a self-signed certificate for this computer, and of its key."""
+    public, key = folder / "certificate.pem", folder / "key.pem"
+    request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", public, "-keyout", key]
+    subprocess.run([program("openssl"), *request.split(), *options], check=True, capture_output=True)
+    return public, key

@@ -14,6 +14,7 @@ from msgspec import structs
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.heartbeat import Heartbeat, HeartbeatSettings
 from vedette.connect.link import Link
+from vedette.connect.mqtt.remote import BrokerSettings, RemoteBroker
 from vedette.connect.supervisor import Wanted
 from vedette.connect.tls import TlsSettings
 from vedette.core.errors import InputError, NotFoundError
@@ -45,6 +46,7 @@ class Config(Section, frozen=True):
     rule_set: tuple[RuleSet, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
+    broker: tuple[BrokerSettings, ...] = ()
     computer: tuple[ComputerSettings, ...] = ()
 
     def __post_init__(self) -> None:
@@ -52,6 +54,8 @@ class Config(Section, frozen=True):
         for name, count in Counter(rule.name for rule in self.rule).items():
             if count > 1:
                 raise InputError(f'There are {count} rules called "{name}". Give each a name of its own.')
+        if len({broker.label for broker in self.broker}) < len(self.broker):
+            raise InputError("Two brokers have the same address. Give each a name of its own")
 
     @property
     def site(self) -> SiteSettings:
@@ -69,6 +73,7 @@ class Config(Section, frozen=True):
 
     def links(self, site: Site) -> Wanted:
         kinds: list[tuple[tuple[Section, ...], Callable[[Site, Any], Link]]] = [
+            (self.broker, RemoteBroker),
             (self.computer, Computer),
             (self.heartbeat, Heartbeat),
         ]

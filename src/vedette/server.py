@@ -17,6 +17,7 @@ import uvicorn
 from vedette.config import Config, Settings, load_config
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.mqtt.broker import Broker
+from vedette.connect.mqtt.remote import usual_port
 from vedette.connect.supervisor import Supervisor, Wanted
 from vedette.core.access import Grant, Role
 from vedette.core.errors import VedetteError
@@ -31,8 +32,6 @@ from vedette.web.app import HEADERS, create_app
 from vedette.web.protocol import Http
 
 log = logging.getLogger(__name__)
-
-MQTT_PORT, MQTT_TLS_PORT = 1883, 8883
 
 
 @dataclass(frozen=True)
@@ -60,11 +59,14 @@ class Server:
         with (
             open_site(self.folder) as site,
             _bind(self.host, self.port, "--port") as listener,
-            self._bind_mqtt() as mqtt_listener,
+            self._bind_mqtt(
+                (settings := Settings(self.config, site.store.database)).current
+            ) as mqtt_listener,
             suppress(KeyboardInterrupt),
         ):
             warm_up()
             settings, links = Settings(self.config, site.store.database, self.config_file), Supervisor()
+            links = Supervisor()
             site.configure(settings.current.site)
             if token := os.environ.get("VEDETTE_ADMIN_TOKEN"):
                 site.store.tokens.admit(token, Grant(Role.ADMIN, name="VEDETTE_ADMIN_TOKEN"))
@@ -97,11 +99,17 @@ class Server:
             with site.running(), asyncio.Runner(loop_factory=web.config.get_loop_factory()) as runner:
                 runner.run(serve())
 
-    def _bind_mqtt(self) -> AbstractContextManager[socket.socket | None]:
+    def _bind_mqtt(self, config: Config) -> AbstractContextManager[socket.socket | None]:
         if self.mqtt_port is not None:
             return _bind(self.host, self.mqtt_port, "--mqtt-port")
+        port = usual_port(tls=config.tls is not None)
+        own = {(host, port) for host in ("localhost", "127.0.0.1", "::1", self.host, socket.gethostname())}
+        if any(broker.address in own for broker in config.broker):
+            # It may only be slower to start, and would then find its port taken.
+            log.info("Going on without the MQTT broker, since port %d is that of your own.", port)
+            return nullcontext()
         try:
-            return _bind(self.host, MQTT_TLS_PORT if self.config.tls else MQTT_PORT, "--mqtt-port")
+            return _bind(self.host, port, "--mqtt-port")
         except VedetteError as error:
             log.warning(
                 "Going on without the MQTT broker. %s If a broker of yours has that port, "

@@ -1,7 +1,11 @@
 """The embedded broker, with real clients."""
 
 import socket
+import sqlite3
 import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from paho.mqtt.packettypes import PacketTypes
@@ -156,7 +160,7 @@ def test_a_burst_at_qos_0_is_stored_whole_though_the_client_leaves_at_once(serve
         (packet(0x10, "MQTT", b"\x05\x02\0\0\0", ""), b"\x20\x03\0\x87\0", "no known token"),
         (connect_packet(ADMIN, level=6), b"\x20\x02\0\x01", "Set it to use 3.1.1 or 5"),
         (b"\x16\x03\x01", b"", "TLS or WebSocket"),
-        (b"\x10\xff\xff\x7f", b"", "the limit is 65,536"),
+        (b"\x10\xff\xff\x7f", b"", "the limit is 131,072"),
         (connect_packet(ADMIN) + b"\x30\xff\xff\xff\x7f", ACCEPTED, "the limit is 4,194,304"),
         (connect_packet(ADMIN) + packet(0x30, b"\0\x09short"), ACCEPTED, "malformed"),
         (connect_packet(ADMIN) * 2, ACCEPTED, "out of place"),
@@ -167,3 +171,43 @@ def test_a_clients_mistake_is_answered_at_once_and_explained_in_the_log(server, 
     assert logged in server.log
     assert "a-wrong-token" not in server.log
     assert ADMIN not in server.log
+
+
+def test_thingsboards_own_client_connects_unchanged(server):
+    library = Path(__file__).parents[3] / "build" / "thingsboard"
+    if not library.is_dir():
+        pytest.skip("ThingsBoard's client is not installed: make build/thingsboard")
+    script = f"""
+import time
+from tb_device_mqtt import TBDeviceMqttClient
+client = TBDeviceMqttClient("127.0.0.1", {server.mqtt_port}, "{server.token("device", "board")}")
+client.connect()
+while not client.is_connected():
+    time.sleep(0.02)
+assert client.send_telemetry({{"heat": 4.5}}).get() == 0
+client.disconnect()
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=library, check=True, timeout=30)
+    assert eventually(lambda: server.get("/api/series", device="board"))[0]["last_value"] == 4.5
+
+
+@pytest.mark.parametrize(("qos", "receipt"), [(1, 0x40), (2, 0x50)])
+def test_acknowledgements_wait_for_the_disk_and_keep_their_order(server, qos, receipt):
+    topics = [f"sensors/held-{qos}/heat", "$refused", f"sensors/held-{qos}/heat"]
+    with socket.create_connection(("127.0.0.1", server.mqtt_port), timeout=20) as raw:
+        replies = raw.makefile("rb")
+        raw.sendall(connect_packet(ADMIN))
+        replies.read(4)
+        with closing(sqlite3.connect(server.folder / "catalog.db", timeout=20)) as journal:
+            journal.execute("BEGIN IMMEDIATE")
+            raw.sendall(
+                b"".join(publish_packet(topic, b"%d" % n, n, qos) for n, topic in enumerate(topics, 1))
+            )
+            for _ in range(50):
+                raw.sendall(packet(0xC0))
+                assert replies.read(2) == packet(0xD0)
+        assert replies.read(12) == b"".join(packet(receipt, n.to_bytes(2)) for n in (1, 2, 3))
+        if qos == 2:
+            server.kill()
+            server.start()
+    assert server.readings(f"held-{qos}", "heat")["values"] == [1, 3]

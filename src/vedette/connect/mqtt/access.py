@@ -20,6 +20,8 @@ class Caller(NamedTuple):
         """Why a message on this topic is turned away, if it is."""
         if not self.grant.allows("write"):
             return f"a token with the role {self.grant.role} may not write"
+        if topic.startswith("vedette/") and not self.grant.allows("administer"):
+            return "topics under vedette/ are Vedette's own"
         if self.grant.device and is_command(topic) and not self.may_pass_on(topic):
             return only_as(self.grant.device)
         return None

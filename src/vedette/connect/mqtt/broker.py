@@ -12,9 +12,10 @@ from functools import lru_cache
 from amqtt.mqtt.connect import ConnectPacket
 
 from vedette.connect.mqtt.access import Caller
+from vedette.connect.mqtt.announcer import Announcer
 from vedette.connect.mqtt.connection import Connection
 from vedette.connect.mqtt.packets import BAD_VERSION, NOT_AUTHORIZED, UNAVAILABLE, Refusal, Wire
-from vedette.connect.mqtt.router import Router, is_topic
+from vedette.connect.mqtt.router import Router, check_topic
 from vedette.connect.mqtt.sessions import Publication, Session
 from vedette.core.batch import Reject
 from vedette.core.errors import InputError
@@ -40,24 +41,25 @@ class Broker:
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._router = Router(self._note)
+        self._announcer = Announcer(site, self)
+        self._router = Router(self._note, self._announcer.home_assistant_said)
         self._sessions: dict[Key, Session] = {}
         self._connections: dict[Key, Connection] = {}
         self._clients: dict[asyncio.StreamWriter, asyncio.Future[None]] = {}
 
     def publish(self, topic: str, payload: bytes, retain: bool = False) -> None:
-        if not is_topic(topic):
-            raise InputError(f'"{topic}" is not a topic that can be published to.')
+        check_topic(topic)
         self._router.route(Publication(topic, payload, 1, retain))
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket, tls: ssl.SSLContext | None) -> AsyncIterator[None]:
         server = await asyncio.start_server(self._serve, sock=listener, ssl=tls, backlog=MAX_CONNECTIONS)
-        sweeping = asyncio.create_task(self._keep_sweeping())
+        chores = asyncio.create_task(self._keep_sweeping()), asyncio.create_task(self._announcer.run())
         try:
             yield
         finally:
-            sweeping.cancel()
+            for chore in chores:
+                chore.cancel()
             server.close()
             for connection in self._connections.values():
                 connection.close()

@@ -24,7 +24,7 @@ from amqtt.mqtt.pingresp import PingRespPacket
 
 from vedette.connect.mqtt.packets import Wire
 from vedette.connect.mqtt.receipts import Receipts
-from vedette.connect.mqtt.router import MAX_LEVELS, MAX_TOPIC_LENGTH, Router, is_topic
+from vedette.connect.mqtt.router import TOPIC_RULE, Router, is_topic
 from vedette.connect.mqtt.sessions import Delivery, Publication, Session, Subscription
 from vedette.core.errors import InputError
 from vedette.engine.messages import Messages
@@ -33,9 +33,6 @@ from vedette.formats.dialects import Message
 MAX_UNCONFIRMED = 100
 
 _PONG = PingRespPacket.build().to_bytes()
-_BAD_TOPIC = (
-    f"a topic has no + or #, no leading $, at most {MAX_LEVELS} levels and {MAX_TOPIC_LENGTH} letters"
-)
 
 Outcome = tuple[bytes, Publication | None]
 """What follows once a message is stored: the reply, and what subscribers get."""
@@ -130,7 +127,7 @@ class Connection:
 
     async def _take(self, publication: Publication, reply: Callable[[bool], bytes]) -> bool:
         topic, caller = publication.topic, self._session.caller
-        if objection := caller.objection(topic) if is_topic(topic) else _BAD_TOPIC:
+        if objection := caller.objection(topic) if is_topic(topic) else TOPIC_RULE:
             self._note(topic, objection)
             await self._receipts.add(None, (reply(False), None))
             return False

@@ -18,8 +18,9 @@ from paho.mqtt.properties import MalformedPacket, MQTTException, Properties, Var
 
 from vedette.core.errors import InputError, LimitError
 
-MAX_PACKET_BYTES = 4 << 20  # Zigbee2MQTT describes all its devices in one message.
-MAX_CONNECT_BYTES = 64 << 10
+MAX_PUBLISH_BYTES = 4 << 20  # Zigbee2MQTT describes all its devices in one message.
+MAX_CONTROL_BYTES = 128 << 10
+MAX_PROPERTY_BYTES = 4 << 10
 
 _MALFORMED = (AMQTTError, MQTTError, NoDataError, MQTTException, MalformedPacket, struct.error)
 _NO_PROPERTIES = b"\0"
@@ -49,13 +50,14 @@ class Wire:
         first = await self._reader.readexactly(1)
         if first[0] != CONNECT << 4:
             raise InputError("it does not speak plain MQTT. Is it set to use TLS or WebSocket?")
-        connect: ConnectPacket = await self._read(first[0], MAX_CONNECT_BYTES)
+        connect: ConnectPacket = await self._read(first[0])
         return connect
 
     async def read(self) -> Any:
-        return await self._read((await self._reader.readexactly(1))[0], MAX_PACKET_BYTES)
+        return await self._read((await self._reader.readexactly(1))[0])
 
-    async def _read(self, first: int, limit: int) -> Any:
+    async def _read(self, first: int) -> Any:
+        limit = MAX_PUBLISH_BYTES if first >> 4 == PacketTypes.PUBLISH else MAX_CONTROL_BYTES
         length = await self._reader.readexactly(1)
         while length[-1] & 0x80 and len(length) < 4:
             length += await self._reader.readexactly(1)
@@ -73,14 +75,14 @@ class Wire:
     def _as_version_3(self, first: int, body: bytes) -> bytes:
         kind = first >> 4
         if kind == CONNECT:
-            level = _after_text(body, 0)
+            level = after_text(body, 0)
             self.version_5 = body[level] == 5
             if self.version_5:
                 body = self._take_properties(CONNECT, body, level + 4)
                 if body[level + 1] & _WILL_FLAG:
-                    body = _without_properties(body, _after_text(body, level + 4))
+                    body = without_properties(body, after_text(body, level + 4))
         elif self.version_5 and kind == PacketTypes.PUBLISH:
-            body = _without_properties(body, _after_text(body, 0) + 2 * bool(first & PublishPacket.QOS_FLAG))
+            body = without_properties(body, after_text(body, 0) + 2 * bool(first & PublishPacket.QOS_FLAG))
         elif self.version_5 and kind in (SUBSCRIBE, UNSUBSCRIBE):
             body = self._take_properties(kind, body, 2)
         elif self.version_5 and kind == PacketTypes.DISCONNECT and body[:1] == b"\x04":
@@ -88,14 +90,14 @@ class Wire:
         return body
 
     def _take_properties(self, kind: int, body: bytes, at: int) -> bytes:
-        self.properties, size = Properties(kind).unpack(body[at:])
+        self.properties, size = Properties(kind).unpack(body[at : at + MAX_PROPERTY_BYTES])
         return body[:at] + body[at + size :]
 
     def accept(self, resumed: bool, assigned_id: str | None) -> bytes:
         if not self.version_5:
             return _packet(CONNACK, bytes([resumed, 0]))
         told = Properties(CONNACK)
-        told.MaximumPacketSize, told.SharedSubscriptionAvailable = MAX_PACKET_BYTES, 0
+        told.MaximumPacketSize, told.SharedSubscriptionAvailable = MAX_PUBLISH_BYTES, 0
         if assigned_id:
             told.AssignedClientIdentifier = assigned_id
         return _packet(CONNACK, bytes([resumed, 0]) + told.pack())
@@ -135,10 +137,11 @@ def _packet(kind: int, body: bytes) -> bytes:
     return bytes(MQTTFixedHeader(kind, 0, len(body)).to_bytes()) + body
 
 
-def _after_text(body: bytes, at: int) -> int:
+def after_text(body: bytes, at: int) -> int:
+    """Where a text ends that starts, with its length, at `at`."""
     return at + 2 + int.from_bytes(body[at : at + 2])
 
 
-def _without_properties(body: bytes, at: int) -> bytes:
+def without_properties(body: bytes, at: int) -> bytes:
     size, used = VariableByteIntegers.decode(body[at : at + 4])
     return body[:at] + body[at + used + size :]

@@ -20,7 +20,7 @@ class Receipts(Generic[Receipt]):
     """One connection's. MQTT wants them in the order of the messages, unwanted messages included."""
 
     def __init__(
-        self, messages: Messages, hand_out: Callable[[list[Receipt]], None], give_up: Callable[[], None]
+        self, messages: Messages, hand_out: Callable[[list[Receipt]], None], give_up: Callable[[], object]
     ) -> None:
         """`give_up` is called if storing fails. Nothing is handed out after that."""
         self._messages = messages

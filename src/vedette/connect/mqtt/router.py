@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from paho.mqtt.matcher import MQTTMatcher
 
-from vedette.connect.mqtt.access import is_shared
+from vedette.connect.mqtt.access import HOME_ASSISTANT_STATUS, is_shared
 from vedette.connect.mqtt.sessions import Publication, Session, Subscription
+from vedette.core.errors import InputError
 
 MAX_RETAINED = 50_000
 MAX_RETAINED_BYTES = 64 << 20
@@ -15,12 +16,21 @@ MAX_DEVICE_SUBSCRIPTIONS = 500
 MAX_LEVELS = 32
 MAX_TOPIC_LENGTH = 1024
 
+TOPIC_RULE = (
+    f"a topic has no + or #, no leading $, at most {MAX_LEVELS} levels and {MAX_TOPIC_LENGTH} letters"
+)
+
 _TOPIC = re.compile(r"[^$+#\0][^+#\0]*")
 _PATTERN = re.compile(r"(?!\$share/)((\+|[^+#/\0]*)/)*(\+|#|[^+#/\0]*)")
 
 
 def is_topic(topic: str) -> bool:
     return _within_limits(topic) and bool(_TOPIC.fullmatch(topic))
+
+
+def check_topic(topic: str) -> None:
+    if not is_topic(topic):
+        raise InputError(f'"{topic}" can\'t be published to: {TOPIC_RULE}.')
 
 
 def is_pattern(pattern: str) -> bool:
@@ -32,9 +42,13 @@ def _within_limits(topic: str) -> bool:
 
 
 class Router:
-    def __init__(self, note: Callable[[str, str, str], None]) -> None:
-        """`note` is told the client, the topic and the reason whenever something is left undone."""
+    def __init__(self, note: Callable[[str, str, str], None], on_status: Callable[[bytes], None]) -> None:
+        """`note` is told the client, the topic and the reason whenever something is left undone.
+
+        `on_status` is told what Home Assistant says of itself.
+        """
         self._note = note
+        self._on_status = on_status
         self._subscribers = MQTTMatcher()
         self._by_pattern: dict[str, dict[Session, Subscription]] = {}
         self._retained: dict[str, Publication] = {}
@@ -69,6 +83,8 @@ class Router:
 
     def route(self, publication: Publication, sender: Session | None = None) -> None:
         topic = publication.topic
+        if topic == HOME_ASSISTANT_STATUS:
+            self._on_status(publication.payload)
         if publication.retain and not is_shared(topic):
             self._retain(publication, sender)
         self._deliver(publication, sender, lambda session: session.caller.may_read(topic))

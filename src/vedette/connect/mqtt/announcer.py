@@ -1,0 +1,96 @@
+"""Shows open alerts in Home Assistant, by MQTT discovery: a sensor for each device, and one for the site."""
+
+import asyncio
+import hashlib
+import logging
+import re
+from contextlib import suppress
+
+import msgspec
+
+from vedette.core.errors import BusyError
+from vedette.core.links import Publisher
+from vedette.engine.site import Site
+
+log = logging.getLogger(__name__)
+
+EVERY_S = 1.0
+MAX_DEVICES = 2_000
+MAX_SUMMARIES = 10
+
+Problems = dict[str | None, list[str]]
+"""The summaries of the open alerts, by device. None stands for the whole site."""
+
+
+def status_topic(site: Site) -> str:
+    return f"{_root(site)}/status"
+
+
+def _root(site: Site) -> str:
+    return f"vedette/{site.store.site[:8]}"
+
+
+class Announcer:
+    """Everything is retained, and is published only when it changes."""
+
+    def __init__(self, site: Site, publisher: Publisher) -> None:
+        self._site = site
+        self._publisher = publisher
+        self._id = _root(site).replace("/", "_")
+        self._told: Problems = {}
+
+    def home_assistant_said(self, status: bytes) -> None:
+        if status == b"online":
+            self._told = {}
+
+    async def run(self) -> None:
+        while True:
+            try:
+                with suppress(BusyError):
+                    self._tell(await asyncio.to_thread(self._problems))
+            except Exception:
+                log.exception("Alerts could not be published for Home Assistant. Trying again.")
+            await asyncio.sleep(EVERY_S)
+
+    def _problems(self) -> Problems:
+        store = self._site.store
+        problems: Problems = {device: [] for device in (None, *store.series.devices()[:MAX_DEVICES])}
+        for alert in store.alerts.newest(only_open=True):
+            problems[None].append(alert.summary)
+            problems.get(alert.source.device, []).append(alert.summary)
+        return problems
+
+    def _tell(self, problems: Problems) -> None:
+        if not self._told:
+            self._publisher.publish(status_topic(self._site), b"online", retain=True)
+        for device, summaries in problems.items():
+            if self._told.get(device) == summaries:
+                continue
+            key = _key(device)
+            topic = f"{_root(self._site)}/{key}"
+            if device not in self._told:
+                self._introduce(device, f"{self._id}_{key}", topic)
+            details = {"open_alerts": len(summaries), "summaries": summaries[:MAX_SUMMARIES]}
+            self._publisher.publish(f"{topic}/alerts", msgspec.json.encode(details), retain=True)
+            self._publisher.publish(f"{topic}/problem", b"ON" if summaries else b"OFF", retain=True)
+        self._told = problems
+
+    def _introduce(self, device: str | None, id_: str, topic: str) -> None:
+        entity = {
+            "name": "Problem" if device is None else f"{device} problem",
+            "unique_id": id_,
+            "device_class": "problem",
+            "state_topic": f"{topic}/problem",
+            "json_attributes_topic": f"{topic}/alerts",
+            "availability_topic": status_topic(self._site),
+            "device": {"identifiers": [self._id], "name": "Vedette"},
+        }
+        config = f"homeassistant/binary_sensor/{id_}/config"
+        self._publisher.publish(config, msgspec.json.encode(entity), retain=True)
+
+
+def _key(device: str | None) -> str:
+    """Home Assistant allows few characters in an id, so a digest keeps similar names apart."""
+    if device is None:
+        return "site"
+    return f"{re.sub(r'[^A-Za-z0-9-]', '_', device[:40])}_{hashlib.sha256(device.encode()).hexdigest()[:8]}"
