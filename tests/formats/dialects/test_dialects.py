@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.formats.dialects.bench import NOW_S, Bench
+from tests.formats.dialects.rig import NOW_S, Rig
 from vedette.formats.dialects import topic_device
 
 
@@ -39,7 +39,7 @@ from vedette.formats.dialects import topic_device
     ],
 )
 def test_topics_name_the_device_and_the_metric(topic, payload, readings):
-    assert Bench().send(topic, payload) == readings
+    assert Rig().send(topic, payload) == readings
 
 
 @pytest.mark.parametrize(
@@ -67,11 +67,11 @@ def test_topics_name_the_device_and_the_metric(topic, payload, readings):
     ],
 )
 def test_commands_and_the_like_are_neither_readings_nor_rejects(topic, device):
-    bench = Bench()
+    rig = Rig()
     assert topic_device(topic) == device
     for payload in ("1", '{"x":1}'):
-        assert bench.send(topic, payload, device=device or "a") == {}
-        assert not bench.parsed.rejected
+        assert rig.send(topic, payload, device=device or "a") == {}
+        assert not rig.parsed.rejected
 
 
 @pytest.mark.parametrize(
@@ -86,48 +86,48 @@ def test_commands_and_the_like_are_neither_readings_nor_rejects(topic, device):
     ],
 )
 def test_availability_is_passed_on_unless_it_is_a_replay(topic, payload, online):
-    bench = Bench()
-    assert bench.send(topic, payload) == {}
-    assert bench.parsed.availability == [("a", online)]
-    bench.send(topic, payload, retained=True)
-    assert bench.parsed.availability == []
+    rig = Rig()
+    assert rig.send(topic, payload) == {}
+    assert rig.parsed.availability == [("a", online)]
+    rig.send(topic, payload, retained=True)
+    assert rig.parsed.availability == []
 
 
 def test_a_device_token_speaks_only_for_its_device():
-    bench = Bench()
-    assert bench.send("temperature", "1", device="a") == {("a", "temperature"): 1}
-    assert bench.send("farm/a/motor/rpm", "1", device="a") == {("a", "motor.rpm"): 1}
-    assert bench.send("v1/gateway/telemetry", '{"a":[{"x":1}],"b":[{"x":1}]}', device="a") == {("a", "x"): 1}
+    rig = Rig()
+    assert rig.send("temperature", "1", device="a") == {("a", "temperature"): 1}
+    assert rig.send("farm/a/motor/rpm", "1", device="a") == {("a", "motor.rpm"): 1}
+    assert rig.send("v1/gateway/telemetry", '{"a":[{"x":1}],"b":[{"x":1}]}', device="a") == {("a", "x"): 1}
     for topic, payload in [("sensors/b/x", "1"), ("tele/b/LWT", "Offline"), ("a/x", '[{"bn":"b:","v":1}]')]:
-        assert bench.send(topic, payload, device="a") == {}
-        assert 'only write for the device "a"' in bench.reasons
+        assert rig.send(topic, payload, device="a") == {}
+        assert 'only write for the device "a"' in rig.reasons
 
 
 def test_the_cache_that_zigbee2mqtt_republishes_is_no_reading():
-    bench = Bench()
+    rig = Rig()
     for name in "ab":
-        bench.send(f"zigbee2mqtt/{name}", '{"temperature":4,"state":"ON","linkquality":80}')
-    bench.send("zigbee2mqtt/bridge/state", '{"state":"online"}')
-    assert not bench.send("zigbee2mqtt/a", '{"temperature":4,"state":"ON","linkquality":null}', after_s=1)
-    assert bench.send("zigbee2mqtt/b", '{"temperature":5,"state":"ON"}', after_s=1)
-    assert bench.send("zigbee2mqtt/a", '{"temperature":4,"state":"ON"}', after_s=1)
+        rig.send(f"zigbee2mqtt/{name}", '{"temperature":4,"state":"ON","linkquality":80}')
+    rig.send("zigbee2mqtt/bridge/state", '{"state":"online"}')
+    assert not rig.send("zigbee2mqtt/a", '{"temperature":4,"state":"ON","linkquality":null}', after_s=1)
+    assert rig.send("zigbee2mqtt/b", '{"temperature":5,"state":"ON"}', after_s=1)
+    assert rig.send("zigbee2mqtt/a", '{"temperature":4,"state":"ON"}', after_s=1)
 
 
 def test_a_repeated_last_seen_is_no_reading():
-    bench = Bench()
+    rig = Rig()
     sent = [json.dumps({"x": 1, "last_seen": seen_s * 1000}) for seen_s in (NOW_S, NOW_S, NOW_S + 100)]
-    assert [bool(bench.send("zigbee2mqtt/a", payload)) for payload in sent] == [True, False, True]
+    assert [bool(rig.send("zigbee2mqtt/a", payload)) for payload in sent] == [True, False, True]
 
 
 def test_a_value_that_arrives_on_two_topics_counts_once():
-    bench = Bench()
+    rig = Rig()
     event = '{"method":"NotifyStatus","params":{"switch:0":{"id":0,"apower":5}}}'
     for _ in range(2):
-        assert bench.values(event, "a/events/rpc") == {"switch:0.apower": 5}
+        assert rig.values(event, "a/events/rpc") == {"switch:0.apower": 5}
         whole = '{"id":0,"apower":5,"voltage":230}'
-        assert bench.values(whole, "a/status/switch:0", after_s=0) == {"switch:0.voltage": 230}
-    assert bench.values('{"POWER":"ON"}', "stat/b/RESULT") == {"POWER": 1}
-    assert bench.values("ON", "stat/b/POWER", after_s=0) == {}
+        assert rig.values(whole, "a/status/switch:0", after_s=0) == {"switch:0.voltage": 230}
+    assert rig.values('{"POWER":"ON"}', "stat/b/RESULT") == {"POWER": 1}
+    assert rig.values("ON", "stat/b/POWER", after_s=0) == {}
 
 
 @pytest.mark.parametrize(
@@ -144,9 +144,9 @@ def test_a_value_that_arrives_on_two_topics_counts_once():
     ],
 )
 def test_dialects_give_the_units_that_they_know(topic, payload, units):
-    bench = Bench()
-    bench.send(topic, payload)
-    assert [series.unit for series in bench.index] == units
+    rig = Rig()
+    rig.send(topic, payload)
+    assert [series.unit for series in rig.index] == units
 
 
 ENTITY = {"name": "Barn Air", "unit_of_meas": "°F"}
@@ -173,27 +173,27 @@ ENTITY = {"name": "Barn Air", "unit_of_meas": "°F"}
     ],
 )
 def test_discovery_gives_names_and_units_before_or_after_the_first_reading(config, topic, payload, first):
-    bench = Bench()
+    rig = Rig()
     if not first:
-        bench.send(topic, payload)
-    bench.send("homeassistant/sensor/a/config", json.dumps(config | {"dev": {"name": "Barn"}}), retained=True)
-    assert bench.send(topic, payload)
-    assert [(series.name, series.unit) for series in bench.index] == [("Barn Air", "°F")]
+        rig.send(topic, payload)
+    rig.send("homeassistant/sensor/a/config", json.dumps(config | {"dev": {"name": "Barn"}}), retained=True)
+    assert rig.send(topic, payload)
+    assert [(series.name, series.unit) for series in rig.index] == [("Barn Air", "°F")]
 
 
 def test_a_template_that_calculates_gives_no_unit():
-    bench = Bench()
+    rig = Rig()
     config = {"stat_t": "sensors/box", "val_tpl": "{{ value_json.x | float / 1000 }}", "unit_of_meas": "kW"}
-    bench.send("homeassistant/sensor/a/config", json.dumps(config))
-    bench.values('{"x":1500}')
-    assert bench.series("box", "x").unit == ""
+    rig.send("homeassistant/sensor/a/config", json.dumps(config))
+    rig.values('{"x":1500}')
+    assert rig.series("box", "x").unit == ""
 
 
 def test_an_uplink_that_is_not_decoded_says_what_to_do():
-    bench = Bench()
-    bench.send("v3/app/devices/a/up", '{"uplink_message":{"frm_payload":"AQI="}}')
-    assert "payload formatter" in bench.reasons
+    rig = Rig()
+    rig.send("v3/app/devices/a/up", '{"uplink_message":{"frm_payload":"AQI="}}')
+    assert "payload formatter" in rig.reasons
 
 
 def test_a_retained_replay_is_no_reading():
-    assert Bench().send("plant-room/sensor/return_temperature/state", "39.8", retained=True) == {}
+    assert Rig().send("plant-room/sensor/return_temperature/state", "39.8", retained=True) == {}

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.formats.dialects.bench import NOW_S, Bench
+from tests.formats.dialects.rig import NOW_S, Rig
 from vedette.formats.dialects import naming
 
 CASES = [
@@ -47,11 +47,11 @@ CASES = [
     ],
 )
 def test_what_is_good_in_a_sloppy_payload_is_kept(payload):
-    assert Bench().values(payload) == {"a": 1.5, "b": 2}
+    assert Rig().values(payload) == {"a": 1.5, "b": 2}
 
 
 def test_a_gap_in_a_list_shifts_nothing():
-    assert Bench().values('{"v":[1,,3,nan,5]}') == {"v.0": 1, "v.2": 3, "v.4": 5}
+    assert Rig().values('{"v":[1,,3,1.#QNAN,+5,-]}') == {"v.0": 1, "v.2": 3, "v.4": 5}
 
 
 @pytest.mark.parametrize(
@@ -78,36 +78,36 @@ def test_a_gap_in_a_list_shifts_nothing():
     ],
 )
 def test_numbers_come_as_text(payload, value, unit):
-    bench = Bench()
-    assert bench.values(payload, "sensors/box/x") == {"x": value}
-    assert bench.series("box", "x").unit == unit
+    rig = Rig()
+    assert rig.values(payload, "sensors/box/x") == {"x": value}
+    assert rig.series("box", "x").unit == unit
 
 
 def test_a_comma_before_three_digits_is_settled_by_the_last_reading():
-    bench = Bench()
-    assert bench.values('{"x":"1,013"}') == {}
-    assert "decimals or thousands" in bench.reasons
-    bench.values('{"x":998,"y":0.9}')
-    assert bench.values('{"x":"1,013","y":"1,013"}') == {"x": 1013, "y": 1.013}
+    rig = Rig()
+    assert rig.values('{"x":"1,013"}') == {}
+    assert "decimals or thousands" in rig.reasons
+    rig.values('{"x":998,"y":0.9}')
+    assert rig.values('{"x":"1,013","y":"1,013"}') == {"x": 1013, "y": 1.013}
 
 
 @pytest.mark.parametrize(
     "payload", ["1_000", "0x1F", "1.2.3", "192.168.1.20", "12:30", "2026-03-10", "12AB", "1,2,3", "--", "٣"]
 )
 def test_what_only_looks_like_a_number_is_none(payload):
-    assert Bench().values(payload, "sensors/box/x") == {}
+    assert Rig().values(payload, "sensors/box/x") == {}
 
 
 def test_identifiers_are_not_readings_and_text_is_a_state():
-    bench = Bench()
+    rig = Rig()
     names = ["id", "sensorId", "chipid", "serial_number", "SN", "mac", "IMEI", "devEUI", "ids", "minute_ts"]
     payload = dict.fromkeys(names, "123456") | {"tag": "000000451209", "fw_version": 1.2, "mode": "auto"}
-    assert bench.values(json.dumps(payload | {"humid": 1, "grid": 2, "run_time": 3})).keys() == {
+    assert rig.values(json.dumps(payload | {"humid": 1, "grid": 2, "run_time": 3})).keys() == {
         "humid",
         "grid",
         "run_time",
     }
-    assert bench.states == {"tag": "000000451209", "fw_version": "1.2", "mode": "auto"}
+    assert rig.states == {"tag": "000000451209", "fw_version": "1.2", "mode": "auto"}
 
 
 @pytest.mark.parametrize(
@@ -126,6 +126,8 @@ def test_identifiers_are_not_readings_and_text_is_a_state():
         ("target_temperature", [40], 85, True),
         ("humidity", [40.5], 85, True),
         ("power", [], -127, True),
+        ("power", [-400], -999, True),
+        ("pressure", [1013], -999, False),
         ("rssi", [-60], -127, True),
         ("temperature", [20], 3276.7, False),
         ("temperature", [20], 327.67, False),
@@ -145,11 +147,11 @@ def test_identifiers_are_not_readings_and_text_is_a_state():
     ],
 )
 def test_error_codes_and_impossible_values_are_set_aside_and_real_ones_are_not(metric, earlier, value, kept):
-    bench = Bench()
+    rig = Rig()
     for one in earlier:
-        bench.values(json.dumps({metric: one}))
-    assert bench.values(json.dumps({metric: value, "b": 2})) == {"b": 2} | ({metric: value} if kept else {})
-    assert bench.parsed.rejected == (not kept)
+        rig.values(json.dumps({metric: one}))
+    assert rig.values(json.dumps({metric: value, "b": 2})) == {"b": 2} | ({metric: value} if kept else {})
+    assert rig.parsed.rejected == (not kept)
 
 
 @pytest.mark.parametrize(
@@ -163,33 +165,40 @@ def test_error_codes_and_impossible_values_are_set_aside_and_real_ones_are_not(m
     ],
 )
 def test_times_come_in_any_unit(stamp):
-    bench = Bench()
-    assert bench.values(json.dumps({"ts": stamp, "x": 1})) == {"x": 1}
-    assert bench.times_s == [NOW_S]
+    rig = Rig()
+    assert rig.values(json.dumps({"ts": stamp, "x": 1})) == {"x": 1}
+    assert rig.times_s == [NOW_S]
 
 
 @pytest.mark.parametrize(
     "stamp", [0, -1, 946684823, "1970-01-01T00:00:09Z", "2026-03-10T07:01:00", "soon", None, True, [1], 1e300]
 )
 def test_a_time_of_no_use_gives_way_to_the_arrival(stamp):
-    bench = Bench()
-    assert bench.values(json.dumps({"time": stamp, "x": 1}))["x"] == 1
-    assert bench.times_s[0] == bench.now_s
+    rig = Rig()
+    assert rig.values(json.dumps({"time": stamp, "x": 1}))["x"] == 1
+    assert rig.times_s[0] == rig.now_s
+
+
+def test_t_is_the_time_only_if_it_looks_like_one():
+    rig = Rig()
+    assert rig.values('{"t":21.5}') == {"t": 21.5}
+    assert rig.values(json.dumps({"t": NOW_S, "x": 1})) == {"x": 1}
+    assert rig.times_s == [NOW_S]
 
 
 def test_milliseconds_since_boot_do_not_turn_into_a_date_after_eleven_days():
-    bench = Bench()
+    rig = Rig()
     for millis in range(978_000_000, 979_000_000, 60_000):
-        bench.values(json.dumps({"ts": millis, "x": 1}))
-        assert bench.times_s == [bench.now_s]
-    bench.values(json.dumps({"ts": NOW_S, "x": 1}))
-    assert bench.times_s == [NOW_S]
+        rig.values(json.dumps({"ts": millis, "x": 1}))
+        assert rig.times_s == [rig.now_s]
+    rig.values(json.dumps({"ts": NOW_S, "x": 1}))
+    assert rig.times_s == [NOW_S]
 
 
 def test_rows_with_the_same_wrong_time_stay_apart():
-    bench = Bench()
-    bench.values('[{"ts":0,"x":1},{"ts":0,"x":2},{"x":3}]')
-    assert len(set(bench.parsed.batch.times_ns)) == 3
+    rig = Rig()
+    rig.values('[{"ts":0,"x":1},{"ts":0,"x":2},{"x":3}]')
+    assert len(set(rig.parsed.batch.times_ns)) == 3
 
 
 @pytest.mark.parametrize(
@@ -203,26 +212,26 @@ def test_rows_with_the_same_wrong_time_stay_apart():
     ids=["depth", "list", "name", "text"],
 )
 def test_a_part_past_a_limit_costs_only_itself(payload, reason):
-    bench = Bench()
-    assert bench.values(payload) == {"b": 2}
-    assert reason in bench.reasons
+    rig = Rig()
+    assert rig.values(payload) == {"b": 2}
+    assert reason in rig.reasons
 
 
 @pytest.mark.parametrize(
     "payload", [b"[" * 500_000, b'{"a":' * 5000, b"1" * (2 << 20), b"\x89PNG\x1a\x01\x02"], ids=len
 )
 def test_a_whole_payload_past_a_limit_leaves_a_trace(payload):
-    bench = Bench()
-    assert bench.values(payload) == {}
-    assert [reject.device for reject in bench.parsed.rejects] == ["box"]
+    rig = Rig()
+    assert rig.values(payload) == {}
+    assert [reject.device for reject in rig.parsed.rejects] == ["box"]
 
 
 def test_a_sender_may_bring_only_so_many_series(monkeypatch):
     monkeypatch.setattr(naming, "MAX_NEW_PER_SENDER", 3)
-    bench = Bench()
-    taken = [bool(bench.send(f"sensors/{name}/x", "1", sender="one")) for name in "abcda"]
+    rig = Rig()
+    taken = [bool(rig.send(f"sensors/{name}/x", "1", sender="one")) for name in "abcda"]
     assert taken == [True, True, True, False, True]
-    assert bench.send("sensors/d/x", "1", sender="other")
+    assert rig.send("sensors/d/x", "1", sender="other")
 
 
 NUMBERS = st.floats(-100, 80).map(lambda number: round(number, 2))
@@ -234,14 +243,14 @@ def test_whatever_printf_writes_is_read_back(fields, data):
     quote, comma = data.draw(st.sampled_from(['"', "'", ""])), data.draw(st.sampled_from(["", ","]))
     members = [f"{quote}k{n}{quote}:{form.format(value)}" for n, (value, form) in enumerate(fields)]
     expected = {f"k{n}": value for n, (value, _) in enumerate(fields) if math.isfinite(value)}
-    assert Bench().values("{" + ",".join(members) + comma + "}\r\n") == expected
+    assert Rig().values("{" + ",".join(members) + comma + "}\r\n") == expected
 
 
 @given(st.lists(NUMBERS, min_size=1, max_size=6), st.data())
 def test_a_payload_that_was_cut_off_gives_no_wrong_value(numbers, data):
     whole = {f"k{n}": number for n, number in enumerate(numbers)}
     text = json.dumps(whole)
-    assert Bench().values(text[: data.draw(st.integers(0, len(text)))]).items() <= whole.items()
+    assert Rig().values(text[: data.draw(st.integers(0, len(text)))]).items() <= whole.items()
 
 
 KEYS = st.sampled_from(sorted({key for case in CASES for key in case["payload"].split('"')[1::2]}))
@@ -265,8 +274,8 @@ def damaged_messages(draw):
 @settings(max_examples=300)
 @given(damaged_messages(), st.sampled_from([None, "own"]))
 def test_no_message_raises_or_gives_what_cannot_be_stored(message, device):
-    bench = Bench()
-    readings = bench.send(*message, device=device)
-    assert np.isfinite(bench.parsed.batch.values).all()
+    rig = Rig()
+    readings = rig.send(*message, device=device)
+    assert np.isfinite(rig.parsed.batch.values).all()
     assert device is None or {name for name, _ in readings} <= {device}
-    msgspec.json.encode([bench.parsed.states, bench.parsed.rejects, list(bench.index)])
+    msgspec.json.encode([rig.parsed.states, rig.parsed.rejects, list(rig.index)])

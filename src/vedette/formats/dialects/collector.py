@@ -113,7 +113,8 @@ class Collector:
 
     def add_text(self, name: str, metric: str, text: str, time_ns: int) -> None:
         device = self.device(name)
-        self._state(device, self._field(device, device.root, metric), text, time_ns)
+        field = device.root.inner.get(metric) or self._field(device, device.root, metric)
+        self._state(device, field, text, time_ns)
 
     def set_online(self, name: str, online: bool) -> None:
         self._availability[self.device(name).name] = online

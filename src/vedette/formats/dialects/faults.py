@@ -85,4 +85,4 @@ def is_code(value: float, quantity: Quantity, last: float | None, before: float 
             return False
         # Under a name that says nothing, only a leap from fine steps to a whole number gives it away.
         return quantity in (TEMPERATURE, _POWER_ON[value]) or (quantity is UNKNOWN and last % 1 != 0)
-    return (value in _FULL or thermal) and (last is None or last / value < 0.5)
+    return (value in _FULL or thermal) and (last is None or last / value < (0.5 if thermal else 0.1))

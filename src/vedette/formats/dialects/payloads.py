@@ -20,15 +20,19 @@ _FAULTS = (msgspec.DecodeError, ValueError, RecursionError)
 _STRAY = bytes(range(33)) + b"\x7f\xfe\xff"
 _OPENING = re.compile(r"""^[^\w"'{\[]*(?P<list>\[)\s*[-+\d{\["'\]]|\{\s*(?:["'}]|\w+\s*:)""")
 _LITERAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?|true|false|null")
+_STRING = r""" "(?:[^"\\]|\\.)*+"? | '[^']*+' """
 _SLOT = re.compile(
-    r"""
-      "(?:[^"\\]|\\.)*+" | '[^']*+'
-    | (?<=:) \s*+ (?P<bare> [^"'{}\[\],][^"{}\[\],]{0,64}+ (?:,\d[^"{}\[\],:]{0,64}+){0,4} ) (?=[,}])
+    _STRING
+    + r"""
     | (?<=[{,]) \s*+ (?P<key>[\w.-]++) \s*+ (?=:)
-    | (?<=[\[,]) (?P<empty>\s*+) (?=,\s*+[-\d,\]])
+    | (?<=:) \s*+ (?P<bare> [^"'{}\[\],][^"{}\[\],]{0,64}+ (?:,\d[^"{}\[\],:]{0,64}+){0,4} ) (?=[,}])
+    | \[ (?P<items> (?:[^"'{}\[\]] | """
+    + _STRING
+    + r""")*+ ) \]
     """,
     re.VERBOSE,
 )
+_ITEM = re.compile(rf"""{_STRING} | (?:^|(?<=,)) (?P<bare>[^"',]*+) (?=,|$)""", re.VERBOSE)
 _PAIR = re.compile(r"([A-Za-z_][\w.]*+)\s*+[=:]\s*+([^\s,;&=]++(?:,\d++)?)[\s,;&]*+")
 
 
@@ -110,7 +114,12 @@ def _filled(slot: re.Match[str]) -> str:
     """Left to guess, the library would read {a:-1} and 1.#INF as 1, and close the gap in [1,,3]."""
     if slot["key"]:
         return f'"{slot["key"]}"'
-    if slot["empty"] is not None:
-        return "null"
-    bare = (slot["bare"] or "").strip()
-    return json.dumps(bare, ensure_ascii=False) if bare and not _LITERAL.fullmatch(bare) else slot[0]
+    if slot["items"]:
+        return f"[{_ITEM.sub(_quoted, slot['items'].rstrip().removesuffix(','))}]"
+    return _quoted(slot)
+
+
+def _quoted(slot: re.Match[str]) -> str:
+    if slot["bare"] is None or _LITERAL.fullmatch(bare := slot["bare"].strip()):
+        return slot[0]
+    return json.dumps(bare or None, ensure_ascii=False)

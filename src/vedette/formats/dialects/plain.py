@@ -62,7 +62,7 @@ def read(route: Route, payload: bytes, out: Collector) -> None:
 
 def add(route: Route, found: Any, out: Collector) -> None:
     if type(found) is dict and not _is_envelope(found):
-        out.add(route.device, found, None, route.prefix)
+        out.add(route.device, _with_time_key(found), None, route.prefix)
     elif type(found) is dict:
         add_rows(route, [found], out)
     elif type(found) is not list or not any(isinstance(row, dict) for row in found):
@@ -107,6 +107,7 @@ def _read_unnamed(route: Route, payload: bytes, out: Collector) -> None:
 def add_rows(route: Route, rows: list[Any], out: Collector) -> None:
     """Rows of a buffer. A time without a zone is taken as the site's, since arrival can't date them all."""
     device = out.device(route.device)
+    rows = [_with_time_key(row) if isinstance(row, dict) else row for row in rows]
     zone = out.context.zone if len(rows) > 1 else None
     times_ns = [out.time_of(device, row, zone) if isinstance(row, dict) else None for row in rows]
     if len(rows) > 1 and not any(times_ns) and _has_ids(rows):
@@ -118,6 +119,13 @@ def add_rows(route: Route, rows: list[Any], out: Collector) -> None:
             out.add(route.device, values, time_ns or out.arrival_ns(), route.prefix)
         else:
             out.reject(device.name, f"item {number}", "it is not an object", row)
+
+
+def _with_time_key(values: dict[str, Any]) -> dict[str, Any]:
+    """`t` is as often the time as the temperature."""
+    if type(values.get("t")) in (int, float) and values["t"] > 1e9:
+        values.setdefault("ts", values.pop("t"))
+    return values
 
 
 def _has_ids(rows: list[Any]) -> bool:

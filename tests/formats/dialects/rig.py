@@ -9,7 +9,7 @@ from vedette.formats.dialects import Collector, Message, read
 NOW_S = 1_773_144_060
 
 
-class Bench:
+class Rig:
     zone = UTC
 
     def __init__(self):
