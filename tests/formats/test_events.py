@@ -26,7 +26,7 @@ def test_events_that_overlap_are_one_spell():
 @pytest.mark.parametrize(
     "text",
     [
-        "start,end,sensor\n2026-03-20 12:00,2026-03-20 12:30,lamp\n2026-03-20 14:00,2026-03-20 14:01,lamp\n",
+        "start,end,sensor\n2026-03-20 12:00,2026-03-20 12:30,lamp\n2026-03-20 14:00,2026-03-20 14:01,LAMP\n",
         "Device;Start time;Duration (min)\nlamp;20.03.2026 12:00;30,0\nlamp;20.03.2026 14:00;1,0\n",
         "time,name,duration\n2026-03-20 12:00,lamp,00:30:00\n2026-03-20 14:00,lamp,00:01:00\n",
         "1774008000\t1800\t7\n1774015200\t60\t7\n",

@@ -70,7 +70,6 @@ def read_events(paths: Sequence[Path], options: ReadOptions) -> Table:
         labels, codes = name.words() if name else (["", "event"], np.ones(len(starts_ns), np.int32))
         kept: Flags = (starts_ns != NO_TIME) & (ends_ns >= starts_ns) & (codes > 0)
         rows: Ints = np.asarray(columns.rows)[kept]
-        labels = [f"sensor {label}" if label.isdigit() else label for label in labels]
         notes = list(dict.fromkeys(columns.notes))
     if 2 * len(rows) < len(kept):
         raise InputError(
@@ -81,7 +80,7 @@ def read_events(paths: Sequence[Path], options: ReadOptions) -> Table:
         notes.append(
             f"Set aside {count(len(kept) - len(rows), 'event')} without a name, a start or a later end."
         )
-    table = events_to_table(starts_ns[kept], ends_ns[kept], np.array(labels)[codes[kept]])
+    table = events_to_table(starts_ns[kept], ends_ns[kept], np.array(_names(labels))[codes[kept]])
     return Table(table.series, table.times_ns, table.values, rows[table.rows], notes=notes)
 
 
@@ -104,6 +103,12 @@ def _find_columns(columns: Columns, given_start: str | None) -> tuple[Column, Co
             f"It has: {', '.join(columns.names[:30])}."
         )
     return start, finish, take(_NAME, "text")
+
+
+def _names(labels: list[str]) -> list[str]:
+    """Names that differ only in letter case are one sensor. A bare number would read badly in a summary."""
+    spellings = {label.casefold(): label for label in labels}
+    return [f"sensor {label}" if label.isdigit() else spellings[label.casefold()] for label in labels]
 
 
 def _lengths_ns(column: Column) -> Floats:
