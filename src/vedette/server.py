@@ -7,7 +7,7 @@ import signal
 import socket
 import ssl
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -59,14 +59,12 @@ class Server:
         with (
             open_site(self.folder) as site,
             _bind(self.host, self.port, "--port") as listener,
-            self._bind_mqtt(
-                (settings := Settings(self.config, site.store.database)).current
-            ) as mqtt_listener,
+            ExitStack() as stack,
             suppress(KeyboardInterrupt),
         ):
-            warm_up()
             settings, links = Settings(self.config, site.store.database, self.config_file), Supervisor()
-            links = Supervisor()
+            mqtt_listener = stack.enter_context(self._bind_mqtt(settings.current))
+            warm_up()
             site.configure(settings.current.site)
             if token := os.environ.get("VEDETTE_ADMIN_TOKEN"):
                 site.store.tokens.admit(token, Grant(Role.ADMIN, name="VEDETTE_ADMIN_TOKEN"))

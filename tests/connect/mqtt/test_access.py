@@ -77,6 +77,7 @@ def test_a_writer_hears_commands_and_no_readings(connect):
     admin, writer = connect("admin"), connect("writer")
     writer.subscribe("zigbee2mqtt/#")
     admin.publish("zigbee2mqtt/lamp", '{"power": 3}')
+    admin.publish("zigbee2mqtt/down", '{"power": 3}')
     admin.publish("zigbee2mqtt/lamp/set", "ON")
     assert heard(writer, admin) == [("zigbee2mqtt/lamp/set", "ON")]
 

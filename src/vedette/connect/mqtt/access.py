@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 from vedette.core.access import Grant, only_as
 from vedette.formats.dialects import topic_device
+from vedette.formats.dialects.message import ignore
+from vedette.formats.dialects.registry import route_of
 
 HOME_ASSISTANT_STATUS = "homeassistant/status"
 
 _SHARED = ("v1/devices/me/", "v1/gateway/", "v2/")
-_COMMAND_LEVELS = {"cmnd", "cmd", "command", "set", "get", "rpc", "request", "down"}
+_COMMAND_LEVELS = {"cmnd", "cmd", "command", "commands", "set", "get", "rpc", "request", "down"}
 
 
 class Caller(NamedTuple):
@@ -28,7 +30,9 @@ class Caller(NamedTuple):
 
     def may_pass_on(self, topic: str) -> bool:
         """Whether subscribers get it. They know the sender only by the topic."""
-        return not self.grant.device or is_shared(topic) or topic_device(topic) == self.grant.device
+        if not self.grant.device or topic_device(topic) == self.grant.device:
+            return True
+        return is_shared(topic) and not topic.startswith("v1/gateway/")
 
     def may_read(self, topic: str) -> bool:
         if self.grant.allows("view") or topic == HOME_ASSISTANT_STATUS:
@@ -46,8 +50,9 @@ class Caller(NamedTuple):
 
 def is_shared(topic: str) -> bool:
     """ThingsBoard's topics are the same for every device."""
-    return topic.startswith(_SHARED)
+    return topic.startswith(_SHARED) and topic_device(topic) is None
 
 
 def is_command(topic: str) -> bool:
-    return not _COMMAND_LEVELS.isdisjoint(topic.split("/")) and not topic.endswith("/events/rpc")
+    """A device or a metric may be called `down` too, so the topic must also be one that holds no readings."""
+    return not _COMMAND_LEVELS.isdisjoint(topic.split("/")) and route_of(topic).read is ignore
