@@ -1,10 +1,16 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from vedette.config import Settings, load_config
 from vedette.core.errors import InputError
+from vedette.detect.rules.settings import Rule
+from vedette.engine.settings import DeviceSettings, SeriesSettings
 from vedette.store.folder import Folder
 from vedette.store.store import open_catalog
 
+DOCS = Path(__file__).parents[1] / "docs"
 GOOD = """# Cold things
 [[rule]]
 name = "First"
@@ -97,3 +103,20 @@ def test_only_a_whole_and_good_file_replaces_the_settings(path, tmp_path):
         path.write_text(GOOD + "above = 2")
         assert look_twice() is None
         assert applied == [[-12, 2, 7]]
+
+
+@pytest.mark.parametrize("page", ["rules.md", "settings.md"])
+def test_the_manuals_examples_are_valid(path, page, monkeypatch):
+    monkeypatch.setenv("NTFY_TOPIC", "cold")
+    path.write_text(
+        "".join(re.findall(r"```toml\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)), "utf-8"
+    )
+    assert load_config(path).site.detect.rules
+
+
+@pytest.mark.parametrize(
+    ("page", "shape"), [("rules.md", Rule), ("settings.md", SeriesSettings), ("settings.md", DeviceSettings)]
+)
+def test_the_manual_names_every_key(page, shape):
+    text = (DOCS / page).read_text("utf-8")
+    assert [key for key in shape.__struct_encode_fields__ if not re.search(rf"(?m)(`|^){key}\b", text)] == []

@@ -63,7 +63,9 @@ def describe(rule: Rule) -> str:
 
 
 def subject(condition: Condition) -> str:
-    names = [condition.device if condition.device != "*" else None, " or ".join(condition.metrics)]
+    metrics = condition.metrics
+    metric = " or ".join(metrics) if len(metrics) < 3 else f"{metrics[0]} (or {len(metrics) - 1} other names)"
+    names = [condition.device if condition.device != "*" else None, metric]
     names += [f"{key}={text}" for key, text in condition.tags.items()]
     return " ".join(filter(None, names)) + (f" in the group {condition.group}" if condition.group else "")
 

@@ -1,0 +1,72 @@
+"""What 1,000 rules cost a server that takes line protocol, in readings per CPU second."""
+
+import asyncio
+from contextlib import ExitStack
+
+import numpy as np
+
+from benchmarks.measure import cpu_seconds, report, scratch
+from benchmarks.server import as_lines, post_all, readings
+from tests.servers import Server
+
+SERIES = RULES = 1000
+ROWS, ROUNDS = 10_000, 20
+
+
+def rule_files(table):
+    """The limits are at each series' 99.9th percentile, so every rule has breaches to time."""
+    highs = np.quantile(table["value"].to_numpy().reshape(-1, SERIES), 0.999, axis=0)
+
+    def written(test, device=lambda number: f"sensor-{number}"):
+        return "".join(
+            f'[[rule]]\nname = "{number}"\ndevice = "{device(number)}"\nmetric = "heat"\nfor = "10m"\n'
+            f"{test(number)}\n"
+            for number in range(RULES)
+        )
+
+    def mixed(number):
+        limit, other = f"above = {highs[number]}", f"sensor-{(number + 1) % SERIES}"
+        return [
+            f'{limit}\nmax_age = "1h"\nduring = "06:00-22:00"',
+            f'{limit}\nmean = "1h"',
+            'rises = 2.5\nwithin = "10m"',
+            f'{limit}\nand = [{{ device = "{other}", below = 30 }}]',
+        ][number % 4]
+
+    return {
+        "no rules": "",
+        "no rules again, for the noise": "",
+        "a limit for each of 1,000 series": written(lambda number: f"above = {highs[number]}"),
+        "hours, means, rates and combinations": written(mixed),
+        "every rule on every series, none broken": written(
+            lambda number: f"above = {100 + number}", lambda _: "*"
+        ),
+    }
+
+
+def main():
+    """The servers take turns with the same readings, so that other work on the computer slows all alike."""
+    table = readings(ROWS, SERIES)
+    bodies = as_lines(table, 10_000)
+    with scratch() as folder, ExitStack() as stack:
+        servers = {}
+        for number, (what, text) in enumerate(rule_files(table).items()):
+            (file := folder / f"{number}.toml").write_text(text)
+            servers[what] = stack.enter_context(Server(folder / f"data-{number}", "--config", file))
+        taken = {what: [] for what in servers}
+        for part in np.array_split(np.arange(len(bodies)), ROUNDS):
+            for what, server in servers.items():
+                before = cpu_seconds(server.process)
+                asyncio.run(
+                    post_all(server.port, "/api/v2/write?precision=s", [bodies[at] for at in part], 4)
+                )
+                server.settle()
+                taken[what].append(cpu_seconds(server.process) - before)
+        for what, seconds in taken.items():
+            speed, plain = (
+                len(table) * (1 - 1 / ROUNDS) / sum(one[1:]) for one in (seconds, taken["no rules"])
+            )
+            report(
+                what,
+                f"{speed:,.0f} per CPU s, {speed / plain - 1:+.1%}; the first round took {seconds[0]:.1f} s",
+            )
