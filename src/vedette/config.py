@@ -13,8 +13,12 @@ from msgspec import structs
 
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.heartbeat import Heartbeat, HeartbeatSettings
+from vedette.connect.home_assistant import HomeAssistant, HomeAssistantSettings
 from vedette.connect.link import Link
+from vedette.connect.modbus import Modbus, ModbusSettings
 from vedette.connect.mqtt.remote import BrokerSettings, RemoteBroker
+from vedette.connect.poll import Poll, PollSettings
+from vedette.connect.serial import Serial, SerialSettings
 from vedette.connect.supervisor import Wanted
 from vedette.connect.tls import TlsSettings
 from vedette.core.errors import InputError, NotFoundError
@@ -48,6 +52,10 @@ class Config(Section, frozen=True):
     heartbeat: tuple[HeartbeatSettings, ...] = ()
     broker: tuple[BrokerSettings, ...] = ()
     computer: tuple[ComputerSettings, ...] = ()
+    serial: tuple[SerialSettings, ...] = ()
+    modbus: tuple[ModbusSettings, ...] = ()
+    poll: tuple[PollSettings, ...] = ()
+    home_assistant: tuple[HomeAssistantSettings, ...] = ()
 
     def __post_init__(self) -> None:
         find_zone(self.timezone)
@@ -75,6 +83,10 @@ class Config(Section, frozen=True):
         kinds: list[tuple[tuple[Section, ...], Callable[[Site, Any], Link]]] = [
             (self.broker, RemoteBroker),
             (self.computer, Computer),
+            (self.serial, Serial),
+            (self.modbus, Modbus),
+            (self.poll, Poll),
+            (self.home_assistant, HomeAssistant),
             (self.heartbeat, Heartbeat),
         ]
         return {entry: partial(link, site, entry) for entries, link in kinds for entry in entries}

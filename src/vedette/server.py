@@ -18,10 +18,10 @@ from vedette.config import Config, Settings, load_config
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.mqtt.broker import Broker
 from vedette.connect.mqtt.remote import usual_port
+from vedette.connect.settings import Interval
 from vedette.connect.supervisor import Supervisor, Wanted
 from vedette.core.access import Grant, Role
 from vedette.core.errors import VedetteError
-from vedette.core.settings import Duration
 from vedette.core.worker import Worker
 from vedette.engine.audit import RuleAudit
 from vedette.engine.site import Site, open_site
@@ -148,7 +148,7 @@ def demo_server(
     def prepare(site: Site) -> Wanted:
         simulated = SimulatedSite(site)
         simulated.store_history()
-        computer = ComputerSettings(device="This computer", every=Duration("2s"))
+        computer = ComputerSettings(device="This computer", every=Interval("2s"))
         return {simulated: lambda: simulated, computer: lambda: Computer(site, computer)}
 
     return Server(folder, config_file, host, port, mqtt_port, BANNER, prepare)

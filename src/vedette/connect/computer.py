@@ -2,21 +2,25 @@
 
 import asyncio
 import platform
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from vedette.connect.link import Poller
-from vedette.core.batch import NO_TIME, Batch, Parsed
-from vedette.core.series import Series
-from vedette.core.settings import Duration, Section
+from vedette.connect.settings import Interval, Name
+from vedette.core.settings import Section
 from vedette.engine.site import Site
+
+UNITS = {"processor": "%", "memory": "%", "disk": "%", "temperature": "°C", "battery": "%"}
+# The processor's own sensor, as Linux names it for Intel, AMD and the Raspberry Pi.
+PROCESSOR_CHIPS = ("coretemp", "k10temp", "cpu_thermal")
 
 
 class ComputerSettings(Section, frozen=True):
-    device: str | None = None
+    device: Name | None = None
     """By default, its host name."""
-    every: Duration = Duration("10s")
+    every: Interval = Interval("10s")
 
 
 class Computer(Poller):
@@ -25,20 +29,26 @@ class Computer(Poller):
         self._site = site
 
     async def run(self) -> None:
-        psutil.cpu_percent()  # It measures from one call to the next.
+        psutil.cpu_percent()  # It measures from one call to the next in the same thread.
         await asyncio.sleep(1)
         while True:
             await self.due()
-            measured = _measure(self._site.store.database.path.parent)
-            ids = [self._site.store.series.add(Series(self.name, metric, unit="%")) for metric in measured]
-            batch = Batch.of(ids, [NO_TIME] * len(ids), list(measured.values()))
-            await asyncio.wrap_future(self._site.intake.submit(Parsed(batch), self.name))
+            measured = {"processor": psutil.cpu_percent()}
+            measured |= await asyncio.to_thread(_measure, self._site.store.database.path.parent)
+            await self._site.messages.take_values(self.name, measured, units=UNITS, sender=self.name)
             self.trouble = None
 
 
 def _measure(folder: Path) -> dict[str, float]:
-    return {
-        "processor": psutil.cpu_percent(),
-        "memory": psutil.virtual_memory().percent,
-        "disk": psutil.disk_usage(str(folder)).percent,
-    }
+    measured = {"memory": psutil.virtual_memory().percent, "disk": psutil.disk_usage(str(folder)).percent}
+    # Not every system has these, and psutil then lacks the function or fails in it.
+    with suppress(AttributeError, OSError):
+        chips = psutil.sensors_temperatures()
+        if heats := [sensor.current for chip in PROCESSOR_CHIPS for sensor in chips.get(chip, ())]:
+            measured["temperature"] = max(heats)
+    with suppress(AttributeError, OSError):
+        if battery := psutil.sensors_battery():
+            measured["battery"] = battery.percent
+            if battery.power_plugged is not None:
+                measured["mains"] = battery.power_plugged
+    return measured

@@ -1,0 +1,128 @@
+"""Fetches what Home Assistant recorded and Vedette lacks: the past at first, and later each gap."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from vedette.connect.home_assistant.entities import NO_VALUE, Entity, time_ns
+from vedette.connect.home_assistant.session import CommandError, Session
+from vedette.core.batch import Batch, State
+from vedette.core.series import Series
+from vedette.core.table import Table
+from vedette.core.times import HOUR, to_datetime
+from vedette.engine.screen import Screen
+from vedette.engine.site import Site
+from vedette.formats.dialects import Collector
+from vedette.store.catalog import latest_states
+
+WINDOW = 6 * HOUR
+"""The history is asked for in parts, which keeps the memory of both programs small."""
+
+
+async def catch_up(site: Site, session: Session, entities: Sequence[Entity], span_ns: int) -> None:
+    """Import each entity's changes after its last stored one and before its present one."""
+    now_ns = site.clock()
+    stored_ns = await asyncio.to_thread(_last_stored, site, entities)
+    gaps = {
+        entity.id: (max(stored_ns[entity.id], now_ns - span_ns), min(entity.changed_ns, now_ns))
+        for entity in entities
+    }
+    gaps = {id_: (after_ns, before_ns) for id_, (after_ns, before_ns) in gaps.items() if after_ns < before_ns}
+    series = {entity.id: entity.series for entity in entities}
+    collector = Collector(site.store.series, site)
+    for start_ns in range(min((gap[0] for gap in gaps.values()), default=now_ns), now_ns, WINDOW):
+        end_ns = start_ns + WINDOW
+        wanted = {
+            id_: (max(after_ns, start_ns), min(before_ns, end_ns + 1))
+            for id_, (after_ns, before_ns) in gaps.items()
+            if after_ns < end_ns and before_ns > start_ns
+        }
+        if recorded := wanted and await _recorded(session, list(wanted), start_ns, end_ns):
+            await asyncio.to_thread(_import, site, collector, _changes(recorded, wanted, series))
+
+
+async def _recorded(session: Session, ids: list[str], start_ns: int, end_ns: int) -> dict[str, Any]:
+    try:
+        recorded: dict[str, Any] = await session.call(
+            "history/history_during_period",
+            entity_ids=ids,
+            start_time=to_datetime(start_ns).isoformat(),
+            end_time=to_datetime(end_ns + 1_000_000).isoformat(),  # It leaves out both ends.
+            include_start_time_state=False,
+            minimal_response=True,
+            no_attributes=True,
+        )
+    except CommandError as error:
+        if error.code != "unknown_command":  # That one means that it keeps no history.
+            raise
+        return {}
+    return recorded
+
+
+def _changes(
+    recorded: dict[str, Any], wanted: dict[str, tuple[int, int]], series: dict[str, Series]
+) -> Iterator[tuple[Series, int, str]]:
+    for id_, (after_ns, before_ns) in wanted.items():
+        for row in recorded.get(id_, ()):
+            if row["s"] not in NO_VALUE and after_ns < (at_ns := time_ns(row["lu"])) < before_ns:
+                yield series[id_], at_ns, row["s"]
+
+
+def _last_stored(site: Site, entities: Sequence[Entity]) -> dict[str, int]:
+    """The time of each entity's last reading or text, or 0."""
+    store, carried_on = site.store, site.settings.carried_on
+    _, totals = store.history.counted()
+    texts_ns = {
+        (state.device, state.name): state.time_ns
+        for device in {carried_on(entity.series.device) for entity in entities}
+        for state in latest_states(store.database, device)
+    }
+    last_ns = {}
+    for entity in entities:
+        key = carried_on(entity.series.device), entity.series.metric
+        id_ = store.series.find(Series(*key))
+        has_readings = id_ is not None and id_ < len(totals) and totals["count"][id_]
+        last_ns[entity.id] = max(int(totals["last_ns"][id_]) if has_readings else 0, texts_ns.get(key, 0))
+    return last_ns
+
+
+def _import(site: Site, collector: Collector, changes: Iterator[tuple[Series, int, str]]) -> None:
+    """Cleaned and calibrated as live readings are, or the two would not fit together."""
+    described = set()
+    for series, at_ns, state in changes:
+        if series not in described:
+            described.add(series)
+            collector.describe(series.device, series.metric, series.unit, series.title, series.device_title)
+        collector.add(series.device, {series.metric: state}, at_ns)
+    parsed = Screen(site.store.series, site.settings).apply(collector.drain())
+    if parsed.rejected:
+        site.intake.rejects.add("Home Assistant", parsed.rejects, parsed.rejected, site.clock())
+    states = sorted(parsed.states, key=lambda state: state.time_ns)
+    for place, batch in enumerate(_parts(site, parsed.batch)):
+        if len(table := _table(site, batch, states if place == 0 else [])):
+            site.import_table(table, wait=lambda: time.sleep(0.1))
+
+
+def _parts(site: Site, batch: Batch) -> list[Batch]:
+    """A table that starts before the last reading of any of its series has them all learned again.
+
+    So whatever is older than the latest of those goes series by series, and only the rest together.
+    """
+    _, totals = site.store.history.counted()
+    known = totals[np.unique(batch.series[batch.series < len(totals)])]
+    early = batch.times_ns <= known["last_ns"][known["count"] > 0].max(initial=0)
+    return [*(batch[early & (batch.series == id_)] for id_ in np.unique(batch.series[early])), batch[~early]]
+
+
+def _table(site: Site, batch: Batch, states: list[State]) -> Table:
+    ids, entities = np.unique(batch.series, return_inverse=True)
+    times_ns, values = batch.times_ns, batch.values
+    if states:  # A table holds states only up to its last row, so it gets an empty one.
+        times_ns, values = np.append(times_ns, states[-1].time_ns), np.append(values, np.nan)
+        entities = np.append(entities, 0)
+    series = [site.store.series[id_] for id_ in ids]
+    rows = np.arange(len(times_ns))
+    return Table(series, times_ns, values[:, None], rows, entities.astype(np.int32), states).in_time_order()
