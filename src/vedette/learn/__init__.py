@@ -1,0 +1,1 @@
+"""Classifying and predicting. It knows neither a server nor a database."""
