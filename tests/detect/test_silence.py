@@ -131,3 +131,10 @@ def test_housekeeping_values_raise_nothing():
     values = np.where(np.arange(3100) == 2900, 500, np.random.default_rng(0).normal(size=3100))
     alerts = vedette.scan({"Wifi.RSSI": values, "uptime": values, "heat": values}, times).alerts
     assert {alert.series for alert in alerts} == {"heat"}
+
+
+def test_a_reading_that_is_said_to_hold_leaves_no_gap():
+    timeline = Timeline()
+    timeline.send(range(0, 3001, 300))
+    timeline.send([3000], arrived=9000)
+    assert timeline.send([9010]) == []

@@ -17,9 +17,10 @@ Sensitivity = Annotated[float, Meta(ge=0, le=1)]
 # Values that say how a device is getting on, and nothing about what it measures.
 _HOUSEKEEPING = re.compile(
     r"""(^|[^a-z])(
-        up_?time(_?s(ec(onds)?)?)? | millis | ^sleep$ | ^loadavg$ | boot_?count | (free_?)?heap | restarts? | mqtt_?count
+        up_?time(_?s(ec(onds)?)?)? | millis | boot_?count | (free_?)?heap | restarts? | mqtt_?count
         | (link|wi_?fi)_?(quality|signal|count|channel) | signal_?strength | wi_?fi | rssi | lqi | snr
         | f_?cnt | (frame|packet|message|msg)_?(count(er)?|id) | seq(uence)?(_?n(o|umber))?
+        | ^sleep$ | ^loadavg$
     )($|[^a-z])""",
     re.IGNORECASE | re.VERBOSE,
 )

@@ -49,7 +49,7 @@ _PACE = np.dtype(
         ("due_ns", np.int64),
         ("silent", np.bool_),
         ("offline", np.bool_),
-        ("excused", np.bool_),  # the gap that the next reading ends has had its alert
+        ("excused", np.bool_),  # the next gap has had its alert, or the last reading was said to hold
     ],
     align=True,
 )
@@ -207,6 +207,8 @@ def _observe(
                 _learn(pace, gap, values[index])
         if is_new:
             pace.last_ns, pace.excused = time_ns, False
+        elif arrived_ns and time_ns == pace.last_ns:
+            pace.excused = True
         if arrived_ns:
             _hear(pace, time_ns, arrived_ns)
         if returned or unnoticed_gap:
