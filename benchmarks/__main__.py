@@ -5,7 +5,18 @@ import os
 import platform
 import sys
 
-BENCHMARKS = ["startup", "files", "python", "server", "mqtt", "alerts", "rules", "detection", "together"]
+BENCHMARKS = [
+    "startup",
+    "files",
+    "python",
+    "server",
+    "mqtt",
+    "alerts",
+    "rules",
+    "detection",
+    "verdicts",
+    "together",
+]
 
 names = sys.argv[1:] or BENCHMARKS
 if unknown := set(names) - set(BENCHMARKS):

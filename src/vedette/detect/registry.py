@@ -12,6 +12,7 @@ from vedette.detect.running import RunningStates
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
 from vedette.detect.together import TogetherWatcher
+from vedette.detect.verdicts import Verdicts
 
 WatcherType = Callable[[SeriesIndex, DetectSettings], Watcher]
 
@@ -27,4 +28,5 @@ def build_watchers(series: SeriesIndex, settings: DetectSettings) -> list[Watche
     def learners() -> list[Watcher]:
         return [learner(series, settings) for learner in LEARNERS]
 
-    return [Silence(series, settings), RunningStates(series, settings, learners), Rules(series, settings)]
+    learned = Verdicts(series, settings, RunningStates(series, settings, learners))
+    return [Silence(series, settings), learned, Rules(series, settings)]

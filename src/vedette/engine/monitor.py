@@ -1,6 +1,7 @@
 """Watches a stream of readings inside a user's own program."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,16 +11,20 @@ from msgspec import Struct, structs
 from vedette.core.alert import Alert
 from vedette.core.errors import InputError, SnapshotError
 from vedette.core.files import write_atomically
-from vedette.core.records import Verdict
+from vedette.core.records import Marked, Verdict
 from vedette.core.series import Series, SeriesIndex
-from vedette.core.table import DEFAULT_EVERY
+from vedette.core.table import DEFAULT_EVERY, Table
 from vedette.core.times import parse_duration
 from vedette.core.zones import find_zone
+from vedette.detect.verdicts import Verdicts
+from vedette.detect.verdicts.known import read_known, to_json
 from vedette.engine.options import settings_for
 from vedette.engine.pipeline import Pipeline
 from vedette.formats.frames import to_table
 
 FORMAT = 1
+
+FilePath = str | os.PathLike[str]
 
 
 class _Header(Struct):
@@ -33,8 +38,17 @@ class _Saved(_Header):
     snapshot: dict[tuple[str, str], bytes]
 
 
+class _Pipeline(Pipeline):
+    @property
+    def verdicts(self) -> Verdicts:
+        return next(watcher for watcher in self._watchers if isinstance(watcher, Verdicts))
+
+
 class Monitor:
-    """The same as `scan`, as a stream, and with the same options."""
+    """The same as `scan`, as a stream, and with the same options.
+
+    `known` names one or more files from `export_patterns`, to start from what other monitors were taught.
+    """
 
     def __init__(
         self,
@@ -44,15 +58,23 @@ class Monitor:
         pinned: bool = False,
         timezone: str | None = None,
         every: str = DEFAULT_EVERY,
+        known: FilePath | Iterable[FilePath] = (),
     ) -> None:
-        self._pipeline = Pipeline(SeriesIndex(), settings_for(sensitivity, timezone, when, pinned))
+        self._pipeline = _Pipeline(SeriesIndex(), settings_for(sensitivity, timezone, when, pinned))
         self._every_ns = parse_duration(every)
         self._rows = 0
+        for path in [known] if isinstance(known, str | os.PathLike) else known:
+            self._pipeline.verdicts.know(read_known(Path(path)))
+
+    @property
+    def held_back(self) -> dict[str, int]:
+        """How many alerts each series would have raised but for the verdicts."""
+        counts = self._pipeline.verdicts.held_back()
+        return {self._pipeline.series[series].name: count for series, count in counts.items()}
 
     def update(self, values: Any, times: Any = None) -> list[Alert]:
         """Take one reading or many, and return the alerts that they raise."""
-        zone = find_zone(self._pipeline.settings.timezone)
-        table = to_table(values, times, zone, self._every_ns, first_row=self._rows)
+        table = self._table(values, times, first_row=self._rows)
         self._rows += len(table)
         width = table.values.shape[1]
         return [
@@ -66,14 +88,39 @@ class Monitor:
         """Say whether an alert was real or a false alarm. None takes an earlier verdict back."""
         self._pipeline.apply(Verdict(alert.id, alert.finding, None if real is None else bool(real)))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def missed(self, values: Any, times: Any = None, *, start: Any, end: Any) -> None:
+        """Say that the time from `start` to `end` held an event. Its look-alikes alert from now on.
+
+        A monitor keeps no readings, so give them again: the event's, and a week or two from before it.
+        Raises InputError if nothing sets the period apart from those.
+        """
+        table = self._table(values, times).in_time_order()
+        start_ns, end_ns = (int(self._table([0], [time]).times_ns[0]) for time in (start, end))
+        if not ((start_ns <= table.times_ns) & (table.times_ns <= end_ns)).any():
+            raise InputError(f"None of the readings is from {start} to {end}.")
+        study = _Pipeline(SeriesIndex(table.series), self._pipeline.settings)
+        study.apply(Marked(tuple(range(len(table.series))), start_ns, end_ns, "missed"))
+        for record, _ in table.records(study.series):
+            study.apply(record)
+        if not (learned := study.verdicts.export()).missed:
+            raise InputError(
+                f"Nothing sets the time from {start} to {end} apart from the readings before it. "
+                "Check the period, and give a week or two of earlier readings."
+            )
+        self._pipeline.verdicts.know(learned)
+
+    def export_patterns(self, path: FilePath) -> None:
+        """Write the verdicts and missed events as JSON, for another monitor's `known`."""
+        write_atomically(Path(path), to_json(self._pipeline.verdicts.export()))
+
+    def save(self, path: FilePath) -> None:
         """Write all that was learned. An existing file is replaced only by a complete one."""
         pipeline = self._pipeline
         saved = _Saved(FORMAT, list(pipeline.series), self._rows, self._every_ns, dict(pipeline.save()))
         write_atomically(Path(path), msgspec.msgpack.encode(saved))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: FilePath) -> Self:
         """Carry on where `save` left off. The file holds only data: no code runs."""
         content = Path(path).read_bytes()
         try:
@@ -81,9 +128,12 @@ class Monitor:
                 raise InputError(f"{path} has format {version}, from a newer Vedette. Upgrade to load it.")
             saved = msgspec.msgpack.decode(content, type=_Saved)
             monitor = cls()
-            monitor._pipeline = Pipeline(SeriesIndex(saved.series), monitor._pipeline.settings)
+            monitor._pipeline = _Pipeline(SeriesIndex(saved.series), monitor._pipeline.settings)
             monitor._pipeline.load(saved.snapshot)
         except (msgspec.DecodeError, SnapshotError) as error:
             raise InputError(f"{path} is not a monitor that this version can load: {error}.") from error
         monitor._rows, monitor._every_ns = saved.rows, saved.every_ns
         return monitor
+
+    def _table(self, values: Any, times: Any, first_row: int = 0) -> Table:
+        return to_table(values, times, find_zone(self._pipeline.settings.timezone), self._every_ns, first_row)
