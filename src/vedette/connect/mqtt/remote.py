@@ -32,6 +32,7 @@ KEEP_ALIVE_S = 30
 CONNECT_WITHIN_S = 10
 STOP_WITHIN_S = 3
 SESSION_LIFETIME_S = 7 * 24 * 3600
+# Mosquitto drops what a burst has beyond this and its queue. The price: a crash may repeat as many.
 MAX_UNACKNOWLEDGED = 60_000
 
 _VERSIONS = {"5": paho.MQTTv5, "3.1.1": paho.MQTTv311}
