@@ -16,6 +16,7 @@ BENCHMARKS = [
     "detection",
     "verdicts",
     "together",
+    "fusion",
 ]
 
 names = sys.argv[1:] or BENCHMARKS

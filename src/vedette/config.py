@@ -30,6 +30,7 @@ from vedette.detect.settings import Sensitivity
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import Site
 from vedette.formats.settings import convert_settings, read_settings
+from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, in_order
 from vedette.respond.settings import Channel, Maintenance
 from vedette.store.database import Database
 from vedette.store.settings import Entries, load_entries, save_entry
@@ -48,6 +49,8 @@ class Config(Section, frozen=True):
     maintenance: tuple[Maintenance, ...] = ()
     rule: tuple[Rule, ...] = ()
     rule_set: tuple[RuleSet, ...] = ()
+    virtual: tuple[FormulaSettings, ...] = ()
+    fusion: tuple[FusionSettings, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
     broker: tuple[BrokerSettings, ...] = ()
@@ -59,6 +62,7 @@ class Config(Section, frozen=True):
 
     def __post_init__(self) -> None:
         find_zone(self.timezone)
+        in_order(self.virtual + self.fusion)
         for name, count in Counter(rule.name for rule in self.rule).items():
             if count > 1:
                 raise InputError(f'There are {count} rules called "{name}". Give each a name of its own.')
@@ -75,8 +79,9 @@ class Config(Section, frozen=True):
             self.notify,
             self.maintenance,
             self.public_url,
-            self.rule,
+            self.rule + tuple(rule for fusion in self.fusion for rule in fusion.rules),
             self.rule_set,
+            virtual=self.virtual + self.fusion,
         )
 
     def links(self, site: Site) -> Wanted:

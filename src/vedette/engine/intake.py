@@ -14,6 +14,7 @@ from vedette.engine.clocks import Stamper, believed
 from vedette.engine.rejects import Rejects
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
+from vedette.learn.virtual.sensors import VirtualSensors
 from vedette.store.store import Store
 
 MAX_WAITING = 4_000_000
@@ -32,6 +33,7 @@ class Intake:
         self._lock = threading.Lock()
         self.rejects = Rejects()
         self.screen = Screen(store.series, SiteSettings())
+        self.virtual = VirtualSensors(store.series)
 
     @property
     def busy(self) -> bool:
@@ -55,7 +57,7 @@ class Intake:
                 self.rejects.add(source, parsed.rejects, parsed.rejected, now_ns)
             states = tuple(_dated(state, now_ns) for state in parsed.states)
             self.screen.states.give_series(states, self._store.series)
-            batch = self._timed(parsed.batch, source, now_ns)
+            batch = self.virtual.extend(self._timed(parsed.batch, source, now_ns))
             records: list[Record] = [Readings(batch, states, now_ns)] if batch or states else []
             records += [
                 Availability(device, online, tuple(self._store.series.of_device(device)), at_ns=now_ns)

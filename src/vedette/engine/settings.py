@@ -14,6 +14,7 @@ from vedette.core.zones import find_zone
 from vedette.detect.rules.sets import RuleSet
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import DetectSettings, Watch
+from vedette.learn.virtual.settings import Virtual
 from vedette.respond.settings import Channel, DeskSettings, Maintenance
 
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
@@ -67,6 +68,7 @@ class SiteSettings:
     public_url: str | None = None
     rules: tuple[Rule, ...] = ()
     rule_sets: tuple[RuleSet, ...] = ()
+    virtual: tuple[Virtual, ...] = ()
 
     @cached_property
     def detect(self) -> DetectSettings:

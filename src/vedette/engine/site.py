@@ -26,6 +26,7 @@ from vedette.engine.responder import Responder
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
+from vedette.learn.virtual.sensors import VirtualSensors
 from vedette.store.catalog import latest_states
 from vedette.store.folder import Folder
 from vedette.store.store import Store, own_store
@@ -72,6 +73,7 @@ class Site:
         if settings != self.settings:
             self.store.series.show_as(settings.shown)
             self.intake.screen = Screen(self.store.series, settings)
+            self.intake.virtual = VirtualSensors(self.store.series, settings.virtual, self.intake.virtual)
             self.responder.configure(settings.desk)
             self.settings = settings
         if settings.detect != self.detect:

@@ -1,0 +1,1 @@
+"""Sensors that are worked out from others: formulas, and probes fused into one."""

@@ -1,0 +1,128 @@
+"""Adds virtual sensors' readings to a batch, so that they are stored and watched like any other."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from vedette.core.arrays import Floats, Ints
+from vedette.core.batch import Batch
+from vedette.core.series import Series, SeriesIndex
+from vedette.core.times import EARLIEST
+from vedette.learn.virtual.formula import Formula
+from vedette.learn.virtual.kalman import Fuser
+from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, Virtual, in_order
+
+RECENT = 1024
+"""Readings kept of each input, for those of another device that arrive a while later."""
+
+Sensor = Callable[[list[Batch]], Batch]
+"""From the new readings of each source, to its own."""
+
+
+class VirtualSensors:
+    """Used by one thread at a time."""
+
+    def __init__(
+        self, index: SeriesIndex, entries: Sequence[Virtual] = (), earlier: "VirtualSensors | None" = None
+    ) -> None:
+        """Those that are unchanged since `earlier` carry on as they were."""
+        self._index = index
+        kept = earlier._sensors if earlier else {}
+        self._sensors: dict[Virtual, Sensor] = {
+            entry: kept.get(entry)
+            or (_Fusion(index, entry) if isinstance(entry, FusionSettings) else _Formula(index, entry))
+            for entry in in_order(entries)
+        }
+        self._sources: list[list[int]] = []
+        self._is_source = np.zeros(0, np.bool_)
+
+    def extend(self, batch: Batch) -> Batch:
+        """Each new reading stands right after the first that it could be worked out at."""
+        if not self._sensors or not batch:
+            return batch
+        if len(self._is_source) <= len(self._index):
+            self._find_sources()
+        pool, made = batch[self._is_source[batch.series]], []
+        for sensor, sources in zip(self._sensors.values(), self._sources, strict=True):
+            if np.isin(sources, pool.series).any():
+                made.append(sensor([_in_time_order(pool[pool.series == source]) for source in sources]))
+                pool = Batch.join([pool, made[-1]])
+        if not made:
+            return batch
+        new = _in_time_order(Batch.join(made))
+        places = np.searchsorted(np.maximum.accumulate(batch.times_ns), new.times_ns, side="right")
+        return Batch.of(
+            *(np.insert(old, places, added) for old, added in zip(batch.columns, new.columns, strict=True))
+        )
+
+    def _find_sources(self) -> None:
+        self._sources = [
+            [self._find(source, entry.series) for source in entry.sources] for entry in self._sensors
+        ]
+        self._is_source = np.zeros(len(self._index) + 1, np.bool_)  # The last stands for those not found.
+        self._is_source[[source for sources in self._sources for source in sources]] = True
+
+    def _find(self, source: Series, own: Series) -> int:
+        """Line protocol's measurement may be left out, if that leaves just one. Otherwise -1."""
+        if (exact := self._index.find(source)) is not None:
+            return exact
+        siblings = ((id_, self._index[id_]) for id_ in self._index.of_device(source.device))
+        fitting = [
+            id_
+            for id_, one in siblings
+            if f".{one.metric}".endswith(f".{source.metric}") and one.key != own.key
+        ]
+        return fitting[0] if len(fitting) == 1 else -1
+
+
+class _Formula:
+    def __init__(self, index: SeriesIndex, settings: FormulaSettings) -> None:
+        self._id = index.describe(settings.series)
+        self._formula = Formula(settings.formula)
+        self._max_age_ns = settings.max_age.ns
+        self._recent = [Batch.empty() for _ in self._formula.names]
+        self._done_ns = EARLIEST
+
+    def __call__(self, news: list[Batch]) -> Batch:
+        """A result at the time of each new reading, from every input's latest value at that time."""
+        known = [_in_time_order(Batch.join(pair)) for pair in zip(self._recent, news, strict=True)]
+        self._recent = [readings[-RECENT:] for readings in known]
+        if not all(known):
+            return Batch.empty()
+        times_ns = np.unique(Batch.join(news).times_ns)
+        sound, columns = times_ns >= self._done_ns, {}
+        for name, readings in zip(self._formula.names, known, strict=True):
+            latest = np.searchsorted(readings.times_ns, times_ns, side="right") - 1
+            sound &= (latest >= 0) & (times_ns - readings.times_ns[latest] <= self._max_age_ns)
+            columns[name] = readings.values[latest]
+        result = _readings(self._id, times_ns, np.where(sound, self._formula(columns), np.nan))
+        self._done_ns = int(result.times_ns.max(initial=self._done_ns))
+        return result
+
+
+class _Fusion:
+    def __init__(self, index: SeriesIndex, settings: FusionSettings) -> None:
+        self._ids = index.describe(settings.series), index.describe(settings.disagreement)
+        self._fuser = Fuser(len(settings.probes))
+
+    def __call__(self, news: list[Batch]) -> Batch:
+        numbered = [
+            Batch.of(np.full(len(new), probe), new.times_ns, new.values) for probe, new in enumerate(news)
+        ]
+        readings = _in_time_order(Batch.join(numbered))
+        last_of_its_time = np.append(np.diff(readings.times_ns) > 0, True)
+        results = zip(self._ids, self._fuser.update(*readings.columns), strict=True)
+        return Batch.join(
+            [
+                _readings(id_, readings.times_ns[last_of_its_time], values[last_of_its_time])
+                for id_, values in results
+            ]
+        )
+
+
+def _readings(series: int, times_ns: Ints, values: Floats) -> Batch:
+    return Batch.of(np.full(len(values), series), times_ns, values)[np.isfinite(values)]
+
+
+def _in_time_order(batch: Batch) -> Batch:
+    return batch[np.argsort(batch.times_ns, kind="stable")]
