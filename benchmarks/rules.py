@@ -1,16 +1,18 @@
 """What 1,000 rules cost a server that takes line protocol, in readings per CPU second."""
 
 import asyncio
+import time
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 
 from benchmarks.measure import cpu_seconds, report, scratch
 from benchmarks.server import as_lines, post_all, readings
-from tests.servers import Server
+from tests.servers import Server, eventually
 
 SERIES = RULES = 1000
-ROWS, ROUNDS = 10_000, 20
+ROWS, ROUNDS = 20_000, 20
 
 
 def rule_files(table):
@@ -44,6 +46,12 @@ def rule_files(table):
     }
 
 
+def is_idle(server):
+    before = cpu_seconds(server.process)
+    time.sleep(0.5)
+    return cpu_seconds(server.process) - before < 0.05
+
+
 def main():
     """The servers take turns with the same readings, so that other work on the computer slows all alike."""
     table = readings(ROWS, SERIES)
@@ -61,6 +69,9 @@ def main():
                     post_all(server.port, "/api/v2/write?precision=s", [bodies[at] for at in part], 4)
                 )
                 server.settle()
+                if not taken[what]:  # The first round pays for meeting the series, in the background too.
+                    time.sleep(2)
+                    eventually(partial(is_idle, server))
                 taken[what].append(cpu_seconds(server.process) - before)
         for what, seconds in taken.items():
             speed, plain = (

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tests.timelines import H, M, Timeline
@@ -175,3 +176,24 @@ def test_a_ready_made_set_fires_only_when_it_should(name, metric, unit, fine, br
     line.deliver([(at, metric, fine if at < DAY else broken) for at in range(0, 2 * DAY, 300)], None)
     assert line.log[0][0] >= DAY
     assert line.alerts[0].finding.rule == rule
+
+
+@pytest.mark.parametrize("joined", ["and", "or"])
+def test_combined_rules_agree_with_a_plain_loop(joined):
+    line = Timeline(
+        f'metric = "a", above = 0, clear_after = "0s", {joined} = [{{ metric = "b", below = 0 }}]'
+    )
+    random, newest, expected = np.random.default_rng(3), {"a": 0, "b": 0}, []
+    line.send(-1, **newest)
+    for second in range(600):
+        sent = {
+            str(name): int(random.integers(-1, 2))
+            for name in random.permutation(["a", "b"])[: 1 + second % 2]
+        }
+        line.send(second, **sent)
+        newest |= sent
+        broken = (all if joined == "and" else any)([newest["a"] > 0, newest["b"] < 0])
+        if broken != len(expected) % 2:
+            expected.append((second, "open" if broken else "clear"))
+    assert line.log == expected
+    assert len(expected) > 40

@@ -53,11 +53,12 @@ class Binding:
             Rows(board.CHECK, **board.NO_CHECK),
             Rows(board.WINDOW, **board.NO_WINDOW),
         )
+        self._stirred = Rows(np.dtype(np.bool_))
         self.window_rows: dict[tuple[int, int, bool], int] = {}
         self._terms_of: dict[int, int] = defaultdict(int)
         schedules = list(dict.fromkeys(rule.during for rule in rules if rule.during))
         self.board = Board(
-            *self._tables(),
+            **self._tables(),
             rules=np.array([_row(rule, schedules) for rule in rules], board.RULE),
             flips=np.array([_flips(one) for one in schedules], np.int16).reshape(-1, _WEEK_MINUTES),
             zone=np.array(offsets(find_zone(settings.timezone)) if schedules else [[0], [0]], np.int64),
@@ -85,6 +86,7 @@ class Binding:
         for id_ in new:
             self._add(id_, first_check, checks, terms)
         if checks:
+            _grow(self._stirred, first_check + len(checks))
             added = _grow(self._checks, first_check + len(checks))[first_check:]
             added["rule"], added["series"] = np.array(checks).T
             added["key"] = self.keys[added["rule"]]
@@ -93,7 +95,7 @@ class Binding:
         events = self.board.events
         room = 2 * sweeps.MAX_EVENTS_OF_TERM * max((self._terms_of[term[1]] for term in terms), default=0)
         events = events if room <= len(events) else np.empty(2 * room, board.EVENT)
-        self.board = Board(*self._tables(), *self.board[5:])._replace(events=events)
+        self.board = self.board._replace(**self._tables(), events=events)
         sweeps.link(self.board, first_term)
 
     def _add(self, id_: int, first: int, checks: list[tuple[int, int]], terms: list[tuple[Any, ...]]) -> None:
@@ -135,14 +137,16 @@ class Binding:
             window["next"], route["window"] = route["window"], row
         return row
 
-    def _tables(self) -> tuple[Structs, Structs, Structs, Structs, Structs]:
-        return (
-            self._newest.array,
-            self._routes.array,
-            self._windows.array,
-            self._terms.array,
-            self._checks.array,
-        )
+    def _tables(self) -> dict[str, Any]:
+        """The parts of the board that grow."""
+        return {
+            "newest": self._newest.array,
+            "routes": self._routes.array,
+            "windows": self._windows.array,
+            "terms": self._terms.array,
+            "checks": self._checks.array,
+            "stirred": self._stirred.array,
+        }
 
 
 def key_of(rule: Rule) -> int:

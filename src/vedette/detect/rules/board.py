@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vedette.core.arrays import Ints, Structs
+from vedette.core.arrays import Flags, Ints, Structs
 from vedette.core.times import EARLIEST, LATEST
 
 END = -1
@@ -34,7 +34,7 @@ NEWEST = _layout(
 NO_NEWEST = {"value": np.nan, "time_ns": EARLIEST, "code": np.nan, "code_ns": EARLIEST}
 
 ROUTE = _layout(
-    low=np.float64,  # Between these two, no term of the series holds.
+    low=np.float64,  # Between these two, a reading can break none of its checks.
     high=np.float64,
     term=np.int32,
     window=np.int32,
@@ -134,6 +134,8 @@ class Board(NamedTuple):
     windows: Structs
     terms: Structs
     checks: Structs
+    stirred: Flags
+    """For each check, whether it may have a timer or a past. Most never do, and need not be looked at."""
     rules: Structs
     flips: NDArray[np.int16]
     """By schedule and minute of the week: the minutes until it ends, or minus those until it begins."""

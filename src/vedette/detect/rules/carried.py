@@ -33,6 +33,7 @@ class Carried:
         places = dict(zip(checks[["key", "series"]][candidates].tolist(), candidates.tolist(), strict=True))
         rows = np.array([places.get(key, -1) for key in self._checks[["key", "series"]].tolist()], np.int64)
         _copy(self._checks, checks, rows, _CHECK_STATE)
+        binding.board.stirred[rows[rows >= 0]] = True
         left = [
             (self._names[int(check["key"])], int(check["series"]), kind)
             for check in self._checks[rows < 0]
@@ -65,7 +66,8 @@ class Carried:
     def _gather(self) -> None:
         """Most checks have never been broken, and have nothing to keep."""
         if self._binding:
-            checks, self._windows = self._binding.board.checks, self._binding.board.windows
+            board = self._binding.board
+            checks, self._windows = board.checks[board.stirred], board.windows
             alerted = np.maximum(checks["ends_ns"][:, 0], checks["late_ns"][:, 1]) != EARLIEST
             self._checks = checks[checks["armed"] | checks["stale"] | alerted]
 

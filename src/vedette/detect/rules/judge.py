@@ -62,7 +62,7 @@ def judge(board: Board, check: Row, time_ns: int, now_ns: int, current: bool, in
     if now_ns and live_ns != LATEST:
         # The rest of a backlog may be on its way.
         check.due_ns = max(live_ns + check.lag_ns, 0 if current else now_ns + SHORTEST_DELAY)
-    if check.armed or check.open:
+    if check.armed or check.open or witness == check.term:
         alarm_routes(board, check)
 
 
@@ -77,6 +77,7 @@ def judge_late(board: Board, check: Row, time_ns: int, value: float, index: int)
     ):
         check.late_ns[1] = EARLIEST
         return
+    board.stirred[term.check] = True
     if check.broken and time_ns >= check.since_ns:
         return
     for spell in range(SPELLS):
@@ -100,6 +101,7 @@ def judge_late(board: Board, check: Row, time_ns: int, value: float, index: int)
 @inlined
 def alarm_routes(board: Board, check: Row) -> None:
     """Have the next reading of each of its series brought to the check."""
+    board.stirred[board.terms[check.term].check] = True
     number = check.term
     while number != END:
         board.routes[board.terms[number].series].busy = True

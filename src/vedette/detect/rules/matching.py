@@ -57,9 +57,13 @@ class Matcher:
         self.selector = Selector(self.rules, settings)
 
     def numbers(self, series: Series) -> list[int]:
-        """Of the rules that apply. Where two have one name, the later takes the earlier's place."""
+        """Of the rules that apply."""
+        return self.applying(self.selector.of(series), series)
+
+    def applying(self, selected: list[int], series: Series) -> list[int]:
+        """Where two rules have one name, the later takes the earlier's place."""
         rules = self.rules
-        named = {rules[number].name: number for number in self.selector.of(series)}
+        named = {rules[number].name: number for number in selected}
         return [number for number in named.values() if units_agree(rules[number].unit, series.unit)]
 
     def of(self, series: Series) -> list[Rule]:

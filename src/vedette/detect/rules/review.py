@@ -42,11 +42,10 @@ def review(settings: DetectSettings, sets: Sequence[RuleSet], series: Sequence[S
     reviews = [Review(rule, None, [], []) for rule in rules]
     selected: dict[int, list[Series]] = defaultdict(list)  # by the identity of a condition
     for id_, one in enumerate(series if rules else ()):
-        for condition in [rules[n] for n in matcher.selector.of(one)] + [
-            further[n] for n in selector.of(one)
-        ]:
+        numbers = matcher.selector.of(one)
+        for condition in [rules[n] for n in numbers] + [further[n] for n in selector.of(one)]:
             selected[id(condition)].append(one)
-        for number in matcher.numbers(one):
+        for number in matcher.applying(numbers, one):
             reviews[number].series.append(id_)
 
     for entry in reviews:
@@ -92,12 +91,12 @@ def limits_for(series: Series, matcher: Matcher) -> list[Limit]:
 
 
 def _unit_problems(condition: Condition, selected: list[Series]) -> Iterable[str]:
-    if others := [one for one in selected if not units_agree(condition.unit, one.unit)]:
-        yield (
-            f"It is in {condition.unit}, which can't be converted to {_some({one.unit for one in others})}, "
-            f"so it is not applied to {_some({one.name for one in others})}."
-        )
     units = sorted({one.unit for one in selected} - {""})
+    if foreign := {unit for unit in units if not units_agree(condition.unit, unit)}:
+        yield (
+            f"It is in {condition.unit}, which can't be converted to {_some(foreign)}, "
+            f"so it is not applied to {_some({one.name for one in selected if one.unit in foreign})}."
+        )
     differ = any(conversion(units[0], unit) != Conversion() for unit in units)
     if differ and not condition.unit and condition.state is None:
         yield f"It holds one number against series in {_some(units)}. Give it a `unit`."

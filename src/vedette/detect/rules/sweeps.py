@@ -105,7 +105,10 @@ def tick(board: Board, now_ns: int, start: int) -> int:
 @borrowing
 def deadline(board: Board) -> int:
     due_ns = LATEST
-    for check in board.checks:
+    for number in range(len(board.checks)):
+        if not board.stirred[number]:
+            continue
+        check = board.checks[number]
         due_ns = min(due_ns, check.due_ns)
         if board.rules[check.rule].max_age_ns and not check.stale:
             due_ns = min(due_ns, goes_stale(board, check)[0])
@@ -120,11 +123,14 @@ def link(board: Board, start: int) -> None:
         route, check = board.routes[term.series], board.checks[term.check]
         term.next, route.term, route.busy = route.term, number, True
         route.shared |= board.rules[check.rule].parts > 1
+        board.stirred[term.check] |= board.rules[check.rule].max_age_ns > 0
         if check.term == END:
             term.sibling, check.term = END, number
         else:
             head = board.terms[check.term]
             term.sibling, head.sibling = head.sibling, number
+            if board.rules[check.rule].needs_all:
+                continue  # It matters only while the first term holds, and then its route is kept busy.
         low, high = term.low, term.high
         if term.inverted:  # Of the two sides, the one with a switch's other position.
             low, high = (
@@ -184,11 +190,10 @@ def _take(board: Board, route: Row, time_ns: int, arrived_ns: int, index: int) -
         if check.stale and arrived_ns and goes_stale(board, check)[0] > arrived_ns:
             check.stale = False
             emit(board, FRESH_AGAIN, number, arrived_ns, index, np.nan, 0)
-        awaits = route.shared and _awaits(board, check)
-        if not awaits:
+        if not (route.shared and _passed_on(board, check)):
             judge(board, check, time_ns, arrived_ns, current, index)
             abnormal |= check.open and check.broken
-        if awaits or check.stale:
+        if check.stale:
             alarm_routes(board, check)
         number = board.terms[number].next
     return abnormal
@@ -205,8 +210,13 @@ def _take_late(board: Board, route: Row, time_ns: int, value: float, is_text: bo
 
 
 @borrowing
-def _awaits(board: Board, check: Row) -> bool:
+def _passed_on(board: Board, check: Row) -> bool:
+    """Leave the check to a reading of this same instant that is still to come, if there is one."""
     number = check.term
-    while number != END and not board.routes[board.terms[number].series].awaited:
+    while number != END:
+        route = board.routes[board.terms[number].series]
+        if route.awaited:
+            route.busy = True
+            return True
         number = board.terms[number].sibling
-    return bool(number != END)
+    return False

@@ -101,6 +101,7 @@ class Rules(Watcher):
         checks, rules = self._bound().board.checks, self._settings.rules
         for finding in findings:
             rows = np.flatnonzero(checks["series"] == finding.series)
+            self._bound().board.stirred[rows] = True
             check = next(
                 (checks[row] for row in rows if rules[checks["rule"][row]].name == finding.rule), None
             )
