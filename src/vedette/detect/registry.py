@@ -24,7 +24,7 @@ LEARNERS: list[WatcherType] = [
 """Those that learn a normal from values."""
 
 
-def build_watchers(series: SeriesIndex, settings: DetectSettings) -> list[Watcher]:
+def build_detectors(series: SeriesIndex, settings: DetectSettings) -> list[Watcher]:
     def learners() -> list[Watcher]:
         return [learner(series, settings) for learner in LEARNERS]
 

@@ -12,10 +12,10 @@ from vedette.core.records import Configured, Readings, Record, Relearn
 from vedette.core.series import SeriesIndex
 from vedette.core.settings import decode_settings
 from vedette.core.watcher import Trace, Watcher, earliest_deadline
-from vedette.detect.registry import build_watchers
 from vedette.detect.rules.watcher import Rules
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
+from vedette.engine.watchers import WatcherSettings, build_watchers
 from vedette.respond.alerts import AlertBook
 
 _NO_TRACE = Trace.blank(0)
@@ -27,12 +27,12 @@ Snapshot = Mapping[tuple[str, str], bytes]
 class Pipeline:
     def __init__(self, series: SeriesIndex, settings: DetectSettings, site: str = "") -> None:
         self.series = series
-        self._settings = Notes(DetectSettings, settings)
+        self._settings = Notes(WatcherSettings, WatcherSettings.including(settings))
         self._book = AlertBook(series, site)
-        self._watchers = build_watchers(series, settings)
+        self._watchers = build_watchers(series, self.settings)
 
     @property
-    def settings(self) -> DetectSettings:
+    def settings(self) -> WatcherSettings:
         return self._settings.value
 
     def apply(self, record: Record, trace: Trace = _NO_TRACE) -> list[Alert]:
@@ -92,7 +92,7 @@ class Pipeline:
 
     def _configure(self, event: Configured) -> list[Finding]:
         """Learned alerts of series that are no longer watched come to an end."""
-        self._settings.value = decode_settings(event.settings, DetectSettings)
+        self._settings.value = decode_settings(event.settings, WatcherSettings)
         self._rebuild(_save(_memories_of(self._watchers), whole=True))
         return [
             structs.replace(alert.finding, change="accepted", time_ns=event.at_ns)

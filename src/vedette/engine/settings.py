@@ -13,7 +13,8 @@ from vedette.core.settings import Section
 from vedette.core.zones import find_zone
 from vedette.detect.rules.sets import RuleSet
 from vedette.detect.rules.settings import Rule
-from vedette.detect.settings import DetectSettings, Watch
+from vedette.detect.settings import Watch
+from vedette.engine.watchers import WatcherSettings
 from vedette.learn.virtual.settings import Virtual
 from vedette.respond.settings import Channel, DeskSettings, Maintenance
 
@@ -71,7 +72,7 @@ class SiteSettings:
     virtual: tuple[Virtual, ...] = ()
 
     @cached_property
-    def detect(self) -> DetectSettings:
+    def detect(self) -> WatcherSettings:
         """Only what the watchers use, so that they are left alone when anything else changes."""
         watch = [Watch(device=entry.device, group=entry.group) for entry in self.devices if entry.group]
         for entry in self.series:
@@ -80,7 +81,7 @@ class SiteSettings:
                 watch.append(part)
         watch += [Watch(device=entry.device, watch=False) for entry in self.devices if entry.replaces]
         rules = (*(rule for rule_set in self.rule_sets for rule in rule_set.rules), *self.rules)
-        return DetectSettings(self.sensitivity, self.timezone, tuple(watch), rules)
+        return WatcherSettings(self.sensitivity, self.timezone, tuple(watch), rules)
 
     @property
     def desk(self) -> DeskSettings:

@@ -18,7 +18,6 @@ from vedette.core.table import Table
 from vedette.core.times import MINUTE
 from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
-from vedette.detect.settings import DetectSettings
 from vedette.engine.courier import Courier
 from vedette.engine.intake import Intake
 from vedette.engine.messages import Messages
@@ -26,6 +25,7 @@ from vedette.engine.responder import Responder
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
+from vedette.engine.watchers import WatcherSettings
 from vedette.learn.virtual.sensors import VirtualSensors
 from vedette.store.catalog import latest_states
 from vedette.store.folder import Folder
@@ -43,7 +43,7 @@ class Site:
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
         self.messages = Messages(store.series, self.intake, self)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
-        self.detect = decode_settings(configured[-1].settings, DetectSettings) if configured else None
+        self.detect = decode_settings(configured[-1].settings, WatcherSettings) if configured else None
         """The watchers' settings, which the folder remembers."""
         self.settings = SiteSettings()
         self._down_ns = store.journal.written_ns
