@@ -27,6 +27,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "learn":
+        return import_module("vedette.learn")
     if name not in _HOMES:
         raise AttributeError(f"module 'vedette' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Support vector machines for tables of any length: `machine` predicts, `recovery` and `estimator` fit."""

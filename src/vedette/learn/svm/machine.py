@@ -1,0 +1,63 @@
+"""A fitted support vector machine as plain arrays. Predicting needs nothing but NumPy."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from vedette.core.arrays import Floats
+
+_CACHED_CELLS = 2**16
+# Further down, `exp` and the products after it fall into subnormal numbers, which are very slow.
+_FAINTEST = -60.0
+
+
+def kernel_sums(
+    rows: Floats, vectors: Floats, weights: Floats, gamma: float, precision: DTypeLike = np.float64
+) -> Floats:
+    """For each row x, the sum over the vectors v of weight * exp(-gamma |x - v|²)."""
+    centre = vectors.mean(axis=0)
+    x, v = (rows - centre) * np.sqrt(gamma), (vectors - centre) * np.sqrt(gamma)
+    # -|x - v|² = 2 x·v - |x|² - |v|², which two more columns turn into one matrix product.
+    left = np.column_stack([x, np.einsum("ij,ij->i", x, x), np.ones(len(x))]).astype(precision)
+    right = np.vstack([2 * v.T, -np.ones(len(v)), -np.einsum("ij,ij->i", v, v)]).astype(precision)
+    factors = weights.astype(precision)
+    sums = np.empty((len(rows), *weights.shape[1:]))
+    step = max(16, _CACHED_CELLS // len(vectors))
+    for start in range(0, len(rows), step):
+        block = left[start : start + step] @ right
+        sums[start : start + step] = np.exp(block.clip(_FAINTEST, 0, out=block), out=block) @ factors
+    return sums
+
+
+def softmax(scores: Floats) -> Floats:
+    odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+@dataclass(frozen=True)
+class Machine:
+    """One duel for each pair of classes, in the order of `itertools.combinations`, on shared vectors."""
+
+    vectors: Floats
+    weights: Floats
+    """A row per vector and a column per duel. A positive sum speaks for the later class."""
+    intercepts: Floats
+    gamma: float
+    low: Floats
+    high: Floats
+    """The range of the training rows."""
+
+    def scores(self, rows: Floats) -> Floats:
+        """Each class's margin in its worst duel. Only a class that wins all of its duels scores above 0."""
+        # Far from every vector only the intercept is left, which could call extreme heat normal.
+        inside = rows.clip(self.low, self.high)
+        margins = kernel_sums(inside, self.vectors, self.weights, self.gamma) + self.intercepts
+        classes = int(np.sqrt(2 * len(self.intercepts))) + 1
+        scores = np.full((classes, len(rows)), np.inf)
+        for margin, (earlier, later) in zip(margins.T, combinations(range(classes), 2), strict=True):
+            np.minimum(scores[earlier], -margin, out=scores[earlier])
+            np.minimum(scores[later], margin, out=scores[later])
+        return scores.T
