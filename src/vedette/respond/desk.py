@@ -159,7 +159,7 @@ class Desk:
         waiting = {
             member.alert
             for _, member, hold in held
-            if _is_catching_up(hold, now_ns - last_reading(hold.series), now_ns)
+            if _is_catching_up(hold, now_ns - max(last_reading(hold.series), member.time_ns), now_ns)
         }
         busy_devices = {member.device for _, member, _ in held if member.alert in waiting}
         missed = []
