@@ -12,6 +12,7 @@ from vedette.engine.pipeline import Pipeline
 from vedette.formats.lineprotocol import LineParser
 from vedette.store import totals
 from vedette.store.ordering import by_series_and_time
+from vedette.store.outlines import outline
 
 
 def warm_up() -> None:
@@ -24,4 +25,4 @@ def warm_up() -> None:
     ruled.apply(Readings(batch, arrived_ns=SECOND))
     ruled.deadline_ns()
     Stamper().stamp(batch, len(index), SECOND)
-    totals.add_newer(np.zeros(len(index), totals.TOTAL), by_series_and_time(batch))
+    totals.add_newer(np.zeros(len(index), totals.TOTAL), outline(by_series_and_time(batch)))

@@ -70,6 +70,16 @@ class Parquet:
             [(readings, first_ns, last_ns)] = cursor.execute(query).fetchall()
         return Extent(readings, first_ns, last_ns) if readings else Extent.of(Batch.empty())
 
+    def holding(self, paths: Sequence[Path], series: int) -> set[Path]:
+        """The files that have a reading of the series."""
+        if not paths:
+            return set()
+        with self.cursor() as cursor:
+            rows = cursor.execute(
+                f"SELECT DISTINCT file_index FROM {_files(paths)} WHERE series = {series:d}"
+            )
+            return {paths[index] for (index,) in rows.fetchall()}
+
     def series_of_new(self, batch: Batch, paths: Sequence[Path], selection: Selection, others: Batch) -> Ints:
         """The series of each distinct reading of `batch` that is neither in the files nor among `others`."""
         with self.cursor(batch=batch, others=others) as cursor:
@@ -95,11 +105,15 @@ class Parquet:
 
 def scan_query(paths: Sequence[Path], selection: Selection) -> str:
     """Series are only bounded: that lets DuckDB skip row groups, where a join could shuffle the rows."""
-    files = ", ".join(str(duckdb.ConstantExpression(glob.escape(str(path)))) for path in paths)
     query = (
-        f"SELECT series, time_ns, value FROM read_parquet([{files}], hive_partitioning = false) "
+        f"SELECT series, time_ns, value FROM {_files(paths)} "
         f"WHERE time_ns BETWEEN {selection.start_ns:d} AND {selection.end_ns:d}"
     )
     if selection.series is None:
         return query
     return f"{query} AND series BETWEEN {selection.series.min():d} AND {selection.series.max():d}"
+
+
+def _files(paths: Sequence[Path]) -> str:
+    files = ", ".join(str(duckdb.ConstantExpression(glob.escape(str(path)))) for path in paths)
+    return f"read_parquet([{files}], hive_partitioning = false)"

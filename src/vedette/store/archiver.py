@@ -10,6 +10,7 @@ from vedette.store import journal, schema, segments
 from vedette.store.database import Database
 from vedette.store.history import CONSUMER, History
 from vedette.store.ordering import by_series_and_time
+from vedette.store.outlines import outline_of_fast, outline_path
 from vedette.store.segments import Segment
 
 FLUSH_READINGS = 1 << 21
@@ -71,6 +72,8 @@ class Archiver:
             segments.put_segment(connection, segment, retired_ns=now_ns)
         view = self._history.view
         view.parquet.write(view.folder / segment.name, readings)
+        if outline := outline_of_fast(readings):
+            view.parquet.write(outline_path(view.folder / segment.name), outline)
         return segment
 
     def _sweep(self, now_ns: int) -> None:
@@ -78,7 +81,7 @@ class Archiver:
             names = segments.retired_before(connection, now_ns - GRACE)
         if names:
             for name in names:
-                for path in self._history.view.folder.glob(f"{name}*"):  # and any draft of it
+                for path in self._history.view.folder.glob(f"{name}*"):  # and its outline, and drafts
                     path.unlink()
             with self._database.write() as connection:
                 segments.forget_segments(connection, names)
