@@ -12,6 +12,7 @@ BENCHMARKS = [
     "server",
     "mqtt",
     "alerts",
+    "dashboard",
     "rules",
     "detection",
     "verdicts",

@@ -49,6 +49,21 @@ def signed_in(browser, server, role="admin", width=DESK, theme="light", **option
         yield Tab(context.new_page())
 
 
+def report(server, device, metric, values, every_s=60, ago_s=0, unit=""):
+    """Readings that end `ago_s` before now, and have been scored."""
+    end_s = time.time() - ago_s
+    items = [
+        {"device": device, "metric": metric, "unit": unit, "value": value, "time": end_s - back * every_s}
+        for back, value in enumerate(reversed([float(value) for value in values]))
+    ]
+    server.http.post("/api/readings", json=items[::-1]).raise_for_status()
+    server.settle()
+
+
+def configure(server, section, key, **entry):
+    server.http.put(f"/api/settings/{section}/{key}", json=entry).raise_for_status()
+
+
 def _link(server, role):
     with catalog(server.folder) as database:
         return Tokens(database).create(Grant(Role(role), name=role.title()), time.time_ns(), "link")[1]

@@ -16,7 +16,7 @@ def test_a_fault_unfolds_on_the_live_page_within_a_minute(tmp_path, browser):
         expect(page.get_by_role("heading", name="This computer")).to_be_visible()
         server.http.post("/api/readings", json=[{"device": "<img src=x>", "metric": "m", "value": 1}])
         expect(page.get_by_role("heading", name="<img src=x>")).to_be_visible()
-        expect(page.locator(".open").get_by_text("Simulated freezer temperature").first).to_be_visible(
+        expect(page.locator("#attention").get_by_text("Simulated freezer temperature").first).to_be_visible(
             timeout=60_000
         )
         assert errors == []

@@ -13,7 +13,7 @@ def trace(figure, name):
 
 
 def titles(figure):
-    return [note.text.split("</b>")[0].removeprefix("<b>") for note in figure.layout.annotations]
+    return [note.text.split(", in ")[0] for note in figure.layout.annotations]
 
 
 def test_a_plot_shows_alerts_stretches_and_gaps_in_local_time():

@@ -1,8 +1,11 @@
-"""Panels as a Plotly figure, in plain dicts and lists. Its colours suit a light and a dark ground."""
+"""Panels as a Plotly figure, in plain dicts and lists. Its colours suit a light and a dark ground.
+
+Labels use no tag but `<br>`: Plotly makes the others into inline styles, which the pages' policy forbids.
+"""
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -17,6 +20,7 @@ COLOURS = {
     "band": "rgba(46, 184, 156, 0.32)",
     "held": "rgba(232, 89, 60, 0.17)",
     "alert": "#e0452b",
+    "limit": "#c98413",
     "learning": "rgba(128, 136, 148, 0.13)",
     "grid": "rgba(128, 136, 148, 0.2)",
     "text": "#737b87",
@@ -26,6 +30,7 @@ _GRID = {"gridcolor": COLOURS["grid"], "zeroline": False}
 _X_AXIS = {**_GRID, "tickangle": 0}
 _Y_AXIS = {**_GRID, "fixedrange": True, "automargin": True, "nticks": 6, "ticklabelstandoff": 6}
 _MOST_STRETCHES = 1000
+_LIMIT_REACH = 4
 # Plotly reads tags and entities in every label, TeX between dollar signs, and %{...} in templates.
 _ENTITIES = str.maketrans({character: f"&#{ord(character)};" for character in "&<>$%"})
 
@@ -64,6 +69,7 @@ def figure(panels: Sequence[Panel], timeline: Timeline, titled: bool = True) -> 
             {"type": "path", "layer": "below", "xref": x, "yref": f"{y} domain", **shape}
             for shape in _shades(panel, timeline)
         ]
+        layout["shapes"] += [{"xref": f"{x} domain", "yref": y, **line} for line in _limit_lines(panel)]
         if titled:
             layout["annotations"].append(_title(panel, y))
     return {"data": data, "layout": layout}
@@ -72,7 +78,7 @@ def figure(panels: Sequence[Panel], timeline: Timeline, titled: bool = True) -> 
 def _traces(panel: Panel, timeline: Timeline) -> Iterator[Spec]:
     x, y = timeline.place(panel.times_ns), panel.values.tolist()
     yield {
-        **_band(panel, x),
+        **band(panel, x),
         "name": "expected",
         "mode": "lines",
         "fill": "toself",
@@ -81,7 +87,7 @@ def _traces(panel: Panel, timeline: Timeline) -> Iterator[Spec]:
         "hoverinfo": "skip",
     }
 
-    hover = f"<b>%{{y:,.7~g}} {as_label(panel.series.unit)}</b><br>%{{x}}<extra></extra>"
+    hover = f"%{{y:,.7~g}} {as_label(panel.series.unit)}<br>%{{x}}<extra></extra>"
     runs = list(pairwise([0, *np.flatnonzero(panel.after_gap).tolist(), len(x)]))
     yield {
         "x": _joined([x[start:end] for start, end in runs]),
@@ -111,7 +117,7 @@ def _traces(panel: Panel, timeline: Timeline) -> Iterator[Spec]:
         "cliponaxis": False,
         "hoverinfo": "text",
         "hovertext": [
-            f"<b>{timeline.name(finding.time_ns)}</b><br>"
+            f"{timeline.name(finding.time_ns)}<br>"
             + "<br>".join(map(as_label, textwrap.wrap(finding.summary, 36)))
             for finding in findings
         ],
@@ -121,11 +127,11 @@ def _traces(panel: Panel, timeline: Timeline) -> Iterator[Spec]:
     yield {**alerts, "name": "alert cores", "marker": {"size": 6, "opacity": 0}}
 
 
-def _band(panel: Panel, x: list[Any]) -> Spec:
+def band(panel: Panel, x: list[Any]) -> Spec:
     """An outline for each unbroken run. Filling between two lines would paint across the gaps."""
     known = np.isfinite(panel.low) & np.isfinite(panel.high)
     breaks = np.flatnonzero(panel.after_gap[1:] | (known[1:] != known[:-1])) + 1
-    runs = [slice(start, end) for start, end in pairwise([0, *breaks.tolist(), len(x)]) if known[start]]
+    runs = [run for run in starmap(slice, pairwise([0, *breaks.tolist(), len(x)])) if known[run].any()]
     # By way of text, so that a 32-bit 0.1 doesn't grow to 17 digits.
     low, high = (edge.astype(str).astype(float).tolist() for edge in (panel.low, panel.high))
     return {
@@ -140,7 +146,7 @@ def _joined(runs: list[list[Any]]) -> list[Any]:
 
 
 def _shades(panel: Panel, timeline: Timeline) -> Iterator[Spec]:
-    if panel.learned_ns > panel.times_ns[0]:
+    if len(panel.times_ns) and panel.learned_ns > panel.times_ns[0]:
         path = _columns(timeline.place([panel.times_ns[0], panel.learned_ns]))
         yield {"name": "learning", "path": path, "fillcolor": COLOURS["learning"], "line": {"width": 0}}
     if len(panel.held_ns):
@@ -154,6 +160,27 @@ def _shades(panel: Panel, timeline: Timeline) -> Iterator[Spec]:
         yield {"name": "held", "path": path, "fillcolor": COLOURS["held"], "line": outline}
 
 
+def _limit_lines(panel: Panel) -> Iterator[Spec]:
+    """A limit far from the readings is left out, since making room for it would flatten them."""
+    if not len(panel.values):
+        return
+    lowest, highest = panel.values.min(), panel.values.max()
+    reach = _LIMIT_REACH * (highest - lowest) or np.inf
+    for name, level in panel.limits:
+        if lowest - reach <= level <= highest + reach:
+            side = "top" if level >= (lowest + highest) / 2 else "bottom"
+            yield {
+                "type": "line",
+                "name": "limit",
+                "x0": 0,
+                "x1": 1,
+                "y0": level,
+                "y1": level,
+                "line": {"color": COLOURS["limit"], "width": 1.5, "dash": "dash"},
+                "label": {"text": as_label(name), "textposition": "start", "yanchor": side},
+            }
+
+
 def _columns(edges: list[Any]) -> str:
     """An SVG path of full-height rectangles. In one, Plotly wants an underscore between date and time."""
     sides = [str(edge).replace("T", "_") for edge in edges]
@@ -163,10 +190,10 @@ def _columns(edges: list[Any]) -> str:
 
 
 def _title(panel: Panel, axis: str) -> Spec:
-    unit = f"  {as_label(panel.series.unit)}" if panel.series.unit else ""
+    unit = f", in {as_label(panel.series.unit)}" if panel.series.unit else ""
     return {
-        "text": f"<b>{as_label(panel.series.name)}</b>{unit}",
-        "font": {"size": 14},
+        "text": f"{as_label(panel.series.name)}{unit}",
+        "font": {"size": 14, "weight": 600},
         "showarrow": False,
         "xref": "paper",
         "x": 0,

@@ -42,6 +42,13 @@ class Panel:
     """Nothing was judged before this."""
     marks: Sequence[Mark]
     thinned: bool
+    limits: Sequence[tuple[str, float]] = ()
+    """Lines to draw, each with its label."""
+
+    @classmethod
+    def empty(cls, series: Series) -> Self:
+        times_ns, edge = np.zeros(0, np.int64), np.zeros(0, np.float32)
+        return cls(series, times_ns, np.zeros(0), edge, edge, times_ns > 0, times_ns, 0, (), thinned=False)
 
     @classmethod
     def of(

@@ -110,6 +110,11 @@ class Silence(Watcher):
         """The time of the series' newest reading."""
         return int(self._paces.array["last_ns"][series]) if series < len(self._paces) else EARLIEST
 
+    def timeouts_ns(self) -> Floats:
+        """By series id, how long a pause is too long. Infinite where that is not known."""
+        paces = self._paces.array
+        return np.asarray(paces["timeout"] + 2 * paces["buffering"])
+
     def deadline_ns(self) -> int | None:
         due_ns = int(self._paces.array["due_ns"].min(initial=LATEST))
         return None if due_ns == LATEST else due_ns

@@ -69,7 +69,11 @@ class Pipeline:
 
     def last_ns(self, series: int) -> int:
         """The time of the newest reading of the series that has been scored."""
-        return next(watcher for watcher in self._watchers if isinstance(watcher, Silence)).last_ns(series)
+        return self.silence.last_ns(series)
+
+    @property
+    def silence(self) -> Silence:
+        return next(watcher for watcher in self._watchers if isinstance(watcher, Silence))
 
     def progress(self, series: int) -> float:
         """How far the series is with learning, from 0 to 1."""

@@ -68,6 +68,27 @@ class AlertLog:
     def of_incident(self, id_: str) -> list[Alert]:
         return self._select(sa.select(schema.alerts).where(_row.incident == id_).order_by(_row.time_ns))
 
+    def of_series(self, series: Sequence[int], start_ns: int, end_ns: int, limit: int) -> list[Alert]:
+        """The newest of those that held at some time in the period."""
+        held = (_row.time_ns <= end_ns) & (_row.ended_ns.is_(None) | (_row.ended_ns >= start_ns))
+        query = sa.select(schema.alerts).where(_row.series.in_(series), held)
+        return self._select(query.order_by(_row.time_ns.desc()).limit(limit))
+
+    def alike(self, alert: Alert, limit: int) -> list[Alert]:
+        """The latest of the same kind on the same series, from earlier incidents."""
+        query = sa.select(schema.alerts).where(
+            _row.series == alert.finding.series,
+            _row.time_ns < alert.finding.time_ns,
+            _row.incident != alert.incident,
+            sa.func.json_extract(_row.finding, "$.kind") == alert.kind,
+        )
+        return self._select(query.order_by(_row.time_ns.desc()).limit(limit))
+
+    def troubled_series(self) -> set[int]:
+        """Those with an open alert."""
+        with self._database.read() as connection:
+            return set(connection.scalars(sa.select(_row.series).where(_open(True))))
+
     def get(self, id_: str) -> Alert | None:
         return next(iter(self._select(sa.select(schema.alerts).where(_row.id == id_))), None)
 

@@ -1,6 +1,6 @@
 """Stored incidents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -44,11 +44,31 @@ class Incidents:
         """Those that are open, held or shelved, newest first."""
         return self._select(sa.select(_row.incident).where(_row.active).order_by(_row.opened_ns.desc()))
 
+    def missed(self, since_ns: int) -> list[Incident]:
+        """Those that have ended since then without anyone acknowledging them, newest first. No imports."""
+        ended = sa.select(schema.alerts.c.incident).where(schema.alerts.c.ended_ns >= since_ns)
+        query = sa.select(_row.incident).where(
+            _row.id.in_(ended),
+            ~_row.active,
+            *(sa.func.json_extract(_row.incident, f"$.{flag}") == 0 for flag in ("acknowledged", "imported")),
+        )
+        return self._select(query.order_by(_row.opened_ns.desc()))
+
     def search(
-        self, limit: int, offset: int = 0, text: str = "", start_ns: int = EARLIEST, end_ns: int = LATEST
+        self,
+        limit: int,
+        offset: int = 0,
+        text: str = "",
+        start_ns: int = EARLIEST,
+        end_ns: int = LATEST,
+        series: Sequence[int] | None = None,
     ) -> tuple[list[Incident], int]:
         """A page of those that opened in the period and have an alert with that text, and how many do."""
         wanted: sa.ColumnElement[bool] = _row.opened_ns.between(start_ns, end_ns)
+        if series is not None:
+            wanted &= _row.id.in_(
+                sa.select(schema.alerts.c.incident).where(schema.alerts.c.series.in_(series))
+            )
         if text:
             alerts = schema.alerts.c
             words = [

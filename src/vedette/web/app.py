@@ -36,6 +36,8 @@ from vedette.web.channels import Channels
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
 from vedette.web.pages.assets import static_files
+from vedette.web.pages.sparklines import Sparklines
+from vedette.web.pages.survey import Surveyor
 from vedette.web.replies import json_reply
 
 HEADERS = [*influx.HEADERS, ("X-Content-Type-Options", "nosniff")]
@@ -54,6 +56,7 @@ def create_app(
         stopping,
     )
     api.state.attempts = Attempts()
+    api.state.surveyor, api.state.sparklines = Surveyor(site), Sparklines(site.store.history)
     api.state.settings, api.state.links = editor, links
     api.state.channels = Channels(site.store)
     for routes in (

@@ -1,11 +1,19 @@
 """Stylesheets and scripts."""
 
+import gzip
+import re
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import Response
+from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.gzip import GZipMiddleware
+
+from vedette.web.access import needs
+
+router = APIRouter(dependencies=[needs("view")])
 
 
 class _Revalidated(StaticFiles):
@@ -18,3 +26,30 @@ class _Revalidated(StaticFiles):
 
 
 static_files = GZipMiddleware(_Revalidated(directory=Path(__file__).parents[1] / "static"))
+
+
+@router.get("/plotly.js")
+def plotly_script(request: Request) -> Response:
+    """Pages ask for it with its version in the query, so a browser may keep it for good."""
+    headers = {"Cache-Control": "private, max-age=31536000, immutable", "Vary": "Accept-Encoding"}
+    if "gzip" not in request.headers.get("accept-encoding", ""):
+        return Response(gzip.decompress(_plotly()), 200, headers, "text/javascript")
+    return Response(_plotly(), 200, {**headers, "Content-Encoding": "gzip"}, "text/javascript")
+
+
+@cache
+def plotly_address() -> str:
+    return f"/plotly.js?v={version('plotly')}"
+
+
+@cache
+def _plotly() -> bytes:
+    from plotly.offline import get_plotlyjs
+
+    # On loading, it adds an inline stylesheet for maps, which the policy forbids, unless that id is taken.
+    script = get_plotlyjs()
+    taken = re.findall(r'getElementById\("([0-9a-f]{64})"\)', script)
+    claims = [
+        f'document.head.appendChild(document.createElement("template")).id = "{id_}";\n' for id_ in taken
+    ]
+    return gzip.compress("".join([*claims, script]).encode(), 5)

@@ -15,6 +15,7 @@ from vedette.core.access import Grant, Permission
 from vedette.engine.site import Site
 from vedette.web.access import needs
 from vedette.web.errors import explain
+from vedette.web.pages.assets import plotly_address
 from vedette.web.pages.clock import Clock
 
 # Plotly makes an empty style element, and fills it by script. This is the hash of nothing.
@@ -40,7 +41,7 @@ templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.globals.update(words=words, link=link)
+templates.globals.update(words=words, link=link, plotly_address=plotly_address)
 
 
 def signed_in(permission: Permission = "view") -> Any:

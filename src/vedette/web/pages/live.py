@@ -20,7 +20,7 @@ async def live(request: Request, site: ThisSite) -> Response:
     """An empty server-sent event whenever something has been scored, and at least every three seconds."""
 
     async def events() -> AsyncIterator[bytes]:
-        told, looks = site.runner.position, 0
+        told, looks = None, 0  # Something may have come since the page was made.
         while not request.app.state.stopping():
             await asyncio.sleep(LOOK_EVERY_S)
             looks += 1

@@ -1,61 +1,94 @@
-"""The live page."""
+"""The first page: whether all is well and, if not, what, where and since when."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Literal
 
 import numpy as np
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
-from vedette.core.alert import Alert
-from vedette.core.series import Series
-from vedette.core.times import to_datetime
+from vedette.core.findings import rank
+from vedette.core.incident import Incident
+from vedette.core.series import SeriesIndex
+from vedette.core.times import DAY
 from vedette.engine.site import Site
 from vedette.web.access import ThisSite
 from vedette.web.pages.frame import page, signed_in
+from vedette.web.pages.gauges import Moment
+from vedette.web.pages.protection import gaps
+from vedette.web.pages.survey import Device, Survey
 
-SERIES_SHOWN = 300
-ALERTS_SHOWN = 20
-
+DEVICES_PER_PAGE = 24
+SERIES_PER_DEVICE = 5
+INCIDENTS_SHOWN = 6
+MISSED_FOR = DAY
+"""How long an incident stays in view if it ended before anyone acknowledged it."""
 
 router = APIRouter()
 
 
-@dataclass
-class _Latest:
-    series: Series
-    time_ns: int
-    value: float
-    progress: float
-    alert: Alert | None
-
-
 @router.get("/", dependencies=[signed_in()])
-def overview(request: Request, site: ThisSite) -> Response:
-    return page(request, "overview.html", to_datetime=to_datetime, **_now(site))
-
-
-def _now(site: Site) -> dict[str, Any]:
-    store = site.store
-    open_alerts = store.alerts.newest(SERIES_SHOWN, only_open=True)
-    alert_of = {alert.finding.series: alert for alert in reversed(open_alerts)}
-    _, totals = store.history.counted()
-    reporting = np.flatnonzero(totals["count"])
-    devices = defaultdict(list)
-    for id_ in list(dict.fromkeys([*alert_of, *reporting[:SERIES_SHOWN].tolist()]))[:SERIES_SHOWN]:
-        _, time_ns, value = totals[id_].tolist()
-        latest = _Latest(
-            store.series[id_], time_ns, value, site.runner.pipeline.progress(id_), alert_of.get(id_)
-        )
-        devices[latest.series.device].append(latest)
-    return {
-        "now_ns": site.clock(),
-        "zone": site.zone,
-        "open_count": store.alerts.count(only_open=True),
-        "open_alerts": open_alerts[:ALERTS_SHOWN],
-        "past_alerts": [alert for alert in store.alerts.newest(ALERTS_SHOWN) if alert.ended_ns is not None],
-        "devices": devices,
-        "series_count": len(reporting),
-        "hidden": max(0, len(reporting) - SERIES_SHOWN),
-        "rejects": list(site.intake.rejects.by_source().items())[:ALERTS_SHOWN],
+def overview(
+    request: Request,
+    site: ThisSite,
+    q: Annotated[str, Query(max_length=200)] = "",
+    place: str = "",
+    show: Literal["", "alerts", "learning", "stale"] = "",
+    number: Annotated[int, Query(alias="page", ge=1)] = 1,
+) -> Response:
+    survey: Survey = request.app.state.surveyor.current()
+    now = Moment.now(site)
+    kinds = {
+        "": np.ones(len(survey.devices), np.bool_),
+        "alerts": survey.devices_with(now.alerted),
+        "learning": survey.learning,
+        "stale": survey.devices_with(now.stale),
     }
+    terms = q.casefold().split()
+    found = [
+        (device, ids)
+        for device, is_of_kind in zip(survey.devices, kinds[show].tolist(), strict=True)
+        if is_of_kind and place in ("", device.place) and (ids := _matching(device, terms, site.store.series))
+    ]
+    pages = max(1, -(-len(found) // DEVICES_PER_PAGE))
+    number = min(number, pages)
+    cards = [
+        (device, sorted(ids, key=lambda id_: not now.alerted[id_])[:SERIES_PER_DEVICE])
+        for device, ids in found[(number - 1) * DEVICES_PER_PAGE : number * DEVICES_PER_PAGE]
+    ]
+    return page(
+        request,
+        "overview.html",
+        survey=survey,
+        incidents=_open_incidents(site),
+        missed=site.store.incidents.missed(site.clock() - MISSED_FOR),
+        most_incidents=INCIDENTS_SHOWN,
+        gaps=list(gaps(site, survey, stale=~survey.devices_with(~now.stale))),
+        rejected=site.intake.rejects.total,
+        is_paused=site.responder.is_paused,
+        places=list(dict.fromkeys(device.place for device in survey.devices if device.place)),
+        counts={kind: int(flags.sum()) for kind, flags in kinds.items()},
+        filters={"q": q, "place": place, "show": show},
+        cards=cards,
+        gauges=now.gauges(request, [id_ for _, ids in cards for id_ in ids]),
+        number=number,
+        pages=pages,
+    )
+
+
+@router.get("/rejects", dependencies=[signed_in()])
+def rejects(request: Request, site: ThisSite) -> Response:
+    return page(request, "rejects.html", tallies=site.intake.rejects.by_source())
+
+
+def _open_incidents(site: Site) -> list[Incident]:
+    """Those that nobody has answered first, and among them the worst."""
+    still_open = [incident for incident in site.store.incidents.active() if incident.closed_ns is None]
+    return sorted(still_open, key=lambda incident: (incident.state != "open", -rank(incident.lead.severity)))
+
+
+def _matching(device: Device, terms: list[str], index: SeriesIndex) -> list[int]:
+    """The series that, with their device and place, have every term in their names."""
+    own = f"{device.name} {device.title} {device.place}".casefold() if terms else ""
+    if not (rest := [term for term in terms if term not in own]):
+        return device.series
+    names = ((id_, f"{index[id_].metric} {index[id_].name}".casefold()) for id_ in device.series)
+    return [id_ for id_, name in names if all(term in name for term in rest)]

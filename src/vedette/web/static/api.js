@@ -49,7 +49,7 @@ export async function perform(element, body) {
   try {
     const detail = await api(method, path, body);
     if (complaint) complaint.textContent = "";
-    element.closest("dialog")?.close();
+    if (element.closest("dialog")) for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
     element.closest("details.menu")?.removeAttribute("open");
     if ("reset" in element.dataset) element.reset();
     element.dispatchEvent(new CustomEvent("done", { detail, bubbles: true }));

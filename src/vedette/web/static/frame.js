@@ -26,4 +26,10 @@ document.addEventListener("click", ({ target }) => {
   if (button?.id === "theme") switchTheme();
 });
 
+for (const part of document.querySelectorAll("[data-load]")) {
+  fetch(part.dataset.load)
+    .then((reply) => (reply.ok ? reply.text() : Promise.reject()))
+    .then((html) => (part.innerHTML = html), () => (part.textContent = "This part can't be loaded."));
+}
+
 if (document.querySelector("[data-live]")) follow();

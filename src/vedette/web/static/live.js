@@ -26,7 +26,7 @@ export async function refresh() {
 // In place, so that the focus, a selection, typed text and a screen reader's position all survive.
 function patch(node, twin) {
   if (node.nodeName !== twin.nodeName || node.id !== twin.id) return node.replaceWith(twin);
-  if (node.isEqualNode(twin)) return;
+  if (node.isEqualNode(twin) || node.hasAttribute?.("data-keep")) return;
   if (!(node instanceof Element)) return void (node.data = twin.data);
   for (const name of new Set([...node.getAttributeNames(), ...twin.getAttributeNames()])) {
     if (name === "open" || name === "aria-busy") continue;

@@ -1,0 +1,155 @@
+"""What a chart on a page asks for: its figure, its learned band and its readings as a file."""
+
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
+
+from vedette.charts.figures import band, figure
+from vedette.charts.panels import Panel
+from vedette.charts.timelines import LocalTime
+from vedette.core import words
+from vedette.core.errors import InputError, NotFoundError
+from vedette.core.times import DAY, SECOND, parse_bound, parse_duration, to_seconds
+from vedette.detect.rules.matching import Matcher
+from vedette.detect.rules.review import limits_for
+from vedette.engine.hindsight import look_back
+from vedette.engine.site import Site
+from vedette.formats.export import export
+from vedette.formats.parquet import Selection
+from vedette.store.thinning import thinned
+from vedette.web.access import ThisSite, needs
+from vedette.web.pages.frame import packed
+
+MOST_PANELS = 8
+MOST_ALERTS = 300
+POINTS = 2000
+# Wide enough for any reading, and far enough from the ends of int64 for sums of times.
+FIRST_NS, LAST_NS = -36_500 * DAY, 65_000 * DAY
+
+router = APIRouter(dependencies=[needs("view")])
+
+looking_back = threading.Lock()
+"""One replay at a time, so that however many pages are open, a core is left for the readings."""
+
+
+@dataclass(frozen=True)
+class Window:
+    series: list[int]
+    start_ns: int
+    end_ns: int
+
+    def of(self, *series: int) -> Selection:
+        return Selection(np.array(series, np.int32), self.start_ns, self.end_ns)
+
+
+def known_series(site: Site, id_: int) -> int:
+    if not 0 <= id_ < len(site.store.series):
+        raise NotFoundError(f"There is no series {id_}.")
+    return id_
+
+
+def _window(
+    site: ThisSite,
+    series: Annotated[list[int], Query(max_length=2000)],
+    span: Annotated[str, Query(description='Up to now, like "24h". Unless `start` is given.')] = "24h",
+    start: str | None = None,
+    end: str | None = None,
+) -> Window:
+    end_ns = min(parse_bound(end, site.zone, site.clock()), LAST_NS)
+    start_ns = max(parse_bound(start, site.zone, end_ns - parse_duration(span)), FIRST_NS)
+    if end_ns <= start_ns:
+        raise InputError("The period must end after it starts.")
+    return Window([known_series(site, id_) for id_ in series], start_ns, end_ns)
+
+
+Asked = Annotated[Window, Depends(_window)]
+
+
+@router.get("/chart")
+def chart(request: Request, site: ThisSite, window: Asked) -> Response:
+    """A Plotly figure with a row per series, and the same in words."""
+    timeline, matcher = LocalTime(site.zone), Matcher(site.settings.detect)
+    panels = [_panel(site, window, id_, matcher) for id_ in window.series[:MOST_PANELS]]
+    reply = {
+        **figure(panels, timeline, titled=len(panels) > 1),
+        "start": to_seconds(window.start_ns),
+        "end": to_seconds(window.end_ns),
+        "now": to_seconds(site.clock()),
+        "range": timeline.place([window.start_ns, window.end_ns]),
+        "period": f"{timeline.name(window.start_ns)} to {timeline.name(window.end_ns)}",
+        "words": " ".join(map(_in_words, panels)),
+        "empty": not any(len(panel.values) for panel in panels),
+    }
+    return _reply(request, reply)
+
+
+@router.get("/chart/band")
+def chart_band(request: Request, site: ThisSite, window: Asked) -> Response:
+    """Per series, the outline of the range that was expected; or null, if the period is too long for that."""
+    timeline, bands = LocalTime(site.zone), list[dict[str, Any] | None]()
+    for id_ in window.series[:MOST_PANELS]:
+        with looking_back:
+            seen = look_back(site.store, site.settings.detect, id_, window.start_ns, window.end_ns)
+        if seen is None or not len(seen.batch):
+            bands.append(None if seen is None else {"x": [], "y": []})
+            continue
+        panel = Panel.of(
+            site.store.series[id_], seen.batch.times_ns, seen.batch.values, seen.trace, (), POINTS // 4
+        )
+        bands.append(band(panel, timeline.place(panel.times_ns)))
+    return _reply(request, bands)
+
+
+@router.get("/chart/readings.csv")
+def chart_readings(site: ThisSite, window: Asked) -> Response:
+    """Every reading in the period, as `vedette export` writes them."""
+    folder = TemporaryDirectory(prefix="vedette-export-")
+    path = Path(folder.name, "readings.csv")
+    export(path, list(site.store.series), site.store.history.view.read(window.of(*window.series)))
+    return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
+
+
+def _panel(site: Site, window: Window, id_: int, matcher: Matcher) -> Panel:
+    series, batch = site.store.series[id_], thinned(site.store.history.view, window.of(id_), POINTS)
+    if not len(batch):
+        return Panel.empty(series)
+    alerts = site.store.alerts.of_series([id_], window.start_ns, window.end_ns, MOST_ALERTS)[::-1]
+    began = [alert.finding for alert in alerts if alert.finding.time_ns >= window.start_ns]
+    held: list[list[int]] = []
+    for alert in alerts:
+        start_ns, end_ns = alert.finding.time_ns, alert.ended_ns or max(site.clock(), alert.finding.time_ns)
+        if held and start_ns <= held[-1][1] + SECOND:
+            held[-1][1] = max(held[-1][1], end_ns)
+        else:
+            held.append([start_ns, end_ns])
+    return replace(
+        Panel.of(series, batch.times_ns, batch.values, findings=began),
+        held_ns=np.array(held, np.int64).clip(window.start_ns, window.end_ns),
+        limits=[
+            (f"{limit.rule}, {words.quantity(level, series.unit)}", level)
+            for limit in limits_for(series, matcher)
+            for level in (limit.low, limit.high)
+            if level is not None
+        ],
+    )
+
+
+def _in_words(panel: Panel) -> str:
+    name, unit = panel.series.label, panel.series.unit
+    if not len(panel.values):
+        return f"{name}: no readings."
+    lowest, highest = float(panel.values.min()), float(panel.values.max())
+    ends = (words.quantity(value, unit, highest - lowest) for value in (lowest, highest))
+    return f"{name}: from {' to '.join(ends)}, with {words.count(len(panel.marks), 'alert')}."
+
+
+def _reply(request: Request, content: Any) -> Response:
+    return packed(request, msgspec.json.encode(content), "application/json")

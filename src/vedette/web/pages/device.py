@@ -1,0 +1,61 @@
+"""One device: its series side by side, its states, and what was refused of it."""
+
+import glob
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from vedette.core.errors import NotFoundError
+from vedette.core.patterns import fits
+from vedette.store import catalog
+from vedette.web.access import ThisSite
+from vedette.web.pages.entries import own_entry
+from vedette.web.pages.frame import page, signed_in
+from vedette.web.pages.gauges import Moment
+from vedette.web.settings import Editor
+
+SERIES_PER_PAGE = 48
+SERIES_CHARTED = 4
+INCIDENTS_SHOWN = 5
+
+router = APIRouter()
+
+
+@router.get("/device", dependencies=[signed_in()])
+def device_page(
+    request: Request,
+    site: ThisSite,
+    editor: Editor,
+    name: str,
+    number: Annotated[int, Query(alias="page", ge=1)] = 1,
+) -> Response:
+    store, now = site.store, Moment.now(site)
+    ids, states = store.series.of_device(name), catalog.latest_states(store.database, name)
+    if not ids and not states:
+        raise NotFoundError(f'No device called "{name}" has reported.')
+    reporting, settings = now.reporting(ids), site.settings.of_device(name)
+    pages = max(1, -(-len(reporting) // SERIES_PER_PAGE))
+    number = min(number, pages)
+    shown = reporting[(number - 1) * SERIES_PER_PAGE : number * SERIES_PER_PAGE]
+    return page(
+        request,
+        "device.html",
+        name=name,
+        pattern=glob.escape(name),
+        title=(store.series[ids[0]].device_title if ids else settings.name) or name,
+        settings=settings,
+        entry=own_entry(editor, "device", device=name),
+        gauges=list(now.gauges(request, shown).values()),
+        charted=shown[:SERIES_CHARTED],
+        number=number,
+        pages=pages,
+        states=states,
+        rejects=site.intake.rejects.by_source().get(name),
+        incidents=store.incidents.search(INCIDENTS_SHOWN, series=ids[:2000])[0],
+        pauses=[
+            pause
+            for pause in site.responder.pauses()
+            if fits(name, pause.device) and fits(settings.place or "", pause.place)
+        ],
+        is_paused=site.responder.is_paused,
+    )

@@ -1,0 +1,77 @@
+"""A series as it is right now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from fastapi import Request
+
+from vedette.core.arrays import Flags, Structs
+from vedette.core.series import Series
+from vedette.core.times import DAY, MINUTE
+from vedette.engine.site import Site
+from vedette.web.pages.sparklines import Sparklines
+
+STALE_AT_UNKNOWN_PACE = DAY
+
+
+@dataclass(frozen=True)
+class Gauge:
+    id: int
+    series: Series
+    time_ns: int
+    value: float
+    progress: float
+    stale: bool
+    alerted: bool
+    sparkline: str
+
+    @property
+    def label(self) -> str:
+        return short_name(self.series)
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Every series at once. The arrays are by series id."""
+
+    site: Site
+    totals: Structs
+    stale: Flags
+    """Overdue by the series' own pace. Unlike a silence alert, this holds for imported series too."""
+    alerted: Flags
+
+    @classmethod
+    def now(cls, site: Site) -> "Moment":
+        _, totals = site.store.history.counted()
+        known = site.runner.pipeline.silence.timeouts_ns()[: len(totals)]
+        timeouts_ns = np.full(len(totals), float(STALE_AT_UNKNOWN_PACE))
+        timeouts_ns[: len(known)] = np.where(
+            np.isfinite(known), np.maximum(known, MINUTE), STALE_AT_UNKNOWN_PACE
+        )
+        stale = (totals["count"] > 0) & (totals["last_ns"] < site.clock() - timeouts_ns)
+        return cls(
+            site, totals, stale, np.isin(np.arange(len(totals)), list(site.store.alerts.troubled_series()))
+        )
+
+    def reporting(self, ids: Sequence[int]) -> list[int]:
+        return [id_ for id_ in ids if id_ < len(self.totals) and self.totals["count"][id_]]
+
+    def gauges(self, request: Request, ids: Sequence[int]) -> dict[int, Gauge]:
+        """Of the series that have a reading."""
+        sparklines: Sparklines = request.app.state.sparklines
+        latest = {id_: self.totals[id_].tolist() for id_ in self.reporting(ids)}
+        lines, progress = sparklines.of(latest), self.site.runner.pipeline.progress
+        return {
+            id_: Gauge(
+                *(id_, self.site.store.series[id_], time_ns, value, progress(id_)),
+                *(bool(self.stale[id_]), bool(self.alerted[id_]), lines.get(id_, "")),
+            )
+            for id_, (_, time_ns, value) in latest.items()
+        }
+
+
+def short_name(series: Series) -> str:
+    """Its name where the device goes without saying."""
+    name = series.title or series.metric
+    return f"{name} ({', '.join(map('='.join, series.tags))})" if series.tags else name

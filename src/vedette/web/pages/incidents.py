@@ -1,0 +1,116 @@
+"""The history of incidents, and the page of one."""
+
+from datetime import date, datetime, time
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from vedette.core.errors import InputError
+from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, from_datetime, to_seconds
+from vedette.engine.coincidences import moves_around
+from vedette.engine.site import Site
+from vedette.web.access import ThisSite
+from vedette.web.pages.frame import page, signed_in
+from vedette.web.pages.survey import Survey
+
+PER_PAGE = 30
+ALERTS_SHOWN = 30
+SERIES_CHARTED = 3
+LOOK_ALIKES = 5
+CANDIDATES, MOVES_SHOWN = 40, 6
+LEAD_UP = 3 * HOUR
+
+router = APIRouter(prefix="/incidents", dependencies=[signed_in()])
+
+
+@router.get("")
+def history(
+    request: Request,
+    site: ThisSite,
+    q: Annotated[str, Query(max_length=200)] = "",
+    first: Annotated[str, Query(alias="from")] = "",
+    last: Annotated[str, Query(alias="to")] = "",
+    number: Annotated[int, Query(alias="page", ge=1, le=1 << 30)] = 1,
+) -> Response:
+    start_ns = _on_day(site, first, time.min) if first else EARLIEST
+    end_ns = _on_day(site, last, time.max) if last else LATEST
+    found, total = site.store.incidents.search(PER_PAGE, (number - 1) * PER_PAGE, q.strip(), start_ns, end_ns)
+    return page(
+        request,
+        "incidents.html",
+        incidents=found,
+        total=total,
+        filters={"q": q, "from": first, "to": last},
+        number=number,
+        pages=-(-total // PER_PAGE),
+        is_paused=site.responder.is_paused,
+    )
+
+
+@router.get("/{id}")
+def incident_page(request: Request, site: ThisSite, id: str) -> Response:
+    store, incident = site.store, site.responder.incident(id)
+    alerts = store.alerts.of_incident(id)
+    lead = next((alert for alert in alerts if alert.id == incident.lead.alert), None)
+    reporting = store.history.counted()[1]["count"]
+    series = dict.fromkeys([incident.lead.series, *(alert.finding.series for alert in alerts)])
+    now_ns = site.clock()
+    length_ns = (incident.closed_ns or now_ns) - incident.opened_ns
+    start_ns = incident.opened_ns - max(_lead_up_ns(site, incident.lead.series), 2 * length_ns)
+    end_ns = incident.opened_ns + length_ns + max(30 * MINUTE, length_ns // 2)
+    return page(
+        request,
+        "incident.html",
+        incident=incident,
+        lead=lead,
+        alerts=alerts[:ALERTS_SHOWN],
+        charted=[id_ for id_ in series if id_ < len(reporting) and reporting[id_]][:SERIES_CHARTED],
+        period={"start": to_seconds(start_ns)} | ({"end": to_seconds(end_ns)} if end_ns < now_ns else {}),
+        alikes=[
+            (alert, [act for act in store.activity.newest(incident=alert.incident) if act.action == "noted"])
+            for alert in (store.alerts.alike(lead, LOOK_ALIKES) if lead else [])
+        ],
+        acts=store.activity.newest(incident=id),
+        is_paused=site.responder.is_paused,
+    )
+
+
+@router.get("/{id}/moves")
+def what_else_moved(request: Request, site: ThisSite, id: str) -> Response:
+    """A part of the incident's page, which takes too long to be made with the rest."""
+    incident, index = site.responder.incident(id), site.store.series
+    survey: Survey = request.app.state.surveyor.current()
+    lead = incident.lead
+    nearest = sorted(
+        survey.devices, key=lambda device: (device.name != lead.device, device.place != lead.place)
+    )
+    own = {alert.finding.series for alert in site.store.alerts.of_incident(id)}
+    candidates = [id_ for device in nearest[:CANDIDATES] for id_ in device.series if id_ not in own][
+        :CANDIDATES
+    ]
+    moves = moves_around(site.store.history.view, candidates, incident.opened_ns) if candidates else []
+    return page(
+        request,
+        "moves.html",
+        incident=incident,
+        moves=[(move, index[move.series]) for move in moves[:MOVES_SHOWN]],
+        looked_at=len(candidates),
+        period={
+            "start": to_seconds(incident.opened_ns - LEAD_UP),
+            "end": to_seconds(incident.opened_ns + HOUR),
+        },
+    )
+
+
+def _lead_up_ns(site: Site, series: int) -> int:
+    """An hour, or as much longer as it takes a slow series to draw a line."""
+    timeouts_ns = site.runner.pipeline.silence.timeouts_ns()[series : series + 1]
+    return int(min(max(HOUR, 20 * timeouts_ns.max(initial=0)), DAY))
+
+
+def _on_day(site: Site, day: str, at: time) -> int:
+    try:
+        moment = from_datetime(datetime.combine(date.fromisoformat(day), at, site.zone))
+    except (ValueError, OverflowError) as error:
+        raise InputError(f'"{day}" is not a date. Write it like 2026-03-10.') from error
+    return min(max(moment, EARLIEST), LATEST)

@@ -1,0 +1,55 @@
+"""Green must mean protected. These are the reasons why a quiet site may not be."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from vedette.core import words
+from vedette.core.arrays import Flags
+from vedette.engine.site import Site
+from vedette.web.pages.survey import Device, Survey
+
+NAMED = 4
+
+
+class Gap(NamedTuple):
+    """A gap in the protection."""
+
+    title: str
+    text: str = ""
+    remedy: tuple[str, str] | None = None
+    """A link's label and address."""
+    devices: tuple[Device, ...] = ()
+    more: int = 0
+    """How many devices it concerns besides those named."""
+
+
+def gaps(site: Site, survey: Survey, stale: Flags) -> Iterator[Gap]:
+    """`stale` flags the devices from which nothing at all comes."""
+
+    def about(which: Flags, title: str, text: str, remedy: tuple[str, str] | None) -> Iterator[Gap]:
+        if count := int(which.sum()):
+            named = tuple(survey.devices[position] for position in np.flatnonzero(which)[:NAMED])
+            yield Gap(title.format(words.count(count, "device")), text, remedy, named, count - len(named))
+
+    if not site.is_watching:
+        yield Gap("Readings are not being checked.", "The server's log has the cause.")
+    channels, to_settings = site.settings.channels, ("Set up messages", "/settings")
+    if not channels:
+        yield Gap("Alerts reach nobody.", "They show only on this page.", to_settings)
+    else:
+        yield from about(~survey.heard, "Alerts of {} reach nobody.", "No channel covers:", to_settings)
+        if not any(one.hours is None or one.hours.covers(site.clock(), site.zone) for one in channels):
+            yield Gap("Alerts reach nobody at this hour.", "They wait until a channel's hours begin.")
+    for channel in channels:
+        if (health := site.courier.health.get(channel.key)) and health.failures:
+            yield Gap(f"Messages don't reach {channel.label}.", health.cause)
+    yield from about(stale, "No recent readings from {}:", "", ("Show", "/?show=stale"))
+    unguarded = survey.learning & ~survey.has_rule & ~stale
+    yield from about(unguarded, "Still learning, and with no limit:", "", ("Set limits", "/settings"))
+    if site.responder.pauses() or site.settings.maintenance:
+        paused = np.array([site.responder.is_paused(device.name) for device in survey.devices], np.bool_)
+        yield from about(paused, "Alerts are paused for {}:", "", None)
+    for problem in survey.rule_problems[:NAMED]:
+        yield Gap("A rule has a problem.", problem, ("Mend it", "/settings"))

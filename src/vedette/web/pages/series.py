@@ -1,0 +1,90 @@
+"""One series: its chart, its settings, and what people have to say about its past."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from vedette.core import words
+from vedette.core.times import DAY, WEEK
+from vedette.detect.rules.explain import describe
+from vedette.detect.rules.matching import Matcher
+from vedette.engine.hindsight import look_back, with_sensitivity
+from vedette.web.access import ThisSite, needs
+from vedette.web.pages.charts import MOST_PANELS, known_series, looking_back
+from vedette.web.pages.clock import Clock
+from vedette.web.pages.entries import own_entry
+from vedette.web.pages.frame import page, signed_in
+from vedette.web.pages.gauges import Moment, short_name
+from vedette.web.replies import json_reply
+from vedette.web.settings import Editor
+
+INCIDENTS_SHOWN = 5
+PREVIEWED = (30 * DAY, WEEK, DAY)
+PREVIEW_ALERTS = 5
+SUGGESTIONS = 12
+
+router = APIRouter(prefix="/series")
+
+
+@router.get("", dependencies=[needs("view")])
+def suggest(site: ThisSite, q: Annotated[str, Query(max_length=200)] = "") -> Response:
+    """A few series whose names have all these words."""
+    terms, (_, totals) = q.casefold().split(), site.store.history.counted()
+    found = []
+    for id_, (series, count) in enumerate(zip(site.store.series, totals["count"].tolist(), strict=False)):
+        if count and all(term in series.name.casefold() for term in terms):
+            found.append({"id": id_, "name": series.name})
+            if len(found) == SUGGESTIONS:
+                break
+    return json_reply(found)
+
+
+@router.get("/{id}", dependencies=[signed_in()])
+def series_page(
+    request: Request,
+    site: ThisSite,
+    editor: Editor,
+    id: int,
+    others: Annotated[list[int] | None, Query(alias="with", max_length=MOST_PANELS - 1)] = None,
+) -> Response:
+    index, now = site.store.series, Moment.now(site)
+    series = index[known_series(site, id)]
+    return page(
+        request,
+        "series.html",
+        id=id,
+        series=series,
+        label=short_name(series),
+        gauge=now.gauges(request, [id]).get(id),
+        count=int(now.totals["count"][id]) if id < len(now.totals) else 0,
+        others={other: index[known_series(site, other)] for other in others or () if other != id},
+        most_others=MOST_PANELS - 1,
+        settings=site.settings.of_series(series),
+        watch=site.settings.detect.of(series),
+        rules=[(rule, describe(rule)) for rule in Matcher(site.settings.detect).of(series)],
+        entry=own_entry(editor, "series", device=series.device, metric=series.metric),
+        incidents=site.store.incidents.search(INCIDENTS_SHOWN, series=[id])[0],
+        strikes=[strike for strike in site.store.history.view.strikes if strike.series == id],
+        is_paused=site.responder.is_paused,
+    )
+
+
+@router.get("/{id}/preview", dependencies=[needs("view")])
+def preview(site: ThisSite, id: int, sensitivity: Annotated[float, Query(ge=0, le=1)]) -> Response:
+    """The learned alerts that the series would lately have raised at this sensitivity."""
+    settings, clock = with_sensitivity(site.settings.detect, sensitivity), Clock(site.clock(), site.zone)
+    end_ns = max(site.runner.pipeline.last_ns(known_series(site, id)), 0)
+    for span_ns in PREVIEWED:
+        with looking_back:
+            seen = look_back(site.store, settings, id, end_ns - span_ns, end_ns)
+        if seen and len(seen.batch) > 1:
+            period = words.duration(int(seen.batch.times_ns[-1] - seen.batch.times_ns[0]))
+            raised = words.count(len(seen.findings), "alert") if seen.findings else "no alert"
+            latest = [
+                f"{clock.when(one.time_ns)}: {one.summary}" for one in seen.findings[::-1][:PREVIEW_ALERTS]
+            ]
+            return json_reply(
+                {"summary": f"Would have raised {raised} in {period} of readings.", "latest": latest}
+            )
+    cause = "too many readings to go through" if seen is None else "too few readings"
+    return json_reply({"summary": f"There is no preview: the series has {cause}.", "latest": []})

@@ -1,0 +1,106 @@
+"""What takes a pass over every series to know, kept for a while so that a live page stays cheap."""
+
+import re
+import threading
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from vedette.core.arrays import Flags, Ints
+from vedette.core.patterns import fits
+from vedette.detect.rules.review import review
+from vedette.engine.settings import SiteSettings
+from vedette.engine.site import Site
+
+KEPT_S = 2.0
+TIME_SHARE = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    name: str
+    title: str
+    place: str
+    series: list[int]
+    """Those that have a reading."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    settings: SiteSettings
+    reporting: int
+    devices: list[Device]
+    """By place, and then by name. The flags below are in this order."""
+    owners: Ints
+    """By series id, the position of its device, or -1."""
+    learning: Flags
+    has_rule: Flags
+    heard: Flags
+    """Whether any channel is told of the device's alerts."""
+    rule_problems: list[str]
+
+    def devices_with(self, series: Flags) -> Flags:
+        """Which devices have one of the flagged series."""
+        owners = self.owners[np.flatnonzero(series[: len(self.owners)])]
+        return np.bincount(owners[owners >= 0], minlength=len(self.devices)) > 0
+
+
+class Surveyor:
+    """Usable from any thread."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._lock = threading.Lock()
+        self._survey: Survey | None = None
+        self._expires_s = 0.0
+
+    def current(self) -> Survey:
+        """New series and new settings show at once. Only the end of learning may show late."""
+        with self._lock:
+            reporting, known = self._site.store.history.counted()[1]["count"] > 0, self._survey
+            started_s = time.monotonic()
+            if (
+                known is None
+                or known.settings is not self._site.settings
+                or known.reporting != reporting.sum()
+                or started_s > self._expires_s
+            ):
+                known = self._survey = _survey(self._site, reporting)
+                self._expires_s = started_s + max(KEPT_S, (time.monotonic() - started_s) / TIME_SHARE)
+            return known
+
+
+def _survey(site: Site, reporting: Flags) -> Survey:
+    settings, index, progress = site.settings, site.store.series, site.runner.pipeline.progress
+    members: dict[str, list[int]] = {}
+    for id_ in np.flatnonzero(reporting).tolist():
+        members.setdefault(index[id_].device, []).append(id_)
+    devices = [
+        Device(name, index[ids[0]].device_title or name, settings.of_device(name).place or "", ids)
+        for name, ids in members.items()
+    ]
+    devices.sort(key=lambda device: (not device.place, _natural(device.place), _natural(device.title)))
+    owners = np.full(len(reporting), -1)
+    for position, device in enumerate(devices):
+        owners[device.series] = position
+
+    reviews = review(settings.detect, settings.rule_sets, list(index))
+    ruled = {id_ for one in reviews for id_ in one.series}
+    scopes = {(channel.device, channel.place) for channel in settings.channels}
+    flags = [
+        (
+            any(progress(id_) < 1 for id_ in device.series),
+            not ruled.isdisjoint(device.series),
+            any(fits(device.name, name) and fits(device.place, place) for name, place in scopes),
+        )
+        for device in devices
+    ]
+    learning, has_rule, heard = np.array(flags, np.bool_).reshape(-1, 3).T
+    problems = [f"{one.rule.name}: {problem}" for one in reviews for problem in one.problems]
+    return Survey(settings, int(reporting.sum()), devices, owners, learning, has_rule, heard, problems)
+
+
+def _natural(name: str) -> str:
+    """Puts "Pump 2" before "pump 10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold())
