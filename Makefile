@@ -1,34 +1,41 @@
 PYTHON ?= python3
 BIN := .venv/bin
-READY := .venv/ready
+PIP := $(BIN)/python -m pip install --quiet --no-compile
 KERNELS := $(shell grep -rl core.kernels src --include='*.py')
 
-.PHONY: setup demo test lint bench lock
+.PHONY: setup demo test test-install lint bench lock
 
-setup: $(READY) .venv/kernels
+setup: .venv/tools .venv/kernels
 
-$(READY): requirements.lock pyproject.toml
+.venv/product: requirements.lock pyproject.toml
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Vedette needs Python 3.11 or later: make PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.lock --editable .
+	$(PIP) --constraint requirements.lock --editable .
+	touch $@
+
+.venv/tools: .venv/product
+	$(PIP) --requirement requirements.lock
 	touch $@
 
 # Numba's cache misses a change to a function that a kernel calls in another file.
-.venv/kernels: $(KERNELS) | $(READY)
+.venv/kernels: $(KERNELS) | .venv/product
 	find src -name '*.nb[ic]' -delete
 	touch $@
 
 # ThingsBoard's client brings its own paho, which would overwrite Vedette's. So the tests keep it apart.
 # It would install mmh3 by itself when imported.
-build/thingsboard: | $(READY)
-	$(BIN)/python -m pip install --quiet --target $@ tb-mqtt-client==1.13.14 mmh3
+build/thingsboard: | .venv/product
+	$(PIP) --target $@ tb-mqtt-client==1.13.14 mmh3
 
-demo: setup
+demo: .venv/product .venv/kernels
 	$(BIN)/vedette demo $(ARGS)
 
-test: setup
+test: setup build/thingsboard
 	$(BIN)/python -c 'from vedette.engine.warmup import warm_up; warm_up()'
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test-install: setup
+	$(BIN)/python -m tests.installed
 
 lint: setup
 	$(BIN)/ruff check .
