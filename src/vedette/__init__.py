@@ -10,19 +10,33 @@ if TYPE_CHECKING:
     from vedette.core.alert import Alert
     from vedette.core.errors import InputError
     from vedette.detect.sweeps import check_sweep
+    from vedette.engine.forecast import Forecast, forecast, stock_risk
     from vedette.engine.monitor import Monitor
     from vedette.engine.scan import Scan, scan
 
 __version__ = "0.1.0"
-__all__ = ["Alert", "InputError", "Monitor", "Scan", "check_sweep", "scan"]
+__all__ = [
+    "Alert",
+    "Forecast",
+    "InputError",
+    "Monitor",
+    "Scan",
+    "check_sweep",
+    "forecast",
+    "scan",
+    "stock_risk",
+]
 
 _HOMES = {
     "Alert": "vedette.core.alert",
+    "Forecast": "vedette.engine.forecast",
     "InputError": "vedette.core.errors",
     "Monitor": "vedette.engine.monitor",
     "Scan": "vedette.engine.scan",
     "check_sweep": "vedette.detect.sweeps",
+    "forecast": "vedette.engine.forecast",
     "scan": "vedette.engine.scan",
+    "stock_risk": "vedette.engine.forecast",
 }
 
 

@@ -40,13 +40,21 @@ def plot(scan: Scan, names: Sequence[str] = ()) -> Any:
 
 
 def cell_output(scan: Scan) -> str:
-    """HTML that needs no network. Plotly comes in a frame, away from the notebook's script loader."""
-    drawn = plot(scan)
+    heading = f"<p><b>{summary.headline(scan)}.</b> {html.escape(summary.overview(scan))}</p>"
+    return heading + framed(plot(scan), "Chart of the scan")
+
+
+def page(drawn: Any) -> str:
+    """A figure as HTML that needs no network."""
     chart = drawn.to_html(include_plotlyjs=True, full_html=False, config={"displayModeBar": False})
-    page = f'<!doctype html><body style="margin: 0">{chart}'.replace("&", "&amp;").replace('"', "&quot;")
+    return f'<!doctype html><meta charset="utf-8"><body style="margin: 0">{chart}'
+
+
+def framed(drawn: Any, title: str) -> str:
+    """Plotly comes in a frame, away from the notebook's script loader."""
+    source = page(drawn).replace("&", "&amp;").replace('"', "&quot;")
     return (
-        f"<p><b>{summary.headline(scan)}.</b> {html.escape(summary.overview(scan))}</p>"
-        f'<iframe title="Chart of the scan" sandbox="allow-scripts" srcdoc="{page}" '
+        f'<iframe title="{title}" sandbox="allow-scripts" srcdoc="{source}" '
         f'style="width: 100%; height: {drawn.layout.height + 4}px; border: 0"></iframe>'
     )
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import vedette
-from vedette.cli import check, evaluate, scan, serve, sql, sweep, token, transfer, user
+from vedette.cli import check, evaluate, forecast, scan, serve, sql, sweep, token, transfer, user
 from vedette.cli.output import remark
 from vedette.core.errors import InputError, VedetteError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(serve.demo)
 app.command()(scan.scan)
+app.command()(forecast.forecast)
 app.command()(sweep.sweep)
 app.command()(evaluate.evaluate)
 app.command()(serve.serve)

@@ -35,10 +35,9 @@ class Responder:
         self._alerts: list[Alert] = []
         self._position: int | None = None
         self._reviewed_ns = 0
-        self._own = AlertBook(store.series, store.site)
+        self._outside = AlertBook(store.series, store.site)
         for alert in store.alerts.newest(only_open=True):
-            if alert.finding.watcher == OWN_WATCHER:
-                self._own.enter(alert.finding)
+            self._outside.enter(alert.finding)
         self.last_reading: LastReading = lambda series: EARLIEST
         self.listeners: list[Callable[[], None]] = []
         """Told when messages have been put in the outbox."""
@@ -77,13 +76,21 @@ class Responder:
         if (id_ := self._store.series.find(series)) is None:
             id_ = self._store.series.add(series)
             self._store.journal.append().result()
+        change: Change = "ended" if trouble is None else "began"
+        self.enter(
+            Finding(OWN_WATCHER, id_, kind, change, self._clock(), summary=trouble or "", severity=severity)
+        )
+
+    def enter(self, finding: Finding) -> None:
+        """Take a finding from a watcher outside the pipeline. Repeats are fine, after a restart too."""
         with self._working() as now_ns:
-            change: Change = "ended" if trouble is None else "began"
-            finding = Finding(
-                OWN_WATCHER, id_, kind, change, now_ns, summary=trouble or "", severity=severity
-            )
-            if alert := self._own.enter(finding):
+            if alert := self._outside.enter(finding):
                 self._alerts.append(self._desk.take(alert, now_ns))
+
+    def holding(self, watcher: str) -> set[tuple[int, str]]:
+        """The series and kind of each open alert of a watcher outside the pipeline."""
+        with self._lock:
+            return {(series, kind) for own, series, kind in self._outside.open if own == watcher}
 
     def acknowledge(self, id_: str, who: str) -> Incident:
         with self._working() as now_ns:

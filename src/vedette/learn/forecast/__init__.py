@@ -1,0 +1,1 @@
+"""Says what comes next, and how sure that is. Plain NumPy, so there is nothing to compile."""
