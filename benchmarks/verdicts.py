@@ -36,7 +36,7 @@ def taught(monitor, values, labels, untaught_rows, name="value"):
 
 
 def labelled():
-    """Half A is every other file, from the first. Constants are chosen on A, so B is the fairer figure."""
+    """Half A is every other file, from the first."""
 
     def show(title, outcomes):
         plain, after, duller = map(total, zip(*outcomes, strict=True))

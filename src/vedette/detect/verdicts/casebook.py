@@ -17,7 +17,7 @@ from vedette.detect.verdicts.looks import ABOVE, BELOW, Look, Size, resembles
 KEPT = 1000
 """Alerts with a verdict, and as many without. The oldest go first."""
 LEARNED_FROM = 300
-SMALLER = 1.5
+SMALLER = 2.0
 _ANY_SIZE: Size = (np.inf, np.inf, np.inf, np.inf, np.inf)
 
 Key = tuple[int, int, str, str]

@@ -10,7 +10,7 @@ from vedette.core.times import EARLIEST, HOUR, LATEST, to_seconds
 from vedette.detect.verdicts.casebook import Ruling
 from vedette.detect.verdicts.looks import NO_SIZE, PEAKS, Look, Size, Stretch, grown
 
-GRACE_NS = 4 * HOUR
+GRACE_NS = 2 * HOUR
 """A verdict that is given at once also covers this much of what the condition goes on to do."""
 
 

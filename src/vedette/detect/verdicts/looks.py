@@ -25,7 +25,7 @@ NO_SIZE: Size = (0.0, 0.0, 0.0, 0.0, 0.0)
 
 TOLERANCE = np.array([1.15, 1.15, 2.5, 3.0, 3.0])
 """A look-alike is at most this many times the size."""
-SLACK = np.array([0.5, 0.5, 0.0, 0.25, 2.0])
+SLACK = np.array([0.5, 0.5, 0.0, 0.25, 8.0])
 """And this much more, for noise. Distances are in spreads."""
 REBOUND = 0.25
 """An event may swing back to the other side by this share of its reach."""
