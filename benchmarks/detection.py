@@ -15,14 +15,21 @@ from typing import NamedTuple
 import numpy as np
 
 import vedette
+from vedette.core.batch import Batch
+from vedette.core.records import Readings
+from vedette.core.series import Series, SeriesIndex
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
+from vedette.core.watcher import Trace
 from vedette.detect.baselines import BASELINES, alert_rows
 from vedette.detect.evaluation import Labels, judge, total
+from vedette.detect.normal import NormalWatcher
+from vedette.detect.normal.state import STATE
+from vedette.detect.settings import DetectSettings
 from vedette.simulate import faults
 from vedette.simulate.sensors import MONDAY_NS, SENSORS, Recording
 
 DATA = Path(os.environ.get("VEDETTE_DATASETS", Path(__file__).parents[2] / "shared" / "data"))
-SENSITIVITIES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+SENSITIVITIES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 LEARNING_NS = 14 * DAY
 MONTH_NS = 30 * DAY
 SEEDS = {5 * SECOND: 1, MINUTE: 4, 5 * MINUTE: 8, 15 * MINUTE: 8}
@@ -35,11 +42,11 @@ def raised(values, times_ns, sensitivity=0.5):
     return np.array([alert.row for alert in result.alerts if alert.kind != "silent"], np.int64)
 
 
-def read_corpus(name):
+def read_corpus(name, only=""):
     """The values and labels of each file of a folder in NAB's layout, in order of name."""
     windows = json.loads((DATA / name / "labels" / "combined_windows.json").read_text())
     corpus = {}
-    for file, periods in sorted(windows.items()):
+    for file, periods in sorted(entry for entry in windows.items() if only in entry[0]):
         cells = np.loadtxt(DATA / name / "data" / file, "M8[ns],f8", delimiter=",", skiprows=1)
         times_ns, periods_ns = cells["f0"].astype(np.int64), np.array(periods, "M8[ns]").astype(np.int64)
         corpus[file] = cells["f1"].copy(), Labels.from_periods(times_ns, periods_ns)
@@ -158,7 +165,47 @@ def simulated_faults():
         )
 
 
-PARTS = {"labelled": labelled, "healthy": healthy, "faults": simulated_faults}
+def speed():
+    """The watcher alone, beside River's HalfSpaceTrees, in CPU time on one core."""
+    from river import anomaly  # Slow to import, and needed by this part alone.
+
+    def rate(work, readings):
+        started_s = time.process_time()
+        work()
+        return readings / (time.process_time() - started_s)
+
+    def river():
+        model = anomaly.HalfSpaceTrees(limits={"value": (-25, -5)}, seed=0)
+        for value in SENSORS["freezer"].record(70 * DAY).values[:20_000].tolist():
+            model.score_one({"value": value})
+            model.learn_one({"value": value})
+
+    def ours(every_ns, count, span_ns, size=1 << 18):
+        recording = SENSORS["freezer"].record(span_ns, every_ns)
+        ids = np.tile(np.arange(count), len(recording.values))
+        batch = Batch.of(ids, recording.times_ns.repeat(count), recording.values.repeat(count))
+        parts = [Readings(batch[start : start + size]) for start in range(0, len(batch), size)]
+        watcher = NormalWatcher(SeriesIndex(Series("", str(id_)) for id_ in range(count)), DetectSettings())
+        untraced = Trace.blank(0)
+        return rate(lambda: [watcher.observe(part, untraced) for part in parts], len(batch))
+
+    ours(MINUTE, 1, DAY)  # Loads the kernel.
+    theirs = rate(river, 20_000)
+    print(f"{'readings per CPU second':40}{'':12} times River\n  {'River HalfSpaceTrees':38}{theirs:12,.0f}")
+    for title, *run in [
+        ("1 series, every 10 s", 10 * SECOND, 1, 300 * DAY),
+        ("100 series, every 10 s", 10 * SECOND, 100, 10 * DAY),
+        ("1 series, every 5 min", 5 * MINUTE, 1, 3000 * DAY),
+        ("100 series, every 5 min", 5 * MINUTE, 100, 60 * DAY),
+        ("2,000 series, every 5 min", 5 * MINUTE, 2000, 7 * DAY),
+        ("one reading a call, every 10 s", 10 * SECOND, 1, 5 * DAY, 1),
+    ]:
+        readings_per_s = ours(*run)
+        print(f"  {title:38}{readings_per_s:12,.0f}{readings_per_s / theirs:12.0f}")
+    print(f"  {STATE.itemsize:,} bytes a series")
+
+
+PARTS = {"labelled": labelled, "healthy": healthy, "faults": simulated_faults, "speed": speed}
 
 
 def run(parts, names):
@@ -170,5 +217,9 @@ def run(parts, names):
         print(f"({name}: {time.process_time() - started_s:.0f} CPU seconds)\n")
 
 
-if __name__ == "__main__":
+def main():
     run(PARTS, sys.argv[1:])
+
+
+if __name__ == "__main__":
+    main()

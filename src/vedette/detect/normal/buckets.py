@@ -3,88 +3,126 @@
 import math
 
 from vedette.core.arrays import Row
-from vedette.core.kernels import inlined, kernel
+from vedette.core.kernels import borrowing, inlined
 from vedette.core.times import HOUR, SECOND
 
 WIDTH_NS = 270 * SECOND
 """A little under five minutes, so that a sensor on a five-minute timer closes one with every reading."""
-YOUNG_BUCKETS = 300
+YOUNG_BUCKETS = 200
 """A young series has narrower buckets, this many to its age, so that a short recording is judged too."""
 GAP_PACES = 6.0
+"""A bucket that took this many times as long as usual spans a gap."""
+PACE_BUCKETS = 16
+JITTER_BUCKETS = 200
+
 METER_RISES = 16
-"""A series is a meter once it has risen this often and, resets aside, next to never fallen."""
 METER_FALLS = 0.01
-MAX_MAGNITUDE = 1e30
-"""Larger values are cut to this, which leaves room for sums in single precision."""
+"""A series is a meter once it has risen that often, with at most this many falls to a rise."""
+RESET_WEIGHT = 0.1
+"""A fall to under half is a meter's reset, and counts this little. A switch has too many of them."""
+
+SHOWN_CHANGES = 30.0
+UNSHOWN_GRAIN = 0.03
+"""Until a series has changed that often, a change of over this share of its value is not just one step."""
 
 
 @inlined
-def take(row: Row, time_ns: int, value: float) -> float:
-    """Add a reading to the open bucket. Returns what was added: for a meter, its rise."""
+def take(row: Row, time_ns: int, value: float) -> None:
+    """Add a reading to the open bucket. Of a meter's reading, only the rise is added."""
     step = value - row.last
     size = abs(step)
-    reset = (step < 0) & (0 <= value < 0.5 * row.last)
+    reset = (value >= 0) & (value < 0.5 * row.last)
     row.rises += step > 0
-    row.falls += (step < 0) & (not reset)
+    row.falls += (step < 0) * (RESET_WEIGHT if reset else 1.0)
     row.travel += size
-    if size > 0:
-        row.resolution = min(row.resolution, size)
-        row.changed_ns = time_ns
-        row.repeats = 0
-    else:
-        row.repeats += 1
+    row.jump = step if size > abs(row.jump) else row.jump
+    row.resolution = min(row.resolution, size if size else math.inf)
+    row.changed_ns = time_ns if size else row.changed_ns
+    row.repeats = (row.repeats + 1) * (size == 0)
     row.last = value
     if row.meter:
-        value = max(step, 0.0) if not reset else row.mean * (time_ns - row.last_ns) / HOUR
+        # What was used during a reset is unknown, so it is taken to be as before.
+        value = row.mean * (time_ns - row.last_ns) / HOUR if reset else max(step, 0.0)
     row.last_ns = time_ns
     row.count += 1
     row.total += value
     row.lowest = min(row.lowest, value)
     row.highest = max(row.highest, value)
-    return value
 
 
-@kernel
+@borrowing
 def looks_like_meter(row: Row) -> bool:
-    return bool(row.rises >= METER_RISES and row.falls <= METER_FALLS * row.rises)
+    """A meter is given some slack, as each change of mind starts the learning afresh."""
+    allowed = METER_FALLS * row.rises * (3 if row.meter else 1)
+    return bool(row.rises >= METER_RISES and row.falls <= allowed)
 
 
-@kernel
-def close(row: Row) -> None:
-    """Sum the bucket up. A meter's bucket holds its rise per hour."""
-    row.elapsed_ns = max(row.last_ns - row.closed_ns, 1)
+@borrowing
+def close(row: Row) -> bool:
+    """Sum the bucket up. Returns whether it can be judged."""
     row.buckets += 1
-    away = row.buckets == 1 or (row.buckets > 2 and row.elapsed_ns > GAP_PACES * row.pace_ns)
-    row.unbroken = 0 if away else row.unbroken + 1
+    row.elapsed_ns = max(row.last_ns - row.closed_ns, 1)
+    gap = row.buckets > 2 and row.elapsed_ns > GAP_PACES * row.pace_ns
+    row.unbroken = 0 if gap or row.buckets == 1 else row.unbroken + 1
+    if gap:
+        row.missed = row.elapsed_ns / row.pace_ns
     # One long gap must not pass for a slow sensor.
-    elapsed_ns = min(row.elapsed_ns, 4 * row.pace_ns) if row.buckets > 2 else row.elapsed_ns
-    row.pace_ns += (elapsed_ns - row.pace_ns) / min(max(row.buckets - 1, 1), 16)
-    row.previous = row.mean
+    elapsed_ns = GAP_PACES * row.pace_ns if gap else row.elapsed_ns
+    row.pace_ns += (elapsed_ns - row.pace_ns) / min(max(row.buckets - 1, 1), PACE_BUCKETS)
+    if gap and row.crowded and not row.meter and row.gate_low <= row.last <= row.gate_high:
+        return False  # It mixes readings from before the gap with a single one from after it.
+    row.crowded = row.count > 1
+    row.earlier[0], row.earlier[1] = row.mean, row.earlier[0]
     if row.meter:
-        row.mean = row.lowest = row.highest = row.total * HOUR / row.elapsed_ns
-        row.roughness = abs(row.mean - row.previous)
+        _sum_up_meter(row)
     else:
-        row.mean = min(max(row.total / row.count, row.lowest), row.highest)
-        row.roughness = row.travel / row.count
+        _sum_up(row)
+    row.grain = _grain(row)
+    if row.unbroken:
+        change = abs(row.mean - row.earlier[0])
+        if row.buckets > PACE_BUCKETS:
+            change = min(change, 8 * row.jitter + row.grain)
+        row.jitter += (change - row.jitter) / min(row.buckets - 1, JITTER_BUCKETS)
+    return True
 
 
-@kernel
+@borrowing
+def _sum_up(row: Row) -> None:
+    mean, roughness = min(max(row.total / row.count, row.lowest), row.highest), row.travel / row.count
+    if row.last_ns < row.due_ns:
+        # Closed early by a gross reading, which must weigh no more than it would in a whole bucket.
+        share = row.elapsed_ns / (row.due_ns - row.closed_ns)
+        mean = row.mean + share * (mean - row.mean)
+        roughness = row.roughness + share * (roughness - row.roughness)
+    row.mean, row.roughness = mean, roughness
+
+
+@borrowing
+def _sum_up_meter(row: Row) -> None:
+    """A meter is judged by its rise per hour."""
+    row.mean = row.lowest = row.highest = row.total * HOUR / row.elapsed_ns
+    row.jump = row.mean - row.earlier[0]
+    row.roughness = abs(row.jump)
+
+
+@borrowing
+def _grain(row: Row) -> float:
+    """One step of the sensor. It is never 0, so that it can be divided by."""
+    step = row.resolution if row.resolution < math.inf else 0.0
+    if row.meter:
+        step *= HOUR / min(row.pace_ns, row.elapsed_ns)
+    else:
+        # A set point or a leak sensor has hardly ever moved: its few moves are events, not its step.
+        shown = min(max((row.rises + row.falls) / SHOWN_CHANGES, 0.25), 1.0) ** 2
+        step = min(step, max(step * shown, UNSHOWN_GRAIN * abs(row.mean)))
+    rounding = 1e-13 * min(abs(row.mean), abs(row.earlier[0]))
+    return float(max(step, rounding, 1e-300))
+
+
+@borrowing
 def begin(row: Row) -> None:
     row.closed_ns = row.last_ns
     row.due_ns = row.last_ns + min(WIDTH_NS, (row.last_ns - row.born_ns) // YOUNG_BUCKETS)
     row.count = 0
-    row.total = row.travel = 0.0
+    row.total = row.travel = row.jump = 0.0
     row.lowest, row.highest = math.inf, -math.inf
-
-
-@kernel
-def grain(row: Row) -> float:
-    """The smallest difference that means anything: one step of the sensor.
-
-    A series that has hardly ever moved has not shown its step, so its few moves are not taken for one.
-    """
-    step = row.resolution if row.resolution < math.inf else 0.0
-    if row.meter:
-        return float(step * HOUR / min(row.pace_ns, row.elapsed_ns))
-    shown = min((row.rises + row.falls) / 30, 1.0) ** 2
-    return float(max(min(step, max(step * shown, 0.03 * abs(row.mean))), 1e-13 * abs(row.mean), 1e-300))

@@ -1,6 +1,6 @@
 """The kinds of finding, and the views through which a series is seen.
 
-To add a view, give it a line here and a line in `views.measure`. It is then learned, judged and reported.
+To add a view, give it a line here and a line in `views.measure`. It is then learned, judged and explained.
 """
 
 from typing import NamedTuple
@@ -14,53 +14,67 @@ UP, DOWN = 0, 1
 
 
 class View(NamedTuple):
-    """One number that is worked out from every bucket, and what it means if that is too high or too low."""
+    """One number that is worked out from every bucket."""
 
     up: int
     down: int
-    span: float
+    """The kind of finding if it is too high, and if it is too low."""
+    sentence: str
+    """What to say if it raised an alert that the reading alone doesn't explain. See `explain`."""
+    span: float = 1
     """About how many buckets it looks back over."""
-    weight: float
-    grain: float
-    """How far one step of a coarse sensor can move it, in steps."""
-    lasting: bool
-    """Whether it stays out of its old range for as long as a change lasts."""
+    weight: float = 1.0
+    """Chosen by trial, on labelled files and simulated sensors."""
+    grain: float = 1.0
+    """How much of one step of a coarse sensor means nothing to it."""
+    sudden: bool = False
+    """Whether a single stray reading can set it off."""
+    rhythmic: bool = False
+    """Whether it is measured from the daily or weekly rhythm."""
+    stepwise: bool = False
+    """Whether it is a change, of which the rhythm may lead us to expect some."""
+    lasting: bool = False
+    """Whether it stays out of its old range for as long as a change lasts, and no longer."""
 
 
 VIEWS: list[View] = []
 
 
-def _view(
-    up: int, down: int, span: float, weight: float = 1.0, grain: float = 1.0, lasting: bool = False
-) -> int:
-    VIEWS.append(View(up, down, span, weight, grain, lasting))
+def _add(view: View) -> int:
+    VIEWS.append(view)
     return len(VIEWS) - 1
 
 
-HIGHEST = _view(SPIKE, NONE, 1)
-LOWEST = _view(NONE, SPIKE, 1)
-MEAN = _view(SPIKE, SPIKE, 1)
-STEP = _view(SPIKE, SPIKE, 1)
-VOTE = _view(SPIKE, SPIKE, 1)
-SHORT = _view(SHIFT, SHIFT, 3)
-MEDIUM = _view(SHIFT, SHIFT, 12, lasting=True)
-LONG = _view(SHIFT, SHIFT, 48, grain=0.5, lasting=True)
-SLOW = _view(DRIFT, DRIFT, 100, grain=0.5, lasting=True)
-FLOOR = _view(SHIFT, NONE, 12, lasting=True)
-CEILING = _view(NONE, SHIFT, 12, lasting=True)
-OFF_DAY = _view(RHYTHM, RHYTHM, 1)
-OFF_DAY_SHORT = _view(RHYTHM, RHYTHM, 3)
-OFF_DAY_MEDIUM = _view(RHYTHM, RHYTHM, 12)
-OFF_WEEK = _view(RHYTHM, RHYTHM, 1)
-OFF_WEEK_SHORT = _view(RHYTHM, RHYTHM, 3)
-OFF_WEEK_MEDIUM = _view(RHYTHM, RHYTHM, 12)
-ROUGH = _view(NOISIER, QUIETER, 12, grain=0.3)
-ROUGH_LONG = _view(NOISIER, QUIETER, 48, grain=0.2, lasting=True)
+_REACHED = "reached {seen}; usually {range}"
+_AVERAGED = "has averaged {seen} for about {span}; usually {range}"
+_MOVED = "went {up} by {size} to {value}; usually it moves by at most {limit}"
+_OFF = "has been {size} {above} its usual course for about {span}, and is now {value}"
+_DRIFTING = "is drifting {up}: it averages {seen}; usually {range}"
+_ROUGH = "is {kind} than usual: it moves by {roughness} between readings; usually by {usual_roughness}"
+
+HIGHEST = _add(View(SPIKE, NONE, _REACHED, weight=0.7, sudden=True))
+LOWEST = _add(View(NONE, SPIKE, _REACHED, weight=0.7, sudden=True))
+MEAN = _add(View(SPIKE, SPIKE, _AVERAGED, weight=0.7, sudden=True))
+JUMP = _add(View(SPIKE, SPIKE, _MOVED, weight=1.8, sudden=True, stepwise=True))
+VOTE = _add(View(SPIKE, SPIKE, _MOVED, sudden=True, stepwise=True))
+MIDDLE = _add(View(SHIFT, SHIFT, _AVERAGED, span=3, weight=1.3))
+SHORT = _add(View(SHIFT, SHIFT, _AVERAGED, span=3, weight=1.1, sudden=True))
+MEDIUM = _add(View(SHIFT, SHIFT, _AVERAGED, span=12, weight=2.0, lasting=True))
+TREND = _add(View(SHIFT, SHIFT, _MOVED, span=24, grain=0.5, stepwise=True))
+SLOW = _add(View(DRIFT, DRIFT, _DRIFTING, span=100, weight=1.3, grain=0.5, lasting=True))
+OFF = _add(View(RHYTHM, RHYTHM, _OFF, weight=1.3, sudden=True, rhythmic=True))
+OFF_SHORT = _add(View(RHYTHM, RHYTHM, _OFF, span=3, weight=0.8, rhythmic=True))
+OFF_MEDIUM = _add(View(RHYTHM, RHYTHM, _OFF, span=12, weight=1.2, rhythmic=True))
+ROUGH = _add(View(NOISIER, NONE, _ROUGH, span=12, weight=0.8, grain=0.3, sudden=True, lasting=True))
+SMOOTH = _add(View(QUIETER, NONE, _ROUGH, span=24, weight=0.8, grain=0.0, lasting=True))
 
 # The same table as columns, for kernels.
 VIEW_COUNT = len(VIEWS)
 KIND_OF = np.array([(view.up, view.down) for view in VIEWS])
-WEIGHTS = np.array([view.weight for view in VIEWS])
 SPANS = np.array([view.span for view in VIEWS], np.float64)
+WEIGHTS = np.array([view.weight for view in VIEWS])
 GRAINS = np.array([view.grain for view in VIEWS])
+SUDDEN = np.array([view.sudden for view in VIEWS])
+RHYTHMIC = np.array([view.rhythmic for view in VIEWS])
+STEPWISE = np.array([view.stepwise for view in VIEWS])
 LASTING = np.array([view.lasting for view in VIEWS])

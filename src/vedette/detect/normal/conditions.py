@@ -1,90 +1,84 @@
-"""Turns scores into conditions that begin and end."""
+"""Turns a stream of strengths into conditions that begin and end. A series has one at a time."""
 
-from vedette.core.arrays import Row, Structs
-from vedette.core.kernels import kernel
+import math
+
+from vedette.core.arrays import Row
+from vedette.core.kernels import borrowing
 from vedette.core.times import HOUR
-from vedette.detect.normal.catalog import (
-    DRIFT,
-    KIND_OF,
-    LASTING,
-    NOISIER,
-    NONE,
-    QUIETER,
-    RHYTHM,
-    SHIFT,
-    SPIKE,
-    VIEW_COUNT,
-)
+from vedette.detect.normal import band
+from vedette.detect.normal.catalog import GRAINS, KIND_OF, LASTING, MEAN, NONE, RHYTHM, VIEW_COUNT
+from vedette.detect.normal.peaks import outward
+from vedette.detect.normal.state import RANKS
 
-CHANGES = ("began", "ended", "accepted")
-BEGAN, ENDED, ACCEPTED = range(len(CHANGES))
-
-RELEASE = 0.4
-CALM_NS = 4 * HOUR
-CALM_BUCKETS = 6
+RELEASE = 0.3
+CALM_NS = 3 * HOUR
+CALM_BUCKETS = 3
+"""A condition is over after that long, and this many buckets, under that share of the threshold."""
 YOUNG_CALM = 20
+"""In a young series it takes no longer than this fraction of its age."""
+AGAIN = 3.0
+"""A new event on top of an open condition: the threshold, plus this many times what that had sunk to."""
+TROUGH_NS = 24 * HOUR
+"""How long that low point is remembered."""
+ENVELOPE_SHARE = 0.67
+"""The share of the calm time in which the envelope of the strength sinks to about a third."""
+CHANGED = 0.1
+"""A view is still changed while it is past its old bar by this share of the bar's height."""
+RHYTHM_OUTSIDE = 0.25
+"""A value outside the series' whole range is off its rhythm too, but that is seldom the news."""
 
 
-@kernel
-def report(row: Row, reports: Structs, made: int, kind: int, change: int, strength: float) -> int:
-    """Write one more report, and return how many there are."""
-    out = reports[made]
-    out.kind, out.change, out.strength = kind, change, strength
-    out.meter, out.pace_ns = row.meter, row.pace_ns
-    out.value = row.mean if row.meter else row.last
-    out.low, out.high = row.usual_low, row.usual_high
-    out.hourly = row.epochs[11] > 0
-    out.span_ns = row.still_run_ns
+@borrowing
+def begin(row: Row, strength: float) -> None:
+    row.kind = _kind(row)
+    row.began_ns = row.unusual_ns = row.last_ns
+    row.began_epoch, row.calm_buckets = row.epochs[MEAN], 0
+    row.envelope, row.trough = strength, math.inf
     for view in range(VIEW_COUNT):
-        out.views[view], out.typical[view] = row.views[view], row.typical[view]
         for side in range(2):
-            out.excess[view, side], out.common[view, side] = row.excess[view, side], row.common[view, side]
-    return made + 1
+            height = row.bar[view, side] - outward(row.typical[view], side)
+            row.before[view, side] = row.bar[view, side] + CHANGED * height + GRAINS[view] * row.grain
 
 
-@kernel
-def follow(row: Row, strength: float, threshold: float, reports: Structs, made: int) -> int:
-    if row.kind == NONE:
-        if strength < threshold:
-            return made
-        row.kind, row.began_ns = _kind(row), row.last_ns
-        for view in range(VIEW_COUNT):
-            for side in range(2):
-                reach = row.bar[view, side] - row.typical[view] * (1 - 2 * side)
-                row.before[view, side] = row.bar[view, side] + 0.25 * reach
-        made = report(row, reports, made, row.kind, BEGAN, strength)
-    if strength >= RELEASE * threshold:
-        row.unusual_ns, row.calm_buckets = row.last_ns, 0
-        return made
-    row.calm_buckets += 1
-    calm_ns = min(CALM_NS, (row.began_ns - row.born_ns) // YOUNG_CALM)
-    if row.calm_buckets >= CALM_BUCKETS and row.last_ns - row.unusual_ns >= calm_ns:
-        made = report(row, reports, made, row.kind, ACCEPTED if _still_changed(row) else ENDED, strength)
-        row.kind = NONE
-    return made
-
-
-@kernel
+@borrowing
 def _kind(row: Row) -> int:
-    best, most = SPIKE, 0.0
-    for kind in (SPIKE, SHIFT, DRIFT, RHYTHM, NOISIER, QUIETER):
-        highest = 0.0
-        for view in range(VIEW_COUNT):
-            for side in range(2):
-                if KIND_OF[view, side] == kind:
-                    highest = max(highest, row.excess[view, side])
-        if kind == RHYTHM:
-            highest *= 0.5
-        if highest > most:
-            best, most = kind, highest
-    return best
-
-
-@kernel
-def _still_changed(row: Row) -> bool:
-    changed = 0
+    low, high = band.overall(row)
+    rhythm_share = 1.0 if low <= row.lowest and row.highest <= high else RHYTHM_OUTSIDE
+    kind, most = NONE, 0.0
     for view in range(VIEW_COUNT):
         for side in range(2):
-            if LASTING[view] and KIND_OF[view, side] != NONE:
-                changed += row.views[view] * (1 - 2 * side) > row.before[view, side]
-    return changed >= 1 and row.last_ns - row.began_ns > 3 * (row.last_ns - row.unusual_ns)
+            excess = row.excess[view, side] * (rhythm_share if KIND_OF[view, side] == RHYTHM else 1.0)
+            if excess > most:
+                kind, most = KIND_OF[view, side], excess
+    return kind
+
+
+@borrowing
+def is_over(row: Row, strength: float, threshold: float) -> bool:
+    """Follow the open condition for one more bucket. It is also over if a new event has overtaken it."""
+    calm_ns = min(CALM_NS, (row.began_ns - row.born_ns) // YOUNG_CALM) + 1
+    row.envelope = max(strength, row.envelope / (1 + min(row.elapsed_ns / (ENVELOPE_SHARE * calm_ns), 1.0)))
+    building = row.last_ns - row.began_ns < CALM_NS
+    if row.trough < row.envelope:  # What grows slowly is no new event.
+        row.trough += (row.envelope - row.trough) * min(row.elapsed_ns / TROUGH_NS, 1.0)
+    row.trough = math.inf if building and row.envelope <= strength else min(row.trough, row.envelope)
+    if not building and strength > threshold + AGAIN * row.trough:
+        return True
+
+    learned = row.epochs[MEAN] - row.began_epoch >= RANKS
+    if strength >= RELEASE * threshold or (not learned and is_still_changed(row)):
+        row.unusual_ns, row.calm_buckets = row.last_ns, 0
+        return False
+    row.calm_buckets += 1
+    return bool(row.calm_buckets >= CALM_BUCKETS and row.last_ns - row.unusual_ns >= calm_ns)
+
+
+@borrowing
+def is_still_changed(row: Row) -> bool:
+    """Whether the series is outside what was normal when the condition began."""
+    for view in range(VIEW_COUNT):
+        if LASTING[view]:
+            for side in range(2):
+                if KIND_OF[view, side] and outward(row.views[view], side) > row.before[view, side]:
+                    return True
+    return False

@@ -1,68 +1,84 @@
-"""Puts the kernel's reports into words."""
+"""Puts the kernel's reports into words and evidence."""
 
 import math
-
-import numpy as np
 
 from vedette.core import words
 from vedette.core.arrays import Row
 from vedette.core.series import Series
-from vedette.detect.normal import catalog
-from vedette.detect.normal.catalog import KIND_OF, KINDS
-from vedette.detect.normal.stream import THRESHOLD
+from vedette.detect.normal.catalog import (
+    DRIFT,
+    GLITCH,
+    KIND_OF,
+    KINDS,
+    NOISIER,
+    QUIETER,
+    RHYTHM,
+    SHIFT,
+    SPIKE,
+    STUCK,
+    UP,
+    VIEWS,
+)
+
+_FAMILIES = {KINDS[kind]: kind == KIND_OF for kind in (SPIKE, SHIFT, DRIFT, RHYTHM, NOISIER, QUIETER)}
 
 
 def evidence(report: Row) -> dict[str, float]:
-    """The numbers behind a finding. All but `value`, `low` and `high` are free of the series' scale."""
-    excess = report["excess"]
-    numbers = {
-        "value": report["value"],
-        "low": report["low"],
-        "high": report["high"],
-        "strength": report["strength"] / THRESHOLD,
-        "direction": _direction(report),
-    }
-    for kind in range(catalog.SPIKE, catalog.STUCK):
-        numbers[KINDS[kind]] = excess[kind == KIND_OF].sum() / THRESHOLD
+    """The numbers behind a finding. All but `value`, `low` and `high` are free of the series' scale.
+
+    `strength` is 1 at the default threshold. Under each kind's name is the excess of its strongest view.
+    """
+    numbers = {name: report[name] for name in ("value", "low", "high", "strength")}
+    numbers["direction"] = _direction(report)
+    numbers |= {name: report["excess"][views].max() for name, views in _FAMILIES.items()}
     return {name: float(number) for name, number in numbers.items() if math.isfinite(number)}
 
 
 def _direction(report: Row) -> int:
-    if report["kind"] in (catalog.STUCK, catalog.GLITCH):
+    if report["kind"] in (STUCK, GLITCH):
         return -1 if report["value"] < (report["low"] + report["high"]) / 2 else 1
-    up, down = np.where(report["kind"] == KIND_OF, report["excess"], 0).sum(axis=0)
-    return 1 if up >= down else -1
+    return 1 if report["side"] == UP and report["kind"] != QUIETER else -1
 
 
 def summary(report: Row, series: Series) -> str:
-    kind, low, high = report["kind"], report["low"], report["high"]
-    unit = f"{series.unit} an hour".strip() if report["meter"] else series.unit
-    within = (high - low) / 4 or abs(report["value"] - low) / 2
-    value = words.quantity(report["value"], unit, within)
-    verb = "is rising by" if report["meter"] else "is"
-    when = " at this hour" if report["hourly"] else ""
-    usually = f"usually {_range(low, high, within)}{when}"
-    match kind:
-        case catalog.GLITCH:
-            code = words.quantity(report["value"], series.unit, 0.01)
-            return f"{series.label} reads {code}, which looks like an error code. Check the sensor."
-        case catalog.STUCK:
-            what = "has not moved" if report["meter"] else f"has stayed at exactly {value}"
-            return f"{series.label} {what} for {words.duration(report['span_ns'])}. Check the sensor."
-        case catalog.NOISIER | catalog.QUIETER:
-            now, typical = report["views"][catalog.ROUGH], report["typical"][catalog.ROUGH]
-            return (
-                f"{series.label} is {KINDS[kind]} than usual: it moves by {words.quantity(now, unit)} "
-                f"between readings; usually by {words.number(typical)}."
-            )
-        case catalog.DRIFT:
-            now, typical = report["views"][catalog.SLOW], report["typical"][catalog.SLOW]
-            within = abs(now - typical) / 4
-            return (
-                f"{series.label} is drifting {'up' if now > typical else 'down'}: it now averages "
-                f"{words.quantity(now, unit, within)}; usually {words.number(typical, within)}."
-            )
-    return f"{series.label} {verb} {value}; {usually}."
+    kind, value, low, high = report["kind"], report["value"], report["low"], report["high"]
+    if kind == GLITCH:
+        code = words.quantity(value, series.unit, within=0.01)
+        return f"{series.label} reads {code}, which looks like an error code. Check the sensor."
+
+    # Enough digits to tell the value from its usual range.
+    within = (high - low) / 4 or abs(value - low) / 2
+    if kind == STUCK:
+        level = "" if report["meter"] else f" from {words.quantity(value, series.unit, within)}"
+        return f"{series.label} has not moved{level} for {words.duration(report['still_ns'])}. Is it stuck?"
+
+    subject, unit = series.label, series.unit
+    if report["meter"]:
+        subject, unit = f"The rate of {series.name}", f"{unit} an hour".strip()
+    if kind in (SPIKE, SHIFT, RHYTHM) and not low <= value <= high:
+        usually = _range(low, high, within) + (" at this hour" if report["hourly"] else "")
+        return f"{subject} is {words.quantity(value, unit, within)}; usually {usually}."
+    return f"{subject} {_by_view(report, unit, within)}."
+
+
+def _by_view(report: Row, unit: str, within: float) -> str:
+    """The sentence of the view that had most to do with the finding."""
+    view, up = VIEWS[int(report["lead"])], report["side"] == UP
+    seen, low, high = report["seen"], report["seen_low"], report["seen_high"]
+    finer = (high - low) / 4 or within
+    return view.sentence.format(
+        kind=KINDS[report["kind"]],
+        value=words.quantity(report["value"], unit, within),
+        seen=words.quantity(seen, unit, finer),
+        size=words.quantity(abs(seen), unit),
+        range=_range(low, high, finer),
+        limit=words.number(abs(high if up else low)),
+        span=words.duration(view.span * report["pace_ns"]),
+        up="up" if up else "down",
+        above="above" if up else "below",
+        roughness=words.quantity(report["roughness"], unit),
+        usual_roughness=words.number(report["usual_roughness"]),
+    )
 
 
 def _range(low: float, high: float, within: float) -> str:

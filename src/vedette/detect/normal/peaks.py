@@ -1,117 +1,128 @@
-"""Judges each view against the highest peaks that it has reached before.
+"""Remembers how far each view has gone before.
 
-Time is cut into epochs, and each gives one peak per view and side. The low side is kept negated, so
-that on both sides higher means further out.
+Time is cut into epochs, and each gives one peak per view and side. The highest few are kept. Going by
+ranks needs no assumption about a distribution, and one wild event takes only one of the places.
 """
 
 import math
 
 from vedette.core.arrays import Row
-from vedette.core.kernels import kernel
+from vedette.core.kernels import borrowing, inlined
 from vedette.core.times import DAY, HOUR
-from vedette.detect.normal.catalog import GRAINS, KIND_OF, NONE, SPANS, VIEW_COUNT, WEIGHTS
+from vedette.detect.normal.catalog import DOWN, UP, VIEW_COUNT
 from vedette.detect.normal.state import RANKS
 
 EPOCH_NS = 8 * HOUR
-EPOCH_BUCKETS = 6
+EPOCH_BUCKETS = 4
+"""An epoch is at least that long, and has at least this many buckets."""
 YOUNG_EPOCHS = 8
-MIN_EPOCHS = 8
-FADE = 0.002
+"""A young series has shorter epochs, this many to its age."""
+MIN_EPOCHS = 10
+"""A view is not judged on fewer."""
+RANK_EPOCHS = 36.0
+"""With fewer epochs than this, the lowest kept peak would be an ordinary one, so a higher one stands in."""
+YOUNG_CREDIT = 12.0
+"""The short epochs of youth count for no more than this many."""
+COMMON_EPOCHS = 40.0
 TYPICAL_NS = 7 * DAY
-RANK_EPOCHS = 48.0
-YOUTH = 6.0
-UNSEEN = 40.0
-TAIL = 1.0
-GRAIN = 1.0
-W_FIRST = 1.0
-W_MIDDLE = 1.0
-W_LAST = 1.0
-CAP = 6.0
-POWER = 1.0
+TYPICAL_BUCKETS = 30.0
+FADE = 0.0015
+"""Each epoch, the peaks sink by this share towards the typical value: by half in about five months."""
+TAME = 0.3
+"""How many usual ranges past its record a value may count in an average."""
+STALE_EPOCHS = 21
+STALE_SHARE = 0.3
+STALE_FADE = 0.15
+"""Peaks that nothing has come near for a week were left by one long event, and sink fast."""
 
 
-@kernel
-def judge(row: Row, grain: float) -> float:
-    """How far the views are past their peaks, summed."""
-    total = 0.0
+@inlined
+def outward(value: float, side: int) -> float:
+    return value if side == UP else -value
+
+
+@borrowing
+def forget(row: Row) -> None:
     for view in range(VIEW_COUNT):
-        for side in range(2):
-            value = row.views[view] * (1 - 2 * side)
-            excess = 0.0
-            if value > row.bar[view, side] and row.epochs[view] >= MIN_EPOCHS and KIND_OF[view, side] != NONE:
-                excess = WEIGHTS[view] * _excess(row, view, side, value, grain)
-            row.excess[view, side] = excess
-            total += excess
-    return total
+        row.epochs[view] = row.seen[view] = 0
+        row.rising[view, UP] = row.rising[view, DOWN] = -math.inf
+    row.epoch_ns, row.epoch_buckets = row.last_ns, 0
 
 
-@kernel
-def _rank(epochs: int, rank: int) -> int:
-    return int(rank * min(epochs / RANK_EPOCHS, 1.0))
+@borrowing
+def ranked(row: Row, view: int, side: int, rank: int) -> float:
+    """The peak of that rank, counted from 0, or a higher one while there have been few epochs."""
+    epochs = min(row.epochs[view], YOUNG_CREDIT + (row.epoch_ns - row.born_ns) / EPOCH_NS)
+    return float(row.peaks[view, side, int(rank * min(epochs / RANK_EPOCHS, 1.0))])
 
 
-@kernel
-def scale(row: Row, view: int, side: int, peak: float, grain: float) -> float:
-    reach = max(peak - row.typical[view] * (1 - 2 * side), 0.0)
-    youth = 1 + YOUTH / row.epochs[view] + (UNSEEN * SPANS[view] / row.seen[view]) ** 2
-    tail = max(peak - row.common[view, side], 0.0)
-    return float((reach + TAIL * tail + GRAIN * GRAINS[view] * grain) * youth)
+@borrowing
+def tame(row: Row, view: int, value: float) -> float:
+    """The value, cut to a little past the view's records, so that a wild one leaves no tail in an average."""
+    if row.epochs[view] < 2 or math.isnan(value):
+        return value
+    low, high = -row.peaks[view, DOWN, 0], row.peaks[view, UP, 0]
+    margin = TAME * (row.bar[view, UP] + row.bar[view, DOWN]) + row.grain
+    return float(min(max(value, low - margin), high + margin))
 
 
-@kernel
-def _excess(row: Row, view: int, side: int, value: float, grain: float) -> float:
-    total = 0.0
-    for rank, weight in ((0, W_FIRST), (RANKS // 2 - 1, W_MIDDLE), (RANKS - 1, W_LAST)):
-        peak = row.peaks[view, side, _rank(row.epochs[view], rank)]
-        if value > peak:
-            total += weight * min((value - peak) / scale(row, view, side, peak, grain), CAP) ** POWER
-    return total
+@borrowing
+def vouch(row: Row, vouched: bool) -> None:
+    """Say whether a person has called the newest bucket normal. No epoch holds buckets of both sorts."""
+    if vouched != row.vouched:
+        _end_epoch(row)
+        row.vouched = vouched
 
 
-@kernel
-def learn(row: Row, vouched: bool) -> None:
-    row.vouched |= vouched
-    slowest = min(row.pace_ns / TYPICAL_NS, 0.03)
+@borrowing
+def learn(row: Row) -> bool:
+    """Take in the newest views. Returns whether that ended an epoch."""
+    slowest = min(row.pace_ns / TYPICAL_NS, 1 / TYPICAL_BUCKETS)
     for view in range(VIEW_COUNT):
         value = row.views[view]
         if math.isnan(value):
             continue
-        if row.seen[view] == 0:
-            row.rising[view, 0] = row.rising[view, 1] = -math.inf
-        row.rising[view, 0] = max(row.rising[view, 0], value)
-        row.rising[view, 1] = max(row.rising[view, 1], -value)
+        row.rising[view, UP] = max(row.rising[view, UP], value)
+        row.rising[view, DOWN] = max(row.rising[view, DOWN], -value)
         if row.epochs[view]:
-            value = min(max(value, -row.bar[view, 1]), row.bar[view, 0])
+            value = min(max(value, -row.bar[view, DOWN]), row.bar[view, UP])
         row.seen[view] += 1
         row.typical[view] += (value - row.typical[view]) * max(1 / row.seen[view], slowest)
     row.epoch_buckets += 1
     length_ns = min(EPOCH_NS, (row.last_ns - row.born_ns) // YOUNG_EPOCHS)
-    if row.epoch_buckets >= EPOCH_BUCKETS and row.last_ns - row.epoch_ns >= length_ns:
-        _end_epoch(row)
+    if row.epoch_buckets < EPOCH_BUCKETS or row.last_ns - row.epoch_ns < length_ns:
+        return False
+    _end_epoch(row)
+    return True
 
 
-@kernel
+@borrowing
 def _end_epoch(row: Row) -> None:
+    row.epoch_ns, row.epoch_buckets = row.last_ns, 0
     for view in range(VIEW_COUNT):
-        if row.seen[view] and row.rising[view, 0] > -math.inf:
+        if row.rising[view, UP] > -math.inf:
             row.epochs[view] += 1
+            typical = row.typical[view]
+            swing = max(row.rising[view, UP] - typical, row.rising[view, DOWN] + typical)
             for side in range(2):
+                near = swing >= STALE_SHARE * (row.bar[view, side] - outward(typical, side))
+                row.stale[view, side] = 0 if near else min(row.stale[view, side] + 1, 255)
                 _keep_peak(row, view, side)
-    row.epoch_ns, row.epoch_buckets, row.vouched = row.last_ns, 0, False
 
 
-@kernel
+@borrowing
 def _keep_peak(row: Row, view: int, side: int) -> None:
     peak, epochs = row.rising[view, side], row.epochs[view]
     row.rising[view, side] = -math.inf
-    common = row.common[view, side]
     tamed = min(peak, row.bar[view, side]) if epochs > MIN_EPOCHS else peak
-    row.common[view, side] += (tamed - common) / min(epochs, 20)
-    typical = row.typical[view] * (1 - 2 * side)
+    row.common[view, side] += (tamed - row.common[view, side]) / min(epochs, COMMON_EPOCHS)
+
+    typical = outward(row.typical[view], side)
+    fade = STALE_FADE if row.stale[view, side] > STALE_EPOCHS else FADE
     for rank in range(min(epochs, RANKS)):
         kept = row.peaks[view, side, rank]
-        kept = kept + FADE * (typical - kept) if rank < epochs - 1 else -math.inf
+        kept = kept + fade * (typical - kept) if rank < epochs - 1 else -math.inf
         row.peaks[view, side, rank] = max(kept, peak)
-        if not row.vouched:
+        if not row.vouched:  # What a person has called normal takes every place that it can.
             peak = min(kept, peak)
-    row.bar[view, side] = row.peaks[view, side, _rank(epochs, RANKS - 1)]
+    row.bar[view, side] = ranked(row, view, side, RANKS - 1)

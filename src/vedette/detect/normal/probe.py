@@ -3,71 +3,82 @@
 import numpy as np
 
 from vedette.core.arrays import Row
-from vedette.core.kernels import kernel
-from vedette.core.times import DAY, HOUR
+from vedette.core.kernels import borrowing
+from vedette.core.times import DAY, HOUR, WEEK
 from vedette.detect.normal.catalog import DOWN, HIGHEST, LOWEST, UP
 
 ERROR_CODES = np.array(
     [
-        -32768,
-        -9999,
-        -3276.8,
-        -999.9,
-        -999,
-        -327.68,
-        -273.15,
-        -200,
-        -127,
-        -99.9,
-        -99,
-        3276.7,
-        6553.5,
-        9999,
-        32767,
-        65535,
-        4294967295,
+        *(-127, -200, -273.15),  # A DS18B20 with a loose wire; some gas sensors; 0 kelvin.
+        *(-99.9, -999, -999.9, -9999, 999.9, 9999),  # Loggers' marks for "missing".
+        *(
+            -327.68,
+            -3276.8,
+            -32768,
+            327.67,
+            3276.7,
+            32767,
+            655.35,
+            6553.5,
+            65535,
+            2**32 - 1,
+        ),  # Full registers.
     ]
 )
-"""What common probes and loggers send in place of a reading."""
 POWER_ON_CODE = 85.0
 """A DS18B20's first reading after power-on. It is also an ordinary value, so it counts only once in a row."""
-STILL_NS = 1 * HOUR
+GLITCH_CALM_NS = 3 * DAY
+"""A loose wire is one fault, however often it shows within this time."""
+
 STILL_READINGS = 12
-STILL_FACTOR = 3.0
+STILL_NS = HOUR
+STILL_RECORDS = 2.0
+"""Stuck is that many equal readings, for that long and this many times the longest standstill so far."""
+COARSE_RECORDS = 6.0
+"""The long standstills of a coarse sensor vary more, so for those it rises to this."""
+STILL_CHANGES = 100
+"""A series that has changed less often, such as a set point, is never stuck."""
+REST_NS = 8 * HOUR
+FIRST_REST_NS = 3 * DAY
+"""How long a rest may last at the least; and in the first week, which may hold the first weekend."""
 STILL_MEMORY_NS = 60 * DAY
 
 
-@kernel
+@borrowing
 def is_error_code(row: Row, value: float) -> bool:
-    """For a reading that is far outside the usual range."""
+    """Only for a reading outside the gate: within a series' own range, any number may be real."""
     if value == POWER_ON_CODE:
-        return bool(row.glitch_ns != row.last_ns and row.gate_high < 60 and row.typical[HIGHEST] != 0)
-    for code in ERROR_CODES:  # noqa: SIM110 (Numba has no generator expressions)
-        if abs(value - code) < 1e-3:
-            return True
-    return False
+        return bool(row.glitch_ns != row.last_ns and row.buckets > 0 and row.gate_high < 0.7 * value)
+    matches = 0
+    for code in ERROR_CODES:
+        matches += abs(value - code) < 1e-4
+    return matches > 0
 
 
-@kernel
+@borrowing
 def is_stuck(row: Row) -> bool:
-    """Whether the reading has been the same for far longer than ever before.
-
-    Resting at an end of the range (a lamp that is off, a saturated hygrometer) has a record of its own.
-    """
+    """Whether the reading has been the same for far longer than ever before."""
     if row.changed_ns != row.still_since_ns:
-        record = row.still_ns[row.still_place]
-        if not row.stuck or row.still_place:
-            row.still_ns[row.still_place] = max(record, row.still_run_ns)
-        row.still_since_ns = row.changed_ns
-        at_end = row.last <= -row.common[LOWEST, DOWN] or row.last >= row.common[HIGHEST, UP]
-        row.still_place = at_end or row.meter or row.last == 0
-        for place in range(2):
-            row.still_ns[place] *= 1 - min(row.pace_ns / STILL_MEMORY_NS, 0.01)
-    row.still_run_ns = row.last_ns - row.changed_ns
-    record = max(row.still_ns[0], row.still_ns[row.still_place])
-    shortest_ns = min(STILL_NS, (row.changed_ns - row.born_ns) / 10)
-    return bool(
-        row.repeats >= STILL_READINGS
-        and row.rises + row.falls >= 100
-        and row.still_run_ns > STILL_FACTOR * record + shortest_ns
-    )
+        _end_standstill(row)
+    row.still_ns = row.last_ns - row.changed_ns
+    if row.repeats < STILL_READINGS or row.rises + row.falls < STILL_CHANGES:
+        return False
+    age_ns = row.changed_ns - row.born_ns
+    least_ns = min(STILL_NS, age_ns // 10)
+    if row.resting:
+        least_ns = REST_NS if age_ns > WEEK else FIRST_REST_NS
+    longest_ns = max(row.longest_still_ns[0], row.longest_still_ns[row.resting])
+    records = min(STILL_RECORDS + longest_ns / row.pace_ns / STILL_READINGS, COARSE_RECORDS)
+    return bool(row.still_ns > max(least_ns, records * longest_ns))
+
+
+@borrowing
+def _end_standstill(row: Row) -> None:
+    """A rest has a record of its own: a lamp at 0 or a hygrometer at 100 excuses no standstill elsewhere."""
+    if row.resting or not row.stuck:
+        row.longest_still_ns[row.resting] = max(row.longest_still_ns[row.resting], row.still_ns)
+    for resting in range(2):
+        row.longest_still_ns[resting] *= 1 - min(row.pace_ns / STILL_MEMORY_NS, 0.01)
+    at_an_end = row.last <= -row.peaks[LOWEST, DOWN, 0] or row.last >= row.peaks[HIGHEST, UP, 0]
+    row.resting = row.meter or (at_an_end and row.last % 1 == 0)
+    row.still_since_ns = row.changed_ns

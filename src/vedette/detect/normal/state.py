@@ -1,129 +1,145 @@
-"""What is remembered about a series: one row of a structured array."""
+"""What is remembered about a series: one row of a structured array, of under 8 KB.
+
+Each group of fields belongs to the module that it is named after. Where a field has a low and a high
+side, the low side is kept negated, so that on both sides more means further out.
+"""
 
 import numpy as np
 
-from vedette.core.times import DAY, MINUTE
-from vedette.detect.normal.catalog import VIEWS
+from vedette.core.times import DAY, HOUR, MINUTE, WEEK
+from vedette.detect.normal.catalog import VIEW_COUNT
 
-SLOT_NS = 15 * MINUTE
+SLOT_NS = 20 * MINUTE
 DAY_SLOTS = DAY // SLOT_NS
-WEEK_SLOTS = 7 * DAY_SLOTS
+WEEK_SLOTS = WEEK // SLOT_NS
+WEEK_HOURS = WEEK // HOUR
 PENDING_SLOTS = 4
+DAY_BLOCKS = 12
 RANKS = 8
 
-_SIDES = (len(VIEWS), 2)
+_SIDES = (VIEW_COUNT, 2)
 
-# Every reading touches these, so they stand together.
+# Every reading touches these, so they stand together in two cache lines.
 _READING = [
     ("last_ns", "i8"),
-    ("due_ns", "i8"),
+    ("due_ns", "i8"),  # The first reading from then on closes the bucket.
+    ("changed_ns", "i8"),
     ("last", "f8"),
-    ("gate_low", "f8"),
+    ("gate_low", "f8"),  # So does a reading outside the gate.
     ("gate_high", "f8"),
+    ("gate_jump", "f8"),
     ("total", "f8"),
-    ("travel", "f8"),
     ("lowest", "f8"),
     ("highest", "f8"),
-    ("resolution", "f8"),
-    ("changed_ns", "i8"),
+    ("jump", "f8"),  # The bucket's largest step between two readings.
+    ("travel", "f8"),  # The sum of its steps' sizes.
     ("count", "i4"),
-    ("repeats", "i4"),
+    ("repeats", "f4"),
     ("rises", "f4"),
     ("falls", "f4"),
     ("score", "f4"),
     ("low", "f4"),
     ("high", "f4"),
+    ("started", "?"),
     ("meter", "?"),
     ("abnormal", "?"),
-    ("started", "?"),
 ]
 _BUCKETS = [
+    ("resolution", "f8"),
     ("born_ns", "i8"),
     ("closed_ns", "i8"),
     ("buckets", "i8"),
-    ("unbroken", "i8"),
-    ("pace_ns", "f8"),
+    ("unbroken", "i8"),  # Buckets since the last gap.
+    ("missed", "f4"),  # How many would have fitted into it.
+    ("crowded", "?"),  # Whether the last bucket held several readings.
     ("elapsed_ns", "f8"),
+    ("pace_ns", "f8"),  # The usual time between two buckets.
     ("mean", "f8"),
+    ("earlier", "f8", 2),  # The two means before it.
     ("roughness", "f8"),
-    ("previous", "f8"),
-    ("usual_low", "f8"),
-    ("usual_high", "f8"),
+    ("jitter", "f8"),  # The usual difference between two buckets.
+    ("grain", "f8"),
 ]
 _VIEWS = [
-    ("views", "f8", len(VIEWS)),
-    ("running", "f8", len(VIEWS)),
-    ("block_low", "f8", 2),
-    ("block_high", "f8", 2),
+    ("views", "f8", VIEW_COUNT),
+    ("running", "f8", VIEW_COUNT),
+    ("earlier_off", "f8", 2),
+]
+_DAY = [
+    ("day_average", "f8"),
+    ("block", "i4"),
+    ("block_count", "i4"),
+    ("block_total", "f8"),
+    ("blocks", "f8", DAY_BLOCKS),
+    ("usual_blocks", "f8", DAY_BLOCKS),
 ]
 _PEAKS = [
     ("epoch_ns", "i8"),
-    ("epoch_buckets", "i8"),
+    ("epoch_buckets", "i4"),
     ("vouched", "?"),
-    ("epochs", "i4", len(VIEWS)),
-    ("seen", "f4", len(VIEWS)),
-    ("typical", "f8", len(VIEWS)),
-    ("rising", "f8", _SIDES),
-    ("bar", "f8", _SIDES),
-    ("common", "f8", _SIDES),
-    ("excess", "f4", _SIDES),
+    ("epochs", "i4", VIEW_COUNT),
+    ("seen", "f4", VIEW_COUNT),
+    ("typical", "f8", VIEW_COUNT),
+    ("rising", "f8", _SIDES),  # The peak of this epoch so far.
+    ("common", "f8", _SIDES),  # The peak of an average epoch.
+    ("bar", "f8", _SIDES),  # The lowest of the peaks that count.
+    ("stale", "u1", _SIDES),  # Epochs since anything came near the bar.
     ("peaks", "f8", (*_SIDES, RANKS)),
+]
+_JUDGE = [("excess", "f4", _SIDES)]
+_HABITS = [
+    ("restless", "f8"),
+    ("spiky", "f8"),
+    ("usual_jump", "f8"),
+    ("blips", "f8"),
+    ("epoch_strength", "f8"),
+    ("hour_strength", "f8"),
+    ("hour", "i8"),
+    ("routine", "u1", (WEEK_HOURS, 2)),  # Each hour's strength in the last two weeks.
 ]
 _CONDITIONS = [
     ("kind", "i4"),
     ("calm_buckets", "i4"),
+    ("began_epoch", "i4"),
     ("began_ns", "i8"),
     ("unusual_ns", "i8"),
-    ("worst", "f8"),
-    ("before", "f8", _SIDES),
-    ("glitch_ns", "i8"),
+    ("envelope", "f8"),
+    ("trough", "f8"),
+    ("before", "f8", _SIDES),  # The limits of normal when it began.
+]
+_PROBE = [
     ("glitching", "?"),
     ("stuck", "?"),
-    ("still_ns", "f8", 2),
-    ("still_run_ns", "f8"),
+    ("resting", "u1"),
+    ("glitch_ns", "i8"),
     ("still_since_ns", "i8"),
-    ("still_place", "i4"),
+    ("still_ns", "f8"),
+    ("longest_still_ns", "f8", 2),  # In mid-range, and resting.
 ]
 _RHYTHM = [
-    ("ahead_ns", "i8"),
-    ("ahead_until_ns", "i8"),
+    ("ahead_ns", "i8"),  # Local time is this far ahead of UTC,
+    ("ahead_until_ns", "i8"),  # until the clocks next change.
     ("slot", "i8"),
     ("slot_total", "f8"),
-    ("slot_count", "i8"),
+    ("slot_count", "i4"),
+    ("weekly", "?"),
     ("pending", "f8", PENDING_SLOTS),
+    # These are per period: daily, weekly.
     ("level", "f8", 2),
-    ("expected", "f8", 2),
+    ("error", "f8", 2),  # The usual error, surprises aside.
+    ("miss", "f8", 2),  # The mean error, surprises included.
     ("expected_low", "f8", 2),
     ("expected_high", "f8", 2),
-    ("error", "f8", 2),
+    # These are per slot: the day's, then the week's.
     ("profile", "f4", DAY_SLOTS + WEEK_SLOTS),
     ("visits", "u1", DAY_SLOTS + WEEK_SLOTS),
     ("surprise", "i1", DAY_SLOTS + WEEK_SLOTS),
 ]
 
-STATE = np.dtype([*_READING, *_BUCKETS, *_VIEWS, *_PEAKS, *_CONDITIONS, *_RHYTHM], align=True)
+STATE = np.dtype(
+    [*_READING, *_BUCKETS, *_VIEWS, *_DAY, *_PEAKS, *_JUDGE, *_HABITS, *_CONDITIONS, *_PROBE, *_RHYTHM],
+    align=True,
+)
 
 CHOICE = np.dtype([("threshold", "f8"), ("pinned", "?")], align=True)
 """What the user has set for a series. It is not saved."""
-
-REPORT = np.dtype(
-    [
-        ("index", "i8"),
-        ("kind", "i4"),
-        ("change", "i4"),
-        ("meter", "?"),
-        ("hourly", "?"),
-        ("value", "f8"),
-        ("low", "f8"),
-        ("high", "f8"),
-        ("strength", "f8"),
-        ("span_ns", "f8"),
-        ("pace_ns", "f8"),
-        ("views", "f8", len(VIEWS)),
-        ("typical", "f8", len(VIEWS)),
-        ("common", "f8", _SIDES),
-        ("excess", "f4", _SIDES),
-    ],
-    align=True,
-)
-"""A finding as the kernel hands it over."""

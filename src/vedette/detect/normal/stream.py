@@ -1,35 +1,29 @@
-"""The kernel: takes a batch of many series, reading by reading."""
+"""The kernel, which takes a batch of many series reading by reading.
+
+Most readings are only added to their series' bucket. One that closes a bucket has it measured, judged,
+reported and learned from, in that order. What is learned never depends on the sensitivity.
+"""
 
 import math
 
 from vedette.core.arrays import Flags, Floats, Floats32, Ids, Ints, Row, Structs
-from vedette.core.kernels import kernel
-from vedette.core.times import DAY, WEEK
-from vedette.detect.normal import buckets, conditions, peaks, probe, rhythm, views
-from vedette.detect.normal.catalog import (
-    DOWN,
-    GLITCH,
-    HIGHEST,
-    LOWEST,
-    MEAN,
-    NONE,
-    OFF_DAY,
-    STUCK,
-    UP,
-    VIEW_COUNT,
-)
-from vedette.detect.normal.conditions import BEGAN, ENDED, report
-from vedette.detect.normal.state import DAY_SLOTS, WEEK_SLOTS
+from vedette.core.kernels import borrowing, inlined
+from vedette.core.times import EARLIEST, HOUR, WEEK
+from vedette.detect.normal import band, buckets, conditions, habits, peaks, probe, rhythm, views
+from vedette.detect.normal.catalog import GLITCH, MEAN, NONE, STUCK
+from vedette.detect.normal.judge import judge
+from vedette.detect.normal.reports import ACCEPTED, BEGAN, ENDED, write
 
-THRESHOLD = 8.0
-"""The strength that alerts at the default sensitivity."""
-GATE = 0.5
-GLITCH_CALM_NS = DAY
+MAX_MAGNITUDE = 1e30
+"""Larger values are cut to this, which single precision can still hold."""
 PINNED_AFTER_NS = 2 * WEEK
+"""A pinned series learns for this long, and until its peaks can be ranked."""
+BROKEN_STRENGTH = 4.0
+"""The strength of an error code or a stuck reading. It is that of a plain fault."""
 MAX_REPORTS_PER_READING = 4
 
 
-@kernel
+@borrowing
 def watch(
     rows: Structs,
     choices: Structs,
@@ -46,33 +40,37 @@ def watch(
     reports: Structs,
     start: int,
 ) -> tuple[int, int]:
-    """Go on from `start` until the batch ends or `reports` is full. Returns how far it got with each."""
+    """Go on from `start` until the batch ends or `reports` is full. Returns how far it got with each.
+
+    `vouched` and the four arrays of the trace are each as long as the batch, or empty.
+    """
     made = 0
     for index in range(start, len(series)):
         row, time_ns = rows[series[index]], times_ns[index]
-        value = min(max(values[index], -buckets.MAX_MAGNITUDE), buckets.MAX_MAGNITUDE)
-        if not row.started:
-            _start(row, time_ns, value)
-        elif time_ns <= row.last_ns:
+        if (row.started or row.glitching) and time_ns <= row.last_ns:
             continue
+        value = min(max(values[index], -MAX_MAGNITUDE), MAX_MAGNITUDE)
+        outside = not row.gate_low <= value <= row.gate_high
+        glitch = (outside or not row.started) and probe.is_error_code(row, value)
         before = made
-        gross = not row.gate_low <= value <= row.gate_high
-        glitch = gross and probe.is_error_code(row, value)
         if glitch:
-            made = _set_aside(row, time_ns, value, len(vouched) > 0 and vouched[index], reports, made)
+            made = _set_aside(row, time_ns, value, _is_vouched(vouched, index), reports, made)
         else:
+            if not row.started:
+                _start(row, time_ns, value)
+            gross = outside or abs(value - row.last) > row.gate_jump
             buckets.take(row, time_ns, value)
             if gross or time_ns >= row.due_ns:
-                known = len(vouched) > 0 and vouched[index]
-                buckets.close(row)
-                rhythm.follow_clock(row, starts_ns, ahead_ns)
-                made = _close_bucket(row, choices[series[index]], known, reports, made)
+                if time_ns >= row.ahead_until_ns:
+                    rhythm.set_clock(row, starts_ns, ahead_ns)
+                made = _close_bucket(row, choices[series[index]], _is_vouched(vouched, index), reports, made)
         if len(scores):
-            score = 1.0 if glitch else row.score
-            if score > scores[index] or math.isnan(scores[index]):
+            broken = glitch and not _is_vouched(vouched, index)
+            score = _score(BROKEN_STRENGTH) if broken else row.score
+            if row.started and (score > scores[index] or math.isnan(scores[index])):
                 scores[index] = score
-            abnormal[index] |= row.abnormal or glitch
-            if not math.isnan(row.low):
+            abnormal[index] |= row.abnormal or broken
+            if row.started and not math.isnan(row.low):
                 low[index], high[index] = row.low, row.high
         if made > before:
             for new in range(before, made):
@@ -82,108 +80,117 @@ def watch(
     return len(series), made
 
 
-@kernel
+@inlined
+def _is_vouched(vouched: Flags, index: int) -> bool:
+    return len(vouched) > 0 and vouched[index]
+
+
+@inlined
+def _score(strength: float) -> float:
+    return strength / (strength + 1)
+
+
+@borrowing
 def _start(row: Row, time_ns: int, value: float) -> None:
     row.started = True
     row.last_ns = row.changed_ns = time_ns
-    row.last = value
-    row.resolution = math.inf
+    row.last, row.resolution = value, math.inf
+    row.ahead_until_ns = EARLIEST
     _forget(row)
 
 
-@kernel
+@borrowing
 def _forget(row: Row) -> None:
-    row.born_ns = row.epoch_ns = row.last_ns
-    row.buckets = row.epoch_buckets = row.slot_count = 0
-    row.slot_total = row.error[0] = row.error[1] = 0.0
-    row.gate_low, row.gate_high = -math.inf, math.inf
-    row.score = row.low = row.high = row.usual_low = row.usual_high = math.nan
-    for view in range(VIEW_COUNT):
-        row.epochs[view] = row.seen[view] = 0
-        row.running[view] = 0.0
-    for place in range(DAY_SLOTS + WEEK_SLOTS):
-        row.profile[place] = 0.0
-        row.visits[place] = row.surprise[place] = 0
+    row.born_ns, row.buckets = row.last_ns, 0
+    row.hour = (row.last_ns + row.ahead_ns) // HOUR
+    # With no range yet, a reading that is far from the first is looked at as a possible error code.
+    row.gate_low, row.gate_high = row.last - abs(row.last) - 1, row.last + abs(row.last) + 1
+    row.gate_jump = math.inf
+    row.score = row.low = row.high = math.nan
+    views.forget(row)
+    peaks.forget(row)
+    rhythm.forget(row)
+    habits.forget(row)
     buckets.begin(row)
 
 
-@kernel
-def _set_aside(row: Row, time_ns: int, value: float, vouched: bool, reports: Structs, made: int) -> int:
+@borrowing
+def _set_aside(row: Row, time_ns: int, code: float, vouched: bool, reports: Structs, made: int) -> int:
     row.last_ns = row.glitch_ns = time_ns
     if row.glitching or vouched:
         return made
     row.glitching = True
-    made = report(row, reports, made, GLITCH, BEGAN, 10 * THRESHOLD)
-    reports[made - 1].value = value
-    return made
+    write(reports[made], row, GLITCH, BEGAN, BROKEN_STRENGTH)
+    reports[made].value = code
+    return made + 1
 
 
-@kernel
+@borrowing
 def _close_bucket(row: Row, choice: Row, vouched: bool, reports: Structs, made: int) -> int:
     if buckets.looks_like_meter(row) != row.meter and row.kind == NONE:
         row.meter = not row.meter
         _forget(row)
         return made
-    frozen = (
-        choice.pinned
-        and not vouched
-        and row.last_ns - row.born_ns > PINNED_AFTER_NS
-        and row.epochs[MEAN] >= 24
-    )
-    rhythm.advance(row, frozen)
-    views.measure(row)
-    grain = buckets.grain(row)
-    strength = peaks.judge(row, grain)
-    ready = row.epochs[MEAN] >= peaks.MIN_EPOCHS
-    if ready:
-        _expect(row, grain)
-    if vouched:
-        strength = 0.0
-
-    if row.glitching and row.last_ns - row.glitch_ns >= GLITCH_CALM_NS:
-        row.glitching = False
-        made = report(row, reports, made, GLITCH, ENDED, 0.0)
-    stuck = probe.is_stuck(row) and ready and not vouched
-    if stuck != row.stuck:
-        row.stuck = stuck
-        made = report(row, reports, made, STUCK, BEGAN if stuck else ENDED, THRESHOLD)
-    if stuck:
-        strength = THRESHOLD
-    else:
-        made = conditions.follow(row, strength, choice.threshold, reports, made)
-    row.abnormal = stuck or (row.kind != NONE and row.calm_buckets == 0)
-    row.score = strength / (strength + THRESHOLD) if ready else math.nan
-
-    if not frozen and not stuck:
-        peaks.learn(row, vouched)
-    _set_gate(row, grain)
+    if buckets.close(row):
+        pinned = choice.pinned and not vouched and _is_grown(row)
+        rhythm.advance(row, not (pinned or row.stuck))
+        if not pinned:
+            habits.turn_hour(row)
+        peaks.vouch(row, vouched)
+        views.measure(row)
+        unusual = judge(row)
+        made = _report_sensor(row, vouched, reports, made)
+        strength = 0.0 if vouched else BROKEN_STRENGTH if row.stuck else habits.discount(row, unusual)
+        if not row.stuck:
+            made = _report_condition(row, strength, choice.threshold, reports, made)
+        _show(row, strength)
+        if not (pinned or row.stuck):
+            habits.learn(row, unusual)
+            if peaks.learn(row):
+                habits.end_epoch(row)
+        band.set_gate(row)
     buckets.begin(row)
     return made
 
 
-@kernel
-def _set_gate(row: Row, grain: float) -> None:
-    if row.meter or not row.epochs[MEAN]:
-        return
-    low, high = -row.bar[LOWEST, DOWN], row.bar[HIGHEST, UP]
-    margin = GATE * (high - low) + grain
-    row.gate_low = min(low, row.lowest) - margin
-    row.gate_high = max(high, row.highest) + margin
+@borrowing
+def _is_grown(row: Row) -> bool:
+    return bool(row.last_ns - row.born_ns > PINNED_AFTER_NS and row.epochs[MEAN] >= peaks.RANK_EPOCHS)
 
 
-@kernel
-def _expect(row: Row, grain: float) -> None:
-    low, high = -row.bar[LOWEST, DOWN], row.bar[HIGHEST, UP]
-    period = rhythm.WEEKLY
-    if math.isnan(row.expected[period]) or row.error[rhythm.DAILY] < row.error[period]:
-        period = rhythm.DAILY
-    if row.epochs[OFF_DAY] and not math.isnan(row.expected[period]):
-        below = row.common[OFF_DAY, DOWN] + row.typical[MEAN] - row.typical[LOWEST]
-        above = row.common[OFF_DAY, UP] + row.typical[HIGHEST] - row.typical[MEAN]
-        low, high = (
-            min(max(low, row.expected_low[period] - max(below, 0.0)), high),
-            max(min(high, row.expected_high[period] + max(above, 0.0)), low),
-        )
-    row.usual_low, row.usual_high = low, high
-    if not row.meter:
-        row.low, row.high = low, high
+@inlined
+def _report_sensor(row: Row, vouched: bool, reports: Structs, made: int) -> int:
+    if row.glitching and row.last_ns - row.glitch_ns >= probe.GLITCH_CALM_NS:
+        row.glitching = False
+        write(reports[made], row, GLITCH, ENDED, 0.0)
+        made += 1
+    stuck = probe.is_stuck(row) and row.epochs[MEAN] >= peaks.MIN_EPOCHS and not vouched
+    if stuck != row.stuck:
+        row.stuck = stuck
+        write(reports[made], row, STUCK, BEGAN if stuck else ENDED, BROKEN_STRENGTH)
+        made += 1
+    return made
+
+
+@inlined
+def _report_condition(row: Row, strength: float, threshold: float, reports: Structs, made: int) -> int:
+    if row.kind != NONE and conditions.is_over(row, strength, threshold):
+        changed = conditions.is_still_changed(row)
+        write(reports[made], row, row.kind, ACCEPTED if changed else ENDED, strength)
+        row.kind = NONE
+        made += 1
+    if row.kind == NONE and strength >= threshold:
+        conditions.begin(row, strength)
+        write(reports[made], row, row.kind, BEGAN, strength)
+        made += 1
+    return made
+
+
+@borrowing
+def _show(row: Row, strength: float) -> None:
+    """Set what the trace gets until the next bucket closes. A meter's band is of its rate, and not shown."""
+    row.abnormal = row.stuck or (row.kind != NONE and not row.calm_buckets)
+    if row.epochs[MEAN] >= peaks.MIN_EPOCHS:
+        row.score = _score(strength)
+        if not row.meter:
+            row.low, row.high = band.expected(row)

@@ -1,92 +1,106 @@
-"""Works out every view of a series from its newest bucket."""
+"""Works out every view of a series from its newest bucket. A view that has nothing to say is NaN."""
 
 import math
 
 from vedette.core.arrays import Row
-from vedette.core.kernels import kernel
-from vedette.core.times import DAY
+from vedette.core.kernels import borrowing, inlined
 from vedette.detect.normal import catalog as view
-from vedette.detect.normal.catalog import DOWN, UP
-from vedette.detect.normal.rhythm import DAILY, WEEKLY, departure
+from vedette.detect.normal import day, rhythm
+from vedette.detect.normal.catalog import UP
+from vedette.detect.normal.peaks import tame
 
 SHORT_BUCKETS = 3.0
 MEDIUM_BUCKETS = 12.0
 LONG_BUCKETS = 48.0
-BLOCK_BUCKETS = 12
-TAME = 0.3
-"""Slow averages take a bucket as at most this many usual ranges outside, so that a spike leaves no tail."""
+ROUGH_TAME = 5.0
+"""One bucket counts for at most this many times the record, so that a spike is not taken for noise."""
+SMOOTH_FLOOR = 0.05
+"""Moving by less than this share of the usual counts as not moving at all."""
 
 
-@kernel
+@borrowing
+def forget(row: Row) -> None:
+    for which in range(view.VIEW_COUNT):
+        row.running[which], row.views[which] = 0.0, math.nan
+    day.forget(row)
+
+
+@borrowing
 def measure(row: Row) -> None:
-    mean = row.mean
-    tamed = _tame(row, view.MEAN, mean)
+    _measure_steps(row)  # First, while the averages don't yet include this bucket.
+    _measure_levels(row)
+    _measure_rhythm(row)
+    _measure_roughness(row)
+
+
+@borrowing
+def _measure_steps(row: Row) -> None:
+    """A series moves on while its sensor is away, so there are no steps across a gap."""
+    row.views[view.JUMP] = row.jump if row.unbroken else math.nan
+    # The three-window vote of Rattadilok et al. (2013). Two of three deviations are outside a band
+    # exactly when their median is, and the band is then learned like that of any other view.
+    expected = _median(row.running[view.SHORT], row.running[view.MEDIUM], row.running[view.TREND])
+    row.views[view.VOTE] = row.mean - expected if _is_settled(row) else math.nan
+
+
+@borrowing
+def _measure_levels(row: Row) -> None:
     row.views[view.HIGHEST] = row.highest
     row.views[view.LOWEST] = row.lowest
-    row.views[view.MEAN] = mean
-    row.views[view.STEP] = mean - row.previous if row.unbroken else math.nan
-    row.views[view.VOTE] = _vote(row) if row.unbroken > MEDIUM_BUCKETS else math.nan
-
-    _average(row, view.SHORT, mean, SHORT_BUCKETS)
+    row.views[view.MEAN] = row.mean
+    middle = _median(row.mean, row.earlier[0], row.earlier[1]) if row.buckets > 2 else row.mean
+    row.views[view.MIDDLE] = middle
+    tamed = tame(row, view.MEAN, middle)
+    _average(row, view.SHORT, row.mean, SHORT_BUCKETS)
     _average(row, view.MEDIUM, tamed, MEDIUM_BUCKETS)
-    _average(row, view.LONG, tamed, LONG_BUCKETS)
-    _average(row, view.SLOW, tamed, min(max(DAY / max(row.pace_ns, 1.0), 12.0), 300.0))
-    _extremes(row)
+    _average(row, view.TREND, tamed, LONG_BUCKETS)
+    row.views[view.TREND] = (
+        row.running[view.MEDIUM] - row.running[view.TREND] if _is_settled(row) else math.nan
+    )
+    row.views[view.SLOW] = day.average(row, tamed)
 
-    off_day, off_week = departure(row, DAILY), departure(row, WEEKLY)
-    if abs(off_week) < abs(off_day):
-        off_day = off_week  # A Sunday is no ordinary day, but it is an ordinary Sunday.
-    row.views[view.OFF_DAY] = off_day
-    _average(row, view.OFF_DAY_SHORT, off_day, SHORT_BUCKETS)
-    _average(row, view.OFF_DAY_MEDIUM, _tame(row, view.OFF_DAY, off_day), MEDIUM_BUCKETS)
-    row.views[view.OFF_WEEK] = off_week
-    _average(row, view.OFF_WEEK_SHORT, off_week, SHORT_BUCKETS)
-    _average(row, view.OFF_WEEK_MEDIUM, _tame(row, view.OFF_WEEK, off_week), MEDIUM_BUCKETS)
 
+@borrowing
+def _measure_rhythm(row: Row) -> None:
+    off = row.views[view.OFF] = rhythm.departure(row)
+    previous, earlier = row.earlier_off[0], row.earlier_off[1]
+    row.earlier_off[0], row.earlier_off[1] = off, previous
+    middle = off if math.isnan(off + previous + earlier) else _median(off, previous, earlier)
+    tamed = tame(row, view.OFF, middle)
+    _average(row, view.OFF_SHORT, middle, SHORT_BUCKETS)
+    _average(row, view.OFF_MEDIUM, tamed, MEDIUM_BUCKETS)
+
+
+@borrowing
+def _measure_roughness(row: Row) -> None:
     roughness = row.roughness if row.unbroken else row.running[view.ROUGH]
     if row.epochs[view.ROUGH] > 2:
-        roughness = min(roughness, 12 * row.peaks[view.ROUGH, UP, 0] + row.resolution)
+        roughness = min(roughness, ROUGH_TAME * row.peaks[view.ROUGH, UP, 0] + row.grain)
     _average(row, view.ROUGH, roughness, MEDIUM_BUCKETS)
-    _average(row, view.ROUGH_LONG, roughness, LONG_BUCKETS)
+    # Standing quite still is left to `probe`, which knows a rest from a fault.
+    _average(row, view.SMOOTH, roughness or row.running[view.SMOOTH], MEDIUM_BUCKETS)
+    # Roughness can fall no further than to 0, so quiet is measured by its inverse.
+    usual = row.typical[view.ROUGH] + row.grain
+    now = row.running[view.SMOOTH] + SMOOTH_FLOOR * usual + view.GRAINS[view.ROUGH] * row.grain
+    row.views[view.SMOOTH] = usual / now if row.buckets > MEDIUM_BUCKETS else math.nan
 
 
-@kernel
-def _vote(row: Row) -> float:
-    """The three-window vote of Rattadilok et al. (2013), as a number.
-
-    Two of three deviations are beyond a band exactly when their median is, and the band is learned.
-    """
-    short, medium, long = row.running[view.SHORT], row.running[view.MEDIUM], row.running[view.LONG]
-    return float(row.mean - max(min(short, medium), min(max(short, medium), long)))
+@borrowing
+def _is_settled(row: Row) -> bool:
+    """Whether the averages have caught up with what happened during the last gap."""
+    return bool(row.unbroken > min(max(row.missed, MEDIUM_BUCKETS), LONG_BUCKETS))
 
 
-@kernel
+@inlined
 def _average(row: Row, which: int, value: float, buckets: float) -> None:
+    """An exponential average, which is a plain one until there are enough buckets."""
     if math.isnan(value):
         row.views[which] = math.nan
-        return
-    row.running[which] += (value - row.running[which]) / min(buckets, row.buckets)
-    row.views[which] = row.running[which]
+    else:
+        row.running[which] += (value - row.running[which]) / min(buckets, row.buckets)
+        row.views[which] = row.running[which]
 
 
-@kernel
-def _tame(row: Row, like: int, value: float) -> float:
-    if row.epochs[like] < 2 or math.isnan(value):
-        return value
-    low, high = -row.peaks[like, DOWN, 0], row.peaks[like, UP, 0]
-    margin = TAME * (high - low) + row.resolution
-    return float(min(max(value, low - margin), high + margin))
-
-
-@kernel
-def _extremes(row: Row) -> None:
-    """The lowest and highest of the last one or two blocks: a cycle that stops short shows here first."""
-    if row.buckets % BLOCK_BUCKETS == 1:
-        first = row.buckets == 1
-        row.block_low[1] = row.mean if first else row.block_low[0]
-        row.block_high[1] = row.mean if first else row.block_high[0]
-        row.block_low[0] = row.block_high[0] = row.mean
-    row.block_low[0] = min(row.block_low[0], row.mean)
-    row.block_high[0] = max(row.block_high[0], row.mean)
-    row.views[view.FLOOR] = min(row.block_low[0], row.block_low[1])
-    row.views[view.CEILING] = max(row.block_high[0], row.block_high[1])
+@borrowing
+def _median(first: float, second: float, third: float) -> float:
+    return max(min(first, second), min(max(first, second), third))

@@ -4,7 +4,7 @@ import numpy as np
 
 from vedette.core.arrays import Flags, Row
 from vedette.core.batch import Batch
-from vedette.core.findings import Change, Finding
+from vedette.core.findings import Finding
 from vedette.core.memory import Notes, Rows
 from vedette.core.records import AnyEvent, Marked, Readings, Relearn
 from vedette.core.series import SeriesIndex
@@ -14,12 +14,12 @@ from vedette.core.zones import find_zone, offsets
 from vedette.detect.normal import explain, stream
 from vedette.detect.normal.catalog import KINDS, MEAN
 from vedette.detect.normal.peaks import RANK_EPOCHS
-from vedette.detect.normal.state import CHOICE, REPORT, STATE
+from vedette.detect.normal.reports import CHANGES, REPORT
+from vedette.detect.normal.state import CHOICE, STATE
 from vedette.detect.settings import DetectSettings
 
-_CHANGES: tuple[Change, ...] = ("began", "ended", "accepted")
 _NOTHING_VOUCHED = np.zeros(0, np.bool_)
-_SENSITIVITY_RANGE = 9.0
+_SENSITIVITY_RANGE = 16.0
 """The threshold at sensitivity 0, divided by that at 1."""
 
 
@@ -44,25 +44,12 @@ class NormalWatcher(Watcher):
         rows = self._rows.edit(batch.series)
         if len(rows) > self._chosen:
             self._choose(len(rows))
-        readings_in = batch.series, batch.times_ns, batch.values, self._vouched(batch)
-        starts_ns, ahead_ns = self._offsets
-        scores, abnormal, low, high = trace
+        inputs = batch.series, batch.times_ns, batch.values, self._vouched(batch), *self._offsets
+        outputs = *trace, self._reports
         findings: list[Finding] = []
         done = 0
         while done < len(batch):
-            done, made = stream.watch(
-                rows,
-                self._choices,
-                *readings_in,
-                starts_ns,
-                ahead_ns,
-                scores,
-                abnormal,
-                low,
-                high,
-                self._reports,
-                done,
-            )
+            done, made = stream.watch(rows, self._choices, *inputs, *outputs, done)
             if made:
                 findings += [self._finding(report, batch) for report in self._reports[:made]]
         return findings
@@ -89,7 +76,7 @@ class NormalWatcher(Watcher):
         for series in range(self._chosen, length):
             watch = self._settings.of(self._series[series])
             assert watch.sensitivity is not None
-            threshold = stream.THRESHOLD * _SENSITIVITY_RANGE ** (0.5 - watch.sensitivity)
+            threshold = _SENSITIVITY_RANGE ** (0.5 - watch.sensitivity)
             self._choices[series] = threshold, bool(watch.pinned)
         self._chosen = length
 
@@ -106,7 +93,7 @@ class NormalWatcher(Watcher):
         return vouched
 
     def _finding(self, report: Row, batch: Batch) -> Finding:
-        index, change = int(report["index"]), _CHANGES[report["change"]]
+        index, change = int(report["index"]), CHANGES[report["change"]]
         series, time_ns = int(batch.series[index]), int(batch.times_ns[index])
         kind = KINDS[report["kind"]]
         if change != "began":

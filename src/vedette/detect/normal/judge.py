@@ -1,0 +1,99 @@
+"""Sets each view against its peaks, and makes one strength of them all. A strength of 1 alerts by default."""
+
+import math
+
+from vedette.core.arrays import Row
+from vedette.core.kernels import borrowing
+from vedette.detect.normal import peaks, rhythm
+from vedette.detect.normal.catalog import (
+    DOWN,
+    GRAINS,
+    KIND_OF,
+    MEAN,
+    RHYTHMIC,
+    SPANS,
+    STEPWISE,
+    SUDDEN,
+    UP,
+    VIEW_COUNT,
+    WEIGHTS,
+)
+from vedette.detect.normal.peaks import outward
+from vedette.detect.normal.state import RANKS
+
+AGREEMENT = 0.1
+"""The strongest view counts in full, and every view adds this share. They overlap too much to be summed."""
+TAIL = 0.5
+"""How much more room is left where the highest peaks stand far above the common ones."""
+GRAIN = 1.4
+JITTER = 0.5
+"""A peak is at least this many steps of the sensor high; and this share of its noise counts as a step."""
+OFF_JITTER = 0.15
+OFF_RANGE = 0.01
+"""Departures from the rhythm are mostly 0, so these shares of the series' own movement are their floor."""
+OFF_LEVEL = 0.06
+"""So is this share of the expected rise above the lowest level, as busy hours vary more than idle ones."""
+SWING_JITTERS = 3.0
+"""Where the rhythm itself moves by more than this much noise, a step of that size is expected."""
+SPIKY = 1.6
+"""How much more room a single reading gets in a series with heavy tails."""
+YOUTH = 3.0
+YOUTH_SPANS = 45.0
+"""A view gets twice the room after that many epochs, and after it has seen this many of its spans."""
+SLOW_SPAN = 24.0
+"""Where buckets are far apart, the slow view spans no more of them than this."""
+SLACK = 0.28
+"""Records are broken by a little all the time."""
+MOST = 10.0
+"""Past this, bigger is no more certain."""
+
+
+@borrowing
+def judge(row: Row) -> float:
+    total = most = 0.0
+    for view in range(VIEW_COUNT):
+        for side in range(2):
+            excess = 0.0
+            past = outward(row.views[view], side) > row.bar[view, side]
+            if past and KIND_OF[view, side] and row.epochs[view] >= peaks.MIN_EPOCHS:
+                excess = _excess(row, view, side)
+                total, most = total + excess, max(most, excess)
+            row.excess[view, side] = excess
+    return most + AGREEMENT * total
+
+
+@borrowing
+def _excess(row: Row, view: int, side: int) -> float:
+    """How far the view is past its highest, its middle and its lowest kept peak, in units of their height.
+
+    The highest alone would miss a fault that comes again. The lowest alone would not tell a record from
+    something that has been seen several times.
+    """
+    value, typical = outward(row.views[view], side), outward(row.typical[view], side)
+    floor, room = _floor(row, view), _room(row, view)
+    total = 0.0
+    for rank in (0, RANKS // 2 - 1, RANKS - 1):
+        peak = peaks.ranked(row, view, side, rank)
+        height = max(peak - typical, 0.0) + TAIL * max(peak - row.common[view, side], 0.0) + floor
+        total += max(min((value - peak) / (room * height), MOST) - SLACK, 0.0)
+    return float(WEIGHTS[view] * total)
+
+
+@borrowing
+def _floor(row: Row, view: int) -> float:
+    """The least height that a peak is taken to have."""
+    floor = GRAINS[view] * (row.grain + JITTER * row.jitter / math.sqrt(SPANS[view]))
+    if RHYTHMIC[view]:
+        floor += OFF_JITTER * row.jitter + OFF_RANGE * (row.bar[MEAN, UP] + row.bar[MEAN, DOWN])
+        floor += OFF_LEVEL * max(row.expected_high[rhythm.best_period(row)] + row.bar[MEAN, DOWN], 0.0)
+    if STEPWISE[view]:
+        floor += max(rhythm.swing(row) - SWING_JITTERS * row.jitter, 0.0)
+    return float(max(GRAIN * floor, 1e-300))
+
+
+@borrowing
+def _room(row: Row, view: int) -> float:
+    """From 1 up, the less the view's peaks say about its next one."""
+    span = min(SPANS[view], max(peaks.EPOCH_NS / row.pace_ns, SLOW_SPAN))
+    room = 1 + YOUTH / row.epochs[view] + (YOUTH_SPANS * span / row.seen[view]) ** 2
+    return float(room * (1 + SPIKY * row.spiky) if SUDDEN[view] else room)
