@@ -196,3 +196,87 @@ def test_minor_things_and_new_normals_wait_for_the_digest():
     timeline.end(shift, accepted=True)
     assert timeline.wait(48 * 60) == [(480, "0", "digest")]
     assert "still changed" in timeline.notices[-1].body and "remote" in timeline.notices[-1].body
+
+
+def test_brief_breaches_minutes_apart_are_one_message_and_one_all_clear():
+    timeline, sent = Timeline(), []
+    for _ in range(3):
+        spike = timeline.begin(severity="alarm", rule="Too warm")
+        sent += timeline.wait(1)
+        timeline.end(spike)
+        sent += timeline.wait(9)
+    assert sent + timeline.wait(60) == [(0, "0", "alert"), (30, "0", "clear")]
+    assert timeline.desk.active == {}
+
+
+def test_a_waiting_all_clear_hides_no_other_rule_and_leaves_on_an_acknowledgement():
+    timeline = Timeline()
+    door = timeline.begin(severity="alarm", rule="Door open")
+    timeline.wait(1)
+    timeline.end(door)
+    timeline.begin(severity="alarm", rule="Too warm")
+    assert timeline.wait(1) == [(1, "0", "alert")]
+    timeline.desk.acknowledge(timeline.incident(door), "operator", at(2))
+    assert timeline.wait() == [(2, "0", "clear")]
+
+
+def test_what_was_acknowledged_and_passed_is_told_when_it_is_back():
+    timeline = Timeline()
+    timeline.begin()
+    smoke = timeline.begin(severity="critical", rule="Smoke")
+    timeline.wait(1)
+    timeline.desk.acknowledge(timeline.incident(smoke), "operator", at(1))
+    timeline.end(smoke)
+    assert timeline.wait(40) == []
+    timeline.begin(severity="critical", rule="Smoke")
+    assert timeline.wait() == [(41, "0", "alert")]
+
+
+def test_a_dead_sensor_and_a_flaky_one_do_not_hide_the_next_silence():
+    timeline = Timeline()
+    timeline.begin("dead", kind="silent")
+    for _ in range(12):
+        timeline.end(timeline.begin("flaky", kind="silent"))
+        timeline.wait(10)
+    timeline.begin("freezer", kind="silent")
+    assert timeline.wait(1) == [(120.5, "0", "alert")]
+
+
+def test_a_gateway_that_lets_many_rules_go_stale_is_one_message():
+    timeline = Timeline()
+    for sensor in range(50):
+        timeline.begin(f"sensor {sensor}", "alarm", "stale", "Too warm")
+    assert len(timeline.wait(5)) == 1
+
+
+def test_a_shelved_incident_does_not_take_in_its_neighbours():
+    timeline = Timeline()
+    alert = timeline.begin("store/light")
+    timeline.wait(1)
+    timeline.desk.shelve(timeline.incident(alert), 100 * HOUR, "operator", at(1))
+    timeline.begin("store/freezer")
+    assert timeline.wait() == [(1, "0", "alert")]
+
+
+def test_a_paused_device_is_told_of_afterwards_though_a_neighbour_was_meanwhile():
+    timeline = Timeline(maintenance=[{"hours": "Mon 00:00-01:00", "device": "store/freezer"}])
+    timeline.begin("store/freezer"), timeline.begin("store/light")
+    assert timeline.wait(90) == [(0, "0", "alert"), (60, "0", "alert")]
+
+
+def test_a_limit_gets_its_all_clear_though_the_change_had_become_normal():
+    timeline = Timeline()
+    shift, breach = timeline.begin(), timeline.begin(severity="alarm", rule="Too warm")
+    timeline.wait(60)
+    timeline.end(shift, accepted=True)
+    timeline.end(breach)
+    assert timeline.wait() == [(60, "0", "clear")]
+
+
+def test_every_entry_for_one_destination_counts():
+    timeline = Timeline(*({"url": "json://hook.example", "device": device} for device in ("freezer", "pond")))
+    for device in ("freezer", "pond"):
+        timeline.end(timeline.begin(device, "alarm", rule="Too warm"))
+        timeline.begin(device, "minor", rule="Low battery")
+    assert [kind for _, _, kind in timeline.wait(480)] == ["offline", "digest"]
+    assert all("freezer" in notice.body and "pond" in notice.body for notice in timeline.notices)

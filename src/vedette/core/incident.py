@@ -31,6 +31,8 @@ class Member(Struct):
     is_open: bool = True
     hold: Hold | None = None
     not_before_ns: int = 0
+    imported: bool = False
+    """No live reading has borne it out, so it pages nobody."""
 
 
 class Told(Struct):
@@ -49,8 +51,8 @@ class Incident(Struct):
     opened_ns: int
     latest_ns: int
     """The times of its first and its newest alert."""
-    keys: set[str]
-    """The devices, places and causes by which further alerts join it."""
+    keys: dict[str, int]
+    """The devices, places and causes by which further alerts join it, each with its newest alert's time."""
     imported: bool = False
     count: int = 0
     members: dict[str, Member] = {}
@@ -59,6 +61,8 @@ class Incident(Struct):
     accepted: bool = False
     acknowledged: bool = False
     shelved_until_ns: int = 0
+    lingers_until_ns: int = 0
+    """A brief breach is over, but may come back. Its all-clear waits until then."""
     raised_ns: int = 0
     """When it could first be told at its present severity. Escalation counts from here."""
     told: dict[str, Told] = {}
@@ -72,7 +76,7 @@ class Incident(Struct):
 
     @property
     def is_active(self) -> bool:
-        return bool(self.members or self.shelved_until_ns)
+        return bool(self.members or self.shelved_until_ns or self.lingers_until_ns)
 
 
 class Pause(Struct, frozen=True, kw_only=True):

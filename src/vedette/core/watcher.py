@@ -29,6 +29,9 @@ class Trace(NamedTuple):
         return cls(scores, np.zeros(length, np.bool_), low, high)
 
 
+NO_TRACE = Trace.blank(0)
+
+
 class Watcher(ABC):
     """A watcher reads no clock and does no I/O, and everything that it learns lives in `memory`.
 

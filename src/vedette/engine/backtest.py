@@ -11,7 +11,7 @@ from vedette.core.findings import Finding
 from vedette.core.records import Readings
 from vedette.core.series import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST
-from vedette.core.watcher import Trace
+from vedette.core.watcher import NO_TRACE
 from vedette.detect.rules.matching import Selector
 from vedette.detect.rules.states import TestedStates
 from vedette.detect.rules.watcher import Rules
@@ -46,7 +46,7 @@ class Backtest(Struct):
 def backtest(stored: Stored, settings: DetectSettings, start_ns: int = EARLIEST) -> Backtest:
     """The history doesn't say when readings arrived or the server was down, so `max_age` is left out."""
     result = Backtest(SeriesIndex(list(stored.series)), {rule.name: Tally() for rule in settings.rules})
-    watcher, no_trace = Rules(result.series, settings), Trace.blank(0)
+    watcher = Rules(result.series, settings)
     going_on: dict[tuple[str, int], Firing] = {}
     for readings in _history(stored, settings, result.series, start_ns):
         times_ns = [*readings.batch.times_ns[:1], *readings.batch.times_ns[-1:]]
@@ -56,7 +56,7 @@ def backtest(stored: Stored, settings: DetectSettings, start_ns: int = EARLIEST)
             int(max(result.last_ns, *times_ns)),
         )
         result.readings += len(readings.batch) + len(readings.states)
-        for finding in watcher.observe(readings, no_trace):
+        for finding in watcher.observe(readings, NO_TRACE):
             if finding.change == "began":
                 tally = result.tallies[finding.rule]
                 going_on[finding.rule, finding.series] = firing = Firing(finding)

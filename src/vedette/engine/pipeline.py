@@ -11,14 +11,12 @@ from vedette.core.memory import Memory, Notes
 from vedette.core.records import Configured, Readings, Record, Relearn
 from vedette.core.series import SeriesIndex
 from vedette.core.settings import decode_settings
-from vedette.core.watcher import Trace, Watcher, earliest_deadline
+from vedette.core.watcher import NO_TRACE, Trace, Watcher, earliest_deadline
 from vedette.detect.rules.watcher import Rules
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
 from vedette.engine.watchers import WatcherSettings, build_watchers
 from vedette.respond.alerts import AlertBook
-
-_NO_TRACE = Trace.blank(0)
 
 Snapshot = Mapping[tuple[str, str], bytes]
 """Saved state, by the name of a memory and the name of a part of it."""
@@ -35,7 +33,7 @@ class Pipeline:
     def settings(self) -> WatcherSettings:
         return self._settings.value
 
-    def apply(self, record: Record, trace: Trace = _NO_TRACE) -> list[Alert]:
+    def apply(self, record: Record, trace: Trace = NO_TRACE) -> list[Alert]:
         """The alerts that the record opened or closed, in the order in which that happened."""
         return self._enter(self._find(record, trace))
 
@@ -44,7 +42,7 @@ class Pipeline:
         self._find(event)
         again, learners = AlertBook(self.series), [watcher for watcher in self._watchers if watcher.relearns]
         for readings in history:
-            for finding in _observe(learners, readings, _NO_TRACE):
+            for finding in _observe(learners, readings, NO_TRACE):
                 again.enter(finding)
         relearned = set(event.series)
         over = [
@@ -88,7 +86,7 @@ class Pipeline:
         _load([("settings", self._settings), ("alerts", self._book.memory)], snapshot)
         self._rebuild(snapshot)
 
-    def _find(self, record: Record, trace: Trace = _NO_TRACE) -> list[Finding]:
+    def _find(self, record: Record, trace: Trace = NO_TRACE) -> list[Finding]:
         if isinstance(record, Readings):
             return _observe(self._watchers, record, trace)
         findings = self._configure(record) if isinstance(record, Configured) else []

@@ -57,6 +57,12 @@ class Responder:
             if changed:
                 self._position = position
 
+    def imported(self) -> list[Alert]:
+        """The open alerts that no live reading has borne out."""
+        with self._lock:
+            ids = self._desk.imported()
+        return [alert for alert in self._store.alerts.newest(only_open=True) if alert.id in ids]
+
     def review(self) -> None:
         """Let time pass. It costs nothing more than once a second."""
         if abs(self._clock() - self._reviewed_ns) >= SECOND:

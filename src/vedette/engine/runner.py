@@ -11,7 +11,9 @@ from vedette.core.alert import Alert
 from vedette.core.errors import SnapshotError
 from vedette.core.records import Readings, Record, Relearn, Tick
 from vedette.core.times import HOUR, MINUTE, SECOND
+from vedette.core.watcher import NO_TRACE, Trace
 from vedette.detect.settings import DetectSettings
+from vedette.engine.imported import ImportedAlerts, is_imported
 from vedette.engine.pipeline import Pipeline, Snapshot
 from vedette.engine.responder import Responder
 from vedette.formats.parquet import Selection
@@ -42,6 +44,7 @@ class Runner:
         self._snapshot_ns = self.checked_ns = clock()
         self.position = 0
         self._restore()
+        self._imported = ImportedAlerts(responder.imported())
         self._stored, self._scored = store.journal.readings_after(self.position), 0
         store.journal.listeners.append(self._count)
 
@@ -57,10 +60,12 @@ class Runner:
         changed: list[tuple[Alert, bool]] = []
         relearned = False
         for position, record in entries:
-            alerts = self._apply(record)
+            trace = self._imported.trace_for(record)
+            alerts = self._apply(record, trace)
             # Up to the last stored alert, a replay only rebuilds state.
             if position > self._alerted:
-                changed += [(alert, _is_imported(record)) for alert in alerts]
+                alerts += self._imported.borne_out(record, alerts, trace)
+                changed += [(alert, is_imported(record)) for alert in alerts]
             self.position = position
             relearned |= isinstance(record, Relearn)
         self._worked_s += time.perf_counter() - started_s
@@ -95,11 +100,11 @@ class Runner:
     def _count(self, entries: list[journal.Entry]) -> None:
         self._stored += sum(journal.size(record) for _, record in entries)
 
-    def _apply(self, record: Record) -> list[Alert]:
+    def _apply(self, record: Record, trace: Trace = NO_TRACE) -> list[Alert]:
         try:
             if isinstance(record, Relearn):
                 return self.pipeline.relearn(record, self._history(record))
-            return self.pipeline.apply(record)
+            return self.pipeline.apply(record, trace)
         except Exception:
             # Trying again would fail again, and nothing after this record would ever be watched.
             log.exception("A watcher failed on a record, which stays stored but is not scored.")
@@ -151,7 +156,3 @@ class Runner:
             self._responder.take([(alert, True) for alert in self._apply(event)], store.journal.position)
         self.position = store.journal.position
         self.snapshot()
-
-
-def _is_imported(record: Record) -> bool:
-    return isinstance(record, Relearn) or (isinstance(record, Readings) and record.arrived_ns is None)

@@ -20,6 +20,7 @@ from vedette.respond.settings import DeskSettings
 OLD_NEWS = 5 * MINUTE
 STALLED = MINUTE
 SILENCES_GATHER = 20 * SECOND
+RELAPSE_WITHIN = 30 * MINUTE
 DIGEST_KEPT = 500
 
 LastReading = Callable[[int], int]
@@ -39,11 +40,20 @@ class Desk:
     def pauses(self) -> list[Pause]:
         return self._memory.pauses
 
+    def imported(self) -> set[str]:
+        """The ids of the open alerts that no live reading has borne out."""
+        return {id_ for id_, incident in self._incident_of.items() if incident.members[id_].imported}
+
     def take(self, alert: Alert, now_ns: int, imported: bool = False) -> Alert:
-        """Note that an alert opened or closed. It comes back with its incident. `review` does the telling."""
+        """Note that an alert opened or closed. It comes back with its incident. `review` does the telling.
+
+        An imported alert that is given again as a live one counts as live from then on.
+        """
         incident = self._incident_of.get(alert.id)
         if alert.ended_ns is None:
             incident = incident or self._open(alert, now_ns, imported)
+            if incident.members[alert.id].imported and not imported:
+                self._go_live(incident, incident.members[alert.id], now_ns)
         elif incident:
             self._close(incident, alert, alert.ended_ns, now_ns)
         return structs.replace(alert, incident=incident.id) if incident else alert
@@ -103,43 +113,50 @@ class Desk:
         finding, device = alert.finding, alert.source.device
         place, group = self.settings.whereabouts(device)
         member = Member(
-            *(alert.id, finding.series, device, place, finding.severity),
-            *(wording.title_of(alert), alert.summary, finding.time_ns),
+            alert=alert.id,
+            series=finding.series,
+            device=device,
+            place=place,
+            severity=finding.severity,
+            title=wording.title_of(alert),
+            summary=alert.summary,
+            time_ns=finding.time_ns,
             is_rule=bool(finding.rule),
             hold=Hold(finding.series, LATEST, now_ns) if finding.index >= 0 and not imported else None,
             not_before_ns=now_ns + SILENCES_GATHER if alert.kind == "silent" else 0,
+            imported=imported,
         )
-        keys = keys_of(alert, place, group)
+        # Within another device's incident, a paused one would count as told of when its pause ends.
+        keys = keys_of(alert, place, group, alone=self.is_paused(device, place, now_ns))
         incident = self._bonds.find(keys, finding.time_ns, imported)
         if incident is None:
-            incident = Incident(alert.id, member, finding.time_ns, finding.time_ns, set(), imported)
-        elif rank(member.severity) > rank(incident.lead.severity):
-            incident.lead, incident.acknowledged, incident.shelved_until_ns, incident.raised_ns = (
-                member,
-                False,
-                0,
-                0,
-            )
-        incident.keys.update(keys)
-        incident.members[alert.id] = member
-        incident.count += 1
-        incident.latest_ns, incident.closed_ns = max(incident.latest_ns, finding.time_ns), None
-        self._bonds.tie(incident, keys)
-        self.active[incident.id] = self._incident_of[alert.id] = self.changes.incidents[incident.id] = (
-            incident
-        )
+            incident = Incident(alert.id, member, finding.time_ns, finding.time_ns, {}, imported)
+        _join(incident, member)
+        self._bonds.extend(incident, keys, finding.time_ns)
+        self.active[incident.id] = self._incident_of[alert.id] = incident
+        self.changes.incidents[incident.id] = incident
         if member.severity == "minor" and not imported:
             self._keep_for_digest(member, now_ns)
         return incident
+
+    def _go_live(self, incident: Incident, member: Member, now_ns: int) -> None:
+        incident.imported = member.imported = False
+        self._bonds.tie(incident, incident.keys)
+        self.changes.incidents[incident.id] = incident
+        if member.severity == "minor":
+            self._keep_for_digest(member, now_ns)
 
     def _close(self, incident: Incident, alert: Alert, ended_ns: int, now_ns: int) -> None:
         member = incident.members[alert.id]
         member.is_open = False
         if not (member.hold and member.is_rule):
             self._drop(incident, member)
-        incident.accepted |= alert.accepted
+        # A lesser change that became normal must not take away the all-clear of a broken limit.
+        incident.accepted |= alert.accepted and member.severity == incident.lead.severity
         if not any(other.is_open for other in incident.members.values()):
             incident.closed_ns = ended_ns
+            if incident.lead.is_rule and incident.told:
+                incident.lingers_until_ns = incident.lead.time_ns + RELAPSE_WITHIN
         if alert.accepted and incident.told:
             summary = f"{member.summary} It is still changed, and now counts as normal."
             self._keep_for_digest(structs.replace(member, summary=summary), now_ns)
@@ -178,12 +195,16 @@ class Desk:
         return missed
 
     def _tell(self, incident: Incident, now_ns: int) -> None:
-        if incident.imported or incident.shelved_until_ns:
+        if incident.lingers_until_ns and (incident.acknowledged or now_ns >= incident.lingers_until_ns):
+            incident.lingers_until_ns = 0
+            self.changes.incidents[incident.id] = incident
+        if incident.imported or incident.shelved_until_ns or incident.lingers_until_ns:
             return
         ready = [
             member
             for member in incident.members.values()
-            if member.is_open and not member.hold and not self.is_paused(member.device, member.place, now_ns)
+            if member.is_open
+            and not (member.hold or member.imported or self.is_paused(member.device, member.place, now_ns))
         ]
         if incident.closed_ns is not None:
             notices = routing.all_clears(incident, self.settings, now_ns)
@@ -203,7 +224,7 @@ class Desk:
             if 0 < incident.shelved_until_ns <= now_ns:
                 incident.shelved_until_ns = 0
                 if incident.closed_ns is None:
-                    incident.acknowledged, incident.raised_ns, incident.told = False, 0, {}
+                    _raise_anew(incident)
                 self.log(incident, now_ns, "unshelved")
         # An ended pause is kept for a while, since readings from within it may still arrive.
         self._memory.pauses = [pause for pause in self.pauses if (pause.end_ns or LATEST) > now_ns - 7 * DAY]
@@ -217,6 +238,23 @@ class Desk:
         scope = pause.device if pause.place == "*" else f"{pause.device} at {pause.place}"
         self.changes.acts.append(Act(now_ns, who, action, f"{scope}. {pause.note}".strip()))
         self.changes.memory = self._memory
+
+
+def _join(incident: Incident, member: Member) -> None:
+    holding = max((rank(other.severity) for other in incident.members.values() if other.is_open), default=0)
+    if rank(member.severity) > rank(incident.lead.severity):
+        incident.lead, incident.accepted = member, False
+        incident.acknowledged, incident.shelved_until_ns, incident.raised_ns = False, 0, 0
+    elif incident.acknowledged and rank(member.severity) > holding and not incident.shelved_until_ns:
+        _raise_anew(incident)  # What was acknowledged had passed, and is back.
+    incident.members[member.alert] = member
+    incident.count += 1
+    incident.latest_ns = max(incident.latest_ns, member.time_ns)
+    incident.closed_ns, incident.lingers_until_ns = None, 0
+
+
+def _raise_anew(incident: Incident) -> None:
+    incident.acknowledged, incident.raised_ns, incident.told = False, 0, {}
 
 
 def _is_catching_up(hold: Hold, behind_ns: int, now_ns: int) -> bool:

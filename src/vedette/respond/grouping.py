@@ -6,19 +6,27 @@ from vedette.core.alert import Alert
 from vedette.core.incident import Incident
 from vedette.core.times import HOUR, MINUTE
 
-# How long after an incident's newest alert another is taken for the same problem.
-_WINDOWS = {"device": HOUR, "group": 15 * MINUTE, "place": 15 * MINUTE, "cause": 15 * MINUTE}
+# How long after an incident's newest alert with the same key another is taken for the same problem.
+_WINDOWS = {"rule": HOUR, "device": HOUR, "group": 15 * MINUTE, "place": 15 * MINUTE, "cause": 15 * MINUTE}
+_OWN = ("rule", "device")
+# Otherwise one dead sensor and one flaky one would make an incident that takes in everything, for good.
+_SPREADS_FOR = HOUR
 
 
-def keys_of(alert: Alert, place: str, group: str) -> list[str]:
-    """What the alert may share with others, the closest bond first. Silences point to a common gateway."""
-    shared = {
+def keys_of(alert: Alert, place: str, group: str, alone: bool) -> list[str]:
+    """What the alert may share with others, the closest bond first. Silences point to a common gateway.
+
+    With `alone`, it shares nothing with other devices.
+    """
+    finding = alert.finding
+    bonds = {
+        "rule": finding.rule and f"{finding.series} {finding.rule}",
         "device": alert.source.device,
         "group": group,
         "place": place,
-        "cause": "silent" * (alert.kind == "silent"),
+        "cause": "silent" if alert.kind in ("silent", "stale") else "",
     }
-    return [f"{bond}:{name}" for bond, name in shared.items() if name]
+    return [f"{bond}:{name}" for bond, name in bonds.items() if name and (bond in _OWN or not alone)]
 
 
 class Bonds:
@@ -32,14 +40,29 @@ class Bonds:
     def tie(self, incident: Incident, keys: Iterable[str]) -> None:
         self._latest.update(((key, incident.imported), incident) for key in keys)
 
+    def extend(self, incident: Incident, keys: Iterable[str], time_ns: int) -> None:
+        """An alert with these keys has joined the incident."""
+        keys = [key for key in keys if _bond(key) in _OWN or time_ns - incident.opened_ns <= _SPREADS_FOR]
+        incident.keys |= {key: max(time_ns, incident.keys.get(key, time_ns)) for key in keys}
+        self.tie(incident, keys)
+
     def find(self, keys: list[str], time_ns: int, imported: bool) -> Incident | None:
-        """Imported and live alerts never mix. A shelved incident takes all of its devices' alerts."""
+        """Imported and live alerts never mix."""
         for key in keys:
-            bond, incident = key.partition(":")[0], self._latest.get((key, imported))
-            if incident is None:
-                continue
-            if bond == "device" and incident.shelved_until_ns:
-                return incident
-            if incident.closed_ns is None and abs(time_ns - incident.latest_ns) <= _WINDOWS[bond]:
+            incident = self._latest.get((key, imported))
+            if incident and incident.imported == imported and _takes(incident, key, time_ns):
                 return incident
         return None
+
+
+def _takes(incident: Incident, key: str, time_ns: int) -> bool:
+    bond = _bond(key)
+    if incident.shelved_until_ns:
+        return bond in _OWN  # All of its devices' alerts, and no others.
+    if incident.closed_ns is not None:
+        return bond == "rule" and incident.lingers_until_ns > 0
+    return abs(time_ns - incident.keys[key]) <= _WINDOWS[bond]
+
+
+def _bond(key: str) -> str:
+    return key.partition(":")[0]
