@@ -103,11 +103,16 @@ class Duel:
         for side, pool, wish in zip(sides, pools, wishes, strict=True):
             # A rare class gets a tenth of the rows, if it has that many.
             chance = np.minimum(1, wish * max(rate, size / 10 / wish.sum()))
-            taken = self.random.random(len(pool)) < chance
-            taken[chance.argmax()] = True
+            taken = self._spread(pool, chance)
             chosen.append(pool[taken])
             chances.append(chance[taken] * len(pool) / len(side))
         return np.concatenate(chosen), min(1, heaviest * rate) / np.concatenate(chances)
+
+    def _spread(self, pool: Ints, chance: Floats) -> Ints:
+        """Draw at even steps along a k-d tree's leaves. Independent draws clump, and the fit follows that."""
+        order: Ints = KDTree(self.rows[pool], leafsize=8, compact_nodes=False).indices
+        drawn = np.floor(np.cumsum(chance[order]) + self.random.random())
+        return order[np.diff(drawn, prepend=0) > 0]
 
     def _sample(self, training: Ints, size: int) -> Ints:
         """The first rows, and more of a class that has less than a tenth of them."""
