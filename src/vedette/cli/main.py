@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import vedette
-from vedette.cli import check, evaluate, forecast, scan, serve, sql, sweep, token, transfer, user
+from vedette.cli import check, evaluate, forecast, scan, serve, sql, sweep, token, train, transfer, user
 from vedette.cli.output import remark
 from vedette.core.errors import InputError, VedetteError
 
@@ -22,6 +22,8 @@ app.command()(scan.scan)
 app.command()(forecast.forecast)
 app.command()(sweep.sweep)
 app.command()(evaluate.evaluate)
+app.command()(train.train)
+app.command()(train.predict)
 app.command()(serve.serve)
 app.command("import")(transfer.import_)
 app.command()(transfer.export)

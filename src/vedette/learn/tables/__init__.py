@@ -1,0 +1,7 @@
+"""Classifiers for the rows of a table.
+
+    training:   examples -> folds -> fitting -> training -> model
+    predicting: examples -> model: features, methods
+
+Only `fitting` and `training` need scikit-learn.
+"""
