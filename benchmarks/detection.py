@@ -32,7 +32,7 @@ DATA = Path(os.environ.get("VEDETTE_DATASETS", Path(__file__).parents[2] / "shar
 SENSITIVITIES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 LEARNING_NS = 14 * DAY
 MONTH_NS = 30 * DAY
-SEEDS = {5 * SECOND: 1, MINUTE: 4, 5 * MINUTE: 8, 15 * MINUTE: 8}
+SEEDS = {5 * SECOND: 4, MINUTE: 4, 5 * MINUTE: 8, 15 * MINUTE: 8}
 """How many healthy series of each kind are simulated at each sampling interval."""
 
 

@@ -150,3 +150,14 @@ def test_a_short_event_is_over_within_hours_wherever_it_falls_in_the_daily_rhyth
     began, ended = findings(made(values))
     assert ended.change == "ended"
     assert ended.time_ns - began.time_ns < 6 * HOUR
+
+
+def test_a_probe_that_comes_unstuck_is_not_said_to_have_jumped():
+    found = findings(faults.stuck(record("pond oxygen"), at(22, 20)), at(22, 20))
+    assert [(one.kind, one.change) for one in found] == [("stuck", "began"), ("stuck", "ended")]
+
+
+def test_a_change_from_a_pinned_baseline_is_never_accepted():
+    found = findings(faults.drift(record("room temperature", 120), at(20), per_day=1 / 30), pinned=True)
+    assert found[-1].change == "began"
+    assert "accepted" not in [finding.change for finding in found]

@@ -75,3 +75,9 @@ def test_the_band_holds_nearly_every_reading_and_is_narrower_than_the_whole_rang
     )
     assert np.mean((low <= values) & (values <= high)) > 0.9
     assert np.mean(high - low) < 0.6 * np.ptp(values)
+
+
+def test_a_meter_that_reads_zero_once_has_not_used_its_whole_count():
+    recording = record("energy meter")
+    recording.values[7000] = 0
+    assert not alerts(recording, recording.times_ns[7000])

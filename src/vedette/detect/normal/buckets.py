@@ -39,15 +39,22 @@ def take(row: Row, time_ns: int, value: float) -> None:
     row.resolution = min(row.resolution, size if size else math.inf)
     row.changed_ns = time_ns if size else row.changed_ns
     row.repeats = (row.repeats + 1) * (size == 0)
-    row.last = value
-    if row.meter:
-        # What was used during a reset is unknown, so it is taken to be as before.
-        value = row.mean * (time_ns - row.last_ns) / HOUR if reset else max(step, 0.0)
-    row.last_ns = time_ns
+    added = _rise(row, time_ns, value, reset) if row.meter else value
+    row.last, row.last_ns = value, time_ns
     row.count += 1
-    row.total += value
-    row.lowest = min(row.lowest, value)
-    row.highest = max(row.highest, value)
+    row.total += added
+    row.lowest = min(row.lowest, added)
+    row.highest = max(row.highest, added)
+
+
+@borrowing
+def _rise(row: Row, time_ns: int, value: float, reset: bool) -> float:
+    # A meter that reads 0 once and then carries on has not used its whole count again.
+    since = row.before_reset if value >= row.before_reset > 0 else row.last
+    row.before_reset = row.last if reset else 0.0
+    if reset:  # What was used meanwhile is unknown, so it is taken to be as before.
+        return float(row.mean * (time_ns - row.last_ns) / HOUR)
+    return float(max(value - since, 0.0))
 
 
 @borrowing
@@ -63,9 +70,9 @@ def close(row: Row) -> bool:
     row.buckets += 1
     row.elapsed_ns = max(row.last_ns - row.closed_ns, 1)
     gap = row.buckets > 2 and row.elapsed_ns > GAP_PACES * row.pace_ns
-    row.unbroken = 0 if gap or row.buckets == 1 else row.unbroken + 1
-    if gap:
-        row.missed = row.elapsed_ns / row.pace_ns
+    if gap or row.buckets == 1:
+        interrupt(row, row.elapsed_ns if gap else 0.0)
+    row.unbroken += 1
     # One long gap must not pass for a slow sensor.
     elapsed_ns = GAP_PACES * row.pace_ns if gap else row.elapsed_ns
     row.pace_ns += (elapsed_ns - row.pace_ns) / min(max(row.buckets - 1, 1), PACE_BUCKETS)
@@ -84,6 +91,13 @@ def close(row: Row) -> bool:
             change = min(change, 8 * row.jitter + row.grain)
         row.jitter += (change - row.jitter) / min(row.buckets - 1, JITTER_BUCKETS)
     return True
+
+
+@borrowing
+def interrupt(row: Row, unseen_ns: float) -> None:
+    """The next bucket does not follow on from the last: for that long, the series was not seen."""
+    row.unbroken = -1
+    row.missed = unseen_ns / max(row.pace_ns, 1.0)
 
 
 @borrowing

@@ -4,7 +4,7 @@ import math
 
 from vedette.core.arrays import Row
 from vedette.core.kernels import borrowing
-from vedette.core.times import HOUR
+from vedette.core.times import DAY, HOUR
 from vedette.detect.normal import band
 from vedette.detect.normal.catalog import GRAINS, KIND_OF, LASTING, MEAN, NONE, RHYTHM, VIEW_COUNT
 from vedette.detect.normal.peaks import outward
@@ -18,10 +18,11 @@ YOUNG_CALM = 20
 """In a young series it takes no longer than this fraction of its age."""
 AGAIN = 3.0
 """A new event on top of an open condition: the threshold, plus this many times what that had sunk to."""
-TROUGH_NS = 24 * HOUR
+TROUGH_NS = DAY
 """How long that low point is remembered."""
 ENVELOPE_SHARE = 0.67
 """The share of the calm time in which the envelope of the strength sinks to about a third."""
+PINNED_ENVELOPE_NS = 30 * DAY
 CHANGED = 0.1
 """A view is still changed while it is past its old bar by this share of the bar's height."""
 RHYTHM_OUTSIDE = 0.25
@@ -54,23 +55,29 @@ def _kind(row: Row) -> int:
 
 
 @borrowing
-def is_over(row: Row, strength: float, threshold: float) -> bool:
+def is_over(row: Row, strength: float, threshold: float, pinned: bool) -> bool:
     """Follow the open condition for one more bucket. It is also over if a new event has overtaken it."""
     calm_ns = min(CALM_NS, (row.began_ns - row.born_ns) // YOUNG_CALM) + 1
-    row.envelope = max(strength, row.envelope / (1 + min(row.elapsed_ns / (ENVELOPE_SHARE * calm_ns), 1.0)))
-    building = row.last_ns - row.began_ns < CALM_NS
-    if row.trough < row.envelope:  # What grows slowly is no new event.
-        row.trough += (row.envelope - row.trough) * min(row.elapsed_ns / TROUGH_NS, 1.0)
-    row.trough = math.inf if building and row.envelope <= strength else min(row.trough, row.envelope)
-    if not building and strength > threshold + AGAIN * row.trough:
+    # A change from a pinned baseline never fades, but it comes and goes with the hour and the weather.
+    fading_ns = PINNED_ENVELOPE_NS if pinned and is_still_changed(row) else ENVELOPE_SHARE * calm_ns
+    if _is_overtaken(row, strength, threshold, fading_ns):
         return True
-
     learned = row.epochs[MEAN] - row.began_epoch >= RANKS
     if strength >= RELEASE * threshold or (not learned and is_still_changed(row)):
         row.unusual_ns, row.calm_buckets = row.last_ns, 0
         return False
     row.calm_buckets += 1
     return bool(row.calm_buckets >= CALM_BUCKETS and row.last_ns - row.unusual_ns >= calm_ns)
+
+
+@borrowing
+def _is_overtaken(row: Row, strength: float, threshold: float, fading_ns: float) -> bool:
+    row.envelope = max(strength, row.envelope / (1 + min(row.elapsed_ns / fading_ns, 1.0)))
+    if row.trough < row.envelope:  # What grows slowly is no new event.
+        row.trough += (row.envelope - row.trough) * min(row.elapsed_ns / TROUGH_NS, 1.0)
+    building = row.last_ns - row.began_ns < CALM_NS
+    row.trough = math.inf if building and row.envelope <= strength else min(row.trough, row.envelope)
+    return bool(not building and strength > threshold + AGAIN * row.trough)
 
 
 @borrowing

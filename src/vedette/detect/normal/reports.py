@@ -7,6 +7,7 @@ import numpy as np
 from vedette.core.arrays import Row
 from vedette.core.findings import Change
 from vedette.core.kernels import borrowing
+from vedette.core.times import DAY
 from vedette.detect.normal import band
 from vedette.detect.normal.catalog import DOWN, KIND_OF, MEAN, ROUGH, UP, VIEW_COUNT
 
@@ -50,7 +51,7 @@ def write(report: Row, row: Row, kind: int, change: int, strength: float) -> Non
     report.value = row.mean if row.meter else row.last
     report.low, report.high = band.expected(row) if row.epochs[MEAN] else (math.nan, math.nan)
     lowest, highest = band.overall(row)
-    report.hourly = report.high - report.low < HOURLY_SHARE * (highest - lowest)
+    report.hourly = row.pace_ns < DAY / 2 and report.high - report.low < HOURLY_SHARE * (highest - lowest)
 
     report.lead, report.side, most = MEAN, UP, 0.0
     for view in range(VIEW_COUNT):

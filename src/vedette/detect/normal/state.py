@@ -19,7 +19,7 @@ RANKS = 8
 
 _SIDES = (VIEW_COUNT, 2)
 
-# Every reading touches these, so they stand together in two cache lines.
+# Every reading touches these, so they stand together.
 _READING = [
     ("last_ns", "i8"),
     ("due_ns", "i8"),  # The first reading from then on closes the bucket.
@@ -33,6 +33,7 @@ _READING = [
     ("highest", "f8"),
     ("jump", "f8"),  # The bucket's largest step between two readings.
     ("travel", "f8"),  # The sum of its steps' sizes.
+    ("resolution", "f8"),  # The smallest step so far.
     ("count", "i4"),
     ("repeats", "f4"),
     ("rises", "f4"),
@@ -45,7 +46,7 @@ _READING = [
     ("abnormal", "?"),
 ]
 _BUCKETS = [
-    ("resolution", "f8"),
+    ("before_reset", "f8"),
     ("born_ns", "i8"),
     ("closed_ns", "i8"),
     ("buckets", "i8"),

@@ -132,24 +132,33 @@ def _close_bucket(row: Row, choice: Row, vouched: bool, reports: Structs, made: 
         _forget(row)
         return made
     if buckets.close(row):
-        pinned = choice.pinned and not vouched and _is_grown(row)
-        rhythm.advance(row, not (pinned or row.stuck))
-        if not pinned:
-            habits.turn_hour(row)
-        peaks.vouch(row, vouched)
-        views.measure(row)
-        unusual = judge(row)
         made = _report_sensor(row, vouched, reports, made)
-        strength = 0.0 if vouched else BROKEN_STRENGTH if row.stuck else habits.discount(row, unusual)
-        if not row.stuck:
-            made = _report_condition(row, strength, choice.threshold, reports, made)
-        _show(row, strength)
-        if not (pinned or row.stuck):
-            habits.learn(row, unusual)
-            if peaks.learn(row):
-                habits.end_epoch(row)
-        band.set_gate(row)
+        if row.stuck:
+            buckets.interrupt(row, row.still_ns)
+            _show(row, BROKEN_STRENGTH)
+        else:
+            made = _judge_and_learn(row, choice, vouched, reports, made)
     buckets.begin(row)
+    return made
+
+
+@inlined
+def _judge_and_learn(row: Row, choice: Row, vouched: bool, reports: Structs, made: int) -> int:
+    learning = vouched or not (choice.pinned and _is_grown(row))
+    rhythm.advance(row, learning)
+    if learning:
+        habits.turn_hour(row)
+    peaks.vouch(row, vouched)
+    views.measure(row)
+    unusual = judge(row)
+    strength = 0.0 if vouched else habits.discount(row, unusual)
+    made = _report_condition(row, strength, choice, reports, made)
+    _show(row, strength)
+    if learning:
+        habits.learn(row, unusual)
+        if peaks.learn(row):
+            habits.end_epoch(row)
+    band.set_gate(row)
     return made
 
 
@@ -173,13 +182,13 @@ def _report_sensor(row: Row, vouched: bool, reports: Structs, made: int) -> int:
 
 
 @inlined
-def _report_condition(row: Row, strength: float, threshold: float, reports: Structs, made: int) -> int:
-    if row.kind != NONE and conditions.is_over(row, strength, threshold):
+def _report_condition(row: Row, strength: float, choice: Row, reports: Structs, made: int) -> int:
+    if row.kind != NONE and conditions.is_over(row, strength, choice.threshold, choice.pinned):
         changed = conditions.is_still_changed(row)
         write(reports[made], row, row.kind, ACCEPTED if changed else ENDED, strength)
         row.kind = NONE
         made += 1
-    if row.kind == NONE and strength >= threshold:
+    if row.kind == NONE and strength >= choice.threshold:
         conditions.begin(row, strength)
         write(reports[made], row, row.kind, BEGAN, strength)
         made += 1
