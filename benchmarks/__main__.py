@@ -19,6 +19,7 @@ BENCHMARKS = [
     "together",
     "forecast",
     "fusion",
+    "naming",
 ]
 
 names = sys.argv[1:] or BENCHMARKS

@@ -9,6 +9,13 @@ from vedette.core.series import Series
 from vedette.core.times import to_seconds
 
 
+class Suggestion(Struct, frozen=True):
+    """What an alert is taken for. Without a name, it is like none that people have named, or like several."""
+
+    name: str | None = None
+    confidence: float | None = None
+
+
 class Alert(Struct, frozen=True):
     """A finding with a life cycle."""
 
@@ -23,6 +30,9 @@ class Alert(Struct, frozen=True):
     incident: str | None = None
     row: int | None = None
     """For files and arrays: the row that raised it."""
+    name: str | None = None
+    """What a person said that it was."""
+    suggestion: Suggestion | None = None
 
     @property
     def series(self) -> str:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec import structs
 
 from vedette.core import words
 from vedette.core.errors import VedetteError
@@ -16,7 +17,7 @@ from vedette.core.times import HOUR, MINUTE, SECOND, WEEK
 from vedette.core.worker import Worker
 from vedette.engine.responder import Responder
 from vedette.formats.parquet import Selection
-from vedette.respond import sending
+from vedette.respond import sending, wording
 from vedette.respond.answers import AnswerLinks
 from vedette.respond.bundling import next_message
 from vedette.respond.settings import Channel
@@ -108,7 +109,15 @@ class Courier:
             if public_url and about
             else {}
         )
-        sending.send(channel.url, notice, links, self._chart(about) if about else None)
+        chart = self._chart(about) if about else None
+        sending.send(channel.url, self._with_cause(notice), links, chart)
+
+    def _with_cause(self, notice: Notice) -> Notice:
+        """With the incident's name or suggestion, if there is one by now. No message waits for it."""
+        first = self._store.alerts.get(notice.incident) if notice.about and notice.incident else None
+        if first and (cause := wording.cause(first)):
+            return structs.replace(notice, body=f"{notice.body}\n{cause}")
+        return notice
 
     def _chart(self, about: Member) -> bytes | None:
         from vedette.charts.thumbnail import thumbnail

@@ -21,6 +21,8 @@ from vedette.core.zones import find_zone
 from vedette.engine.courier import Courier
 from vedette.engine.intake import Intake
 from vedette.engine.messages import Messages
+from vedette.engine.namer import Namer
+from vedette.engine.outlook import Outlook
 from vedette.engine.responder import Responder
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
@@ -40,6 +42,8 @@ class Site:
         self.responder = Responder(store, clock)
         self.courier = Courier(store, self.responder, clock)
         self.runner = Runner(store, self.responder, clock)
+        self.namer = Namer(store, self.responder, lambda: self.zone)
+        self.outlook = Outlook(store, clock, lambda: self.zone)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
         self.messages = Messages(store.series, self.intake, self)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
@@ -151,11 +155,15 @@ class Site:
         engine = Worker("engine", self._watch, pause_s=0.5)
         archiver = Worker("archiver", lambda: self.store.archiver.step(self.clock()), pause_s=0.5)
         importer = Worker("importer", lambda: self.empty_inbox(wait=lambda: time.sleep(0.1)), pause_s=0.5)
+        namer = Worker("namer", self.namer.step, pause_s=3)
+        outlook = Worker("outlook", self.outlook.step, pause_s=60)
+        self.namer.listeners += [namer.wake, outlook.wake]
+        self.responder.listeners.append(namer.wake)
         self.store.journal.listeners.append(lambda entries: engine.wake())
         if self._down_ns:
             self.responder.was_down(self._down_ns)
         with self.courier.running(), ExitStack() as stack:
-            for worker in (engine, archiver, importer):
+            for worker in (engine, archiver, importer, namer, outlook):
                 worker.start()
                 stack.callback(worker.stop)
             yield

@@ -46,6 +46,13 @@ def raised(members: Sequence[Member], now_ns: int, zone: ZoneInfo, again: bool) 
     return title, "\n".join(lines)
 
 
+def cause(alert: Alert) -> str:
+    if alert.name:
+        return f"Named: {alert.name}"
+    guess = alert.suggestion
+    return f"Looks like: {guess.name} ({guess.confidence:.0%} sure)" if guess and guess.name else ""
+
+
 def cleared(incident: Incident) -> Text:
     lasted = words.duration(max(0, (incident.closed_ns or 0) - incident.opened_ns))
     return f"All clear. {incident.lead.title}", f"It is over, after {lasted}."

@@ -7,7 +7,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
-from vedette.core.alert import Alert
+from vedette.core.alert import Alert, Suggestion
 from vedette.core.findings import Finding
 from vedette.core.series import SeriesIndex
 from vedette.store import journal, schema
@@ -96,6 +96,12 @@ class AlertLog:
         query = sa.select(schema.alerts).where(_open(only_open)).order_by(_row.time_ns.desc(), _row.id)
         return self._select(query.limit(limit).offset(offset))
 
+    def named(self, each: int) -> list[Alert]:
+        """The newest few of each name."""
+        place = sa.func.row_number().over(partition_by=_row.name, order_by=_row.time_ns.desc())
+        ranked = sa.select(schema.alerts, place.label("place")).where(_row.name.is_not(None)).subquery()
+        return self._select(sa.select(ranked).where(ranked.c.place <= each).order_by(ranked.c.id))
+
     def count(self, only_open: bool = False) -> int:
         with self._database.read() as connection:
             return connection.scalar(sa.select(sa.func.count(_row.id)).where(_open(only_open))) or 0
@@ -108,6 +114,8 @@ class AlertLog:
                     self._series[row.series],
                     msgspec.json.decode(row.finding, type=Finding),
                     *(row.ended_ns, row.accepted, row.acknowledged, row.real, row.incident),
+                    name=row.name,
+                    suggestion=msgspec.json.decode(row.suggestion or "null", type=Suggestion | None),
                 )
                 for row in connection.execute(query)
             ]

@@ -74,7 +74,7 @@ class Incidents:
             words = [
                 sa.func.json_extract(alerts.finding, f"$.{field}") for field in ("summary", "rule", "kind")
             ]
-            mentions = sa.or_(*(field.icontains(text, autoescape=True) for field in words))
+            mentions = sa.or_(*(field.icontains(text, autoescape=True) for field in (*words, alerts.name)))
             wanted &= _row.id.in_(sa.select(alerts.incident).where(mentions))
         with self._database.read() as connection:
             total = connection.scalar(sa.select(sa.func.count(_row.id)).where(wanted)) or 0

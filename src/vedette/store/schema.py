@@ -86,6 +86,8 @@ alerts = sa.Table(
     _required("accepted", sa.Boolean),
     _required("acknowledged", sa.Boolean),
     sa.Column("real", sa.Boolean),
+    sa.Column("name", sa.Text, index=True),
+    sa.Column("suggestion", sa.Text),
     sa.Column("incident", sa.Text, index=True),
 )
 

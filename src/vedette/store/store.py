@@ -17,6 +17,7 @@ from vedette.store.history import History
 from vedette.store.inbox import Inbox
 from vedette.store.incidents import Incidents
 from vedette.store.journal import Journal
+from vedette.store.names import Names
 from vedette.store.outbox import Outbox
 from vedette.store.snapshots import Snapshots
 from vedette.store.tokens import Tokens
@@ -43,6 +44,7 @@ class Store(Stored):
     snapshots: Snapshots
     alerts: AlertLog
     incidents: Incidents
+    names: Names
     outbox: Outbox
     activity: Activity
     tokens: Tokens
@@ -109,6 +111,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             snapshots=stack.enter_context(closing(Snapshots(folder.snapshots))),
             alerts=AlertLog(database, series),
             incidents=Incidents(database),
+            names=Names(database),
             outbox=Outbox(database),
             activity=Activity(database),
             tokens=Tokens(database),

@@ -70,5 +70,7 @@ def shown_alert(alert: Alert) -> dict[str, Any]:
         **{field: getattr(alert, field) for field in fields},
         "severity": alert.finding.severity,
         "rule": alert.finding.rule or None,
+        "name": alert.name,
+        "suggestion": alert.suggestion,
         "evidence": alert.finding.evidence,
     }

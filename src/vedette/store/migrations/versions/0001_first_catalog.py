@@ -10,7 +10,7 @@ revision = "0001"
 down_revision = None
 
 
-def _create(name: str, key: dict[str, Any], required: dict[str, Any], **optional: Any) -> sa.Table:
+def _create(name: str, key: dict[str, Any], required: dict[str, Any], /, **optional: Any) -> sa.Table:
     return op.create_table(
         name,
         *(sa.Column(column, type_, primary_key=True) for column, type_ in key.items()),
@@ -52,6 +52,8 @@ def upgrade() -> None:
         {"series": small, "time_ns": big, "finding": text, "accepted": flag, "acknowledged": flag},
         ended_ns=big,
         real=flag,
+        name=text,
+        suggestion=text,
         incident=text,
     )
     _create("incidents", {"id": text}, {"opened_ns": big, "active": flag, "incident": text})
@@ -71,7 +73,7 @@ def upgrade() -> None:
         expires_ns=big,
     )
     for table, columns in {
-        "alerts": ["time_ns", "ended_ns", "incident"],
+        "alerts": ["time_ns", "ended_ns", "name", "incident"],
         "incidents": ["opened_ns", "active"],
         "activity": ["incident"],
     }.items():

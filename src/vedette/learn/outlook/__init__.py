@@ -1,0 +1,1 @@
+"""How likely each kind of trouble is in the next hours."""
