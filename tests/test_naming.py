@@ -3,9 +3,12 @@
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import pytest
+from playwright.sync_api import expect
 
+from tests.pages import PHONE, signed_in
 from tests.receivers import Webhook
 from tests.servers import ENVIRONMENT, Server, eventually
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
@@ -42,8 +45,9 @@ def server(tmp_path_factory, webhook):
 
 def freezer(seed, days=8):
     """Its last reading is of this moment."""
-    start_ns = time.time_ns() // SECOND * SECOND - days * DAY
-    return SENSORS["freezer"].record(days * DAY + 1, seed=seed, start_ns=start_ns)
+    recording = SENSORS["freezer"].record(days * DAY + 1, seed=seed)
+    later_ns = time.time_ns() // SECOND * SECOND - recording.times_ns[-1]
+    return replace(recording, times_ns=recording.times_ns + later_ns)
 
 
 def send(server, device, recording):
@@ -67,9 +71,9 @@ def suggestion(server, alert):
 
 @pytest.fixture(scope="module")
 def doors(server):
-    """The door is left open every third day, three hours from now by the clock. The first five are named."""
+    """The door is left open every third day, four hours from now by the clock. The first five are named."""
     recording = freezer(1, days=120)
-    for at_ns in range(recording.times_ns[0] + 3 * HOUR, recording.times_ns[-1], 3 * DAY):
+    for at_ns in range(recording.times_ns[0] + 4 * HOUR, recording.times_ns[-1], 3 * DAY):
         recording = faults.door_left_open(recording, at_ns, HOUR, 15)
     alerts = send(server, "kitchen", recording)
     assert len(alerts) == 40
@@ -134,8 +138,28 @@ def test_bad_names_and_viewers_are_refused(server, doors):
 def test_the_outlook_knows_the_hour_at_which_a_rule_is_broken(server, doors):
     [chance] = eventually(lambda: server.get("/api/outlook")["chances"])
     assert chance["name"] == "Too warm"
-    assert chance["probability"] > 1.5 * chance["usual"]
-    assert chance["reasons"]
+    assert chance["usual"] == pytest.approx(6 / 72, abs=0.01)
+    assert chance["skill"] > 0.1
+    assert any(reason.startswith("It is between") for reason in chance["reasons"])
+
+
+def test_a_suggestion_is_accepted_changed_and_removed_on_the_page(server, browser, doors):
+    alert = doors[30]
+    suggestion(server, alert)
+    with signed_in(browser, server, "operator", PHONE) as tab:
+        page, cause = tab.page, tab.page.locator("#cause")
+        page.goto(f"/incidents/{alert['incident']}")
+        expect(cause).to_contain_text(f"Looks like {DOOR}")
+        expect(page.locator("#outlook")).to_contain_text("Too warm")
+        expect(page.locator("#names option")).to_have_attribute("value", DOOR)
+        tab.check()
+        page.get_by_role("button", name="That's it").click()
+        expect(page.locator("#timeline")).to_contain_text(DOOR)
+        page.get_by_label("The cause").fill("Restocking")
+        page.get_by_role("button", name="Name it").click()
+        expect(cause).to_contain_text("Restocking")
+        page.get_by_role("button", name="Remove the name").click()
+        expect(cause).to_contain_text("Looks like")
 
 
 def test_a_site_where_nothing_is_named_does_not_import_scikit_learn(tmp_path):

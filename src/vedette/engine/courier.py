@@ -84,7 +84,7 @@ class Courier:
         try:
             if waiting := self._store.outbox.waiting(channel.key):
                 ids, notice = next_message(waiting, self._clock())
-                self._send(channel, notice)
+                self._send(channel, notice, is_bundle=len(ids) > 1)
                 sent = [
                     Act(
                         self._clock(),
@@ -102,7 +102,7 @@ class Courier:
                 log.exception("Sending to %s failed unexpectedly.", channel.label)
             self._failed(channel, str(error))
 
-    def _send(self, channel: Channel, notice: Notice) -> None:
+    def _send(self, channel: Channel, notice: Notice, is_bundle: bool) -> None:
         public_url, about = self._responder.settings.public_url, notice.about
         links = (
             self.links.issue(public_url, about.alert, channel.label, self._clock())
@@ -110,7 +110,7 @@ class Courier:
             else {}
         )
         chart = self._chart(about) if about else None
-        sending.send(channel.url, self._with_cause(notice), links, chart)
+        sending.send(channel.url, notice if is_bundle else self._with_cause(notice), links, chart)
 
     def _with_cause(self, notice: Notice) -> Notice:
         """With the incident's name or suggestion, if there is one by now. No message waits for it."""

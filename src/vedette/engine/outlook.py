@@ -9,6 +9,8 @@ from vedette.learn.outlook.network import FEWEST_ONSETS, REMEMBERED, Chance, Net
 from vedette.store.catalog import latest_states
 from vedette.store.store import Store
 
+MUCH_CHANGE = 0.02
+
 
 class Outlook:
     """One thread calls `step`, and any may ask for `chances`."""
@@ -18,17 +20,21 @@ class Outlook:
         self._clock = clock
         self._zone = zone
         self._network: Network | None = None
-        self._learned_from: tuple[list[Trouble], int] | None = None
+        self._troubles: set[Trouble] = set()
+        self._learned_ns = 0
 
     def step(self) -> None:
-        """Learn the network anew if the troubles have changed, and once an hour."""
+        """Learn the network anew once an hour, and whenever the troubles have changed much."""
         names, now_ns = self._store.names, self._clock()
         troubles = names.troubles(now_ns - REMEMBERED)
-        if len(troubles) < FEWEST_ONSETS:
-            self._network = self._learned_from = None
-        elif (troubles, now_ns // HOUR) != self._learned_from:
-            self._network = Network(troubles, names.modes(now_ns - REMEMBERED), now_ns, self._zone())
-            self._learned_from = troubles, now_ns // HOUR
+        has_changed = len(self._troubles ^ set(troubles)) > MUCH_CHANGE * len(troubles)
+        if has_changed or abs(now_ns - self._learned_ns) > HOUR:
+            self._network = (
+                Network(troubles, names.modes(now_ns - REMEMBERED), now_ns, self._zone())
+                if len(troubles) >= FEWEST_ONSETS
+                else None
+            )
+            self._troubles, self._learned_ns = set(troubles), now_ns
 
     def chances(self) -> list[Chance]:
         """As of now. What has only just begun has no name yet, so a suggested one stands in."""

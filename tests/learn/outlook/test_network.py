@@ -25,14 +25,15 @@ def test_one_trouble_foretells_another():
     [calm], [after] = (network.chances(recent, [], NOW_NS) for recent in ([], [Trouble(NOW_NS, "hammer")]))
     assert after.name == "leak"
     assert calm.probability < after.usual < 0.7 < after.probability
-    assert 'There was "hammer" in the last 8 hours.' in after.reasons
+    assert 'There was no "hammer" in the last 8 hours, which makes it less likely.' in calm.reasons
+    assert 'There was "hammer" in the last 8 hours, which makes it more likely.' in after.reasons
 
 
 def test_the_time_of_day_is_the_sites_own():
     doors = [Trouble(MONDAY_NS + day * DAY + 3 * HOUR, "door") for day in range(140)]
     [chance] = Network(doors, [], NOW_NS, ZoneInfo("Asia/Tokyo")).chances([], [], NOW_NS)
     assert chance.probability > 0.8
-    assert "It is between 09:00 and 12:00." in chance.reasons
+    assert "It is between 09:00 and 12:00, which makes it more likely." in chance.reasons
 
 
 def test_a_state_is_a_reason_and_a_text_never_seen_gives_the_base_rate():
@@ -45,7 +46,7 @@ def test_a_state_is_a_reason_and_a_text_never_seen_gives_the_base_rate():
         network.chances([], [State("pump", "mode", 0, text)], NOW_NS) for text in ("boost", "?")
     )
     assert boost.probability > 0.8
-    assert boost.reasons == ['The mode of pump is "boost".']
+    assert boost.reasons == ['The mode of pump is "boost", which makes it more likely.']
     assert new.probability == new.usual
 
 

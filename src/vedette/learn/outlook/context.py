@@ -16,7 +16,7 @@ MOST_KINDS = 16
 RECENT_HOURS = (3, 8, 24)
 
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_CLOCKS = tuple(f"It is between {hour:02}:00 and {hour + 3:02}:00." for hour in range(0, 24, 3))
+_CLOCKS = tuple(f"It is between {hour:02}:00 and {hour + 3:02}:00" for hour in range(0, 24, 3))
 
 
 class Trouble(NamedTuple):
@@ -30,7 +30,10 @@ class Variable(NamedTuple):
     values: Ints
     """One for each moment."""
     meanings: Sequence[str]
-    """A sentence for each value."""
+    """A sentence for each value, without its full stop."""
+
+    def meaning(self, moment: int) -> str:
+        return self.meanings[int(self.values[moment])]
 
 
 def onsets(troubles: Iterable[Trouble]) -> dict[str, Ints]:
@@ -50,15 +53,15 @@ def variables(
     weekday = (local_ns // DAY + 3) % 7
     found = {
         "clock": Variable(local_ns % DAY // (3 * HOUR), _CLOCKS),
-        "weekend": Variable(weekday // 5, ("It is a weekday.", "It is the weekend.")),
-        "day": Variable(weekday, [f"It is {day}." for day in _DAYS]),
+        "weekend": Variable(weekday // 5, ("It is a weekday", "It is the weekend")),
+        "day": Variable(weekday, [f"It is {day}" for day in _DAYS]),
     }
     for kind, times_ns in began.items():
         since_ns = moments_ns - np.append(0, times_ns)[np.searchsorted(times_ns, moments_ns, "right")]
         for hours in RECENT_HOURS:
             found[f"{hours} after {kind}"] = Variable(
                 (since_ns <= hours * HOUR).astype(np.int64),
-                [f'There was {no}"{kind}" in the last {hours} hours.' for no in ("no ", "")],
+                [f'There was {no}"{kind}" in the last {hours} hours' for no in ("no ", "")],
             )
     changes = defaultdict(list)
     for state in states:
@@ -69,8 +72,8 @@ def variables(
         found[f"state {device!r} {name}"] = Variable(
             np.append(len(texts), codes)[latest],
             [
-                *(f'The {name} of {device} is "{text}".' for text in texts),
-                f"{device} has reported no {name}.",
+                *(f'The {name} of {device} is "{text}"' for text in texts),
+                f"{device} has reported no {name}",
             ],
         )
     return found

@@ -29,6 +29,9 @@ TRIALS = 8
 CLEAR_GAIN = 2.0
 """In standard errors. A gain that is smaller may well be luck."""
 
+PLAIN_EFFECT = 1.2
+NEVER_SEEN = "Things have not stood like this before, so this is the usual chance."
+
 Context = Mapping[str, Variable]
 
 
@@ -45,8 +48,8 @@ class Chance(Struct, frozen=True):
 @dataclass(frozen=True)
 class Node:
     parents: Sequence[str]
-    table: Mapping[tuple[str, ...], float]
-    """By the meanings of the parents' values. What was never seen has the base rate."""
+    table: Mapping[tuple[str, ...], tuple[float, list[str]]]
+    """A probability and its reasons, by the meanings of the parents' values."""
     usual: float
     skill: float
 
@@ -75,11 +78,10 @@ class Network:
             for kind in self.kinds
         }
         context = variables(np.array([now_ns]), began, states, self._zone)
-        facts = {key: variable.meanings[variable.values[0]] for key, variable in context.items()}
         chances = []
         for kind, node in self.nodes.items():
-            reasons = [facts[parent] for parent in node.parents if parent in facts]
-            probability = node.table.get(tuple(reasons), node.usual)
+            facts = tuple(context[parent].meaning(0) for parent in node.parents if parent in context)
+            probability, reasons = node.table.get(facts, (node.usual, [NEVER_SEEN]))
             chances.append(Chance(kind, round(probability, 3), round(node.usual, 3), reasons, node.skill))
         return sorted(chances, key=lambda chance: -chance.probability)
 
@@ -131,13 +133,26 @@ def _score(rows: Ints, came: Flags) -> float:
 
 
 def _node(context: Context, parents: Sequence[str], came: Flags, skill: float) -> Node:
-    rows = _rows(context, parents, len(came))
-    probabilities, chosen = _table(rows, came, 0), [context[parent] for parent in parents]
-    table = {
-        tuple(parent.meanings[parent.values[hour]] for parent in chosen): float(probabilities[row])
-        for row, hour in zip(*np.unique(rows, return_index=True), strict=True)
-    }
+    """A parent's effect is told by what the table would say without it."""
+
+    def hourly(keys: Sequence[str]) -> Floats:
+        rows = _rows(context, keys, len(came))
+        return _table(rows, came, 0)[rows]
+
+    probability = hourly(parents)
+    effects = [probability / hourly([key for key in parents if key != parent]) for parent in parents]
+    table = {}
+    for hour in np.unique(_rows(context, parents, len(came)), return_index=True)[1]:
+        facts = tuple(context[parent].meaning(hour) for parent in parents)
+        reasons = [_reason(fact, effect[hour]) for fact, effect in zip(facts, effects, strict=True)]
+        table[facts] = float(probability[hour]), reasons
     return Node(parents, table, _base_rate(came), skill)
+
+
+def _reason(fact: str, effect: float) -> str:
+    if 1 / PLAIN_EFFECT < effect < PLAIN_EFFECT:
+        return f"{fact}."
+    return f"{fact}, which makes it {'more' if effect > 1 else 'less'} likely."
 
 
 def _rows(context: Context, parents: Sequence[str], hours: int) -> Ints:

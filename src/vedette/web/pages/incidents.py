@@ -9,6 +9,7 @@ from vedette.core.errors import InputError
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, from_datetime, to_seconds
 from vedette.engine.coincidences import moves_around
 from vedette.engine.site import Site
+from vedette.learn.outlook.network import HORIZON_H
 from vedette.web.access import ThisSite
 from vedette.web.pages.frame import page, signed_in
 from vedette.web.pages.survey import Survey
@@ -70,6 +71,10 @@ def incident_page(request: Request, site: ThisSite, id: str) -> Response:
             (alert, [act for act in store.activity.newest(incident=alert.incident) if act.action == "noted"])
             for alert in (store.alerts.alike(lead, LOOK_ALIKES) if lead else [])
         ],
+        cause=next((alert for alert in alerts if alert.name), store.alerts.get(id)),
+        names=store.names.used(),
+        chances=site.outlook.chances(),
+        horizon_h=HORIZON_H,
         acts=store.activity.newest(incident=id),
         is_paused=site.responder.is_paused,
     )
