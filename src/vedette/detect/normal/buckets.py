@@ -14,6 +14,7 @@ GAP_PACES = 6.0
 """A bucket that took this many times as long as usual spans a gap."""
 PACE_BUCKETS = 16
 JITTER_BUCKETS = 200
+"""The usual time between buckets, and the usual difference between them, are averages over so many."""
 
 METER_RISES = 16
 METER_FALLS = 0.01

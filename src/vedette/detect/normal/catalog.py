@@ -1,6 +1,7 @@
 """The kinds of finding, and the views through which a series is seen.
 
-To add a view, give it a line here and a line in `views.measure`. It is then learned, judged and explained.
+To add a view, give it a line here and work it out in `views`. It is then learned, judged and explained.
+Each takes 240 bytes of a series' state.
 """
 
 from typing import NamedTuple

@@ -23,6 +23,7 @@ TROUGH_NS = DAY
 ENVELOPE_SHARE = 0.67
 """The share of the calm time in which the envelope of the strength sinks to about a third."""
 PINNED_ENVELOPE_NS = 30 * DAY
+"""The same time for a change from a pinned baseline, which comes and goes with the hour and the weather."""
 CHANGED = 0.1
 """A view is still changed while it is past its old bar by this share of the bar's height."""
 RHYTHM_OUTSIDE = 0.25
@@ -58,7 +59,6 @@ def _kind(row: Row) -> int:
 def is_over(row: Row, strength: float, threshold: float, pinned: bool) -> bool:
     """Follow the open condition for one more bucket. It is also over if a new event has overtaken it."""
     calm_ns = min(CALM_NS, (row.began_ns - row.born_ns) // YOUNG_CALM) + 1
-    # A change from a pinned baseline never fades, but it comes and goes with the hour and the weather.
     fading_ns = PINNED_ENVELOPE_NS if pinned and is_still_changed(row) else ENVELOPE_SHARE * calm_ns
     if _is_overtaken(row, strength, threshold, fading_ns):
         return True

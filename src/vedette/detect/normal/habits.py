@@ -28,6 +28,7 @@ BLIP_SHARE = 0.012
 """Steps of that many times the usual size: 0.1% of Gaussian noise, and this share of heavy-tailed noise."""
 BLIP_BUCKETS = 4000
 JUMP_BUCKETS = 300
+"""That share, and the usual step, are averages over so many: two weeks, and a day."""
 SPIKY_SPACING = 0.2
 """In heavy-tailed noise, the kept peaks stand on average at least this share above the lowest."""
 SPIKY_AGE_NS = 18 * DAY

@@ -26,8 +26,9 @@ AGREEMENT = 0.1
 TAIL = 0.5
 """How much more room is left where the highest peaks stand far above the common ones."""
 GRAIN = 1.4
+"""A peak's height is taken to be this many steps of the sensor more, so that one step never alerts."""
 JITTER = 0.5
-"""A peak is at least this many steps of the sensor high; and this share of its noise counts as a step."""
+"""This share of the series' noise counts as a step too: a few epochs of noise may all have low peaks."""
 OFF_JITTER = 0.15
 OFF_RANGE = 0.01
 """Departures from the rhythm are mostly 0, so these shares of the series' own movement are their floor."""
@@ -50,6 +51,7 @@ MOST = 10.0
 
 @borrowing
 def judge(row: Row) -> float:
+    """Note each view's excess, and return the strength."""
     total = most = 0.0
     for view in range(VIEW_COUNT):
         for side in range(2):
@@ -81,7 +83,7 @@ def _excess(row: Row, view: int, side: int) -> float:
 
 @borrowing
 def _floor(row: Row, view: int) -> float:
-    """The least height that a peak is taken to have."""
+    """What is added to the height of every peak."""
     floor = GRAINS[view] * (row.grain + JITTER * row.jitter / math.sqrt(SPANS[view]))
     if RHYTHMIC[view]:
         floor += OFF_JITTER * row.jitter + OFF_RANGE * (row.bar[MEAN, UP] + row.bar[MEAN, DOWN])

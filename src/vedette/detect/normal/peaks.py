@@ -24,8 +24,10 @@ RANK_EPOCHS = 36.0
 YOUNG_CREDIT = 12.0
 """The short epochs of youth count for no more than this many."""
 COMMON_EPOCHS = 40.0
+"""The common peak is an average over this many, about two weeks."""
 TYPICAL_NS = 7 * DAY
 TYPICAL_BUCKETS = 30.0
+"""The typical value is an average over a whole week, or over this many buckets if that is longer."""
 FADE = 0.0015
 """Each epoch, the peaks sink by this share towards the typical value: by half in about five months."""
 TAME = 0.3

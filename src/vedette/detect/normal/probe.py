@@ -41,7 +41,10 @@ STILL_CHANGES = 100
 REST_NS = 8 * HOUR
 FIRST_REST_NS = 3 * DAY
 """How long a rest may last at the least; and in the first week, which may hold the first weekend."""
+STUCK_GROWTH = 1.3
+"""Being stuck raises the record by only this much, so it takes a dozen times or so to become normal."""
 STILL_MEMORY_NS = 60 * DAY
+"""Records fade over this much time in motion."""
 
 
 @borrowing
@@ -75,8 +78,10 @@ def is_stuck(row: Row) -> bool:
 @borrowing
 def _end_standstill(row: Row) -> None:
     """A rest has a record of its own: a lamp at 0 or a hygrometer at 100 excuses no standstill elsewhere."""
-    if row.resting or not row.stuck:
-        row.longest_still_ns[row.resting] = max(row.longest_still_ns[row.resting], row.still_ns)
+    longest_ns, still_ns = row.longest_still_ns[row.resting], row.still_ns
+    if row.stuck and not row.resting:
+        still_ns = min(still_ns, STUCK_GROWTH * max(longest_ns, row.pace_ns))
+    row.longest_still_ns[row.resting] = max(longest_ns, still_ns)
     for resting in range(2):
         row.longest_still_ns[resting] *= 1 - min(row.pace_ns / STILL_MEMORY_NS, 0.01)
     at_an_end = row.last <= -row.peaks[LOWEST, DOWN, 0] or row.last >= row.peaks[HIGHEST, UP, 0]

@@ -12,6 +12,8 @@ from vedette.detect.normal.peaks import tame
 SHORT_BUCKETS = 3.0
 MEDIUM_BUCKETS = 12.0
 LONG_BUCKETS = 48.0
+LONG = view.TREND
+"""The long average is not judged by itself. It is kept in the place of the trend, which is made from it."""
 ROUGH_TAME = 5.0
 """One bucket counts for at most this many times the record, so that a spike is not taken for noise."""
 SMOOTH_FLOOR = 0.05
@@ -39,7 +41,7 @@ def _measure_steps(row: Row) -> None:
     row.views[view.JUMP] = row.jump if row.unbroken else math.nan
     # The three-window vote of Rattadilok et al. (2013). Two of three deviations are outside a band
     # exactly when their median is, and the band is then learned like that of any other view.
-    expected = _median(row.running[view.SHORT], row.running[view.MEDIUM], row.running[view.TREND])
+    expected = _median(row.running[view.SHORT], row.running[view.MEDIUM], row.running[LONG])
     row.views[view.VOTE] = row.mean - expected if _is_settled(row) else math.nan
 
 
@@ -53,10 +55,9 @@ def _measure_levels(row: Row) -> None:
     tamed = tame(row, view.MEAN, middle)
     _average(row, view.SHORT, row.mean, SHORT_BUCKETS)
     _average(row, view.MEDIUM, tamed, MEDIUM_BUCKETS)
-    _average(row, view.TREND, tamed, LONG_BUCKETS)
-    row.views[view.TREND] = (
-        row.running[view.MEDIUM] - row.running[view.TREND] if _is_settled(row) else math.nan
-    )
+    _average(row, LONG, tamed, LONG_BUCKETS)
+    trend = row.running[view.MEDIUM] - row.running[LONG]
+    row.views[view.TREND] = trend if _is_settled(row) else math.nan
     row.views[view.SLOW] = day.average(row, tamed)
 
 
