@@ -17,6 +17,7 @@ BENCHMARKS = [
     "detection",
     "verdicts",
     "together",
+    "classify",
     "forecast",
     "fusion",
     "naming",

@@ -30,6 +30,7 @@ from vedette.detect.settings import Sensitivity
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import Site
 from vedette.formats.settings import convert_settings, read_settings
+from vedette.learn.live.settings import FireSettings, ModelSettings
 from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, in_order
 from vedette.respond.settings import Channel, Maintenance
 from vedette.store.database import Database
@@ -51,6 +52,8 @@ class Config(Section, frozen=True):
     rule_set: tuple[RuleSet, ...] = ()
     virtual: tuple[FormulaSettings, ...] = ()
     fusion: tuple[FusionSettings, ...] = ()
+    model: tuple[ModelSettings, ...] = ()
+    fire: tuple[FireSettings, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
     broker: tuple[BrokerSettings, ...] = ()
@@ -66,6 +69,8 @@ class Config(Section, frozen=True):
         for name, count in Counter(rule.name for rule in self.rule).items():
             if count > 1:
                 raise InputError(f'There are {count} rules called "{name}". Give each a name of its own.')
+        if len({model.name for model in self.model}) < len(self.model):
+            raise InputError("Two models have the same name. Give each a name of its own.")
         if len({broker.label for broker in self.broker}) < len(self.broker):
             raise InputError("Two brokers have the same address. Give each a name of its own")
 
@@ -82,6 +87,8 @@ class Config(Section, frozen=True):
             self.rule + tuple(rule for fusion in self.fusion for rule in fusion.rules),
             self.rule_set,
             virtual=self.virtual + self.fusion,
+            models=self.model,
+            fire=self.fire,
         )
 
     def links(self, site: Site) -> Wanted:
@@ -100,10 +107,16 @@ class Config(Section, frozen=True):
 _LISTS: dict[str, type[Section]] = {
     field.name: get_args(field.type)[0] for field in structs.fields(Config) if field.default == ()
 }
+del _LISTS["model"]  # Its entries name files on this computer, so only the settings file can have them.
 
 
 def load_config(path: Path | None) -> Config:
-    return read_settings(path, path.read_bytes(), Config) if path else Config()
+    return _read(path, path.read_bytes()) if path else Config()
+
+
+def _read(path: Path, content: bytes) -> Config:
+    config = read_settings(path, content, Config)
+    return structs.replace(config, model=tuple(model.loaded(path.parent) for model in config.model))
 
 
 class Settings:
@@ -112,7 +125,7 @@ class Settings:
     def __init__(self, file: Config, database: Database, path: Path | None = None) -> None:
         self._file = file
         self._path = path
-        self._seen: bytes | str | None = None
+        self._seen: object = None
         self._settled = False
         self.trouble: str | None = None
         self._database = database
@@ -150,7 +163,7 @@ class Settings:
             self._apply(config, stored)
 
     def reload(self) -> None:
-        """Take up the file if it has changed. To be called every so often, by one thread."""
+        """Take up the file if it or a model has changed. To be called every so often, by one thread."""
         if self._path is None:
             return
         try:
@@ -158,14 +171,14 @@ class Settings:
         except OSError as error:
             seen = f"{self._path}: {error.strerror}"
         # A file that an editor is writing may be valid with half of its rules, so it has to be seen twice.
-        if seen != self._seen:
-            self._seen, self._settled = seen, False
+        if (with_models := (seen, [model.stamp() for model in self._file.model])) != self._seen:
+            self._seen, self._settled = with_models, False
         elif not self._settled:
             self._settled = True
             try:
                 if isinstance(seen, str):
                     raise InputError(seen)
-                self._take(read_settings(self._path, seen, Config))
+                self._take(_read(self._path, seen))
             except InputError as error:
                 self.trouble = str(error)
                 log.error("The settings stay as they were. %s", error)

@@ -54,6 +54,9 @@ class Watcher(ABC):
     def handle(self, event: AnyEvent) -> list[Finding]:
         """Take note of an event, or ignore it. `Relearn` drops open conditions without a finding."""
 
+    def take_over(self, findings: Iterable[Finding]) -> None:  # noqa: B027
+        """Conditions with a `rule` that were open when the memory was lost. No relearning ends those."""
+
     def deadline_ns(self) -> int | None:
         """When a `Tick` could next make a difference."""
         return None

@@ -12,7 +12,6 @@ from vedette.core.records import Configured, Readings, Record, Relearn
 from vedette.core.series import SeriesIndex
 from vedette.core.settings import decode_settings
 from vedette.core.watcher import NO_TRACE, Trace, Watcher, earliest_deadline
-from vedette.detect.rules.watcher import Rules
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
 from vedette.engine.watchers import WatcherSettings, build_watchers
@@ -59,8 +58,8 @@ class Pipeline:
         """Take over alerts that were open when the watchers' state was lost."""
         findings = [alert.finding for alert in alerts]
         self._enter(findings)
-        rules = next(watcher for watcher in self._watchers if isinstance(watcher, Rules))
-        rules.take_over(finding for finding in findings if finding.rule)
+        for watcher in self._watchers:
+            watcher.take_over(finding for finding in findings if finding.rule)
 
     def deadline_ns(self) -> int | None:
         return earliest_deadline(self._watchers)

@@ -15,6 +15,7 @@ from vedette.detect.rules.sets import RuleSet
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import Watch
 from vedette.engine.watchers import WatcherSettings
+from vedette.learn.live.settings import FireSettings, ModelSettings, Whereabouts
 from vedette.learn.virtual.settings import Virtual
 from vedette.respond.settings import Channel, DeskSettings, Maintenance
 
@@ -70,6 +71,8 @@ class SiteSettings:
     rules: tuple[Rule, ...] = ()
     rule_sets: tuple[RuleSet, ...] = ()
     virtual: tuple[Virtual, ...] = ()
+    models: tuple[ModelSettings, ...] = ()
+    fire: tuple[FireSettings, ...] = ()
 
     @cached_property
     def detect(self) -> WatcherSettings:
@@ -81,7 +84,16 @@ class SiteSettings:
                 watch.append(part)
         watch += [Watch(device=entry.device, watch=False) for entry in self.devices if entry.replaces]
         rules = (*(rule for rule_set in self.rule_sets for rule in rule_set.rules), *self.rules)
-        return WatcherSettings(self.sensitivity, self.timezone, tuple(watch), rules)
+        spots = (Whereabouts(entry.device, entry.place, entry.position) for entry in self.devices)
+        return WatcherSettings(
+            self.sensitivity,
+            self.timezone,
+            tuple(watch),
+            rules,
+            models=self.models,
+            fire=self.fire,
+            whereabouts=tuple(spots) if self.fire else (),
+        )
 
     @property
     def desk(self) -> DeskSettings:

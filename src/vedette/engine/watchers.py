@@ -8,10 +8,17 @@ from vedette.core.series import SeriesIndex
 from vedette.core.watcher import Watcher
 from vedette.detect.registry import build_detectors
 from vedette.detect.settings import DetectSettings
+from vedette.learn.live.fire import FireWatch
+from vedette.learn.live.models import Models
+from vedette.learn.live.settings import FireSettings, ModelSettings, Whereabouts
 
 
 class WatcherSettings(DetectSettings, frozen=True):
     """The detectors' settings, with those of the watchers in the layers above. They are journaled whole."""
+
+    models: tuple[ModelSettings, ...] = ()
+    fire: tuple[FireSettings, ...] = ()
+    whereabouts: tuple[Whereabouts, ...] = ()
 
     @classmethod
     def including(cls, settings: DetectSettings) -> Self:
@@ -21,4 +28,6 @@ class WatcherSettings(DetectSettings, frozen=True):
 def build_watchers(series: SeriesIndex, settings: WatcherSettings) -> list[Watcher]:
     return [
         *build_detectors(series, settings),
+        Models(series, settings.models),
+        FireWatch(series, settings.fire, settings.whereabouts),
     ]

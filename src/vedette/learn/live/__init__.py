@@ -1,0 +1,1 @@
+"""Watchers that classify what a device reports: trained models, and the ready-made fire watch."""

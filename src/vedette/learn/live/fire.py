@@ -1,0 +1,206 @@
+"""The fire watch: a danger class from temperature and humidity, and a fire once two signs agree.
+
+The chain from nodes to a located alarm follows Sathik, Mohamed and Balasubramanian (2010). It takes the
+danger class from a published index instead of a trained model, so that it needs no examples of fire.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from vedette.core.findings import Finding
+from vedette.core.memory import Notes, Rows
+from vedette.core.patterns import ByDevice, merged
+from vedette.core.records import AnyEvent, Configured, Readings
+from vedette.core.series import SeriesIndex
+from vedette.core.times import MINUTE
+from vedette.core.watcher import Trace, Watcher
+from vedette.core.words import quantity
+from vedette.learn.live import signs
+from vedette.learn.live.nodes import Input, Nodes
+from vedette.learn.live.settings import FireSettings, Whereabouts
+from vedette.learn.live.signs import DANGER, DRY, HOT, MONOXIDE, RISING, SMOKE, TEMPERATURE
+
+FIRE, FIRE_DANGER = "fire", "fire danger"
+
+_INPUTS = [
+    Input(["temperature", "temp", "air temperature", "temperature c", "temp c"], "°C"),
+    Input(["humidity", "hum", "rh", "relative humidity"], "%"),
+    Input(["smoke", "smoke alarm", "smoke detected"]),
+    Input(["co", "co ppm", "carbon monoxide"], "ppm"),
+]
+_STRONG = HOT | RISING | SMOKE | MONOXIDE
+"""Hot, dry air is only weather, so it confirms these and is confirmed by none of its own kind."""
+_SIGNS_HOLD = 15 * MINUTE
+
+
+class _Witness(NamedTuple):
+    """A node with a strong sign."""
+
+    node: int
+    device: str
+    series: int
+    """The one that shows the sign."""
+    signs: int
+
+
+class FireWatch(Watcher):
+    name = "fire"
+    relearns = False
+
+    def __init__(
+        self, series: SeriesIndex, settings: Sequence[FireSettings], whereabouts: Sequence[Whereabouts]
+    ) -> None:
+        entries, spots = ByDevice(settings), ByDevice(whereabouts)
+        self._series, self._is_on = series, bool(settings)
+        self._settings = cache(lambda device: entries.of(device)[-1])
+        self._where = cache(lambda device: merged(Whereabouts(device), spots.of(device)))
+        self._nodes = Nodes(series, _INPUTS, lambda device: bool(entries.of(device)))
+        self._limits, self._limits_of = np.zeros(0, signs.LIMITS), self._nodes.inputs
+        self._state = Rows(signs.STATE, **signs.INITIAL)
+        self._open = Notes(dict[tuple[str, str], int], {})
+        """The series of each open alert, by its device and kind."""
+        self.memory = {"signs": self._state, "open": self._open}
+
+    def observe(self, readings: Readings, trace: Trace) -> list[Finding]:
+        if not self._is_on:
+            return []
+        places, nodes, own = self._nodes.select(readings.batch)
+        if not len(own):
+            return []
+        self._refresh_limits()
+        state, at = self._state.edit(self._nodes.series_of(nodes)), -1
+        findings: list[Finding] = []
+        arguments = state, self._nodes.inputs, self._limits, nodes, own.series, own.times_ns, own.values
+        while (at := signs.next_change(*arguments, at + 1)) < len(own):
+            findings += self._judge(
+                int(nodes[at]), int(own.series[at]), int(own.times_ns[at]), int(places[at])
+            )
+        return findings
+
+    def handle(self, event: AnyEvent) -> list[Finding]:
+        """An alert ends when its device is no longer watched for fire."""
+        if not isinstance(event, Configured) or not self._open.value:
+            return []
+        self._nodes.refresh()
+        over = [key for key in self._open.value if key[0] not in self._nodes.numbers]
+        return [
+            Finding(self.name, self._open.value.pop(key), key[1], "accepted", event.at_ns) for key in over
+        ]
+
+    def take_over(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            if finding.watcher == self.name:
+                self._open.value[self._series[finding.series].device, finding.kind] = finding.series
+                # As if the sign still held, so that the next reading without it is a change.
+                self._state.edit(np.array([finding.series], np.int32))["signs"][finding.series] = HOT
+
+    def _refresh_limits(self) -> None:
+        if self._limits_of is not self._nodes.inputs:
+            limits = [
+                (signs.DANGER_CLASSES.get(each.danger, -math.inf), each.hot, each.smoke_above)
+                for each in map(self._settings, self._nodes.numbers)
+            ]
+            self._limits, self._limits_of = np.array(limits, signs.LIMITS), self._nodes.inputs
+
+    def _judge(self, node: int, series: int, now_ns: int, index: int) -> Iterator[Finding]:
+        """After a sign has come or gone at this node."""
+        device, state, open_ = self._series[series].device, self._state.array, self._open.value
+        ids = self._nodes.inputs[node]
+        held = int(np.bitwise_or.reduce(state["signs"][ids[ids >= 0]]))
+        for kind, sign in ((FIRE, _STRONG), (FIRE_DANGER, DANGER)):
+            if (device, kind) in open_ and not held & sign:
+                yield Finding(self.name, open_.pop((device, kind)), kind, "ended", now_ns, index)
+        if held & DANGER and (device, FIRE_DANGER) not in open_:
+            open_[device, FIRE_DANGER] = anchor = int(ids[TEMPERATURE])
+            summary = (
+                f"The fire danger at {self._title(anchor)} has reached the class "
+                f'"{self._settings(device).danger}": dry air at {self._celsius(node)}. This is no fire.'
+            )
+            yield Finding(
+                self.name, anchor, FIRE_DANGER, "began", now_ns, index, summary, {}, "minor", "Fire danger"
+            )
+        if not held & _STRONG:
+            return
+        witnesses = self._witnesses(now_ns)
+        for one in witnesses:
+            if (one.device, FIRE) not in open_ and (one.node == node or self._are_near(one.device, device)):
+                near = [each for each in witnesses if each != one and self._are_near(one.device, each.device)]
+                if _is_confirmed(one, near):
+                    open_[one.device, FIRE] = one.series
+                    summary, evidence = self._describe([one, *near])
+                    yield Finding(
+                        self.name,
+                        one.series,
+                        FIRE,
+                        "began",
+                        now_ns,
+                        index,
+                        summary,
+                        evidence,
+                        "critical",
+                        "Fire",
+                    )
+
+    def _witnesses(self, now_ns: int) -> list[_Witness]:
+        state, inputs = self._state.array, self._nodes.inputs
+        heard = (inputs >= 0) & (inputs < len(state))
+        ids = np.where(heard, inputs, 0)
+        shown = state["signs"][ids] * heard
+        # A smoke alarm reports only when it changes.
+        shown[(state["time_ns"][ids] < now_ns - _SIGNS_HOLD) & (shown != SMOKE)] = 0
+        witnesses = []
+        for node in np.flatnonzero((shown & _STRONG).any(axis=1)).tolist():
+            series = int(ids[node, ((shown[node] & _STRONG) > 0).argmax()])
+            held = int(np.bitwise_or.reduce(shown[node]))
+            witnesses.append(_Witness(node, self._series[series].device, series, held))
+        return witnesses
+
+    def _are_near(self, device: str, other: str) -> bool:
+        here, there = self._where(device), self._where(other)
+        if here.place != there.place:
+            return False
+        if here.position and there.position:
+            return math.dist(here.position, there.position) <= self._settings(device).reach
+        return here.place is not None
+
+    def _describe(self, witnesses: Sequence[_Witness]) -> tuple[str, dict[str, float]]:
+        place = self._where(witnesses[0].device).place
+        told = "; ".join(f"{self._title(each.series)} {self._testimony(each)}" for each in witnesses[:4])
+        summary = f"Fire{f' in {place}' if place else ''}: {told}."
+        placed = [(at, each) for each in witnesses if (at := self._where(each.device).position)]
+        if not placed:
+            return summary, {}
+        weights = [self._weight(each) for _, each in placed]
+        x, y = np.average([at for at, _ in placed], axis=0, weights=weights).round(3).tolist()
+        return f"{summary} It is about {x:.0%} across and {y:.0%} down the plan.", {"x": x, "y": y}
+
+    def _weight(self, witness: _Witness) -> float:
+        """The more signs a node shows and the more it has warmed, the closer the fire."""
+        heat = self._state.array[self._nodes.inputs[witness.node, TEMPERATURE]]
+        warmed = heat["value"] - heat["floor"] if witness.signs & RISING else 0.0
+        return (witness.signs & _STRONG).bit_count() + float(warmed) / 5
+
+    def _testimony(self, witness: _Witness) -> str:
+        said = []
+        if witness.signs & (HOT | RISING | DRY):
+            how = ", rising fast" * bool(witness.signs & RISING) + ", in dry air" * bool(witness.signs & DRY)
+            said.append(f"is at {self._celsius(witness.node)}{how}")
+        said += ["reports smoke"] * bool(witness.signs & SMOKE)
+        said += ["reports carbon monoxide"] * bool(witness.signs & MONOXIDE)
+        return " and ".join(said)
+
+    def _celsius(self, node: int) -> str:
+        return quantity(float(self._state.array["value"][self._nodes.inputs[node, TEMPERATURE]]), "°C")
+
+    def _title(self, series: int) -> str:
+        return self._series[series].device_title or self._series[series].device
+
+
+def _is_confirmed(witness: _Witness, neighbours: Sequence[_Witness]) -> bool:
+    """Heat and dry air are one sign, since heat dries it. Exhaust gives several nodes carbon monoxide."""
+    own = bool(witness.signs & (HOT | DRY)) + (witness.signs & (RISING | SMOKE | MONOXIDE)).bit_count()
+    return own >= 2 or any((witness.signs | each.signs) & _STRONG != MONOXIDE for each in neighbours)

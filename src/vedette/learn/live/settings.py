@@ -1,0 +1,87 @@
+"""What a user may say about models and the fire watch."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from msgspec import Meta, Struct, field, structs
+
+from vedette.core.errors import InputError, LimitError
+from vedette.core.findings import Severity
+from vedette.core.settings import Duration, Section
+from vedette.learn.model_file import decode_model
+from vedette.learn.tables.model import TableModel
+
+MAX_MODEL_BYTES = 10_000_000
+
+
+class ModelSettings(Section, frozen=True):
+    name: str
+    file: str
+    """From `vedette train`. A relative path starts at the settings file's folder."""
+    device: str
+    alert: tuple[str, ...] = ()
+    """The classes that raise an alert. By default, all but the commonest."""
+    metrics: dict[str, str] = field(default_factory=dict)
+    """For each column whose metric has another name."""
+    for_: Duration = field(default=Duration("1m"), name="for")
+    max_age: Duration = Duration("15m")
+    severity: Severity = "alarm"
+    content: bytes = b""
+    """The file itself. It is journaled with the settings, so a replay never meets another model."""
+
+    def loaded(self, folder: Path) -> Self:
+        """With the file's content, which is checked against the settings."""
+        path = (folder / Path(self.file).expanduser()).absolute()
+        try:
+            if path.stat().st_size > MAX_MODEL_BYTES:
+                raise LimitError(
+                    f"{path} is over the limit of {MAX_MODEL_BYTES // 10**6} MB for live models."
+                )
+            loaded = structs.replace(self, file=str(path), content=path.read_bytes())
+        except OSError as error:
+            raise InputError(f'The model "{self.name}" needs {path}: {error.strerror}.') from error
+        model = loaded.decode()
+        columns = [feature.name for feature in model.features]
+        for given, known, what in ((self.alert, model.classes, "class"), (self.metrics, columns, "column")):
+            for name in set(given) - set(known):
+                raise InputError(
+                    f'The model "{self.name}" has no {what} "{name}". It has: {", ".join(known)}.'
+                )
+        for feature in model.features:
+            if feature.words:
+                raise InputError(
+                    f'The model "{self.name}" needs the text column "{feature.name}", and live models take '
+                    "only numbers. Train it again, leaving that column out with --ignore."
+                )
+        return loaded
+
+    def stamp(self) -> tuple[int, int] | None:
+        """Changes when the file does."""
+        try:
+            status = Path(self.file).stat()
+        except OSError:
+            return None
+        return status.st_mtime_ns, status.st_size
+
+    def decode(self) -> TableModel:
+        return decode_model(self.content, TableModel, self.file)
+
+
+class FireSettings(Section, frozen=True):
+    device: str
+    danger: Literal["high", "extreme", "never"] = "extreme"
+    """The danger class from which the daily digest says so."""
+    hot: float = 60.0
+    """In °C: what the air at these nodes never reaches without a fire."""
+    smoke_above: float | None = None
+    """For sensors that report a level. Without it, smoke is a value of exactly 1."""
+    reach: Annotated[float, Meta(gt=0)] = 0.3
+    """How far apart on their place's plan two nodes may be, and still confirm each other."""
+
+
+class Whereabouts(Struct, frozen=True):
+    """What the `[[device]]` entries say about where a device is."""
+
+    device: str
+    place: str | None = None
+    position: tuple[float, float] | None = None
