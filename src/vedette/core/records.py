@@ -1,5 +1,7 @@
 """Everything that can change a watcher. The same records in the same order give the same findings."""
 
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -17,6 +19,17 @@ class Readings:
     states: tuple[State, ...] = ()
     arrived_ns: int | None = None
     """None if they came from a file or an array, so that no more are expected."""
+
+
+def with_states(batches: Iterable[Batch], states: Sequence[State]) -> Iterator[Readings]:
+    """A history as records: each batch with the states up to its end. Both are in order of time."""
+    told = 0
+    for batch in batches:
+        due = bisect_right(states, batch.times_ns[-1], lo=told, key=lambda state: state.time_ns)
+        yield Readings(batch, tuple(states[told:due]))
+        told = due
+    if rest := states[told:]:
+        yield Readings(Batch.empty(), tuple(rest))
 
 
 class Event(Struct, frozen=True, tag=True, kw_only=True):

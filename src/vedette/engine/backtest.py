@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec import Struct, field
 
-from vedette.core.batch import Batch
 from vedette.core.findings import Finding
-from vedette.core.records import Readings
+from vedette.core.records import Readings, with_states
 from vedette.core.series import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST
 from vedette.core.watcher import NO_TRACE
@@ -73,14 +72,8 @@ def _history(
     """Only what the rules are about."""
     tested = TestedStates(settings)
     changes = catalog.state_changes(stored.database) if tested.any else []
-    states = deque(state for state in changes if state.time_ns >= start_ns and tested.includes(state))
+    states = [state for state in changes if state.time_ns >= start_ns and tested.includes(state)]
     tested.give_series(states, series)
     selector = Selector([one for rule in settings.rules for one in rule.conditions], settings)
     ids = np.array([id_ for id_, one in enumerate(series) if selector.of(one)], np.int32)
-    for batch in stored.history.view.read(Selection(ids, start_ns)) if len(ids) else ():
-        due = []
-        while states and states[0].time_ns <= batch.times_ns[-1]:
-            due.append(states.popleft())
-        yield Readings(batch, tuple(due))
-    if states:
-        yield Readings(Batch.empty(), tuple(states))
+    return with_states(stored.history.view.read(Selection(ids, start_ns)) if len(ids) else (), states)

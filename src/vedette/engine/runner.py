@@ -2,20 +2,20 @@
 
 import logging
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from vedette.core.alert import Alert
 from vedette.core.errors import SnapshotError
-from vedette.core.records import Readings, Record, Relearn, Tick
+from vedette.core.records import Readings, Record, Relearn, Tick, with_states
 from vedette.core.times import HOUR, MINUTE, SECOND
 from vedette.core.watcher import NO_TRACE, Trace
 from vedette.detect.settings import DetectSettings
 from vedette.engine.imported import ImportedAlerts, is_imported
 from vedette.engine.pipeline import Pipeline, Snapshot
 from vedette.engine.responder import Responder
+from vedette.engine.teacher import relearning
 from vedette.formats.parquet import Selection
 from vedette.store import catalog, journal
 from vedette.store.store import Store
@@ -114,14 +114,10 @@ class Runner:
         store, series = self._store, np.array(event.series, np.int32)
         until_ns = np.zeros(len(store.series), np.int64)
         until_ns[series] = event.until_ns
-        states = deque(
-            catalog.state_changes(store.database, {store.series[id_].device for id_ in event.series})
-        )
-        for batch in store.history.view.read(Selection(series)):
-            due = []
-            while states and states[0].time_ns <= batch.times_ns[-1]:
-                due.append(states.popleft())
-            yield Readings(batch[batch.times_ns <= until_ns[batch.series]], tuple(due))
+        states = catalog.state_changes(store.database, {store.series[id_].device for id_ in event.series})
+        for readings in with_states(store.history.view.read(Selection(series)), states):
+            batch = readings.batch
+            yield Readings(batch[batch.times_ns <= until_ns[batch.series]], readings.states)
 
     def _restore(self) -> None:
         store = self._store
@@ -147,12 +143,7 @@ class Runner:
         for _, record in store.journal.lasting():
             self.pipeline.apply(record)
         self.pipeline.reopen(store.alerts.newest(only_open=True))
-        _, totals = store.history.counted()
-        series = np.flatnonzero(totals["count"])
-        if len(series):
-            event = Relearn(
-                tuple(series.tolist()), tuple(totals["last_ns"][series].tolist()), at_ns=self._clock()
-            )
+        for event in relearning(store, range(len(store.series)), self._clock()):
             self._responder.take([(alert, True) for alert in self._apply(event)], store.journal.position)
         self.position = store.journal.position
         self.snapshot()

@@ -1,17 +1,12 @@
-"""A data folder at work: readings go in, are scored and archived, and people answer the alerts."""
+"""A data folder at work: readings go in, and are scored and archived."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Literal
 from zoneinfo import ZoneInfo
 
-import numpy as np
-
-from vedette.core.alert import Alert
-from vedette.core.errors import InputError, NotFoundError
 from vedette.core.incident import Act
-from vedette.core.records import AnyEvent, Configured, Marked, Relearn, Started, Verdict
+from vedette.core.records import Configured, Started
 from vedette.core.series import Series
 from vedette.core.settings import decode_settings, encode_settings
 from vedette.core.table import Table
@@ -27,12 +22,12 @@ from vedette.engine.responder import Responder
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
+from vedette.engine.teacher import Teacher
 from vedette.engine.watchers import WatcherSettings
 from vedette.learn.virtual.sensors import VirtualSensors
 from vedette.store.catalog import latest_states
 from vedette.store.folder import Folder
 from vedette.store.store import Store, own_store
-from vedette.store.strikes import Strike, change_strikes
 
 
 class Site:
@@ -44,6 +39,7 @@ class Site:
         self.runner = Runner(store, self.responder, clock)
         self.namer = Namer(store, self.responder, lambda: self.zone)
         self.outlook = Outlook(store, clock, lambda: self.zone)
+        self.teacher = Teacher(store, self.responder, clock)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
         self.messages = Messages(store.series, self.intake, self)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
@@ -52,7 +48,7 @@ class Site:
         self.settings = SiteSettings()
         self._down_ns = store.journal.written_ns
         if self._down_ns:
-            self._record(Started(self._down_ns, at_ns=clock()))
+            store.journal.append(Started(self._down_ns, at_ns=clock())).result()
 
     @property
     def zone(self) -> ZoneInfo:
@@ -83,56 +79,26 @@ class Site:
         if settings.detect != self.detect:
             if self.intake.screen.states.any:
                 self.intake.screen.states.give_series(latest_states(self.store.database), self.store.series)
-            self._record(Configured(encode_settings(settings.detect), at_ns=self.clock()))
+            event = Configured(encode_settings(settings.detect), at_ns=self.clock())
+            self.store.journal.append(event).result()
             self.detect = settings.detect
 
     def audit(self, who: str, action: str, detail: str = "") -> None:
         self.store.activity.add(Act(self.clock(), who, action, detail))
 
-    def verdict(self, alert: Alert, real: bool | None, who: str) -> None:
-        """It also counts as having seen the incident."""
-        self._record(Verdict(alert.id, alert.finding, real, at_ns=self.clock()))
-        self.store.alerts.set_verdict(alert.id, real)
-        if alert.incident:
-            action = {True: "confirmed", False: "false alarm", None: "verdict taken back"}[real]
-            self.responder.note(alert.incident, action, alert.summary, who)
-            self.responder.acknowledge(alert.incident, who)
-
-    def mark(
-        self, series: list[int], start_ns: int, end_ns: int, meaning: Literal["normal", "missed"]
-    ) -> None:
-        self._record(Marked(tuple(series), start_ns, end_ns, meaning, at_ns=self.clock()))
-        self._relearn(series)
-
-    def strike(self, strike: Strike) -> Strike:
-        strikes = change_strikes(self.store.database, add=strike)
-        self.store.history.strike_out(strikes)
-        self._relearn([strike.series])
-        return strikes[-1]
-
-    def restore(self, strike_id: int) -> None:
-        series = [strike.series for strike in self.store.history.view.strikes if strike.id == strike_id]
-        if not series:
-            raise NotFoundError(f"There is no strike {strike_id}.")
-        self.store.history.strike_out(change_strikes(self.store.database, remove=strike_id))
-        self._relearn(series)
-
     def import_table(self, table: Table, wait: Callable[[], object]) -> None:
         """Store a table, calling `wait` for as long as the site is busy. Importing twice is harmless."""
         ids = [self.store.series.add(series) for series in table.series]
         _, totals = self.store.history.counted()
-        overlapped = [
-            id_
-            for id_ in ids
-            if id_ < len(totals) and totals["count"][id_] and totals["last_ns"][id_] >= table.times_ns[0]
-        ]
+        known = totals[[id_ for id_ in ids if id_ < len(totals)]]
+        overlaps = ((known["count"] > 0) & (known["last_ns"] >= table.times_ns[0])).any()
         self.intake.screen.states.give_series(table.states, self.store.series)
         for record, _ in table.records(self.store.series):
             while self.intake.busy:
                 wait()
             self.store.journal.append(record).result()
-        if overlapped:
-            self._relearn(ids)
+        if overlaps:
+            self.teacher.relearn(ids)
 
     def catch_up(self) -> None:
         """Do the background work in this thread. For a site that is not `running`."""
@@ -140,14 +106,7 @@ class Site:
             pass
 
     def empty_inbox(self, wait: Callable[[], object]) -> None:
-        inbox = self.store.inbox
-        for path in inbox.waiting():
-            try:
-                self.import_table(inbox.open(path), wait)
-            except InputError as error:
-                inbox.finish(path, refusal=str(error))
-            else:
-                inbox.finish(path)
+        self.store.inbox.empty(lambda table: self.import_table(table, wait))
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -172,19 +131,6 @@ class Site:
         self.runner.tick()
         self.responder.review()
         return self.runner.step()
-
-    def _relearn(self, series: list[int]) -> None:
-        """With the other series of their devices, since those are watched together."""
-        index, (_, totals) = self.store.series, self.store.history.counted()
-        series = [id_ for device in {index[id_].device for id_ in series} for id_ in index.of_device(device)]
-        stored = np.intersect1d(series, np.flatnonzero(totals["count"]))
-        if len(stored):
-            self._record(
-                Relearn(tuple(stored.tolist()), tuple(totals["last_ns"][stored].tolist()), at_ns=self.clock())
-            )
-
-    def _record(self, event: AnyEvent) -> None:
-        self.store.journal.append(event).result()
 
 
 @contextmanager

@@ -2,12 +2,14 @@
 
 import secrets
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from vedette.core.batch import State
+from vedette.core.errors import InputError
 from vedette.core.files import replacing, write_atomically
 from vedette.core.series import Series
 from vedette.core.table import Table
@@ -27,10 +29,16 @@ class Inbox:
             np.savez(file, names=names, times_ns=table.times_ns, values=table.values, entities=entities)
         return path
 
-    def waiting(self) -> list[Path]:
-        return sorted(self._folder.glob("*.npz"))
+    def empty(self, take: Callable[[Table], None]) -> None:
+        """Oldest first. A table stays until it is taken or refused, so a kill only has it taken again."""
+        for path in sorted(self._folder.glob("*.npz")):
+            try:
+                take(self._open(path))
+            except InputError as error:
+                write_atomically(path.with_suffix(".refused"), str(error).encode())
+            path.unlink()
 
-    def open(self, path: Path) -> Table:
+    def _open(self, path: Path) -> Table:
         with np.load(path) as saved:
             series, states = msgspec.json.decode(saved["names"].tobytes(), type=_Names)
             times_ns, entities = saved["times_ns"], saved["entities"]
@@ -42,11 +50,6 @@ class Inbox:
                 entities if len(entities) else None,
                 states,
             )
-
-    def finish(self, path: Path, refusal: str = "") -> None:
-        if refusal:
-            write_atomically(path.with_suffix(".refused"), refusal.encode())
-        path.unlink()
 
     def refusal(self, path: Path) -> str:
         """Why a table that is no longer waiting was not imported, or "" if it was. Told only once."""

@@ -56,7 +56,7 @@ def give_verdict(
     answer: Annotated[Answer, json_body(Answer)],
 ) -> Response:
     """Say whether the alert was real or a false alarm. `null` takes an earlier verdict back."""
-    site.verdict(alert, answer.real, grant.who)
+    site.teacher.verdict(alert, answer.real, grant.who)
     return json_reply(shown_alert(_named(site, alert.id)))
 
 

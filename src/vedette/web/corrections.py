@@ -50,7 +50,7 @@ def add_mark(site: ThisSite, grant: Responding, mark: Annotated[Mark, json_body(
     ids = [id_ for id_ in index.of_device(mark.device) if mark.metric in (None, index[id_].metric)]
     if not ids:
         raise NotFoundError(f'There is no series "{mark.device} {mark.metric or "*"}".')
-    site.mark(ids, *mark.bounds(site), mark.meaning)
+    site.teacher.mark(ids, *mark.bounds(site), mark.meaning)
     site.audit(grant.who, f"marked as {mark.meaning}", f"{mark.device}, {mark.start} to {mark.end}")
 
 
@@ -60,7 +60,7 @@ def add_strike(
 ) -> Response:
     """Strike out a period's readings. They stay stored, but are no longer shown, exported or learned from."""
     series = find_series(site, asked.device, asked.metric, list(map("=".join, asked.tags.items())))
-    strike = site.strike(Strike(series, *asked.bounds(site), asked.reason, grant.who, site.clock()))
+    strike = site.teacher.strike(Strike(series, *asked.bounds(site), asked.reason, grant.who, site.clock()))
     site.audit(grant.who, "struck out", f"{site.store.series[series].name}, {asked.start} to {asked.end}")
     return json_reply({"id": strike.id})
 
@@ -87,5 +87,5 @@ def list_strikes(site: ThisSite) -> Response:
 
 @router.delete("/strikes/{id}", status_code=204)
 def remove_strike(site: ThisSite, grant: Responding, id: int) -> None:
-    site.restore(id)
+    site.teacher.restore(id)
     site.audit(grant.who, "removed a strike", str(id))

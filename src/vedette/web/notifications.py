@@ -60,7 +60,7 @@ def give_answer(request: Request, site: ThisSite, token: str, answer: Answer) ->
     if answer == "ack":
         site.responder.acknowledge(alert.incident or alert.id, who)
     else:
-        site.verdict(alert, answer == "real", who)
+        site.teacher.verdict(alert, answer == "real", who)
     reply = page(request, "answer.html", alert=alert, chosen=answer, labels=LABELS, done=True)
     reply.headers["Access-Control-Allow-Origin"] = "*"  # ntfy's web app presses buttons from its own origin.
     return reply

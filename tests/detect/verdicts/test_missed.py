@@ -60,7 +60,7 @@ def test_a_site_learns_a_marked_period_from_its_history(tmp_path, meanings, aler
         site.configure(SiteSettings(sensitivity=0.0))
         send(site, slice(row(19)))
         for meaning in meanings:
-            site.mark([0], *(int(time) * SECOND for time in PERIOD.values()), meaning)
+            site.teacher.mark([0], *(int(time) * SECOND for time in PERIOD.values()), meaning)
     with open_site(Folder(tmp_path), clock) as site:
         send(site, slice(row(19), None))
         found = [alert for alert in site.store.alerts.newest() if alert.kind == "pattern"]

@@ -1,0 +1,64 @@
+"""What people teach the watchers: verdicts, marked periods, and readings that are struck out."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+import numpy as np
+
+from vedette.core.alert import Alert
+from vedette.core.errors import NotFoundError
+from vedette.core.records import Marked, Relearn, Verdict
+from vedette.engine.responder import Responder
+from vedette.store.store import Store
+from vedette.store.strikes import Strike, change_strikes
+
+
+class Teacher:
+    """Usable from any thread. Each call returns once it is on disk."""
+
+    def __init__(self, store: Store, responder: Responder, clock: Callable[[], int]) -> None:
+        self._store = store
+        self._responder = responder
+        self._clock = clock
+
+    def verdict(self, alert: Alert, real: bool | None, who: str) -> None:
+        """It also counts as having seen the incident."""
+        self._store.journal.append(Verdict(alert.id, alert.finding, real, at_ns=self._clock())).result()
+        self._store.alerts.set_verdict(alert.id, real)
+        if alert.incident:
+            action = {True: "confirmed", False: "false alarm", None: "verdict taken back"}[real]
+            self._responder.note(alert.incident, action, alert.summary, who)
+            self._responder.acknowledge(alert.incident, who)
+
+    def mark(
+        self, series: list[int], start_ns: int, end_ns: int, meaning: Literal["normal", "missed"]
+    ) -> None:
+        self.relearn(series, Marked(tuple(series), start_ns, end_ns, meaning, at_ns=self._clock()))
+
+    def strike(self, strike: Strike) -> Strike:
+        strikes = change_strikes(self._store.database, add=strike)
+        self._store.history.strike_out(strikes)
+        self.relearn([strike.series])
+        return strikes[-1]
+
+    def restore(self, strike_id: int) -> None:
+        series = [strike.series for strike in self._store.history.view.strikes if strike.id == strike_id]
+        if not series:
+            raise NotFoundError(f"There is no strike {strike_id}.")
+        self._store.history.strike_out(change_strikes(self._store.database, remove=strike_id))
+        self.relearn(series)
+
+    def relearn(self, series: Iterable[int], *marks: Marked) -> None:
+        """With the other series of their devices, since those are watched together. Marks commit with it."""
+        index = self._store.series
+        ids = [id_ for device in {index[id_].device for id_ in series} for id_ in index.of_device(device)]
+        self._store.journal.append(*marks, *relearning(self._store, ids, self._clock())).result()
+
+
+def relearning(store: Store, series: Iterable[int], now_ns: int) -> list[Relearn]:
+    """The event that has those of the series that hold readings learned again, if any do."""
+    _, totals = store.history.counted()
+    stored = np.intersect1d(np.fromiter(series, np.int64), np.flatnonzero(totals["count"]))
+    if not len(stored):
+        return []
+    return [Relearn(tuple(stored.tolist()), tuple(totals["last_ns"][stored].tolist()), at_ns=now_ns)]
