@@ -56,6 +56,7 @@ class Server:
         # uvicorn raises the signal again once it has stopped. As an exception, that still closes the store.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         tls = self.config.tls.context() if self.config.tls else None
+        warm_up()  # Before the site opens: from then on, a device that isn't heard counts as silent.
         with (
             open_site(self.folder) as site,
             _bind(self.host, self.port, "--port") as listener,
@@ -64,7 +65,6 @@ class Server:
         ):
             settings, links = Settings(self.config, site.store.database, self.config_file), Supervisor()
             mqtt_listener = stack.enter_context(self._bind_mqtt(settings.current))
-            warm_up()
             site.configure(settings.current.site)
             if token := os.environ.get("VEDETTE_ADMIN_TOKEN"):
                 site.store.tokens.admit(token, Grant(Role.ADMIN, name="VEDETTE_ADMIN_TOKEN"))

@@ -1,17 +1,21 @@
 """From readings to the outbox, on a clock that the tests move."""
 
+import time
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from tests.samples import START_S
+from tests.servers import eventually
 from tests.timelines import rules
 from vedette.core.batch import NO_TIME, Batch, Parsed
 from vedette.core.series import Series
 from vedette.core.settings import Secret
 from vedette.core.table import Table
 from vedette.core.times import MINUTE, SECOND
+from vedette.engine.courier import Courier
 from vedette.engine.settings import SeriesSettings, SiteSettings
 from vedette.engine.site import open_site
 from vedette.respond.settings import Channel
@@ -54,7 +58,8 @@ class Freezer:
 
 
 @pytest.fixture
-def freezer(tmp_path):
+def freezer(tmp_path, monkeypatch):
+    monkeypatch.setattr(Courier, "due", lambda self: [])  # Messages stay in the outbox.
     return Freezer(tmp_path)
 
 
@@ -77,3 +82,30 @@ def test_a_breach_that_an_import_left_open_pages_once_a_live_reading_shows_it(fr
         freezer.send(-5)
         freezer.send(-5)
         assert freezer.messages == ["alert"]
+
+
+def test_an_import_neither_makes_nor_hides_a_downtime(freezer):
+    with freezer.open():
+        freezer.import_([-18] * 60)
+    freezer.now_ns += 60 * MINUTE
+    with freezer.open() as site, site.running():
+        assert freezer.messages == []
+    freezer.now_ns += 300 * MINUTE
+    with freezer.open():
+        freezer.import_([-18] * 60)
+    with freezer.open() as site, site.running():
+        [notice] = site.store.outbox.waiting(CHANNEL.key).values()
+        assert "for 5 hours" in notice.body
+
+
+def test_a_computer_that_slept_tells_of_that_and_of_no_silence(freezer):
+    with freezer.open() as site:
+        site.configure(replace(SETTINGS, series=()))
+        for _ in range(10):
+            freezer.send(-18)
+        with site.running():
+            time.sleep(0.1)
+            freezer.now_ns += 120 * MINUTE
+            assert eventually(lambda: freezer.messages) == ["downtime"]
+    with freezer.open() as site:
+        assert site.store.alerts.newest() == []

@@ -18,7 +18,7 @@ from vedette.engine.intake import Intake
 from vedette.engine.messages import Messages
 from vedette.engine.namer import Namer
 from vedette.engine.outlook import Outlook
-from vedette.engine.responder import Responder
+from vedette.engine.responder import WORTH_TELLING_OF_DOWNTIME, Responder
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
@@ -26,6 +26,7 @@ from vedette.engine.teacher import Teacher
 from vedette.engine.watchers import WatcherSettings
 from vedette.learn.virtual.sensors import VirtualSensors
 from vedette.store.catalog import latest_states
+from vedette.store.downtime import begin_downtime, end_downtime
 from vedette.store.folder import Folder
 from vedette.store.store import Store, own_store
 
@@ -46,9 +47,10 @@ class Site:
         self.detect = decode_settings(configured[-1].settings, WatcherSettings) if configured else None
         """The watchers' settings, which the folder remembers."""
         self.settings = SiteSettings()
-        self._down_ns = store.journal.written_ns
-        if self._down_ns:
-            store.journal.append(Started(self._down_ns, at_ns=clock())).result()
+        self._down_ns = begin_downtime(store.database, store.journal.written_ns)
+        self._looked_ns: int | None = None
+        if store.journal.written_ns:
+            store.journal.append(Started(store.journal.written_ns, at_ns=clock())).result()
 
     @property
     def zone(self) -> ZoneInfo:
@@ -121,6 +123,7 @@ class Site:
         self.store.journal.listeners.append(lambda entries: engine.wake())
         if self._down_ns:
             self.responder.was_down(self._down_ns)
+        end_downtime(self.store.database)
         with self.courier.running(), ExitStack() as stack:
             for worker in (engine, archiver, importer, namer, outlook):
                 worker.start()
@@ -128,9 +131,16 @@ class Site:
             yield
 
     def _watch(self) -> bool:
+        looked_ns, self._looked_ns = self._looked_ns, None
+        if looked_ns and self.clock() - looked_ns >= WORTH_TELLING_OF_DOWNTIME:
+            # The computer slept, or its clock was only now set. No device has fallen silent.
+            self.store.journal.append(Started(looked_ns, at_ns=self.clock()))
+            self.responder.was_down(looked_ns)
         self.runner.tick()
         self.responder.review()
-        return self.runner.step()
+        worked = self.runner.step()
+        self._looked_ns = self.clock()
+        return worked
 
 
 @contextmanager
