@@ -156,3 +156,6 @@ def _check(series: Series) -> None:
     ):
         if len(name) > MAX_NAME_LENGTH:
             raise LimitError(f'the name "{name[:24]}..." is longer than {MAX_NAME_LENGTH} characters')
+        # The catalog can't hold it, and would refuse every commit from then on.
+        if not name.isascii() and (storable := name.encode(errors="replace").decode()) != name:
+            raise InputError(f'the name "{storable}" is not valid Unicode')

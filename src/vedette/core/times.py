@@ -17,6 +17,7 @@ LATEST = 2**63 - 1
 # A clock that was never set says 1970 or 2000.
 FIRST_BELIEVED = 978_307_200 * SECOND  # 2001-01-01
 
+_LONGEST = 36_525 * DAY
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {"ms": SECOND // 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|[smhdw])\s*"
@@ -26,7 +27,10 @@ def parse_duration(text: str) -> int:
     """Read a duration such as "90s", "10m" or "1h30m"."""
     if not re.fullmatch(f"(?:{_PART})+", text.strip()):
         raise InputError(f'"{text}" is not a duration. Write it like 90s, 10m, 4h, 30d or 2w.')
-    return sum(round(float(amount) * _UNITS[unit]) for amount, unit in re.findall(_PART, text))
+    parts = [float(amount) * _UNITS[unit] for amount, unit in re.findall(_PART, text)]
+    if sum(parts) > _LONGEST:
+        raise InputError(f'"{text[:40]}" is longer than a hundred years.')
+    return sum(map(round, parts))
 
 
 def parse_time(given: str | float, zone: tzinfo) -> int:

@@ -1,6 +1,8 @@
 """Brings a table into a data folder, whether or not a server is running on it."""
 
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from vedette.core.errors import InputError
 from vedette.core.series import SeriesIndex
@@ -14,18 +16,21 @@ from vedette.store.folder import Folder, FolderInUseError
 from vedette.store.inbox import Inbox
 from vedette.store.store import open_catalog
 
+RETRY_S = 0.2
+ATTEMPTS = 100
+
 
 def import_table(table: Table, device: str, folder: Folder, timezone: str | None) -> None:
     """Series that name no device go to `device`. Returns once all is stored."""
     _check(table)
     table = table.of_device(device)
-    if len(SeriesIndex(table.series)) != len({series.key for series in table.series}):
+    index = SeriesIndex()
+    if len({index.add(series) for series in table.series}) < len(table.series):
         raise InputError(
             f'Two of the series would be the same under the device "{device}". Give another --device.'
         )
-    with open_catalog(folder, create=True):
-        inbox = Inbox(folder.inbox)
-        waiting = inbox.put(table)
+    inbox = Inbox(folder.inbox)
+    waiting = _hand_over(table, folder, inbox)
     while waiting.exists():
         try:
             with open_site(folder) as site:
@@ -33,9 +38,19 @@ def import_table(table: Table, device: str, folder: Folder, timezone: str | None
                     site.configure(SiteSettings(timezone=find_zone(timezone).key))
                 site.empty_inbox(wait=site.catch_up)
         except FolderInUseError:
-            time.sleep(0.2)  # The server looks into the inbox by itself.
+            time.sleep(RETRY_S)  # The server looks into the inbox by itself.
     if refusal := inbox.refusal(waiting):
         raise InputError(f"Nothing was imported: {refusal}")
+
+
+def _hand_over(table: Table, folder: Folder, inbox: Inbox) -> Path:
+    """Another import, or a server, may be setting the folder up at this moment."""
+    for _ in range(ATTEMPTS):
+        with suppress(FolderInUseError), open_catalog(folder, create=True):
+            return inbox.put(table)
+        time.sleep(RETRY_S)
+    with open_catalog(folder, create=True):
+        return inbox.put(table)
 
 
 def _check(table: Table) -> None:

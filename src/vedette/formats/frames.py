@@ -17,6 +17,7 @@ from vedette.core.table import MADE_UP_START, Table
 from vedette.core.times import LATEST, MICROSECOND, SECOND, parse_time
 from vedette.formats.summer_time import to_utc
 
+_OUT_OF_RANGE = "is not between the years 1678 and 2262"
 _TIME_NAMES = ("time", "timestamp", "datetime", "date")
 
 
@@ -102,7 +103,8 @@ def _numbers(column: Any) -> Floats:
     array = np.asarray(column)
     if array.dtype.kind in "Mm":
         raise TypeError("these are times")
-    return array.astype(np.float64, copy=False)
+    numbers = array.astype(np.float64, copy=False)
+    return np.where(column.mask, np.nan, numbers) if isinstance(column, np.ma.MaskedArray) else numbers
 
 
 def _changes(name: str, texts: NDArray[np.str_], times_ns: Ints) -> list[State]:
@@ -121,6 +123,8 @@ def _nanoseconds(times: Any, zone: ZoneInfo, notes: list[str]) -> Ints:
         raise InputError("The times must be one column.")
     if array.dtype.kind == "M":
         _require(~np.isnat(array), array, "is missing")
+        seconds = array.astype("datetime64[s]").view(np.int64)
+        _require(np.abs(seconds) < LATEST // SECOND, array, _OUT_OF_RANGE)
         wall_ns = array.astype("datetime64[ns]").view(np.int64)
         return to_utc(wall_ns, zone, notes) if len(wall_ns) else wall_ns
     if array.dtype.kind in "iuf":
@@ -129,9 +133,10 @@ def _nanoseconds(times: Any, zone: ZoneInfo, notes: list[str]) -> Ints:
         return np.asarray(
             whole.astype(np.int64) * SECOND + np.rint(fraction * 1e6).astype(np.int64) * MICROSECOND
         )
-    return np.array(
-        [parse_time(time.isoformat() if isinstance(time, date) else time, zone) for time in array], np.int64
-    )
+    _require(np.array([time is not None for time in array], np.bool_), array, "is missing")
+    times_ns = [parse_time(time.isoformat() if isinstance(time, date) else time, zone) for time in array]
+    _require(np.array([abs(time_ns) < LATEST for time_ns in times_ns], np.bool_), array, _OUT_OF_RANGE)
+    return np.array(times_ns, np.int64)
 
 
 def _require(good: NDArray[np.bool_], times: NDArray[Any], complaint: str) -> None:

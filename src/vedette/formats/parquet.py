@@ -111,6 +111,8 @@ def scan_query(paths: Sequence[Path], selection: Selection) -> str:
     )
     if selection.series is None:
         return query
+    if not len(selection.series):
+        return f"{query} AND false"
     return f"{query} AND series BETWEEN {selection.series.min():d} AND {selection.series.max():d}"
 
 

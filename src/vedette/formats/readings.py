@@ -1,5 +1,7 @@
 """Vedette's own JSON: `[{"device", "metric", "value", "time"}]`."""
 
+import codecs
+import re
 from datetime import tzinfo
 from typing import Annotated
 
@@ -8,9 +10,14 @@ from msgspec import Meta, Raw, Struct
 
 from vedette.core.access import only_as
 from vedette.core.batch import KEPT_REJECTS, NO_TIME, Batch, Parsed, Reject, State
-from vedette.core.errors import InputError
+from vedette.core.errors import InputError, LimitError
 from vedette.core.series import MAX_NAME_LENGTH, Series, SeriesIndex
 from vedette.core.times import EARLIEST, LATEST, SECOND, parse_time
+
+MAX_COMMAS = 5_000_000
+"""Each item costs an object, however small it is."""
+# No JSON, but what Python and printf write for a failed probe. It must not cost the other items.
+_NOT_A_NUMBER = re.compile(rb'"value"\s*+:\s*+[-+]?(?:nan|inf(?:inity)?)\b', re.IGNORECASE)
 
 _Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 
@@ -33,12 +40,7 @@ _decode_item = msgspec.json.Decoder(Item).decode
 
 def parse_readings(body: bytes, index: SeriesIndex, zone: tzinfo, own_device: str | None = None) -> Parsed:
     """A bad item costs only itself. With `own_device`, items about other devices are bad."""
-    try:
-        items = [Raw(body)] if body.lstrip().startswith(b"{") else _decode_items(body)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(
-            f'The body must be a JSON list like [{{"device", "metric", "value"}}]: {error}'
-        ) from error
+    items = _split(body.removeprefix(codecs.BOM_UTF8))
     readings, states, rejected = [], [], 0
     rejects: list[Reject] = []
     for number, raw in enumerate(items):
@@ -52,7 +54,7 @@ def parse_readings(body: bytes, index: SeriesIndex, zone: tzinfo, own_device: st
             elif item.text is not None:
                 states.append(State(device, item.metric, time_ns, item.text))
             else:
-                raise InputError("it has no `value`")
+                raise InputError("it has no `value` that is a number")
         except (msgspec.DecodeError, ValueError) as error:
             rejected += 1
             if len(rejects) < KEPT_REJECTS:
@@ -61,6 +63,22 @@ def parse_readings(body: bytes, index: SeriesIndex, zone: tzinfo, own_device: st
                 )
     batch = Batch.of(*zip(*readings, strict=True)) if readings else Batch.empty()
     return Parsed(batch, states, rejects, rejected)
+
+
+def _split(body: bytes) -> list[Raw]:
+    if body.count(b",") > MAX_COMMAS:
+        raise LimitError(f"The body has more than {MAX_COMMAS:,} JSON fields. Send it in parts.")
+    if body.lstrip().startswith(b"{"):
+        return [Raw(body)]
+    try:
+        try:
+            return _decode_items(body)
+        except msgspec.DecodeError:
+            return _decode_items(_NOT_A_NUMBER.sub(rb'"value":null', body))
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(
+            f'The body must be a JSON list like [{{"device", "metric", "value"}}]: {error}'
+        ) from error
 
 
 def _device(item: Item, own_device: str | None) -> str:

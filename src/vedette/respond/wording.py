@@ -1,5 +1,6 @@
 """The words of messages. The gist comes first, since a lock screen or a text message shows little."""
 
+import re
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
@@ -28,7 +29,8 @@ Text = tuple[str, str]
 def title_of(alert: Alert) -> str:
     source, finding = alert.source, alert.finding
     what = finding.rule or _KINDS.get(finding.kind) or finding.kind.capitalize()
-    return f"{what}: {source.device_title or source.device or source.metric}"
+    title = f"{what}: {source.device_title or source.device or source.metric}"
+    return re.sub(r"[\s\0]+", " ", title)  # A line break in a mail's subject would block its channel.
 
 
 def raised(members: Sequence[Member], now_ns: int, zone: ZoneInfo, again: bool) -> Text:

@@ -1,15 +1,16 @@
 """What all routes that take readings have in common."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from fastapi import Request, Response
 
 from vedette.core import words
 from vedette.core.access import Grant, only_as
-from vedette.core.batch import Parsed
-from vedette.core.errors import BusyError
+from vedette.core.batch import Parsed, Reject
+from vedette.core.errors import BusyError, InputError
 from vedette.engine.site import Site
 from vedette.formats.lineprotocol import LineParser
 from vedette.web.access import sender_of
@@ -35,20 +36,31 @@ class Ingest:
 
     async def take(self, request: Request, grant: Grant, parse: Parse) -> Response:
         """Store what is good, and reply only once that is on disk."""
-        announced = min(int(request.headers.get("content-length", SMALL_BODY)), MAX_BODY)
-        if self._bytes_under_way + announced > MAX_BYTES_UNDER_WAY:
-            raise BusyError("Too many large requests are under way. Send this one again shortly.")
-        body = await read_body(request, MAX_BODY)
-        self._bytes_under_way += len(body)
+        sender, intake = sender_of(request, grant), self.site.intake
         try:
-            if len(body) <= SMALL_BODY:
-                parsed = parse(body, self._loop_parser)
-            else:
-                parsed = await asyncio.wrap_future(self._thread.submit(parse, body, self._thread_parser))
-            await asyncio.wrap_future(self.site.intake.submit(parsed, sender_of(request, grant)))
-        finally:
-            self._bytes_under_way -= len(body)
+            with self._room(min(int(request.headers.get("content-length", 0)), MAX_BODY)):
+                body = await read_body(request, MAX_BODY)
+            with self._room(len(body)):
+                if len(body) <= SMALL_BODY:
+                    parsed = parse(body, self._loop_parser)
+                else:
+                    parsed = await asyncio.wrap_future(self._thread.submit(parse, body, self._thread_parser))
+                await asyncio.wrap_future(intake.submit(parsed, sender))
+        except InputError as error:
+            intake.rejects.add(sender, [Reject("request", str(error), "")], 1, self.site.clock())
+            raise
         return _complaint(parsed, grant) if parsed.rejected else Response(status_code=204)
+
+    @contextmanager
+    def _room(self, size: int) -> Iterator[None]:
+        """Small bodies always get in, so that slow uploads can't shut the sensors out."""
+        if size > SMALL_BODY and self._bytes_under_way + size > MAX_BYTES_UNDER_WAY:
+            raise BusyError("Too many large requests are under way. Send this one again shortly.")
+        self._bytes_under_way += size
+        try:
+            yield
+        finally:
+            self._bytes_under_way -= size
 
 
 def _complaint(parsed: Parsed, grant: Grant) -> Response:
