@@ -8,7 +8,7 @@ import typer
 from vedette.cli.output import print_table, printable, progress_bar, remark, saying_if_compiling
 from vedette.cli.serve import ConfigFile, Data
 from vedette.core import words
-from vedette.core.errors import InputError
+from vedette.core.errors import InputError, VedetteError
 
 if TYPE_CHECKING:
     from vedette.engine.settings import SiteSettings
@@ -19,6 +19,9 @@ def check(
     file: Annotated[Path | None, typer.Argument(help="The settings file; the same as --config.")] = None,
     config: ConfigFile = None,
     data: Data = None,
+    send_test: Annotated[
+        bool, typer.Option("--send-test", help="Send a test message to each channel.")
+    ] = False,
 ) -> None:
     """Check the settings, and tell how often each rule would have fired on the stored history."""
     from vedette.config import Settings, load_config
@@ -43,6 +46,28 @@ def check(
             remark(
                 f"There is no history in {folder.path} to try the rules on. Name a data folder with --data."
             )
+    if send_test:
+        _send_tests(settings.site)
+
+
+def _send_tests(settings: "SiteSettings") -> None:
+    from vedette.respond import sending
+
+    channels = {channel.key: channel for channel in settings.channels}.values()
+    if not channels:
+        raise InputError("There is no channel to send a test to. Add a [[notify]] entry.")
+    print()
+    failed = 0
+    for channel in channels:
+        try:
+            sending.send_test(channel.url)
+        except sending.SendError as error:
+            failed += 1
+            print(printable(f"{channel.label}: not sent. {error}"), flush=True)
+        else:
+            print(printable(f"{channel.label}: sent."), flush=True)
+    if failed:
+        raise VedetteError(f"The test did not reach {words.count(failed, 'channel')}.")
 
 
 def _list_rules(settings: "SiteSettings") -> None:
@@ -57,7 +82,7 @@ def _try_rules(settings: "SiteSettings", stored: "Stored") -> None:
     from vedette.core.times import to_datetime
     from vedette.core.zones import find_zone
     from vedette.detect.rules.review import review
-    from vedette.engine.backtest import backtest
+    from vedette.engine.backtest import Tally, backtest
 
     if not settings.detect.rules:
         return
@@ -72,14 +97,18 @@ def _try_rules(settings: "SiteSettings", stored: "Stored") -> None:
     def when(time_ns: int) -> str:
         return f"{to_datetime(time_ns, find_zone(settings.timezone)):%Y-%m-%d %H:%M}"
 
-    rows = [
-        (
-            *(name, f"{matched[name]:,}", words.count(tally.alerts, "time") if tally.alerts else "never"),
-            f"{when(last.began.time_ns)}  {last.began.summary}" if last else "",
+    def row(name: str, tally: Tally) -> tuple[str, ...]:
+        if not tally.latest:
+            return name, f"{matched[name]:,}", "never", ""
+        last = tally.latest[-1].began
+        return (
+            name,
+            f"{matched[name]:,}",
+            words.count(tally.alerts, "time"),
+            f"{when(last.time_ns)}  {last.summary}",
         )
-        for name, tally in result.tallies.items()
-        for last in [tally.latest[-1] if tally.latest else None]
-    ]
+
+    rows = [row(name, tally) for name, tally in result.tallies.items()]
     print()
     print_table(("Rule", "Series", "Would have fired", "Last"), rows)
     print()
