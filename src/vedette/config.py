@@ -22,7 +22,8 @@ from vedette.connect.serial import Serial, SerialSettings
 from vedette.connect.supervisor import Wanted
 from vedette.connect.tls import TlsSettings
 from vedette.core.errors import InputError, NotFoundError
-from vedette.core.settings import HIDDEN, Section, encode_settings
+from vedette.core.settings import HIDDEN, Duration, Section, encode_settings
+from vedette.core.times import DAY
 from vedette.core.zones import find_zone
 from vedette.detect.rules.sets import RuleSet
 from vedette.detect.rules.settings import Rule
@@ -43,6 +44,7 @@ class Config(Section, frozen=True):
     timezone: str | None = None
     sensitivity: Sensitivity = 0.5
     public_url: Annotated[str, msgspec.Meta(pattern=r"^https?://[^\s,;]+$")] | None = None
+    retention: Duration | None = None
     tls: TlsSettings | None = None
     series: tuple[SeriesSettings, ...] = ()
     device: tuple[DeviceSettings, ...] = ()
@@ -65,6 +67,10 @@ class Config(Section, frozen=True):
 
     def __post_init__(self) -> None:
         find_zone(self.timezone)
+        if self.retention and self.retention.ns < DAY:
+            raise InputError(
+                '`retention` must be a day or more. "m" means minutes: write six months as "180d".'
+            )
         in_order(self.virtual + self.fusion)
         for name, count in Counter(rule.name for rule in self.rule).items():
             if count > 1:
@@ -89,6 +95,7 @@ class Config(Section, frozen=True):
             virtual=self.virtual + self.fusion,
             models=self.model,
             fire=self.fire,
+            retention_ns=self.retention.ns if self.retention else None,
         )
 
     def links(self, site: Site) -> Wanted:

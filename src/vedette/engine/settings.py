@@ -73,6 +73,7 @@ class SiteSettings:
     virtual: tuple[Virtual, ...] = ()
     models: tuple[ModelSettings, ...] = ()
     fire: tuple[FireSettings, ...] = ()
+    retention_ns: int | None = None
 
     @cached_property
     def detect(self) -> WatcherSettings:

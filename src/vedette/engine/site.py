@@ -77,6 +77,7 @@ class Site:
             self.intake.screen = Screen(self.store.series, settings)
             self.intake.virtual = VirtualSensors(self.store.series, settings.virtual, self.intake.virtual)
             self.responder.configure(settings.desk)
+            self.store.archiver.retention_ns = settings.retention_ns
             self.settings = settings
         if settings.detect != self.detect:
             if self.intake.screen.states.any:

@@ -10,7 +10,6 @@ from vedette.formats.parquet import Parquet
 from vedette.store import catalog, history, journal, schema, snapshots
 from vedette.store.activity import Activity
 from vedette.store.alerts import AlertLog
-from vedette.store.archiver import Archiver
 from vedette.store.database import Database
 from vedette.store.folder import Folder
 from vedette.store.history import History
@@ -19,6 +18,7 @@ from vedette.store.incidents import Incidents
 from vedette.store.journal import Journal
 from vedette.store.names import Names
 from vedette.store.outbox import Outbox
+from vedette.store.retention import ExpiringArchiver, ExpiringHistory
 from vedette.store.snapshots import Snapshots
 from vedette.store.tokens import Tokens
 from vedette.store.users import Users
@@ -40,7 +40,7 @@ class Store(Stored):
     site: str
     signing_key: bytes = field(repr=False)
     journal: Journal
-    archiver: Archiver
+    archiver: ExpiringArchiver
     snapshots: Snapshots
     alerts: AlertLog
     incidents: Incidents
@@ -101,13 +101,15 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             site = schema.meta_value(connection, "site")
             signing_key = schema.meta_value(connection, "signing key")
             series = catalog.load_series(connection)
-            readings = History(connection, folder.history, stack.enter_context(closing(Parquet())))
+            readings = ExpiringHistory(connection, folder.history, stack.enter_context(closing(Parquet())))
         store = Store(
-            *(database, series, readings),
+            database=database,
+            series=series,
+            history=readings,
             site=site.decode(),
             signing_key=signing_key,
             journal=stack.enter_context(closing(Journal(database, series, readings.follow, clock))),
-            archiver=Archiver(database, readings, clock()),
+            archiver=ExpiringArchiver(database, readings, clock()),
             snapshots=stack.enter_context(closing(Snapshots(folder.snapshots))),
             alerts=AlertLog(database, series),
             incidents=Incidents(database),
