@@ -17,7 +17,6 @@ LATEST = 2**63 - 1
 # A clock that was never set says 1970 or 2000.
 FIRST_BELIEVED = 978_307_200 * SECOND  # 2001-01-01
 
-_LONGEST = 36_525 * DAY
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {"ms": SECOND // 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|[smhdw])\s*"
@@ -28,8 +27,8 @@ def parse_duration(text: str) -> int:
     if not re.fullmatch(f"(?:{_PART})+", text.strip()):
         raise InputError(f'"{text}" is not a duration. Write it like 90s, 10m, 4h, 30d or 2w.')
     parts = [float(amount) * _UNITS[unit] for amount, unit in re.findall(_PART, text)]
-    if sum(parts) > _LONGEST:
-        raise InputError(f'"{text[:40]}" is longer than a hundred years.')
+    if sum(parts) > LATEST:
+        raise InputError(f'"{text[:40]}" is centuries too long.')
     return sum(map(round, parts))
 
 
