@@ -3,7 +3,14 @@ import pytest
 
 import vedette
 from tests.samples import START_S
+from vedette.core.batch import Batch, State
+from vedette.core.records import Configured, Readings
+from vedette.core.series import Series, SeriesIndex
+from vedette.core.settings import encode_settings
+from vedette.core.times import SECOND
+from vedette.detect.settings import DetectSettings, Watch
 from vedette.detect.when import When
+from vedette.engine.pipeline import Pipeline
 
 ROWS = 30 * 288
 TIMES = START_S + 300 * np.arange(ROWS)
@@ -69,3 +76,14 @@ def test_what_a_test_makes_of_a_value(test, text, state):
 def test_a_mistaken_test_is_refused(when, complaint):
     with pytest.raises(vedette.InputError, match=complaint):
         vedette.scan({"speed": [1, 2], "current": [1, 2]}, when=when)
+
+
+def test_an_alert_of_one_state_ends_when_the_states_are_no_longer_told_apart():
+    current = 5 + noise()[:3000]
+    current[-5:] += 50
+    pipeline = Pipeline(SeriesIndex([Series("pump", "current")]), DetectSettings(watch=(Watch(when="mode"),)))
+    batch = Batch.of(np.zeros(3000), TIMES[:3000] * SECOND, current)
+    opened = pipeline.apply(Readings(batch, (State("pump", "mode", 0, "gentle"),)))[-1]
+    assert opened.ended is None and "gentle" in opened.summary
+    closed = pipeline.apply(Configured(encode_settings(DetectSettings())))
+    assert opened.id in [alert.id for alert in closed]

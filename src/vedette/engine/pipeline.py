@@ -92,13 +92,18 @@ class Pipeline:
         return findings + [finding for watcher in self._watchers for finding in watcher.handle(record)]
 
     def _configure(self, event: Configured) -> list[Finding]:
-        """Learned alerts of series that are no longer watched come to an end."""
-        self._settings.value = decode_settings(event.settings, WatcherSettings)
+        """Learned alerts come to an end if their series is no longer watched, or goes by other states."""
+        before, self._settings.value = self.settings, decode_settings(event.settings, WatcherSettings)
         self._rebuild(_save(_memories_of(self._watchers), whole=True))
+
+        def is_stranded(alert: Alert) -> bool:
+            old, new = before.of(alert.source), self.settings.of(alert.source)
+            return not new.watch or (new.when != old.when and alert.kind != "silent")
+
         return [
             structs.replace(alert.finding, change="accepted", time_ns=event.at_ns)
             for alert in self._book.open.values()
-            if not alert.finding.rule and not self.settings.of(alert.source).watch
+            if not alert.finding.rule and is_stranded(alert)
         ]
 
     def _enter(self, findings: Iterable[Finding]) -> list[Alert]:
