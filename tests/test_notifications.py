@@ -84,6 +84,11 @@ def test_a_mail_has_the_numbers_a_chart_and_names_as_text(server, mail):
     assert Image.open(io.BytesIO(chart.get_content())).size == (720, 300)
 
 
+def test_a_line_break_in_a_name_does_not_hold_up_the_mail(server, mail):
+    server.http.post("/api/readings", json=[{"device": "mailed\ntwice", "metric": "heat", "value": 0}])
+    eventually(lambda: "Too warm: mailed twice" in [message["subject"] for message in mail.handler])
+
+
 def test_a_link_answers_only_when_posted_and_only_as_signed(server, webhook):
     send(server, "linked", [-18, -5])
     [message] = eventually(lambda: webhook.about("linked"))
