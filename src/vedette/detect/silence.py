@@ -78,11 +78,8 @@ class Silence(Watcher):
         batch = readings.batch
         returns = np.empty(len(batch), _RETURN)
         downtimes = np.array(self._downtimes.value, np.int64).reshape(-1, 2)
-        count = _observe(
-            self._paces.edit(batch.series),
-            *(batch.series, batch.times_ns, batch.values),
-            *(readings.arrived_ns or 0, downtimes, returns),
-        )
+        paces, arrived_ns = self._paces.edit(batch.series), readings.arrived_ns or 0
+        count = _observe(paces, batch.series, batch.times_ns, batch.values, arrived_ns, downtimes, returns)
         findings = []
         for index, unnoticed_gap, usual_gap in returns[:count].tolist():
             series, time_ns = int(batch.series[index]), int(batch.times_ns[index])
@@ -152,19 +149,12 @@ class Silence(Watcher):
     def _fall_silent(self, now_ns: int) -> list[Finding]:
         overdue = np.flatnonzero(self._paces.array["due_ns"] <= now_ns).astype(np.int32)
         paces = self._paces.edit(overdue)
-        findings = [
-            self._began(
-                *(
-                    series,
-                    int(pace["due_ns"]),
-                    -1,
-                    "is offline, and has sent" if pace["offline"] else "has sent",
-                ),
-                *(now_ns - pace["heard_ns"], pace["usual_gap"]),
-            )
-            for series, pace in zip(overdue.tolist(), paces[overdue], strict=True)
-            if self._is_watched(series)
-        ]
+        findings = []
+        for series, pace in zip(overdue.tolist(), paces[overdue], strict=True):
+            if self._is_watched(series):
+                verb = "is offline, and has sent" if pace["offline"] else "has sent"
+                gap = now_ns - pace["heard_ns"]
+                findings.append(self._began(series, int(pace["due_ns"]), -1, verb, gap, pace["usual_gap"]))
         paces["silent"][overdue] = True
         paces["due_ns"][overdue] = LATEST
         return findings

@@ -85,15 +85,9 @@ class Courier:
             if waiting := self._store.outbox.waiting(channel.key):
                 ids, notice = next_message(waiting, self._clock())
                 self._send(channel, notice, is_bundle=len(ids) > 1)
+                now_ns, settled = self._clock(), [waiting[id_] for id_ in ids]
                 sent = [
-                    Act(
-                        self._clock(),
-                        "",
-                        "sent",
-                        f"{waiting[id_].kind} to {channel.label}",
-                        waiting[id_].incident,
-                    )
-                    for id_ in ids
+                    Act(now_ns, "", "sent", f"{one.kind} to {channel.label}", one.incident) for one in settled
                 ]
                 self._store.outbox.remove(ids, sent)
                 self._succeeded(channel)
@@ -124,10 +118,8 @@ class Courier:
 
         try:
             selection = Selection(np.array([about.series], np.int32), about.time_ns - CHARTED)
-            readings, alert = (
-                thinned(self._store.history.view, selection, 600),
-                self._store.alerts.get(about.alert),
-            )
+            readings = thinned(self._store.history.view, selection, 600)
+            alert = self._store.alerts.get(about.alert)
             if len(readings) > 1 and alert:
                 return thumbnail(
                     readings, alert.finding.evidence, about.time_ns, self._responder.settings.zone

@@ -39,18 +39,16 @@ class Screen:
             values = batch.values * treatments["scale"] + treatments["offset"]
         missing = batch.values == treatments["missing"]
         bad = missing | (values < treatments["min"]) | (values > treatments["max"]) | np.isinf(values)
+        set_aside = [
+            self._reject(batch.series[row], batch.values[row], missing[row])
+            for row in np.flatnonzero(bad)[:KEPT_REJECTS]
+        ]
         return replace(
             parsed,
             batch=Batch.of(treatments["target"], batch.times_ns, values)[~bad],
             states=[structs.replace(state, device=carried_on(state.device)) for state in parsed.states],
             availability=[(carried_on(device), online) for device, online in parsed.availability],
-            rejects=[
-                *parsed.rejects,
-                *(
-                    self._reject(batch.series[row], batch.values[row], missing[row])
-                    for row in np.flatnonzero(bad)[:KEPT_REJECTS]
-                ),
-            ],
+            rejects=[*parsed.rejects, *set_aside],
             rejected=parsed.rejected + int(bad.sum()),
         )
 
@@ -59,11 +57,8 @@ class Screen:
         series = self._series[id_]
         target = structs.replace(series, device=self._settings.carried_on(series.device))
         entry = merged(self._settings.of_series(target), [self._settings.of_series(series)])
-        given = (getattr(entry, field) for field in _NEUTRAL)
-        return self._series.add(target), *(
-            neutral if value is None else value
-            for value, neutral in zip(given, _NEUTRAL.values(), strict=True)
-        )
+        given = {field: value for field in _NEUTRAL if (value := getattr(entry, field)) is not None}
+        return self._series.add(target), *(_NEUTRAL | given).values()
 
     def _reject(self, id_: int, value: float, missing: bool) -> Reject:
         series = self._series[id_]

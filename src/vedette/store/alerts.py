@@ -113,7 +113,11 @@ class AlertLog:
                     row.id,
                     self._series[row.series],
                     msgspec.json.decode(row.finding, type=Finding),
-                    *(row.ended_ns, row.accepted, row.acknowledged, row.real, row.incident),
+                    ended_ns=row.ended_ns,
+                    accepted=row.accepted,
+                    acknowledged=row.acknowledged,
+                    real=row.real,
+                    incident=row.incident,
                     name=row.name,
                     suggestion=msgspec.json.decode(row.suggestion or "null", type=Suggestion | None),
                 )
