@@ -29,7 +29,7 @@ from vedette.simulate import faults
 from vedette.simulate.sensors import MONDAY_NS, SENSORS, Recording
 
 DATA = Path(os.environ.get("VEDETTE_DATASETS", Path(__file__).parents[2] / "shared" / "data"))
-SENSITIVITIES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+SENSITIVITIES = [step / 20 for step in range(6, 21)]
 LEARNING_NS = 14 * DAY
 MONTH_NS = 30 * DAY
 SEEDS = {5 * SECOND: 4, MINUTE: 4, 5 * MINUTE: 8, 15 * MINUTE: 8}

@@ -161,3 +161,9 @@ def test_a_change_from_a_pinned_baseline_is_never_accepted():
     found = findings(faults.drift(record("room temperature", 120), at(20), per_day=1 / 30), pinned=True)
     assert found[-1].change == "began"
     assert "accepted" not in [finding.change for finding in found]
+
+
+def test_five_gross_spikes_in_a_short_recording_are_all_found():
+    values, rows = noise(3000, seed=1), [600, 1000, 1400, 1800, 2200]
+    values[rows] += 20
+    assert [finding.index for finding in alerts(made(values, SECOND), at(0))] == rows

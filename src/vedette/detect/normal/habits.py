@@ -8,7 +8,7 @@ from vedette.core.times import DAY, HOUR, MINUTE
 from vedette.detect.normal.catalog import JUMP
 from vedette.detect.normal.state import RANKS, WEEK_HOURS
 
-ROUTINE = 1.8
+ROUTINE = 1.4
 """At a routine's hour, it takes this many times the routine's strength to alert."""
 ROUTINE_DAYS = 4
 ROUTINE_AGE_NS = 60 * HOUR

@@ -21,8 +21,8 @@ MIN_EPOCHS = 10
 """A view is not judged on fewer."""
 RANK_EPOCHS = 36.0
 """With fewer epochs than this, the lowest kept peak would be an ordinary one, so a higher one stands in."""
-YOUNG_CREDIT = 12.0
-"""The short epochs of youth count for no more than this many."""
+YOUNG_CREDIT = 21.0
+"""The short epochs of youth count for no more than this many, which still lets a fault come five times."""
 COMMON_EPOCHS = 40.0
 """The common peak is an average over this many, about two weeks."""
 TYPICAL_NS = 7 * DAY
@@ -33,7 +33,7 @@ FADE = 0.0015
 TAME = 0.3
 """How many usual ranges past its record a value may count in an average."""
 STALE_EPOCHS = 21
-STALE_SHARE = 0.3
+STALE_SHARE = 0.4
 STALE_FADE = 0.15
 """Peaks that nothing has come near for a week were left by one long event, and sink fast."""
 
