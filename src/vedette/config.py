@@ -141,7 +141,10 @@ class Settings:
         self.current = _combined(file, self._stored)
         self.listeners: list[Callable[[Config], None]] = []
 
-    def entries(self, section: str) -> list[tuple[str | None, dict[str, Any]]]:
+    def shapes(self) -> dict[str, type[Section]]:
+        return dict(_LISTS)
+
+    def decoded(self, section: str) -> list[tuple[str | None, Any]]:
         shape = _shape(section)
         in_file = [(None, entry) for entry in getattr(self._file, section)]
         stored = [
@@ -149,7 +152,10 @@ class Settings:
             for (within, key), entry in self._stored.items()
             if within == section
         ]
-        return [(key, encode_settings(entry)) for key, entry in [*in_file, *stored]]
+        return [*in_file, *stored]
+
+    def entries(self, section: str) -> list[tuple[str | None, dict[str, Any]]]:
+        return [(key, encode_settings(entry)) for key, entry in self.decoded(section)]
 
     def put(self, section: str, key: str, entry: dict[str, Any]) -> None:
         with self._lock:

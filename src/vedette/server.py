@@ -22,6 +22,7 @@ from vedette.connect.settings import Interval
 from vedette.connect.supervisor import Supervisor, Wanted
 from vedette.core.access import Grant, Role
 from vedette.core.errors import VedetteError
+from vedette.core.links import Listening
 from vedette.core.worker import Worker
 from vedette.engine.audit import RuleAudit
 from vedette.engine.site import Site, open_site
@@ -69,7 +70,9 @@ class Server:
             if token := os.environ.get("VEDETTE_ADMIN_TOKEN"):
                 site.store.tokens.admit(token, Grant(Role.ADMIN, name="VEDETTE_ADMIN_TOKEN"))
             extra_links = self.prepare(site)
-            web, broker = self._web(site, settings, links, tls), Broker(site)
+            mqtt_port = mqtt_listener.getsockname()[1] if mqtt_listener else None
+            listening = Listening(self.host, mqtt_port, tls is not None)
+            web, broker = self._web(site, settings, links, listening, tls), Broker(site)
 
             async def serve() -> None:
                 loop = asyncio.get_running_loop()
@@ -122,10 +125,15 @@ class Server:
         return f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
     def _web(
-        self, site: Site, settings: Settings, links: Supervisor, tls: ssl.SSLContext | None
+        self,
+        site: Site,
+        settings: Settings,
+        links: Supervisor,
+        listening: Listening,
+        tls: ssl.SSLContext | None,
     ) -> uvicorn.Server:
         options = uvicorn.Config(
-            create_app(site, settings, links, self.banner, stopping=lambda: web.should_exit),
+            create_app(site, settings, links, listening, self.banner, stopping=lambda: web.should_exit),
             http=Http,
             ws="none",
             lifespan="off",

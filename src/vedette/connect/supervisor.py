@@ -35,7 +35,10 @@ class Supervisor:
                     self._running[key] = link, asyncio.create_task(_keep_running(link))
 
     def troubles(self) -> list[tuple[str, str | None]]:
-        return [(link.name, link.trouble) for link, _ in list(self._running.values())]
+        return list(self.by_settings().values())
+
+    def by_settings(self) -> dict[Hashable, tuple[str, str | None]]:
+        return {entry: (link.name, link.trouble) for entry, (link, _) in self._running.copy().items()}
 
     def hurry(self, name: str, every_s: float, for_s: float) -> None:
         links = [link for link, _ in self._running.values() if link.name == name]

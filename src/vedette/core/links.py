@@ -1,6 +1,15 @@
 """What the layers beside and below `connect` may ask of the links."""
 
-from typing import Protocol
+from collections.abc import Hashable
+from typing import NamedTuple, Protocol
+
+
+class Listening(NamedTuple):
+    """Where the server takes connections."""
+
+    host: str
+    mqtt_port: int | None
+    tls: bool
 
 
 class Links(Protocol):
@@ -8,6 +17,9 @@ class Links(Protocol):
 
     def troubles(self) -> list[tuple[str, str | None]]:
         """Each link's name, and why it doesn't work, or None if it does."""
+
+    def by_settings(self) -> dict[Hashable, tuple[str, str | None]]:
+        """The same, under the entry of the settings that made each link. Usable from any thread."""
 
     def hurry(self, name: str, every_s: float, for_s: float) -> None:
         """Have a link read more often for a while."""

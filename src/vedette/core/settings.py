@@ -79,8 +79,14 @@ class SettingsEditor(Protocol):
     trouble: str | None
     """Why the file as it now stands is not in force, if it isn't."""
 
+    def shapes(self) -> dict[str, type[Section]]:
+        """Each list's name, and what its entries are."""
+
+    def decoded(self, section: str) -> list[tuple[str | None, Any]]:
+        """Each entry with its key, which is None for those of the file."""
+
     def entries(self, section: str) -> list[tuple[str | None, dict[str, Any]]]:
-        """Each with its key, which is None for those of the file. Secrets are hidden."""
+        """The same as plain values, with secrets hidden."""
 
     def put(self, section: str, key: str, entry: dict[str, Any]) -> None:
         """Check, store and apply an entry. A secret that is still hidden keeps its value."""

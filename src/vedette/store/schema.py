@@ -139,6 +139,18 @@ strikes = sa.Table(
     _required("created_ns", sa.BigInteger),
 )
 
+signoffs = sa.Table(
+    "signoffs",
+    metadata,
+    _required("id", sa.Integer, primary_key=True),
+    *(
+        _required(name, sa.Text)
+        for name in ("place", "device", "first_day", "last_day", "who", "note", "digest")
+    ),
+    _required("time_ns", sa.BigInteger),
+    _required("until_ns", sa.BigInteger),
+)
+
 users = sa.Table(
     "users",
     metadata,

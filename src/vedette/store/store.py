@@ -19,6 +19,7 @@ from vedette.store.journal import Journal
 from vedette.store.names import Names
 from vedette.store.outbox import Outbox
 from vedette.store.retention import ExpiringArchiver, ExpiringHistory
+from vedette.store.plans import Plans
 from vedette.store.snapshots import Snapshots
 from vedette.store.tokens import Tokens
 from vedette.store.users import Users
@@ -50,6 +51,7 @@ class Store(Stored):
     tokens: Tokens
     users: Users
     inbox: Inbox
+    plans: Plans
 
     def watchers_position(self) -> int:
         """The journal may be trimmed up to here, so a snapshot from before it is of no use."""
@@ -119,6 +121,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             tokens=Tokens(database),
             users=Users(database),
             inbox=Inbox(folder.inbox),
+            plans=Plans(folder.plans),
         )
         yield store
         store.journal.close()

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 import vedette
 from vedette.core.errors import VedetteError
-from vedette.core.links import Links
+from vedette.core.links import Links, Listening
 from vedette.core.settings import SettingsEditor
 from vedette.engine.site import Site
 from vedette.web import (
@@ -37,6 +37,7 @@ from vedette.web.channels import Channels
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
 from vedette.web.pages.assets import static_files
+from vedette.web.pages.scan import Reports
 from vedette.web.pages.sparklines import Sparklines
 from vedette.web.pages.survey import Surveyor
 from vedette.web.replies import json_reply
@@ -45,7 +46,12 @@ HEADERS = [*influx.HEADERS, ("X-Content-Type-Options", "nosniff")]
 
 
 def create_app(
-    site: Site, editor: SettingsEditor, links: Links, banner: str, stopping: Callable[[], bool]
+    site: Site,
+    editor: SettingsEditor,
+    links: Links,
+    listening: Listening,
+    banner: str,
+    stopping: Callable[[], bool],
 ) -> ASGIApp:
     """`banner` stands at the top of every page. Streams end once `stopping` says so."""
     # FastAPI's own documentation pages would load their scripts from a CDN.
@@ -58,7 +64,8 @@ def create_app(
     )
     api.state.attempts = Attempts()
     api.state.surveyor, api.state.sparklines = Surveyor(site), Sparklines(site.store.history)
-    api.state.settings, api.state.links = editor, links
+    api.state.settings, api.state.links, api.state.listening = editor, links, listening
+    api.state.reports = Reports()
     api.state.channels = Channels(site.store)
     for routes in (
         influx,

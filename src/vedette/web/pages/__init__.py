@@ -2,11 +2,39 @@
 
 from fastapi import APIRouter
 
-from vedette.web.pages import assets, charts, device, incidents, live, overview, series
+from vedette.web.pages import (
+    add,
+    assets,
+    charts,
+    device,
+    incidents,
+    live,
+    overview,
+    places,
+    record,
+    scan,
+    series,
+    settings,
+    watch,
+)
 from vedette.web.pages.frame import explain_to_browser, page, signed_in
 
 __all__ = ["explain_to_browser", "page", "router", "signed_in"]
 
 router = APIRouter(tags=["Pages"])
-for _module in (assets, charts, device, incidents, live, overview, series):
+for _module in (
+    assets,
+    charts,
+    device,
+    incidents,
+    live,
+    overview,
+    series,
+    add,
+    places,
+    record,
+    scan,
+    settings,
+    watch,
+):
     router.include_router(_module.router)

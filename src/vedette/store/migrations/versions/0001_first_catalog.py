@@ -57,6 +57,12 @@ def upgrade() -> None:
         incident=text,
     )
     _create("incidents", {"id": text}, {"opened_ns": big, "active": flag, "incident": text})
+    _create(
+        "signoffs",
+        {"id": small},
+        dict.fromkeys(["place", "device", "first_day", "last_day", "who", "note", "digest"], text)
+        | {"time_ns": big, "until_ns": big},
+    )
     _create("users", {"name": text}, {"role": text, "password": text})
     _create("outbox", {"id": small}, {"channel": text, "notice": text})
     _create(

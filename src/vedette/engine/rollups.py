@@ -1,0 +1,78 @@
+"""Series that measure the same thing, taken together: as a total or a mean, now and over time."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from vedette.core.arrays import Floats
+from vedette.core.series import SeriesIndex
+from vedette.core.units import conversion
+from vedette.formats.parquet import Selection
+from vedette.store.history import View
+
+_METER_UNITS = ("Wh", "L", "m³", "gal")
+_ADDING_UNITS = ("W", "A", "L/min", "kg", *_METER_UNITS)
+_COUNTED = re.compile(r"power|energy|people|persons|occupancy|occupied|visitors|vehicles|spaces")
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    unit: str
+    ids: tuple[int, ...]
+
+    @property
+    def adds_up(self) -> bool:
+        """Power does, and temperature doesn't."""
+        return _unit_adds_up(self.unit) if self.unit else _COUNTED.fullmatch(self.name) is not None
+
+    def combine(self, values: Floats) -> Floats:
+        """Along the first axis, leaving out NaN. Where all are NaN, so is the result."""
+        known = np.count_nonzero(~np.isnan(values), axis=0)
+        total = np.nansum(values, axis=0) / (1 if self.adds_up else np.maximum(known, 1))
+        return np.where(known, total, np.nan)
+
+    def counted(self, values: Floats) -> float | None:
+        """By how much its series rose together, if they are meters of energy or volume that never fall."""
+        if not self.unit or not any(conversion(self.unit, unit) for unit in _METER_UNITS):
+            return None
+        rises = np.concatenate([np.diff(row[~np.isnan(row)]) for row in values])
+        return float(rises.sum()) if len(rises) and rises.min() >= 0 else None
+
+
+def quantities(index: SeriesIndex, ids: Iterable[int]) -> list[Quantity]:
+    """By the last part of the metric's name, and the unit. Those of the most series come first."""
+    found = defaultdict(list)
+    for id_ in ids:
+        series = index[id_]
+        found[series.metric.removesuffix(".value").rpartition(".")[2].casefold(), series.unit].append(id_)
+    grouped = [Quantity(name, unit, tuple(members)) for (name, unit), members in found.items()]
+    return sorted(grouped, key=lambda quantity: (-len(quantity.ids), not quantity.unit))
+
+
+def step_means(view: View, ids: Iterable[int], start_ns: int, step_ns: int, steps: int) -> Floats:
+    """A row for each series, and its mean in each step. A short pause is bridged, and a long one is NaN."""
+    wanted = np.array(list(ids), np.int32)
+    order, cells = np.argsort(wanted), len(wanted) * steps
+    sums, counts = np.zeros(cells), np.zeros(cells)
+    for batch in view.read(Selection(wanted, start_ns, start_ns + steps * step_ns - 1)):
+        rows = order[np.searchsorted(wanted[order], batch.series)]
+        cell = rows * steps + (batch.times_ns - start_ns) // step_ns
+        sums += np.bincount(cell, batch.values, cells)
+        counts += np.bincount(cell, minlength=cells)
+    means = np.divide(sums, counts, out=np.full(cells, np.nan), where=counts > 0).reshape(-1, steps)
+    for row in means:
+        if len(known := np.flatnonzero(~np.isnan(row))) > 1:
+            later = np.arange(known[0], steps)
+            latest = known[np.searchsorted(known, later, "right") - 1]
+            row[later] = np.where(later - latest <= 2 * np.median(np.diff(known)), row[latest], np.nan)
+    return np.asarray(means)
+
+
+@cache
+def _unit_adds_up(unit: str) -> bool:
+    return any(conversion(unit, other) is not None for other in _ADDING_UNITS)

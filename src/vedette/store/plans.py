@@ -1,0 +1,56 @@
+"""Each place's floor plan or site picture."""
+
+import io
+from hashlib import sha256
+from pathlib import Path
+
+from vedette.core.errors import InputError, LimitError
+from vedette.core.files import write_atomically
+
+MOST_PIXELS = 50_000_000
+LONGEST_SIDE = 2400
+
+
+class Plans:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def find(self, place: str) -> Path | None:
+        path = self._path(place)
+        return path if path.exists() else None
+
+    def put(self, place: str, picture: bytes) -> None:
+        """Only the pixels are kept. Nothing else in the file, such as where it was taken, is ever served."""
+        redrawn = _redrawn(picture)
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        write_atomically(self._path(place), redrawn)
+
+    def remove(self, place: str) -> None:
+        self._path(place).unlink(missing_ok=True)
+
+    def _path(self, place: str) -> Path:
+        return self._folder / f"{sha256(place.encode(errors='replace')).hexdigest()[:32]}.webp"
+
+
+def _redrawn(picture: bytes) -> bytes:
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(io.BytesIO(picture), formats=["PNG", "JPEG", "WEBP", "GIF"]) as given:
+            if given.width * given.height > MOST_PIXELS:
+                raise Image.DecompressionBombError
+            given.draft("RGB", (LONGEST_SIDE, LONGEST_SIDE))
+            upright = ImageOps.exif_transpose(given).convert("RGBA")
+    except Image.DecompressionBombError as error:
+        raise LimitError(
+            f"The picture has over {MOST_PIXELS // 10**6} million pixels. Make it smaller."
+        ) from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(
+            "That is not a whole PNG, JPEG, WebP or GIF picture. Save it as one of those."
+        ) from error
+    upright.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    sheet, written = Image.new("RGB", upright.size, "white"), io.BytesIO()
+    sheet.paste(upright, mask=upright)
+    sheet.save(written, "WEBP", quality=88)
+    return written.getvalue()

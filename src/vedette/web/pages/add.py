@@ -1,0 +1,189 @@
+"""The first run: from a token to a test message."""
+
+import socket
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fastapi import APIRouter, Request, Response
+
+from vedette.core.errors import NotFoundError
+from vedette.core.links import Listening
+from vedette.core.patterns import fits
+from vedette.core.series import Series
+from vedette.detect.rules.matching import Matcher
+from vedette.detect.rules.sets import SETS, suitable_sets
+from vedette.engine.site import Site
+from vedette.web.access import ThisSite
+from vedette.web.pages.frame import page, signed_in
+from vedette.web.pages.lists import topic_of, wording_of
+from vedette.web.pages.settings import channel_row, in_short, new_key
+from vedette.web.settings import Editor, TheLinks
+
+MOST_DEVICES = 8
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+router = APIRouter()
+
+
+class Sender(NamedTuple):
+    """A kind of device. In its snippet, the browser fills in TOKEN and DEVICE."""
+
+    title: str
+    about: str
+    symbol: str
+    where: str
+    snippet: str
+    is_hub: bool = False
+    """It names its devices by itself, so its token may write for any."""
+
+
+SENDERS = {
+    "http": Sender(
+        *("Anything with HTTP", "Your own firmware, or a script", "code"),
+        "Run this to try it. Then have the device post its own values in the same way.",
+        "curl {url}/api/devices/DEVICE \\\n  -H 'Authorization: Bearer TOKEN' \\\n"
+        """  -d '{{"temperature": "-18.5 °C"}}'""",
+    ),
+    "mqtt": Sender(
+        *("Anything with MQTT", "A bare value or JSON, on any topic", "code"),
+        "Run this to try it. Then have the device publish its own values in the same way.",
+        "mosquitto_pub -h {host} -p {mqtt_port} -u TOKEN \\\n  -t sensors/DEVICE/temperature -m '-18.5 °C'",
+    ),
+    "tasmota": Sender(
+        *("Tasmota", "Plugs, relays and sensors", "chip"),
+        "Paste this into the device's console.",
+        "Backlog MqttHost {host}; MqttPort {mqtt_port}; MqttPassword TOKEN; Topic DEVICE; TelePeriod 60",
+    ),
+    "esphome": Sender(
+        *("ESPHome", "ESP32 and ESP8266 boards", "chip"),
+        "Add this to the device's YAML, and install it.",
+        'mqtt:\n  broker: {host}\n  port: {mqtt_port}\n  username: "TOKEN"',
+        is_hub=True,
+    ),
+    "shelly": Sender(
+        *("Shelly", "Plugs, relays and meters", "chip"),
+        "Enter these on the device's own page, under MQTT.",
+        "Server: {host}:{mqtt_port}\nUser name: TOKEN",
+        is_hub=True,
+    ),
+    "zigbee2mqtt": Sender(
+        *("Zigbee2MQTT", "All of your Zigbee devices", "radio"),
+        "Put this in its configuration.yaml. If it has a broker already, have Vedette read from that one.",
+        'mqtt:\n  server: {mqtt}://{host}:{mqtt_port}\n  user: vedette\n  password: "TOKEN"',
+        is_hub=True,
+    ),
+    "things-stack": Sender(
+        *("The Things Stack", "LoRaWAN, by a webhook", "radio"),
+        "Add a JSON webhook for uplink messages. The devices need a payload formatter.",
+        "URL: {url}/api/things-stack\nAuthorization: Bearer TOKEN",
+        is_hub=True,
+    ),
+    "chirpstack": Sender(
+        *("ChirpStack", "LoRaWAN, by an HTTP integration", "radio"),
+        "Add an HTTP integration, in JSON, with this header. The device profile needs a codec.",
+        "URL: {url}/api/chirpstack\nAuthorization: Bearer TOKEN",
+        is_hub=True,
+    ),
+    "influx": Sender(
+        *("Telegraf", "Or anything that writes to InfluxDB", "code"),
+        "Add this to telegraf.conf. Other InfluxDB clients take the same address and token.",
+        '[[outputs.influxdb_v2]]\n  urls = ["{url}"]\n  token = "TOKEN"\n'
+        '  organization = "any"\n  bucket = "any"',
+        is_hub=True,
+    ),
+    "thingspeak": Sender(
+        *("A ThingSpeak sketch", "Change its host and its key", "code"),
+        "Use the token as the write key, and this address in place of ThingSpeak's. To try it:",
+        "curl '{url}/update?api_key=TOKEN&field1=-18.5'",
+    ),
+    "thingsboard": Sender(
+        *("A ThingsBoard device", "Change its host and its token", "code"),
+        "Use the token as the access token, and this address in place of ThingsBoard's. To try it:",
+        """curl {url}/api/v1/TOKEN/telemetry -d '{{"temperature": -18.5}}'""",
+    ),
+}
+
+
+@dataclass
+class _Arrival:
+    device: str
+    title: str
+    newest: dict[Series, float]
+    time_ns: int
+    rules: list[str]
+    """The names of those that apply already."""
+    offered: list[str]
+
+
+@router.get("/add", dependencies=[signed_in("administer")])
+def add(
+    request: Request,
+    site: ThisSite,
+    editor: Editor,
+    links: TheLinks,
+    kind: str = "",
+    device: str = "",
+    since: int | None = None,
+) -> Response:
+    """It waits for `device`, or else for any with a series whose id is `since` or later."""
+    shapes = editor.shapes().items()
+    sources = {name: wording_of(name) for name, shape in shapes if topic_of(name, shape) == "connections"}
+    if not kind:
+        return page(request, "add/kinds.html", senders=SENDERS, sources=sources, since=len(site.store.series))
+    if kind not in SENDERS and kind not in sources:
+        raise NotFoundError(f'There is no kind of device called "{kind}".')
+    sender, listening, index = SENDERS.get(kind), request.app.state.listening, site.store.series
+    if device or (sender and not sender.is_hub):
+        devices = [device] if device else []
+    else:
+        devices = list(dict.fromkeys(index[id_].device for id_ in range(max(since or 0, 0), len(index))))
+    arrivals = [arrival for name in devices[:MOST_DEVICES] if (arrival := _arrival(site, name))]
+    made = [entry for _, entry in editor.decoded(kind)] if not sender else []
+    return page(
+        request,
+        "add/steps.html",
+        title=sender.title if sender else sources[kind].title,
+        sender=sender,
+        snippet=sender and sender.snippet.format(**_addresses(request, listening)),
+        lacks_broker=sender and "{mqtt_port}" in sender.snippet and listening.mqtt_port is None,
+        only_here=listening.host in _LOOPBACK and request.url.hostname in _LOOPBACK,
+        links=[state for entry, state in links.by_settings().items() if entry in made],
+        device=device,
+        arrivals=arrivals,
+        further=max(0, len(devices) - MOST_DEVICES),
+        rejects=site.intake.rejects.by_source().get(device),
+        sets={name: (one.source, list(map(in_short, one.rules))) for name, one in SETS.items()},
+        heartbeats=editor.entries("heartbeat"),
+        channels=[channel_row(site, None, channel) for channel in site.settings.channels],
+        key=new_key(site),
+    )
+
+
+def _arrival(site: Site, device: str) -> _Arrival | None:
+    index, settings, (_, totals) = site.store.series, site.settings, site.store.history.counted()
+    ids = [id_ for id_ in index.of_device(device) if id_ < len(totals) and totals["count"][id_]]
+    if not ids:
+        return None
+    newest, matcher = {index[id_]: float(totals["last_value"][id_]) for id_ in ids}, Matcher(settings.detect)
+    used = [one.ready_made for one in settings.rule_sets if not one.group and fits(device, one.device)]
+    return _Arrival(
+        device,
+        index[ids[0]].device_title or device,
+        newest,
+        int(totals["last_ns"][ids].max()),
+        list(dict.fromkeys(rule.name for series in newest for rule in matcher.of(series))),
+        [name for name in suitable_sets(newest) if SETS[name] not in used],
+    )
+
+
+def _addresses(request: Request, listening: Listening) -> dict[str, object]:
+    """As the browser reached the server, unless that was on loopback and others can reach it too."""
+    url = request.base_url
+    if url.hostname in _LOOPBACK and listening.host not in _LOOPBACK:
+        url = url.replace(hostname=socket.gethostname())
+    return {
+        "url": str(url).rstrip("/"),
+        "host": url.hostname,
+        "mqtt": "mqtts" if listening.tls else "mqtt",
+        "mqtt_port": listening.mqtt_port,
+    }

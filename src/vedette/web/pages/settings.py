@@ -1,0 +1,247 @@
+"""The settings pages. They only show: every change is a call to the API."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from math import ceil
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import APIRouter, Query, Request, Response
+from msgspec import structs
+
+from vedette.core.access import Permission
+from vedette.core.errors import NotFoundError
+from vedette.core.settings import HIDDEN, SettingsEditor, encode_settings
+from vedette.detect.rules.explain import describe
+from vedette.detect.rules.review import Review, review
+from vedette.detect.rules.sets import SETS, RuleSet
+from vedette.detect.rules.settings import Rule
+from vedette.engine.site import Site
+from vedette.respond.settings import Channel
+from vedette.web.access import ThisSite
+from vedette.web.pages.forms import label_of, plain
+from vedette.web.pages.frame import link, page, signed_in
+from vedette.web.pages.lists import topic_of, wording_of
+from vedette.web.settings import Editor, TheLinks
+
+ACTS_PER_PAGE = 50
+MOST_SUGGESTED = 500
+
+router = APIRouter(prefix="/settings")
+
+
+class Topic(NamedTuple):
+    title: str
+    about: str
+    symbol: str
+    permission: Permission = "administer"
+
+
+TOPICS = {
+    "connections": Topic("Connections", "What Vedette reads by itself", "plug"),
+    "rules": Topic("Rules", "Limits that you know, tried on the history", "limit", "view"),
+    "notifications": Topic("Notifications", "Who is told, and who watches Vedette", "bell"),
+    "maintenance": Topic("Maintenance", "Times in which alerts are kept but not sent", "pause", "respond"),
+    "devices": Topic("Devices and series", "Names, places, units and calibration", "chip"),
+    "more": Topic("Further settings", "Everything else", "sliders"),
+    "users": Topic("Users", "Who can sign in", "people"),
+    "tokens": Topic("Tokens", "Keys for devices and programs", "key"),
+    "audit": Topic("Audit log", "Who did what, and when", "clock"),
+    "account": Topic("Your account", "Your password, phone and watch", "person", "view"),
+}
+
+
+@dataclass
+class Row:
+    """An entry of a list. One of the file has no key."""
+
+    key: str | None
+    title: str
+    details: list[str]
+    problems: list[str] = field(default_factory=list)
+    state: tuple[str, str] | None = None
+    """Words and their tone."""
+    rule: dict[str, Any] | None = None
+    channel: str | None = None
+
+
+def new_key(site: Site) -> str:
+    """Stored entries apply in the order of their keys, so later ones sort last."""
+    return f"{site.clock():x}"
+
+
+def in_short(rule: Rule) -> str:
+    """A set's rule, without all the other names that its metric may go by."""
+    return describe(structs.replace(rule, metric=rule.metrics[0].replace("?", " ")))
+
+
+def channel_row(site: Site, key: str | None, channel: Channel) -> Row:
+    given = {
+        name: value for name, value in encode_settings(channel).items() if name not in ("name", "severity")
+    }
+    row = Row(
+        key,
+        channel.label,
+        [" · ".join([f"Gets {channel.severity} and worse", *_facts(given)])],
+        channel=channel.key,
+    )
+    if cause := site.courier.health[channel.key].cause:
+        waiting = len(site.store.outbox.waiting(channel.key))
+        row.state, row.problems = ("Failing", "bad"), [f"{cause} Messages waiting: {waiting:,}."]
+    return row
+
+
+@router.get("", dependencies=[signed_in()])
+def index(request: Request, site: ThisSite, editor: Editor, links: TheLinks) -> Response:
+    topics = {name: topic for name, topic in TOPICS.items() if name != "more" or _sections(editor, name)}
+    failing = {
+        "connections": sum(
+            trouble not in (None, "starting") and name != "heartbeat" for name, trouble in links.troubles()
+        ),
+        "notifications": sum(bool(site.courier.health[one.key].cause) for one in site.settings.channels),
+    }
+    return page(
+        request, "settings/index.html", topics=topics, failing=failing, site=site, trouble=editor.trouble
+    )
+
+
+@router.get("/edit", dependencies=[signed_in("administer")])
+def edit(
+    request: Request,
+    site: ThisSite,
+    editor: Editor,
+    section: Annotated[str, Query(alias="list")],
+    key: str | None = None,
+    device: str | None = None,
+    adding: bool = False,
+) -> Response:
+    """The form for a stored entry, or for a new one. With `adding`, it leads on to the first reading."""
+    entries, shape = dict(editor.entries(section)), editor.shapes()[section]
+    if key is not None and key not in entries:
+        raise NotFoundError("That entry has been removed.")
+    wording, topic, series = wording_of(section), topic_of(section, shape), site.store.series
+    first, rest = wording.form(shape)
+    if shape is RuleSet:
+        first[0] = replace(first[0], kind="choice", choices=list(SETS))
+    return page(
+        request,
+        "settings/edit.html",
+        section=section,
+        wording=wording,
+        first=first,
+        rest=rest,
+        is_new=key is None,
+        key=new_key(site) if key is None else key,
+        entry=entries[key] if key is not None else {"device": device} if device else {},
+        above=[("Settings", "/settings"), (TOPICS[topic].title, f"/settings/{topic}")],
+        then=link("/add", kind=section, since=len(series)) if adding else f"/settings/{topic}",
+        suggested={
+            "device": sorted(series.devices())[:MOST_SUGGESTED],
+            "metric": sorted({one.metric for one in series})[:MOST_SUGGESTED],
+            "place": sorted({one.place for one in site.settings.devices if one.place})[:MOST_SUGGESTED],
+        },
+        sets={name: (one.source, map(in_short, one.rules)) for name, one in SETS.items()},
+    )
+
+
+@router.get("/users", dependencies=[signed_in("administer")])
+def users(request: Request, site: ThisSite) -> Response:
+    return page(request, "settings/users.html", users=site.store.users.all())
+
+
+@router.get("/tokens", dependencies=[signed_in("administer")])
+def tokens(request: Request, site: ThisSite) -> Response:
+    return page(request, "settings/tokens.html", tokens=site.store.tokens.all(site.clock())[::-1])
+
+
+@router.get("/audit", dependencies=[signed_in("administer")])
+def audit(
+    request: Request, site: ThisSite, number: Annotated[int, Query(alias="page", ge=1)] = 1
+) -> Response:
+    pages = max(1, ceil(site.store.activity.count() / ACTS_PER_PAGE))
+    number = min(number, pages)
+    acts = site.store.activity.newest(ACTS_PER_PAGE, (number - 1) * ACTS_PER_PAGE)
+    return page(request, "settings/audit.html", acts=acts, number=number, pages=pages)
+
+
+@router.get("/account", dependencies=[signed_in()])
+def account(request: Request, site: ThisSite) -> Response:
+    return page(request, "settings/account.html", names=[user.name for user in site.store.users.all()])
+
+
+def _lists_page(name: str) -> Callable[..., Response]:
+    def lists(request: Request, site: ThisSite, editor: Editor, links: TheLinks) -> Response:
+        rows = _Rows(site, links.by_settings(), with_rules=name == "rules")
+        return page(
+            request,
+            "settings/lists.html",
+            name=name,
+            topic=TOPICS[name],
+            lists=[
+                (section, wording_of(section), [rows.of(section, *pair) for pair in editor.decoded(section)])
+                for section in _sections(editor, name)
+            ],
+            pauses=site.responder.pauses(),
+            mqtt_port=request.app.state.listening.mqtt_port,
+            trouble=editor.trouble,
+        )
+
+    return lists
+
+
+for _name in ("connections", "rules", "notifications", "maintenance", "devices", "more"):
+    router.add_api_route(
+        f"/{_name}", _lists_page(_name), name=_name, dependencies=[signed_in(TOPICS[_name].permission)]
+    )
+
+
+def _sections(editor: SettingsEditor, topic: str) -> list[str]:
+    return [section for section, shape in editor.shapes().items() if topic_of(section, shape) == topic]
+
+
+class _Rows:
+    def __init__(self, site: Site, links: dict[Any, tuple[str, str | None]], with_rules: bool) -> None:
+        self._site, self._links = site, links
+        self._reviews: dict[tuple[str | None, str], Review] = {}
+        if with_rules:
+            for one in review(site.settings.detect, site.settings.rule_sets, list(site.store.series)):
+                self._reviews[one.rule_set, repr(one.rule)] = one
+
+    def of(self, section: str, key: str | None, entry: Any) -> Row:
+        if isinstance(entry, Channel):
+            return channel_row(self._site, key, entry)
+        if isinstance(entry, Rule):
+            row = Row(key, entry.name, [f"{describe(entry)} · {entry.severity}"], rule=encode_settings(entry))
+            return self._reviewed(row, None, [entry])
+        if isinstance(entry, RuleSet):
+            details = [f"{rule.name}: {in_short(rule)}" for rule in entry.rules]
+            return self._reviewed(Row(key, label_of(entry.name), details), entry.name, entry.rules)
+        given = encode_settings(entry)
+        named_by = next((name for name in ("name", "device", "hours") if name in given), "")
+        row = Row(key, given.pop(named_by, wording_of(section).title), [" · ".join(_facts(given))])
+        # Not every entry can be hashed.
+        for name, trouble in [state for made_by, state in self._links.items() if made_by == entry]:
+            row.title = row.title if named_by else name
+            row.state = _LINK_STATES.get(trouble, ("Failing", "bad"))
+            row.problems = [] if trouble in _LINK_STATES else [str(trouble)]
+        return row
+
+    def _reviewed(self, row: Row, rule_set: str | None, rules: list[Rule]) -> Row:
+        found = [one for rule in rules if (one := self._reviews.get((rule_set, repr(rule))))]
+        watched = len({id_ for one in found for id_ in one.series})
+        row.state = (f"On {watched:,} series", "good") if watched else ("On no series", "warn")
+        row.problems = [problem for one in found for problem in one.problems]
+        return row
+
+
+_LINK_STATES = {None: ("Working", "good"), "starting": ("Starting", "plain")}
+
+
+def _facts(given: dict[str, Any]) -> list[str]:
+    def shown(value: Any) -> str:
+        if isinstance(value, dict):
+            return ", ".join(value)
+        if isinstance(value, list | tuple):
+            return str(len(value)) if value and isinstance(value[0], dict) else ", ".join(map(plain, value))
+        return plain(value)
+
+    return [f"{label_of(name)}: {shown(value)}" for name, value in given.items() if value != HIDDEN]

@@ -1,0 +1,147 @@
+"""From an empty server to a message on the phone; and a dropped file."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from paho.mqtt import publish
+from playwright.sync_api import expect
+
+from tests.pages import DESK, PHONE, WIDTHS, signed_in
+from tests.servers import eventually
+from vedette.web.pages.add import SENDERS
+from vedette.web.pages.scan import LARGEST_FILE
+
+expect.set_options(timeout=15_000)
+
+
+@pytest.fixture(scope="module")
+def phone():
+    """Takes whatever is sent to it, and keeps the paths."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def take(self):
+            self.rfile.read(int(self.headers.get("content-length", 0)))
+            self.server.paths.append(self.path)
+            self.send_response(200)
+            self.end_headers()
+
+        do_GET = do_POST = take
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        listener.paths, listener.address = [], f"127.0.0.1:{listener.server_port}"
+        threading.Thread(target=listener.serve_forever, args=[0.05], daemon=True).start()
+        yield listener
+        listener.shutdown()
+
+
+def run(snippet):
+    command = shlex.split(snippet.replace("\\\n", ""))
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    subprocess.run(command, check=True, capture_output=True, env={"PATH": "/usr/local/bin:/usr/bin:/bin"})
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_a_device_is_added_protected_and_a_test_message_arrives(server, browser, phone, width):
+    with signed_in(browser, server, width=width, theme="dark" if width == PHONE else "light") as tab:
+        page, device = tab.page, f"freezer-{width}"
+        page.goto("/add")
+        tab.check()
+        page.get_by_role("link", name="Anything with HTTP").click()
+        page.get_by_label("Device name").fill(device)
+        page.get_by_role("button", name="Make its token").click()
+        expect(page.get_by_text(f"Waiting for {device}")).to_be_visible()
+        run(page.locator("#secret").inner_text())
+        expect(page.locator("#arrivals")).to_contain_text("-18.5 °C")
+        page.get_by_role("button", name="Use these limits").click()
+        expect(page.get_by_text("is held to: Freezer too warm")).to_be_visible()
+
+        page.get_by_label("Address to call").fill(f"http://{phone.address}/beat-{width}")
+        page.get_by_role("button", name="Send a heartbeat").click()
+        eventually(lambda: f"/beat-{width}" in phone.paths)
+        page.get_by_label("Where to send alerts").fill(f"json://{phone.address}/told-{width}")
+        page.get_by_role("button", name="Add the channel").click()
+        page.get_by_role("button", name="Send a test").click()
+        expect(page.get_by_text("The test message was sent.")).to_be_visible()
+        assert f"/told-{width}" in phone.paths
+        assert phone.address not in server.http.get(page.url).text
+        tab.check()
+    for section in ("notify", "heartbeat"):
+        for stored in server.get(f"/api/settings/{section}"):
+            server.http.delete(f"/api/settings/{section}/{stored['key']}")
+
+
+@pytest.mark.parametrize("kind", ["mqtt", "thingspeak", "thingsboard"])
+def test_a_command_to_copy_sends_a_reading(server, kind):
+    snippet = SENDERS[kind].snippet.format(url=server.url, host="127.0.0.1", mqtt_port=server.mqtt_port)
+    run(snippet.replace("TOKEN", server.token("device", kind)).replace("DEVICE", kind))
+    assert [one["last_value"] for one in eventually(lambda: server.get("/api/series", device=kind))] == [
+        -18.5
+    ]
+
+
+def test_after_a_hub_is_connected_only_its_new_devices_show(server):
+    server.http.post("/api/devices/earlier/level", content="1")
+    since = len(server.get("/api/series"))
+    publish.single(
+        *("zigbee2mqtt/Cellar door", '{"contact": true}', 1),
+        hostname="127.0.0.1",
+        port=server.mqtt_port,
+        auth={"username": "vedette", "password": server.token("writer")},
+    )
+    shown = server.http.get("/add", params={"kind": "zigbee2mqtt", "since": since}).text
+    assert "<strong>Doors and windows</strong>for Cellar door" in shown
+    assert "earlier" not in shown
+    assert f"mqtt://127.0.0.1:{server.mqtt_port}" in shown
+
+
+def test_a_dropped_file_is_scanned_and_its_report_has_a_sandbox(server, browser):
+    rows = [f"{1_770_000_000 + 600 * n},{40 if n == 1900 else 4 + n % 7 / 10}" for n in range(2000)]
+    drop = """text => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([text], "<i>cellar.csv"));
+        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+    }"""
+    with signed_in(browser, server, "operator", DESK) as tab:
+        page = tab.page
+        page.goto("/settings")
+        page.evaluate(drop, "\n".join(["time,<script>alert(1)</script>", *rows]))
+        page.wait_for_url("**/scan/*", timeout=60_000)
+        expect(page.get_by_role("heading", name="<i>cellar.csv")).to_be_visible()
+        report = page.frame_locator("iframe")
+        expect(report.get_by_role("heading", name="1 alert")).to_be_visible()
+        expect(report.locator(".scatterlayer path").first).to_be_attached()
+        tab.check()
+        policy = server.http.get(f"{page.url}/report.html").headers["content-security-policy"]
+        assert policy.startswith("sandbox allow-scripts;")
+        assert re.search(r"script-src( 'sha256-[^']+'){2};", policy)
+        assert "unsafe" not in server.http.get(page.url).headers["content-security-policy"]
+    assert server.get("/api/series", device="<i>cellar") == []
+
+
+def test_a_file_that_cannot_be_scanned_is_refused_by_its_own_name(server):
+    def refusal(content):
+        reply = server.http.post("/api/scans", params={"name": "../notes.txt"}, content=content)
+        assert "../notes.txt" in reply.json()["message"]
+        assert "upload" not in reply.json()["message"]
+        return reply.status_code
+
+    assert [refusal(b""), refusal(bytes(LARGEST_FILE + 1))] == [400, 413]
+
+
+def test_a_phone_can_install_it(server, browser):
+    with signed_in(browser, server, "viewer", PHONE) as tab:
+        tab.page.goto("/settings/account")
+        tools = tab.page.context.new_cdp_session(tab.page)
+        assert tools.send("Page.getAppManifest")["errors"] == []
+        errors = tools.send("Page.getInstallabilityErrors")["installabilityErrors"]
+        assert {error["errorId"] for error in errors} <= {"in-incognito"}
+        tab.check()
