@@ -28,6 +28,7 @@ from vedette.core.zones import find_zone
 from vedette.detect.rules.sets import RuleSet
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import Sensitivity
+from vedette.detect.verdicts.known import read_known
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import Site
 from vedette.formats.settings import convert_settings, read_settings
@@ -46,6 +47,8 @@ class Config(Section, frozen=True):
     public_url: Annotated[str, msgspec.Meta(pattern=r"^https?://[^\s,;]+$")] | None = None
     retention: Duration | None = None
     tls: TlsSettings | None = None
+    known: list[str] = msgspec.field(default_factory=list)
+    """Files of known patterns. Only the file may name them: the API must not read the disk."""
     series: tuple[SeriesSettings, ...] = ()
     device: tuple[DeviceSettings, ...] = ()
     notify: tuple[Channel, ...] = ()
@@ -72,6 +75,7 @@ class Config(Section, frozen=True):
                 '`retention` must be a day or more. "m" means minutes: write six months as "180d".'
             )
         in_order(self.virtual + self.fusion)
+        read_known(self.known)
         for name, count in Counter(rule.name for rule in self.rule).items():
             if count > 1:
                 raise InputError(f'There are {count} rules called "{name}". Give each a name of its own.')
@@ -96,6 +100,7 @@ class Config(Section, frozen=True):
             models=self.model,
             fire=self.fire,
             retention_ns=self.retention.ns if self.retention else None,
+            known=read_known(self.known),
         )
 
     def links(self, site: Site) -> Wanted:

@@ -12,7 +12,7 @@ from vedette.detect.running import RunningStates
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
 from vedette.detect.together import TogetherWatcher
-from vedette.detect.verdicts import Verdicts
+from vedette.detect.verdicts.watcher import Verdicts
 
 WatcherType = Callable[[SeriesIndex, DetectSettings], Watcher]
 

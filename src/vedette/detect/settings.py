@@ -10,6 +10,7 @@ from vedette.core.patterns import ByDevice, fits, merged
 from vedette.core.series import Series
 from vedette.core.settings import Section
 from vedette.detect.rules.settings import Rule
+from vedette.detect.verdicts.known import NOTHING_KNOWN, Known
 from vedette.detect.when import When
 
 Sensitivity = Annotated[float, Meta(ge=0, le=1)]
@@ -51,6 +52,7 @@ class DetectSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True)
     timezone: str = "UTC"
     watch: tuple[Watch, ...] = ()
     rules: tuple[Rule, ...] = ()
+    known: Known = NOTHING_KNOWN
 
     def of(self, series: Series) -> Watch:
         """Every entry that matches the series, as one. Later entries win."""

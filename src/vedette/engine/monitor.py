@@ -11,13 +11,13 @@ from msgspec import Struct, structs
 from vedette.core.alert import Alert
 from vedette.core.errors import InputError, SnapshotError
 from vedette.core.files import write_atomically
-from vedette.core.records import Marked, Verdict
+from vedette.core.records import Configured, Marked, Verdict
 from vedette.core.series import Series, SeriesIndex
+from vedette.core.settings import encode_settings
 from vedette.core.table import DEFAULT_EVERY, Table
 from vedette.core.times import parse_duration
 from vedette.core.zones import find_zone
-from vedette.detect.verdicts import Verdicts
-from vedette.detect.verdicts.known import read_known, to_json
+from vedette.detect.verdicts.known import NOTHING_KNOWN, read_known, to_json
 from vedette.engine.options import settings_for
 from vedette.engine.pipeline import Pipeline
 from vedette.formats.frames import to_table
@@ -38,12 +38,6 @@ class _Saved(_Header):
     snapshot: dict[tuple[str, str], bytes]
 
 
-class _Pipeline(Pipeline):
-    @property
-    def verdicts(self) -> Verdicts:
-        return next(watcher for watcher in self._watchers if isinstance(watcher, Verdicts))
-
-
 class Monitor:
     """The same as `scan`, as a stream, and with the same options.
 
@@ -60,11 +54,11 @@ class Monitor:
         every: str = DEFAULT_EVERY,
         known: FilePath | Iterable[FilePath] = (),
     ) -> None:
-        self._pipeline = _Pipeline(SeriesIndex(), settings_for(sensitivity, timezone, when, pinned))
+        patterns = read_known([known] if isinstance(known, str | os.PathLike) else known)
+        settings = structs.replace(settings_for(sensitivity, timezone, when, pinned), known=patterns)
+        self._pipeline = Pipeline(SeriesIndex(), settings)
         self._every_ns = parse_duration(every)
         self._rows = 0
-        for path in [known] if isinstance(known, str | os.PathLike) else known:
-            self._pipeline.verdicts.know(read_known(Path(path)))
 
     @property
     def held_back(self) -> dict[str, int]:
@@ -98,7 +92,8 @@ class Monitor:
         start_ns, end_ns = (int(self._table([0], [time]).times_ns[0]) for time in (start, end))
         if not ((start_ns <= table.times_ns) & (table.times_ns <= end_ns)).any():
             raise InputError(f"None of the readings is from {start} to {end}.")
-        study = _Pipeline(SeriesIndex(table.series), self._pipeline.settings)
+        settings = self._pipeline.settings
+        study = Pipeline(SeriesIndex(table.series), structs.replace(settings, known=NOTHING_KNOWN))
         study.apply(Marked(tuple(range(len(table.series))), start_ns, end_ns, "missed"))
         for record, _ in table.records(study.series):
             study.apply(record)
@@ -107,7 +102,9 @@ class Monitor:
                 f"Nothing sets the time from {start} to {end} apart from the readings before it. "
                 "Check the period, and give a week or two of earlier readings."
             )
-        self._pipeline.verdicts.know(learned)
+        self._pipeline.apply(
+            Configured(encode_settings(structs.replace(settings, known=settings.known + learned)))
+        )
 
     def export_patterns(self, path: FilePath) -> None:
         """Write the verdicts and missed events as JSON, for another monitor's `known`."""
@@ -128,7 +125,7 @@ class Monitor:
                 raise InputError(f"{path} has format {version}, from a newer Vedette. Upgrade to load it.")
             saved = msgspec.msgpack.decode(content, type=_Saved)
             monitor = cls()
-            monitor._pipeline = _Pipeline(SeriesIndex(saved.series), monitor._pipeline.settings)
+            monitor._pipeline = Pipeline(SeriesIndex(saved.series), monitor._pipeline.settings)
             monitor._pipeline.load(saved.snapshot)
         except (msgspec.DecodeError, SnapshotError) as error:
             raise InputError(f"{path} is not a monitor that this version can load: {error}.") from error

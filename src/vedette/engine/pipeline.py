@@ -14,6 +14,7 @@ from vedette.core.settings import decode_settings
 from vedette.core.watcher import NO_TRACE, Trace, Watcher, earliest_deadline
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
+from vedette.detect.verdicts.watcher import Verdicts
 from vedette.engine.watchers import WatcherSettings, build_watchers
 from vedette.respond.alerts import AlertBook
 
@@ -31,6 +32,10 @@ class Pipeline:
     @property
     def settings(self) -> WatcherSettings:
         return self._settings.value
+
+    @property
+    def verdicts(self) -> Verdicts:
+        return next(watcher for watcher in self._watchers if isinstance(watcher, Verdicts))
 
     def apply(self, record: Record, trace: Trace = NO_TRACE) -> list[Alert]:
         """The alerts that the record opened or closed, in the order in which that happened."""

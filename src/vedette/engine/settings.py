@@ -14,6 +14,7 @@ from vedette.core.zones import find_zone
 from vedette.detect.rules.sets import RuleSet
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import Watch
+from vedette.detect.verdicts.known import NOTHING_KNOWN, Known
 from vedette.engine.watchers import WatcherSettings
 from vedette.learn.live.settings import FireSettings, ModelSettings, Whereabouts
 from vedette.learn.virtual.settings import Virtual
@@ -74,6 +75,7 @@ class SiteSettings:
     models: tuple[ModelSettings, ...] = ()
     fire: tuple[FireSettings, ...] = ()
     retention_ns: int | None = None
+    known: Known = NOTHING_KNOWN
 
     @cached_property
     def detect(self) -> WatcherSettings:
@@ -91,6 +93,7 @@ class SiteSettings:
             self.timezone,
             tuple(watch),
             rules,
+            self.known,
             models=self.models,
             fire=self.fire,
             whereabouts=tuple(spots) if self.fire else (),

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.times import EARLIEST, LATEST, parse_bound, to_seconds
+from vedette.detect.verdicts.known import to_json
 from vedette.engine.site import Site
 from vedette.store.strikes import Strike
 from vedette.web.access import Responding, ThisSite, needs
@@ -52,6 +53,12 @@ def add_mark(site: ThisSite, grant: Responding, mark: Annotated[Mark, json_body(
         raise NotFoundError(f'There is no series "{mark.device} {mark.metric or "*"}".')
     site.teacher.mark(ids, *mark.bounds(site), mark.meaning)
     site.audit(grant.who, f"marked as {mark.meaning}", f"{mark.device}, {mark.start} to {mark.end}")
+
+
+@router.get("/patterns", dependencies=[needs("view")])
+def export_patterns(site: ThisSite) -> Response:
+    """What verdicts and missed events have taught, as a file for another site's `known`."""
+    return Response(to_json(site.runner.pipeline.verdicts.export()), media_type="application/json")
 
 
 @router.post("/strikes", openapi_extra=documented(Striking))

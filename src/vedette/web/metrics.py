@@ -40,6 +40,10 @@ class _Figures(Collector):
         yield GaugeMetricFamily(
             "vedette_open_alerts", "Alerts that hold now.", site.store.alerts.count(only_open=True)
         )
+        held = GaugeMetricFamily("vedette_held_back", "Alerts that verdicts held back.", labels=["series"])
+        for id_, count in site.runner.pipeline.verdicts.held_back().items():
+            held.add_metric([site.store.series[id_].name], count)
+        yield held
         links = GaugeMetricFamily("vedette_link_up", "Whether a link works.", labels=["link"])
         for name, trouble in dict(self._links.troubles()).items():
             links.add_metric([name], trouble is None)

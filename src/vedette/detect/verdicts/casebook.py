@@ -47,12 +47,12 @@ class Ruling(Struct, frozen=True):
 
 
 class Casebook:
-    def __init__(self, series: SeriesIndex, known: Notes[Known]) -> None:
+    def __init__(self, series: SeriesIndex, known: Known) -> None:
         self._series = series
         self._known = known
         self._looks = Notes(dict[Key, Look], {})
         self._verdicts = Notes(dict[Key, bool], {})
-        self._learned: tuple[Known, Knowledge] | None = None
+        self._learned: Knowledge | None = None
         self.memory: dict[str, Memory] = {"looks": self._looks, "verdicts": self._verdicts}
 
     def has_alerted(self, finding: Finding) -> bool:
@@ -111,14 +111,14 @@ class Casebook:
 
     @property
     def knowledge(self) -> Knowledge:
-        if self._learned is None or self._learned[0] is not self._known.value:
+        if self._learned is None:
             verdicts = [(verdict.look, verdict.real) for verdict in self.export()]
-            self._learned = self._known.value, Knowledge.learn(verdicts[-LEARNED_FROM:])
-        return self._learned[1]
+            self._learned = Knowledge.learn(verdicts[-LEARNED_FROM:])
+        return self._learned
 
     def export(self) -> tuple[KnownVerdict, ...]:
         """The known verdicts, then those given here in order of time."""
-        return self._known.value.verdicts + tuple(
+        return self._known.verdicts + tuple(
             KnownVerdict(
                 self._series[key[1]].device, self._series[key[1]].metric, real, self._looks.value[key]
             )
@@ -127,7 +127,7 @@ class Casebook:
 
     def _precedents(self, finding: Finding) -> Iterator[tuple[Look, bool, bool]]:
         """Each look, whether it was real, and whether it is about the finding's series."""
-        for verdict in self._known.value.verdicts:
+        for verdict in self._known.verdicts:
             yield verdict.look, verdict.real, verdict.fits(self._series[finding.series])
         for key, real in self._verdicts.value.items():
             look, is_own = self._looks.value[key], key[1] == finding.series

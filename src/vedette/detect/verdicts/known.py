@@ -1,5 +1,7 @@
 """Known patterns: what people taught one monitor or site, in a form that another can start from."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -52,11 +54,18 @@ class Known(Struct, frozen=True, forbid_unknown_fields=True):
         return Known(1, self.verdicts + other.verdicts, self.missed + other.missed)
 
 
+NOTHING_KNOWN = Known(1)
+
+
 def to_json(known: Known) -> bytes:
     return msgspec.json.format(msgspec.json.encode(known)) + b"\n"
 
 
-def read_known(path: Path) -> Known:
+def read_known(paths: Iterable[str | os.PathLike[str]]) -> Known:
+    return sum((_read(Path(path)) for path in paths), NOTHING_KNOWN)
+
+
+def _read(path: Path) -> Known:
     try:
         return msgspec.json.decode(path.read_text("utf-8-sig"), type=Known)
     except OSError as error:

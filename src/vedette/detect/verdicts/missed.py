@@ -144,23 +144,23 @@ def _peaks(earlier: list[float], views: Floats) -> list[float]:
 class MissedEvents:
     """Needs the range that the learners expect, so it rests while a series is new or a machine stopped."""
 
-    def __init__(self, series: SeriesIndex, zone: ZoneInfo, known: Notes[Known]) -> None:
+    def __init__(self, series: SeriesIndex, zone: ZoneInfo, known: Known) -> None:
         self._series = series
         self._zone = zone
         self._known = known
-        self._met: tuple[Known | None, int] = None, 0
+        self._met = 0
         self.memory = Notes(dict[int, list[Lookout]], {})
 
     def series(self) -> list[int]:
         """Those that have a lookout."""
-        known, met = self._known.value, self._met[1] if self._met[0] is self._known.value else 0
-        for event in known.missed:
-            for id_ in range(met, len(self._series)):
+        new = range(self._met, len(self._series))
+        for event in self._known.missed:
+            for id_ in new:
                 if event.fits(self._series[id_]):
                     lookouts, wire = self.memory.value.setdefault(id_, []), event.tripwire
                     if all(lookout.start_ns != wire.time_ns for lookout in lookouts):
                         lookouts.append(Lookout(wire.time_ns, None, wire.span_ns, wire))
-        self._met = known, len(self._series)
+        self._met = new.stop
         return list(self.memory.value)
 
     def mark(self, mark: Marked) -> None:
@@ -177,6 +177,16 @@ class MissedEvents:
             oldest = [lookout for lookout in lookouts if lookout.end_ns is not None][:-MARKS_PER_SERIES]
             if lookouts:
                 self.memory.value[series] = [lookout for lookout in lookouts if lookout not in oldest]
+
+    def drop_unknown(self) -> None:
+        """Stop looking out for known events that the settings no longer name, unless one is alerting."""
+        for series, lookouts in self.memory.value.items():
+            named = [event.tripwire for event in self._known.missed if event.fits(self._series[series])]
+            lookouts[:] = [
+                one
+                for one in lookouts
+                if one.end_ns is not None or one.tripwire in named or (one.run and one.run.alerting)
+            ]
 
     def restart(self, series: int) -> None:
         for lookout in self.memory.value.get(series, ()):
@@ -195,7 +205,7 @@ class MissedEvents:
                     yield self._finding(series, lookout.tripwire, after, place, began)
 
     def export(self) -> tuple[KnownEvent, ...]:
-        return self._known.value.missed + tuple(
+        return self._known.missed + tuple(
             KnownEvent(self._series[series].device, self._series[series].metric, lookout.tripwire)
             for series, lookouts in list(self.memory.value.items())
             for lookout in lookouts

@@ -8,7 +8,7 @@ import numpy as np
 from vedette.core.batch import Batch
 from vedette.core.findings import Finding
 from vedette.core.memory import Memory, Notes
-from vedette.core.records import AnyEvent, Marked, Readings, Relearn, Tick, Verdict
+from vedette.core.records import AnyEvent, Configured, Marked, Readings, Relearn, Tick, Verdict
 from vedette.core.series import SeriesIndex
 from vedette.core.times import EARLIEST, HOUR
 from vedette.core.watcher import Trace, Watcher
@@ -35,15 +35,13 @@ class Verdicts(Watcher):
 
     def __init__(self, series: SeriesIndex, settings: DetectSettings, learners: Watcher) -> None:
         self._series = series
-        self._settings = settings
         self._learners = learners
-        self._known = Notes(Known, Known(1))
-        self._cases = Casebook(series, self._known)
-        self._missed = missed.MissedEvents(series, find_zone(settings.timezone), self._known)
+        self._cases = Casebook(series, settings.known)
+        self._missed = missed.MissedEvents(series, find_zone(settings.timezone), settings.known)
         self._open = Notes(dict[int, _Conditions], {})
         self._held = Notes(dict[int, tuple[int, int]], {})
         """Per series, how many conditions came and went unseen, and when the last of them did."""
-        own: dict[str, Memory] = {"known": self._known, "open": self._open, "held": self._held}
+        own: dict[str, Memory] = {"open": self._open, "held": self._held}
         self.memory = {
             **own,
             **self._cases.memory,
@@ -75,6 +73,8 @@ class Verdicts(Watcher):
                 self._take_verdict(finding, event.real)
             case Marked():
                 self._missed.mark(event)
+            case Configured():
+                self._missed.drop_unknown()
             case Relearn():
                 for series in event.series:
                     self._open.value.pop(series, None)
@@ -93,10 +93,6 @@ class Verdicts(Watcher):
 
     def progress(self, series: int) -> float | None:
         return self._learners.progress(series)
-
-    def know(self, known: Known) -> None:
-        """Add patterns that were learned elsewhere."""
-        self._known.value += known
 
     def export(self) -> Known:
         return Known(1, self._cases.export(), self._missed.export())
