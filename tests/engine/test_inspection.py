@@ -86,7 +86,7 @@ def test_an_excursion_has_what_was_done_and_a_defrost_is_only_counted(cooler):
 def test_striking_readings_out_leaves_a_mark_a_gap_and_the_alert(cooler):
     for value, hours in (38, 2), (60, 1), (38, 2):
         cooler.report(value, hours)
-    cooler.site.strike(
+    cooler.site.teacher.strike(
         Strike(0, START + 2 * HOUR, START + 3 * HOUR - 1, "Cleaning", "the cook", cooler.now_ns)
     )
     sheet = cooler.sheet()

@@ -18,8 +18,8 @@ from vedette.store.incidents import Incidents
 from vedette.store.journal import Journal
 from vedette.store.names import Names
 from vedette.store.outbox import Outbox
-from vedette.store.retention import ExpiringArchiver, ExpiringHistory
 from vedette.store.plans import Plans
+from vedette.store.retention import ExpiringArchiver, ExpiringHistory
 from vedette.store.snapshots import Snapshots
 from vedette.store.tokens import Tokens
 from vedette.store.users import Users
