@@ -15,6 +15,7 @@ from vedette.core.errors import VedetteError
 from vedette.core.incident import Act, Member, Notice
 from vedette.core.times import HOUR, MINUTE, SECOND, WEEK
 from vedette.core.worker import Worker
+from vedette.engine.namer import Namer
 from vedette.engine.responder import Responder
 from vedette.formats.parquet import Selection
 from vedette.respond import sending, wording
@@ -44,9 +45,10 @@ class Health:
 class Courier:
     """Channels are served side by side, so that one that hangs delays no other."""
 
-    def __init__(self, store: Store, responder: Responder, clock: Callable[[], int]) -> None:
+    def __init__(self, store: Store, responder: Responder, namer: Namer, clock: Callable[[], int]) -> None:
         self._store = store
         self._responder = responder
+        self._namer = namer
         self._clock = clock
         self.links = AnswerLinks(store.signing_key)
         self.health: dict[str, Health] = defaultdict(Health)
@@ -108,7 +110,7 @@ class Courier:
 
     def _with_cause(self, notice: Notice) -> Notice:
         """With the incident's name or suggestion, if there is one by now. No message waits for it."""
-        first = self._store.alerts.get(notice.incident) if notice.about and notice.incident else None
+        first = self._namer.latest(notice.incident) if notice.about and notice.incident else None
         if first and (cause := wording.cause(first)):
             return structs.replace(notice, body=f"{notice.body}\n{cause}")
         return notice

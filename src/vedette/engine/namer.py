@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from msgspec import structs
 
 from vedette.core.alert import Alert, Suggestion
 from vedette.core.errors import InputError
@@ -36,6 +37,7 @@ class Namer:
         self._models: list[NameModel] = []
         self._judged: dict[str, int] = {}
         """By alert, how many ages it had reached when the present models judged it."""
+        self._fresh: dict[str, Suggestion] = {}
 
     def name(self, alert: Alert, name: str | None, who: str) -> None:
         """None or a blank takes the name away. A name in use keeps its spelling, whatever the capitals."""
@@ -54,6 +56,11 @@ class Namer:
             self._store.names.forget_suggestions()
         for listener in self.listeners:
             listener()
+
+    def latest(self, id_: str) -> Alert | None:
+        """An alert with its suggestion, even one that is still on its way to the disk."""
+        fresh, alert = self._fresh.get(id_), self._store.alerts.get(id_)
+        return structs.replace(alert, suggestion=fresh) if alert and fresh else alert
 
     def step(self) -> bool:
         """Do a little of what is due, so that a new alert never waits long. Says whether there was any."""
@@ -75,7 +82,9 @@ class Namer:
         self._train(examples)
         due = [alert for alert in newest if self._judged.get(alert.id) != ages[alert.id]][:ALERTS_A_STEP]
         found = {alert.id: self._suggest(self._outlines_of(alert, ages[alert.id])) for alert in due}
+        self._fresh = found
         self._store.names.suggest({one.id: found[one.id] for one in due if found[one.id] != one.suggestion})
+        self._fresh = {}
         self._judged |= {alert.id: ages[alert.id] for alert in due}
         return bool(due)
 

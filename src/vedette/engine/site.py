@@ -36,9 +36,9 @@ class Site:
         self.store = store
         self.clock = clock
         self.responder = Responder(store, clock)
-        self.courier = Courier(store, self.responder, clock)
-        self.runner = Runner(store, self.responder, clock)
         self.namer = Namer(store, self.responder, lambda: self.zone)
+        self.courier = Courier(store, self.responder, self.namer, clock)
+        self.runner = Runner(store, self.responder, clock)
         self.outlook = Outlook(store, clock, lambda: self.zone)
         self.teacher = Teacher(store, self.responder, clock)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
