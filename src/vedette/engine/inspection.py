@@ -22,8 +22,8 @@ from vedette.core.units import conversion
 from vedette.detect.rules.limits import limits_of
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.settings import Rule
-from vedette.detect.settings import DetectSettings
 from vedette.engine.site import Site
+from vedette.engine.watchers import WatcherSettings
 from vedette.formats.parquet import Selection
 from vedette.store.history import View
 from vedette.store.strikes import Strike, struck
@@ -265,7 +265,7 @@ def _eras(site: Site, period: Span) -> Iterator[tuple[Span, Matcher]]:
     ends_ns = [*(change.at_ns for change in changes[1:]), LATEST]
     for change, end_ns in zip(changes, ends_ns, strict=False):
         if (era := Span(change.at_ns or EARLIEST, end_ns)).meets(period):
-            yield era, Matcher(decode_settings(change.settings, DetectSettings))
+            yield era, Matcher(decode_settings(change.settings, WatcherSettings))
 
 
 def _terms(series: Series, eras: list[tuple[Span, Matcher]]) -> list[Term]:
