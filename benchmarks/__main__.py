@@ -19,6 +19,7 @@ BENCHMARKS = [
     "together",
     "classify",
     "forecast",
+    "early_warnings",
     "fusion",
     "naming",
 ]

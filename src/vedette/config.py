@@ -32,6 +32,7 @@ from vedette.detect.verdicts.known import read_known
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import Site
 from vedette.formats.settings import convert_settings, read_settings
+from vedette.learn.forecast.settings import ForecastSettings
 from vedette.learn.live.settings import FireSettings, ModelSettings
 from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, in_order
 from vedette.respond.settings import Channel, Maintenance
@@ -59,6 +60,7 @@ class Config(Section, frozen=True):
     fusion: tuple[FusionSettings, ...] = ()
     model: tuple[ModelSettings, ...] = ()
     fire: tuple[FireSettings, ...] = ()
+    forecast: tuple[ForecastSettings, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
     broker: tuple[BrokerSettings, ...] = ()

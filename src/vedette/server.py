@@ -25,6 +25,7 @@ from vedette.core.errors import VedetteError
 from vedette.core.links import Listening
 from vedette.core.worker import Worker
 from vedette.engine.audit import RuleAudit
+from vedette.engine.foresight import EarlyWarnings
 from vedette.engine.site import Site, open_site
 from vedette.engine.warmup import warm_up
 from vedette.simulate.site import BANNER, SimulatedSite
@@ -73,6 +74,7 @@ class Server:
             mqtt_port = mqtt_listener.getsockname()[1] if mqtt_listener else None
             listening = Listening(self.host, mqtt_port, tls is not None)
             web, broker = self._web(site, settings, links, listening, tls), Broker(site)
+            early_warnings = EarlyWarnings(site, lambda: settings.current.forecast)
 
             async def serve() -> None:
                 loop = asyncio.get_running_loop()
@@ -91,6 +93,7 @@ class Server:
                         broker.serving(mqtt_listener, tls) if mqtt_listener else nullcontext(),
                         _working(Worker("reloader", settings.reload, pause_s=0.5)),
                         _working(Worker("rule audit", RuleAudit(site).step)),
+                        _working(Worker("early warnings", early_warnings.step)),
                     ):
                         mqtt_address = self._address("mqtt", mqtt_listener) if mqtt_listener else None
                         on_ready(site, self._address("http", listener), mqtt_address)

@@ -5,14 +5,14 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from vedette.charts.figures import Spec, as_label, figure
+from vedette.charts.figures import COLOURS, Spec, as_label, figure
 from vedette.charts.panels import Panel
 from vedette.charts.timelines import LocalTime, Timeline
 from vedette.core import words
 from vedette.core.series import Series
 from vedette.learn.forecast.model import Outlook, Readings
 
-_LINE, _BAND = "#8a5cd6", "rgba(138, 92, 214, 0.2)"
+_BAND = "rgba(138, 92, 214, 0.2)"
 _HEIGHT_PX = 360
 _HORIZONS_SHOWN = 8
 
@@ -35,7 +35,7 @@ def traces(outlook: Outlook, unit: str, timeline: Timeline) -> list[Spec]:
         "customdata": np.column_stack([lower, upper]).tolist(),
         "name": "forecast",
         "mode": "lines" if len(x) > 1 else "markers",
-        "line": {"color": _LINE, "width": 1.8, "dash": "dot"},
+        "line": {"color": COLOURS["reading"], "width": 1.8, "dash": "dot"},
         "hovertemplate": f"<b>Forecast: %{{y:,.4~g}} {as_label(unit)}</b><br>"
         "%{customdata[0]:,.4~g} to %{customdata[1]:,.4~g}<br>%{x}<extra></extra>",
     }

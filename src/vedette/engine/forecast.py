@@ -16,7 +16,7 @@ from vedette.charts.notebook import framed, page
 from vedette.charts.summary import listed
 from vedette.core import words
 from vedette.core.arrays import Floats, Ints
-from vedette.core.errors import InputError
+from vedette.core.errors import InputError, LimitError
 from vedette.core.series import Series
 from vedette.core.table import DEFAULT_EVERY, Table
 from vedette.core.times import DAY, SECOND, parse_duration
@@ -27,6 +27,7 @@ from vedette.learn.forecast.model import FEWEST_READINGS, Outlook, Readings, Sco
 from vedette.learn.forecast.stock import StockRisk, risk_from_demand
 
 DEFAULT_STEPS = 16
+LONGEST_YEARS = 20
 _SIGNED_UNITS = ("°C", "°F", "dB", "dBm")
 
 
@@ -148,7 +149,7 @@ def stock_risk(
 def risk_of(demand: Readings, stock: float, delivery: str, zone: ZoneInfo) -> StockRisk:
     if not math.isfinite(stock):
         raise InputError(f"The stock must be a number, not {stock}.")
-    return risk_from_demand(demand, stock, _length(delivery), zone)
+    return risk_from_demand(demand, stock, length_of(delivery), zone)
 
 
 def forecast_readings(
@@ -176,8 +177,8 @@ def plan_steps(past: Readings, steps: int, horizon: str | None, step: str | None
     """How many steps, and how long each is."""
     if not isinstance(steps, Integral):
         raise InputError(f'The steps must be a whole number, not {steps!r}. For a time, give horizon="4h".')
-    step_ns = _length(step) if step else usual_step(past.times_ns)
-    return math.ceil(_length(horizon) / step_ns) if horizon else int(steps), step_ns
+    step_ns = length_of(step) if step else usual_step(past.times_ns)
+    return math.ceil(length_of(horizon) / step_ns) if horizon else int(steps), step_ns
 
 
 def enough(series: Series, readings: Readings) -> Readings:
@@ -221,7 +222,9 @@ def _beside(inputs: Table, table: Table, ahead_ns: Ints) -> Table:
     return replace(inputs, times_ns=times_ns)
 
 
-def _length(text: str) -> int:
+def length_of(text: str) -> int:
     if not (length_ns := parse_duration(text)):
         raise InputError(f'"{text}" is no time at all.')
+    if length_ns > LONGEST_YEARS * 366 * DAY:
+        raise LimitError(f'"{text}" is more than the {LONGEST_YEARS} years that a forecast can reach.')
     return length_ns

@@ -15,6 +15,7 @@ from vedette.engine.site import Site
 from vedette.web import (
     alerts,
     corrections,
+    forecasts,
     incidents,
     influx,
     metrics,
@@ -73,6 +74,7 @@ def create_app(
         thingsboard,
         webhooks,
         readings,
+        forecasts,
         corrections,
         alerts,
         naming,

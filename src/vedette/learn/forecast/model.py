@@ -21,7 +21,9 @@ from vedette.learn.forecast.network import NETWORK, try_network
 FEWEST_READINGS = 2
 MOST_STEPS = 100_000
 MOST_INPUTS = 16
-_MOST_LEADS, _MOST_TESTED_LEADS = 400, 10
+MOST_LEADS = 400
+"""Past this many steps, the forecast is made in longer ones and interpolated."""
+_MOST_TESTED_LEADS = 10
 _MOST_SLOTS, _MOST_ORIGINS = 20_000, 1400
 
 
@@ -78,7 +80,7 @@ def look_ahead(
     """`inputs` reach into the future. A series that was never negative stays so, unless it is `signed`."""
     _check(past, steps, step_ns, inputs)
     clock = offsets(zone)
-    stride = math.ceil(steps / _MOST_LEADS)
+    stride = math.ceil(steps / MOST_LEADS)
     slot_ns, horizon = stride * step_ns, math.ceil(steps / stride)
     most = min(_MOST_SLOTS, history_needed(steps * step_ns) // slot_ns)
     # Rhythms keep to the wall clock, so that is what the grid counts in.

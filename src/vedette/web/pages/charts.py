@@ -1,6 +1,7 @@
 """What a chart on a page asks for: its figure, its learned band and its readings as a file."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
+from vedette.charts import outlook
 from vedette.charts.figures import band, figure
 from vedette.charts.panels import Panel
 from vedette.charts.timelines import LocalTime
@@ -20,12 +22,14 @@ from vedette.core.errors import InputError, NotFoundError
 from vedette.core.times import DAY, SECOND, parse_bound, parse_duration, to_seconds
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.review import limits_for
+from vedette.engine.foresight import forecast_stored
 from vedette.engine.hindsight import look_back
 from vedette.engine.site import Site
 from vedette.formats.export import export
 from vedette.formats.parquet import Selection
 from vedette.store.thinning import thinned
 from vedette.web.access import ThisSite, needs
+from vedette.web.forecasts import forecasting
 from vedette.web.pages.frame import packed
 
 MOST_PANELS = 8
@@ -106,6 +110,21 @@ def chart_band(request: Request, site: ThisSite, window: Asked) -> Response:
         )
         bands.append(band(panel, timeline.place(panel.times_ns)))
     return _reply(request, bands)
+
+
+@router.get("/chart/forecast")
+def chart_forecast(request: Request, site: ThisSite, window: Asked) -> Response:
+    """Traces that look a sixth of the period ahead; or null, if the history is too short for that."""
+    timeline, horizon_ns = LocalTime(site.zone), (window.end_ns - window.start_ns) // 6
+    with forecasting, suppress(InputError):
+        ahead = forecast_stored(site, window.series[0], f"{horizon_ns // SECOND}s")
+        past_ns, end_ns = int(np.ptp(ahead.past.times_ns)), int(ahead.outlook.times_ns[-1])
+        if past_ns >= 3 * horizon_ns and window.end_ns < end_ns <= window.end_ns + 2 * horizon_ns:
+            drawn = outlook.traces(ahead.outlook, ahead.series.unit, timeline)
+            return _reply(
+                request, {"data": drawn, "end": timeline.place([end_ns])[0], "method": ahead.method}
+            )
+    return _reply(request, None)
 
 
 @router.get("/chart/readings.csv")

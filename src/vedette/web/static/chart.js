@@ -18,7 +18,8 @@ let period = periodInAddress() ?? usual;
 let figure; // the server's latest reply
 let bands = [];
 let bandsFor; // the period for which they were last asked
-const dueAt = { figure: 0, bands: 0 };
+let forecast;
+const dueAt = { figure: 0, bands: 0, forecast: 0 };
 
 function periodInAddress() {
   const given = [...new URLSearchParams(location.search)].filter(([key]) => PERIOD_KEYS.includes(key));
@@ -35,7 +36,7 @@ function show(wanted) {
   for (const key of PERIOD_KEYS) address.searchParams.delete(key);
   for (const [key, value] of Object.entries(period === usual ? {} : period)) address.searchParams.set(key, value);
   history.replaceState(null, "", address);
-  [bands, bandsFor] = [[], null];
+  [bands, bandsFor, forecast, dueAt.forecast] = [[], null, null, 0];
   load();
 }
 
@@ -60,6 +61,7 @@ const load = onlyLatest(
     figure = reply;
     await draw();
     if (bandsFor !== period || performance.now() > dueAt.bands) loadBands();
+    if (series.length === 1 && !period.end && performance.now() > dueAt.forecast) loadForecast();
   },
   (error) => remark(error.message),
 );
@@ -75,9 +77,19 @@ const loadBands = onlyLatest(
   (error) => remark(error.message),
 );
 
+const loadForecast = onlyLatest(
+  async () => [period, await paced("forecast", `/chart/forecast?${query()}`, SLOW_MS)],
+  ([asked, reply]) => {
+    if (asked !== period) return;
+    forecast = reply;
+    return draw();
+  },
+  (error) => remark(error.message),
+);
+
 async function draw() {
-  const { data, layout } = structuredClone({ data: figure.data, layout: figure.layout });
-  const [from, to] = figure.range;
+  const { data, layout } = structuredClone({ data: [...figure.data, ...(forecast?.data ?? [])], layout: figure.layout });
+  const [from, to] = [figure.range[0], forecast?.end > figure.range[1] ? forecast.end : figure.range[1]];
   data.filter(({ name }) => name === "expected").forEach((trace, row) => Object.assign(trace, bands[row]));
   for (const key of Object.keys(layout).filter((key) => key.startsWith("xaxis"))) layout[key].range = [from, to];
   if (series.length === 1) layout.height = plot.clientHeight;
@@ -97,6 +109,7 @@ function describe(data, layout) {
   plot.classList.toggle("blank", figure.empty);
   chart.querySelector(".period").textContent = figure.period;
   chart.querySelector(".band").hidden = !has("expected");
+  Object.assign(chart.querySelector(".ahead"), { hidden: !forecast, title: `Mostly by "${forecast?.method}"` });
   chart.querySelector(".limit").hidden = !layout.shapes.some(({ name }) => name === "limit");
   chart.querySelector(".alert").hidden = !layout.shapes.some(({ name }) => name === "held");
   remark(figure.empty ? "No readings in this period." : bands.includes(null) ? "Too many readings to show the usual range." : "");
