@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile
 KERNELS := $(shell grep -rl core.kernels src --include='*.py')
 
-.PHONY: setup demo test test-install lint bench lock
+.PHONY: setup demo test test-install lint bench screenshot lock
 
 setup: .venv/tools .venv/kernels
 
@@ -45,6 +45,9 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
+
+screenshot: setup
+	$(BIN)/python -m docs.screenshot
 
 lock: setup
 	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate --quiet --output-file requirements.lock

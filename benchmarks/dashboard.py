@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.measure import cpu_seconds, report, scratch, seconds, sensor_values
 from tests.pages import configure, signed_in
-from tests.servers import Server
+from tests.servers import Server, eventually
 from vedette.core.series import Series
 from vedette.core.table import Table
 from vedette.core.times import DAY, SECOND
@@ -41,8 +41,9 @@ def many_series(browser):
         with Server(folder / "data") as server, signed_in(browser, server) as tab:
             configure(server, "rule", "high", name="Too high", metric="metric 0", above=5000)
             report(f"overview of {len(series):,} series, first after a start", timed(server, "/", repeats=1))
-            time.sleep(3)
-            report("the same, later", timed(server, "/"))
+            eventually(lambda: 'points=""' not in server.http.get("/").text)
+            incidents = int(server.http.get("/api/incidents?open=true&limit=1").headers["X-Total-Count"])
+            report(f"the same, later, with {incidents:,} open incidents", timed(server, "/"))
             report("the same, searched", timed(server, "/?q=unit-19+metric+3"))
             page = tab.page
             page.goto("/")
@@ -61,7 +62,7 @@ def delay(server, page, value):
     started = time.perf_counter()
     server.http.post("/api/readings", json=[{"device": "unit-0", "metric": "metric 1", "value": value}])
     page.wait_for_function(
-        "value => document.querySelectorAll('.gauge .value')[1].textContent == value", arg=value
+        "value => document.querySelector('[href$=\"/1\"] .value').textContent == value", arg=value
     )
     return time.perf_counter() - started
 

@@ -129,6 +129,14 @@ class Responder:
         now_ns = self._clock()
         return [pause for pause in self._desk.pauses if pause.end_ns is None or pause.end_ns > now_ns]
 
+    def open_incidents(self) -> list[Incident]:
+        """The desk's own, so they are only to be read, and may change meanwhile."""
+        return [incident for incident in list(self._desk.active.values()) if incident.closed_ns is None]
+
+    def alerted_series(self) -> set[int]:
+        members = (member for incident in self.open_incidents() for member in list(incident.members.values()))
+        return {member.series for member in members if member.is_open}
+
     def is_paused(self, device: str) -> bool:
         return self._desk.is_paused(device, self.settings.whereabouts(device)[0], self._clock())
 

@@ -84,11 +84,6 @@ class AlertLog:
         )
         return self._select(query.order_by(_row.time_ns.desc()).limit(limit))
 
-    def troubled_series(self) -> set[int]:
-        """Those with an open alert."""
-        with self._database.read() as connection:
-            return set(connection.scalars(sa.select(_row.series).where(_open(True))))
-
     def get(self, id_: str) -> Alert | None:
         return next(iter(self._select(sa.select(schema.alerts).where(_row.id == id_))), None)
 

@@ -26,7 +26,7 @@ def test_it_turns_green_only_once_the_site_is_protected(server, browser):
         report(server, "freezer", "temperature", [-18, -19, -18.5], every_s=600, unit="°C")
         expect(page.get_by_role("link", name="temperature")).to_contain_text("-18.5 °C")
         expect(page.get_by_role("link", name="temperature")).to_contain_text("learning, 0%")
-        expect(page.locator("polyline")).to_have_attribute("points", "0 0 100 40 200 20 200 20")
+        expect(page.locator("polyline")).to_have_attribute("points", "0 0 100 100 200 50 200 50")
         gaps = page.get_by_role("list", name="Gaps in the protection")
         expect(gaps).to_contain_text("Alerts reach nobody.")
         expect(gaps).to_contain_text("Still learning, and with no limit: freezer")
@@ -43,6 +43,10 @@ def test_it_turns_green_only_once_the_site_is_protected(server, browser):
         configure(server, "rule", "typo", name="Typo", metric="temprature", above=0)
         assert "Did you mean" in server.http.get("/").text
         server.http.delete("/api/settings/rule/typo")
+        webhook.is_down = True
+        configure(server, "heartbeat", "beat", url=f"http://{webhook.address}")
+        assert eventually(lambda: "A connection fails" in server.http.get("/").text)
+        server.http.delete("/api/settings/heartbeat/beat")
         server.http.delete("/api/settings/notify/hook")
 
 

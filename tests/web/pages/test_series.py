@@ -44,9 +44,9 @@ def test_the_band_is_what_was_expected_and_not_what_came(server):
 
 def test_a_period_without_readings_and_bad_periods(server):
     period = {"series": HEAT, "start": "2020-01-01", "end": "2020-01-02"}
-    assert server.get("/chart", **period)["empty"]
+    assert server.get("/chart", **period)["first"] is None
     assert server.get("/chart/band", **period) == [{"x": [], "y": []}]
-    assert not server.get("/chart", series=HEAT, start="0001-01-02", end="9999-01-01")["empty"]
+    assert server.get("/chart", series=HEAT, start="0001-01-02", end="9999-01-01")["first"]
     for query, status in [({"series": 99}, 404), ({"span": "soon"}, 400), ({"start": "2999-01-01"}, 400)]:
         assert server.http.get("/chart", params={"series": HEAT} | query).status_code == status
 
@@ -98,7 +98,7 @@ def test_from_a_device_to_a_close_up_and_a_comparison(server, browser, width):
         assert tab.errors == []
 
 
-def test_an_administrator_tunes_renames_marks_and_strikes(server, browser):
+def test_an_administrator_tunes_renames_marks_strikes_and_pauses(server, browser):
     with signed_in(browser, server, width=PHONE, theme="dark") as tab:
         page, dialog = tab.page, tab.page.get_by_role("dialog").last
         page.goto(f"/series/{DAMP}?span=1h")
@@ -131,4 +131,15 @@ def test_an_administrator_tunes_renames_marks_and_strikes(server, browser):
         expect(page.get_by_text("No readings in this period.")).to_be_visible()
         page.get_by_role("button", name="Restore").click()
         expect(page.get_by_text("No readings in this period.")).to_be_hidden()
+
+        page.get_by_role("link", name=DEVICE, exact=True).click()
+        page.get_by_role("button", name="Edit").click()
+        dialog.get_by_label("Place").fill("Cellar")
+        dialog.get_by_role("button", name="Save").click()
+        expect(page.get_by_role("link", name="Cellar")).to_be_visible()
+        page.get_by_role("button", name="Pause alerts").click()
+        dialog.get_by_role("button", name="Pause").click()
+        expect(page.get_by_text("Alerts are paused until")).to_be_visible()
+        page.get_by_role("button", name="Resume").click()
+        expect(page.get_by_text("Alerts are paused until")).to_have_count(0)
         assert tab.errors == []

@@ -90,7 +90,7 @@ def chart(request: Request, site: ThisSite, window: Asked) -> Response:
         "range": timeline.place([window.start_ns, window.end_ns]),
         "period": f"{timeline.name(window.start_ns)} to {timeline.name(window.end_ns)}",
         "words": " ".join(map(_in_words, panels)),
-        "empty": not any(len(panel.values) for panel in panels),
+        "first": min((to_seconds(panel.times_ns[0]) for panel in panels if len(panel.values)), default=None),
     }
     return _reply(request, reply)
 

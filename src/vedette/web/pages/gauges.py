@@ -51,7 +51,7 @@ class Moment:
         )
         stale = (totals["count"] > 0) & (totals["last_ns"] < site.clock() - timeouts_ns)
         return cls(
-            site, totals, stale, np.isin(np.arange(len(totals)), list(site.store.alerts.troubled_series()))
+            site, totals, stale, np.isin(np.arange(len(totals)), list(site.responder.alerted_series()))
         )
 
     def reporting(self, ids: Sequence[int]) -> list[int]:

@@ -15,6 +15,7 @@ from vedette.web.pages.frame import page, signed_in
 from vedette.web.pages.gauges import Moment
 from vedette.web.pages.protection import gaps
 from vedette.web.pages.survey import Device, Survey
+from vedette.web.settings import TheLinks
 
 DEVICES_PER_PAGE = 24
 SERIES_PER_DEVICE = 5
@@ -29,13 +30,14 @@ router = APIRouter()
 def overview(
     request: Request,
     site: ThisSite,
+    links: TheLinks,
     q: Annotated[str, Query(max_length=200)] = "",
     place: str = "",
     show: Literal["", "alerts", "learning", "stale"] = "",
     number: Annotated[int, Query(alias="page", ge=1)] = 1,
 ) -> Response:
     survey: Survey = request.app.state.surveyor.current()
-    now = Moment.now(site)
+    now, incidents = Moment.now(site), _open_incidents(site)
     kinds = {
         "": np.ones(len(survey.devices), np.bool_),
         "alerts": survey.devices_with(now.alerted),
@@ -58,10 +60,11 @@ def overview(
         request,
         "overview.html",
         survey=survey,
-        incidents=_open_incidents(site),
+        incidents=incidents,
+        is_alarm=any(rank(incident.lead.severity) >= rank("alarm") for incident in incidents),
         missed=site.store.incidents.missed(site.clock() - MISSED_FOR),
         most_incidents=INCIDENTS_SHOWN,
-        gaps=list(gaps(site, survey, stale=~survey.devices_with(~now.stale))),
+        gaps=list(gaps(site, links, survey, stale=~survey.devices_with(~now.stale))),
         rejected=site.intake.rejects.total,
         is_paused=site.responder.is_paused,
         places=list(dict.fromkeys(device.place for device in survey.devices if device.place)),
@@ -80,9 +83,11 @@ def rejects(request: Request, site: ThisSite) -> Response:
 
 
 def _open_incidents(site: Site) -> list[Incident]:
-    """Those that nobody has answered first, and among them the worst."""
-    still_open = [incident for incident in site.store.incidents.active() if incident.closed_ns is None]
-    return sorted(still_open, key=lambda incident: (incident.state != "open", -rank(incident.lead.severity)))
+    """Those that nobody has answered first, then the worst, then the newest."""
+    return sorted(
+        site.responder.open_incidents(),
+        key=lambda incident: (incident.state != "open", -rank(incident.lead.severity), -incident.opened_ns),
+    )
 
 
 def _matching(device: Device, terms: list[str], index: SeriesIndex) -> list[int]:

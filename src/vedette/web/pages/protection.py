@@ -7,6 +7,7 @@ import numpy as np
 
 from vedette.core import words
 from vedette.core.arrays import Flags
+from vedette.core.links import Links
 from vedette.engine.site import Site
 from vedette.web.pages.survey import Device, Survey
 
@@ -25,7 +26,7 @@ class Gap(NamedTuple):
     """How many devices it concerns besides those named."""
 
 
-def gaps(site: Site, survey: Survey, stale: Flags) -> Iterator[Gap]:
+def gaps(site: Site, links: Links, survey: Survey, stale: Flags) -> Iterator[Gap]:
     """`stale` flags the devices from which nothing at all comes."""
 
     def about(which: Flags, title: str, text: str, remedy: tuple[str, str] | None) -> Iterator[Gap]:
@@ -35,7 +36,7 @@ def gaps(site: Site, survey: Survey, stale: Flags) -> Iterator[Gap]:
 
     if not site.is_watching:
         yield Gap("Readings are not being checked.", "The server's log has the cause.")
-    channels, to_settings = site.settings.channels, ("Set up messages", "/settings")
+    channels, to_settings = site.settings.channels, ("Set up messages", "/settings/notifications")
     if not channels:
         yield Gap("Alerts reach nobody.", "They show only on this page.", to_settings)
     else:
@@ -45,11 +46,14 @@ def gaps(site: Site, survey: Survey, stale: Flags) -> Iterator[Gap]:
     for channel in channels:
         if (health := site.courier.health.get(channel.key)) and health.failures:
             yield Gap(f"Messages don't reach {channel.label}.", health.cause)
+    failing = [(name, trouble) for name, trouble in links.troubles() if trouble not in (None, "starting")]
+    for name, trouble in failing[:NAMED]:
+        yield Gap(f"A connection fails: {name}.", trouble or "", ("Connections", "/settings/connections"))
     yield from about(stale, "No recent readings from {}:", "", ("Show", "/?show=stale"))
     unguarded = survey.learning & ~survey.has_rule & ~stale
-    yield from about(unguarded, "Still learning, and with no limit:", "", ("Set limits", "/settings"))
+    yield from about(unguarded, "Still learning, and with no limit:", "", ("Set limits", "/settings/rules"))
     if site.responder.pauses() or site.settings.maintenance:
         paused = np.array([site.responder.is_paused(device.name) for device in survey.devices], np.bool_)
         yield from about(paused, "Alerts are paused for {}:", "", None)
     for problem in survey.rule_problems[:NAMED]:
-        yield Gap("A rule has a problem.", problem, ("Mend it", "/settings"))
+        yield Gap("A rule has a problem.", problem, ("Mend it", "/settings/rules"))

@@ -19,8 +19,8 @@ from vedette.store.thinning import thinned
 
 log = logging.getLogger(__name__)
 
-WIDTH, HEIGHT = 200, 40
-POINTS = 96
+WIDTH, HEIGHT = 200, 100
+POINTS = 100
 KEPT = 2000
 PATIENCE_S = 0.05
 FRESH_S = 120.0

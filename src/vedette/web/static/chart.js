@@ -7,6 +7,12 @@ const SHORTEST_S = 60;
 const LONG_S = 2 * 86_400;
 const FAST_MS = 3000;
 const SLOW_MS = 60_000;
+const TICKS = [
+  { dtickrange: [null, 59_999], value: "%H:%M:%S" },
+  { dtickrange: [60_000, 86_399_999], value: "%H:%M\n%-d %b" },
+  { dtickrange: [86_400_000, 2e9], value: "%-d %b" },
+  { dtickrange: [2e9, null], value: "%b\n%Y" },
+];
 const PERIOD_KEYS = ["span", "start", "end"];
 
 const chart = document.getElementById("chart");
@@ -58,7 +64,10 @@ async function paced(part, path, leastMs) {
 const load = onlyLatest(
   () => paced("figure", `/chart?${query()}`, figure?.end - figure?.start > LONG_S ? SLOW_MS : FAST_MS),
   async (reply) => {
+    // A series that has only just begun would be a speck at the edge of a day.
+    const isNew = !figure && period === usual && period.span && !period.end && reply.now - reply.first < 3600;
     figure = reply;
+    if (isNew) return show({ span: reply.now - reply.first < 600 ? "10m" : "1h" });
     await draw();
     if (bandsFor !== period || performance.now() > dueAt.bands) loadBands();
     if (series.length === 1 && !period.end && performance.now() > dueAt.forecast) loadForecast();
@@ -91,7 +100,9 @@ async function draw() {
   const { data, layout } = structuredClone({ data: [...figure.data, ...(forecast?.data ?? [])], layout: figure.layout });
   const [from, to] = [figure.range[0], forecast?.end > figure.range[1] ? forecast.end : figure.range[1]];
   data.filter(({ name }) => name === "expected").forEach((trace, row) => Object.assign(trace, bands[row]));
-  for (const key of Object.keys(layout).filter((key) => key.startsWith("xaxis"))) layout[key].range = [from, to];
+  for (const key of Object.keys(layout).filter((key) => key.startsWith("xaxis"))) {
+    Object.assign(layout[key], { range: [from, to], tickformatstops: TICKS });
+  }
   if (series.length === 1) layout.height = plot.clientHeight;
   // On a touch screen, a drag has to scroll the page.
   layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
@@ -106,13 +117,13 @@ async function draw() {
 function describe(data, layout) {
   const has = (wanted) => data.some(({ name, x }) => name === wanted && x.length);
   plot.ariaLabel = `${figure.period}. ${figure.words}`;
-  plot.classList.toggle("blank", figure.empty);
+  plot.classList.toggle("blank", figure.first === null);
   chart.querySelector(".period").textContent = figure.period;
   chart.querySelector(".band").hidden = !has("expected");
   Object.assign(chart.querySelector(".ahead"), { hidden: !forecast, title: `Mostly by "${forecast?.method}"` });
   chart.querySelector(".limit").hidden = !layout.shapes.some(({ name }) => name === "limit");
   chart.querySelector(".alert").hidden = !layout.shapes.some(({ name }) => name === "held");
-  remark(figure.empty ? "No readings in this period." : bands.includes(null) ? "Too many readings to show the usual range." : "");
+  remark(figure.first === null ? "No readings in this period." : bands.includes(null) ? "Too many readings to show the usual range." : "");
   document.getElementById("export").search = query();
   for (const button of chart.querySelectorAll("[data-span]")) {
     button.ariaPressed = String(!period.end && button.dataset.span === period.span);

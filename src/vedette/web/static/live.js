@@ -72,7 +72,7 @@ export function follow() {
         showLost(true);
       }
       // A slow server is asked less often.
-      await new Promise((resume) => setTimeout(resume, Math.max(LEAST_PAUSE_MS, 3 * (performance.now() - started))));
+      await new Promise((resume) => setTimeout(resume, Math.max(LEAST_PAUSE_MS, performance.now() - started)));
     }
     busy = false;
   }
