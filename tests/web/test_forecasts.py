@@ -40,7 +40,7 @@ def test_what_cannot_be_forecast_is_refused(server):
         ({"metric": "no"}, 404),
         ({"metric": "new"}, 400),
         ({"horizon": "soon"}, 400),
-        ({"horizon": "99999999w"}, 413),
+        ({"horizon": "2000w"}, 413),
         ({"step": "1ms"}, 413),
     ]:
         assert (
