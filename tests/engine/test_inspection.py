@@ -34,8 +34,8 @@ class Cooler:
         rule = Rule(name="Too warm", unit="°C", above=celsius, for_=Duration("30m"))
         self.site.configure(SiteSettings(timezone=ZONE, rules=(rule,)))
 
-    def report(self, value, hours):
-        times_ns = self.now_ns + np.arange(0, hours * HOUR, 5 * MINUTE, dtype=np.int64)
+    def report(self, value, hours, every_ns=5 * MINUTE):
+        times_ns = self.now_ns + np.arange(0, hours * HOUR, every_ns, dtype=np.int64)
         id_ = self.site.store.series.add(Series("cooler", "temperature", unit="°F"))
         self.now_ns += round(hours * HOUR)
         batch = Batch.of(np.full(len(times_ns), id_), times_ns, np.full(len(times_ns), float(value)))
@@ -104,6 +104,12 @@ def test_a_gap_is_shared_between_its_days_and_a_dead_probe_leaves_one(cooler):
     sheet = cooler.sheet()
     assert [day.unrecorded_ns // MINUTE for day in sheet.days] == [125, 185, 360]
     assert sheet.days[2].values is None
+
+
+def test_a_change_of_pace_is_no_gap(cooler):
+    cooler.report(38, hours=12, every_ns=HOUR)
+    cooler.report(38, hours=12, every_ns=MINUTE)
+    assert cooler.sheet().gaps == []
 
 
 def test_a_period_of_over_a_year_is_refused(cooler):

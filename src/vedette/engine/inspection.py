@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from vedette.core.alert import Alert
 from vedette.core.arrays import Flags, Floats, Ints
@@ -17,7 +18,7 @@ from vedette.core.incident import Act
 from vedette.core.records import Configured
 from vedette.core.series import Series
 from vedette.core.settings import decode_settings
-from vedette.core.times import EARLIEST, LATEST, MINUTE, from_datetime
+from vedette.core.times import EARLIEST, HOUR, LATEST, MINUTE, from_datetime
 from vedette.core.units import conversion
 from vedette.detect.rules.limits import limits_of
 from vedette.detect.rules.matching import Matcher
@@ -29,7 +30,8 @@ from vedette.store.history import View
 from vedette.store.strikes import Strike, struck
 
 MOST_DAYS, MOST_SERIES, MOST_READINGS = 366, 40, 6_000_000
-SHORTEST_GAP, PACES_IN_A_GAP = 15 * MINUTE, 3.5
+SHORTEST_GAP, LONGEST_PAUSE = 15 * MINUTE, 26 * HOUR
+PACES_IN_A_GAP, NEIGHBOURS = 3.5, 7
 
 
 class Span(NamedTuple):
@@ -147,12 +149,7 @@ class Inspection:
         standing = everything[~is_struck]
         times_ns, values = standing.times_ns, standing.values
 
-        # A value holds until the next, but not across a gap.
-        pace_ns = int(np.median(np.diff(everything.times_ns))) if len(everything) > 1 else 0
-        edges_ns = np.concatenate([[self.span.start_ns], times_ns, [self.span.end_ns]])
-        is_gap = np.diff(edges_ns) > max(SHORTEST_GAP, PACES_IN_A_GAP * pace_ns)
-        gaps = list(map(Span, edges_ns[:-1][is_gap].tolist(), edges_ns[1:][is_gap].tolist()))
-        held_until_ns = np.where(is_gap[1:], times_ns + max(pace_ns, 1), edges_ns[2:])
+        gaps, held_until_ns = _coverage(times_ns, self.span)
 
         outside = np.zeros(len(standing), np.bool_)
         runs: list[_Run] = []
@@ -230,6 +227,21 @@ class _Run(NamedTuple):
     span: Span
     excess: float
     worst: float
+
+
+def _coverage(times_ns: Ints, period: Span) -> tuple[list[Span], Ints]:
+    """The gaps, and until when each reading holds: until the next, but not across a gap."""
+    edges_ns = np.concatenate([[period.start_ns], times_ns, [period.end_ns]])
+    pauses_ns = np.diff(edges_ns)
+    long = np.flatnonzero(pauses_ns > SHORTEST_GAP)
+    # The pace is that of the slower side, so that a sensor may change its pace without leaving gaps.
+    around_ns = sliding_window_view(np.pad(pauses_ns, NEIGHBOURS), 2 * NEIGHBOURS + 1)[long]
+    sides = around_ns[:, :NEIGHBOURS], around_ns[:, -NEIGHBOURS:]
+    paces_ns = np.median(sides, axis=2).max(axis=0).astype(np.int64)
+    is_gap = pauses_ns[long] > np.minimum(PACES_IN_A_GAP * paces_ns, LONGEST_PAUSE)
+    gaps, held_until_ns = long[is_gap], edges_ns[1:].copy()
+    held_until_ns[gaps] = edges_ns[gaps] + paces_ns[is_gap].clip(1, SHORTEST_GAP)
+    return list(map(Span, edges_ns[gaps].tolist(), edges_ns[gaps + 1].tolist())), held_until_ns[1:]
 
 
 def _runs(rule: Rule, excess: Floats, readings: Batch, held_until_ns: Ints) -> Iterator[_Run]:

@@ -103,6 +103,16 @@ def test_after_a_hub_is_connected_only_its_new_devices_show(server):
     assert f"mqtt://127.0.0.1:{server.mqtt_port}" in shown
 
 
+def test_a_source_that_vedette_reads_leads_on_to_its_first_reading(server, browser):
+    with signed_in(browser, server) as tab:
+        tab.page.goto("/add")
+        tab.page.get_by_role("link", name="This computer").click()
+        tab.page.get_by_label("Device").fill("the server")
+        tab.page.get_by_role("button", name="Save").click()
+        expect(tab.page.locator("#links")).to_contain_text("Working")
+        expect(tab.page.locator("#arrivals")).to_contain_text("the server")
+
+
 def test_a_dropped_file_is_scanned_and_its_report_has_a_sandbox(server, browser):
     rows = [f"{1_770_000_000 + 600 * n},{40 if n == 1900 else 4 + n % 7 / 10}" for n in range(2000)]
     drop = """text => {

@@ -63,7 +63,7 @@ def test_a_place_gets_a_plan_with_a_device_on_it_and_its_record_is_signed(server
         expect(page.get_by_text("on average")).to_be_visible()
         tab.check()
 
-        page.get_by_role("link", name="Printable record").click()
+        page.get_by_role("link", name="Record").click()
         expect(page.get_by_text("1 excursion")).to_be_visible()
         page.get_by_label("Remark").fill("<i>Stock moved")
         page.get_by_role("button", name="Sign as Admin").click()
@@ -72,7 +72,9 @@ def test_a_place_gets_a_plan_with_a_device_on_it_and_its_record_is_signed(server
         )
         tab.check()
         page.emulate_media(media="print")
+        page.set_viewport_size({"width": 680, "height": 1000})  # A4, within its margins
         expect(page.get_by_label("Remark")).to_be_hidden()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 680
 
 
 def test_a_sign_off_says_when_the_readings_have_changed_since(server):

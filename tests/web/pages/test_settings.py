@@ -14,6 +14,11 @@ FILE = """
 name = "Pond low"
 metric = "oxygen"
 below = 4
+
+[[device]]
+device = "pond"
+place = "Yard"
+position = [0.5, 0.5]
 """
 
 
@@ -46,6 +51,12 @@ def test_a_viewer_sees_the_rules_and_no_other_list(server):
     assert {topic for topic in TOPICS if viewer.get(f"/settings/{topic}").is_success} == {"rules", "account"}
     assert "/settings/edit" not in viewer.get("/settings/rules").text
     assert viewer.get("/settings/edit?list=rule").status_code == 403
+
+
+def test_a_position_from_the_file_cannot_be_moved(server):
+    report(server, "pond", "oxygen", [8])
+    assert "data-moves" not in server.http.get("/places/plan?name=Yard").raise_for_status().text
+    assert "settings file" in server.http.get("/places/entry?device=pond&field=position").json()["message"]
 
 
 def test_a_rule_is_tried_mended_and_saved_and_that_of_the_file_is_only_shown(server, browser):

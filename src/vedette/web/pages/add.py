@@ -1,5 +1,6 @@
 """The first run: from a token to a test message."""
 
+import glob
 import socket
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -114,6 +115,11 @@ class _Arrival:
     """The names of those that apply already."""
     offered: list[str]
 
+    @property
+    def pattern(self) -> str:
+        """One that fits only this device."""
+        return glob.escape(self.device)
+
 
 @router.get("/add", dependencies=[signed_in("administer")])
 def add(
@@ -138,7 +144,11 @@ def add(
     else:
         devices = list(dict.fromkeys(index[id_].device for id_ in range(max(since or 0, 0), len(index))))
     arrivals = [arrival for name in devices[:MOST_DEVICES] if (arrival := _arrival(site, name))]
-    made = [entry for _, entry in editor.decoded(kind)] if not sender else []
+
+    def states(section: str) -> list[tuple[str, str | None]]:
+        entries = [entry for _, entry in editor.decoded(section)]
+        return [state for entry, state in links.by_settings().items() if entry in entries]
+
     return page(
         request,
         "add/steps.html",
@@ -147,13 +157,13 @@ def add(
         snippet=sender and sender.snippet.format(**_addresses(request, listening)),
         lacks_broker=sender and "{mqtt_port}" in sender.snippet and listening.mqtt_port is None,
         only_here=listening.host in _LOOPBACK and request.url.hostname in _LOOPBACK,
-        links=[state for entry, state in links.by_settings().items() if entry in made],
+        links=[] if sender else states(kind),
         device=device,
         arrivals=arrivals,
         further=max(0, len(devices) - MOST_DEVICES),
         rejects=site.intake.rejects.by_source().get(device),
         sets={name: (one.source, list(map(in_short, one.rules))) for name, one in SETS.items()},
-        heartbeats=editor.entries("heartbeat"),
+        heartbeats=states("heartbeat"),
         channels=[channel_row(site, None, channel) for channel in site.settings.channels],
         key=new_key(site),
     )

@@ -38,7 +38,7 @@ class Topic(NamedTuple):
 
 TOPICS = {
     "connections": Topic("Connections", "What Vedette reads by itself", "plug"),
-    "rules": Topic("Rules", "Limits that you know, tried on the history", "limit", "view"),
+    "rules": Topic("Rules", "Limits that you know, tried on the history", "shield", "view"),
     "notifications": Topic("Notifications", "Who is told, and who watches Vedette", "bell"),
     "maintenance": Topic("Maintenance", "Times in which alerts are kept but not sent", "pause", "respond"),
     "devices": Topic("Devices and series", "Names, places, units and calibration", "chip"),
