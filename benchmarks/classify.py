@@ -148,7 +148,7 @@ def smoke():
 
 def without_fire():
     folder = DATA / "indoor"
-    motes = [np.loadtxt(path, skiprows=1)[:, [2, 1]] for path in sorted((folder / "wsn").glob("*.txt"))]
+    motes = [np.loadtxt(path, skiprows=1)[:, [3, 2]] for path in sorted((folder / "wsn").glob("*.txt"))]
     lines = (folder / "air-quality" / "AirQualityUCI.csv").read_text().replace(",", ".").splitlines()[1:]
     roadside = np.array([line.split(";")[12:14] for line in lines if line[0] != ";"], float)
     sites = {

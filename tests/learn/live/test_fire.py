@@ -103,6 +103,13 @@ def test_a_fire_takes_two_signs_at_a_node_or_its_neighbour(rig, first, other, se
     assert fires(rig) == [(node, "open") for node in burning]
 
 
+def test_a_sign_that_nothing_confirms_is_a_warning(rig):
+    rig.hold(0, 100, "node-a", **air(70))
+    rig.hold(100, 200, "node-a", **air(20))
+    assert rig.log == [(30, "node-a", "sign of fire", "open"), (110, "node-a", "sign of fire", "clear")]
+    assert rig.alerts[0].summary == "node-a is at 70 °C, in dry air. Nothing confirms a fire so far."
+
+
 def test_an_old_sign_confirms_nothing(rig):
     rig.hold(0, 100, "node-a", **air(70))
     rig.hold(5000, 5100, "node-b", smoke=1)

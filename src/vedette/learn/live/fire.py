@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vedette.core.findings import Finding
+from vedette.core.findings import Finding, Severity
 from vedette.core.memory import Notes, Rows
 from vedette.core.patterns import ByDevice, merged
 from vedette.core.records import AnyEvent, Configured, Readings
@@ -24,8 +24,6 @@ from vedette.learn.live.nodes import Input, Nodes
 from vedette.learn.live.settings import FireSettings, Whereabouts
 from vedette.learn.live.signs import DANGER, DRY, HOT, MONOXIDE, RISING, SMOKE, TEMPERATURE
 
-FIRE, FIRE_DANGER = "fire", "fire danger"
-
 _INPUTS = [
     Input(["temperature", "temp", "air temperature", "temperature c", "temp c"], "°C"),
     Input(["humidity", "hum", "rh", "relative humidity"], "%"),
@@ -33,8 +31,20 @@ _INPUTS = [
     Input(["co", "co ppm", "carbon monoxide"], "ppm"),
 ]
 _STRONG = HOT | RISING | SMOKE | MONOXIDE
-"""Hot, dry air is only weather, so it confirms these and is confirmed by none of its own kind."""
+"""A fire needs one of these. Dry air can only confirm it, since by itself it is weather."""
 _SIGNS_HOLD = 15 * MINUTE
+
+
+class _Kind(NamedTuple):
+    name: str
+    severity: Severity
+    signs: int
+    """An alert of this kind ends when its node shows none of these."""
+
+
+FIRE = _Kind("fire", "critical", _STRONG)
+LONE_SIGN = _Kind("sign of fire", "warning", HOT | SMOKE | MONOXIDE)
+FIRE_DANGER = _Kind("fire danger", "minor", DANGER)
 
 
 class _Witness(NamedTuple):
@@ -76,9 +86,7 @@ class FireWatch(Watcher):
         findings: list[Finding] = []
         arguments = state, self._nodes.inputs, self._limits, nodes, own.series, own.times_ns, own.values
         while (at := signs.next_change(*arguments, at + 1)) < len(own):
-            findings += self._judge(
-                int(nodes[at]), int(own.series[at]), int(own.times_ns[at]), int(places[at])
-            )
+            findings += self._judge(int(nodes[at]), int(own.times_ns[at]), int(places[at]))
         return findings
 
     def handle(self, event: AnyEvent) -> list[Finding]:
@@ -106,44 +114,45 @@ class FireWatch(Watcher):
             ]
             self._limits, self._limits_of = np.array(limits, signs.LIMITS), self._nodes.inputs
 
-    def _judge(self, node: int, series: int, now_ns: int, index: int) -> Iterator[Finding]:
+    def _judge(self, node: int, now_ns: int, index: int) -> Iterator[Finding]:
         """After a sign has come or gone at this node."""
-        device, state, open_ = self._series[series].device, self._state.array, self._open.value
-        ids = self._nodes.inputs[node]
-        held = int(np.bitwise_or.reduce(state["signs"][ids[ids >= 0]]))
-        for kind, sign in ((FIRE, _STRONG), (FIRE_DANGER, DANGER)):
-            if (device, kind) in open_ and not held & sign:
-                yield Finding(self.name, open_.pop((device, kind)), kind, "ended", now_ns, index)
-        if held & DANGER and (device, FIRE_DANGER) not in open_:
-            open_[device, FIRE_DANGER] = anchor = int(ids[TEMPERATURE])
-            summary = (
-                f"The fire danger at {self._title(anchor)} has reached the class "
-                f'"{self._settings(device).danger}": dry air at {self._celsius(node)}. This is no fire.'
+        ids = self._nodes.inputs[node][self._nodes.inputs[node] >= 0]
+        device, open_ = self._series[ids[0]].device, self._open.value
+        shown = self._state.array["signs"][ids]
+        held = int(np.bitwise_or.reduce(shown))
+
+        def begin(kind: _Kind, series: int, summary: str, evidence: dict[str, float]) -> Finding:
+            open_[self._series[series].device, kind.name] = series
+            title = kind.name.capitalize()
+            return Finding(
+                self.name, series, kind.name, "began", now_ns, index, summary, evidence, kind.severity, title
             )
-            yield Finding(
-                self.name, anchor, FIRE_DANGER, "began", now_ns, index, summary, {}, "minor", "Fire danger"
-            )
-        if not held & _STRONG:
-            return
-        witnesses = self._witnesses(now_ns)
+
+        for kind in (FIRE, LONE_SIGN, FIRE_DANGER):
+            if (device, kind.name) in open_ and not held & kind.signs:
+                yield Finding(self.name, open_.pop((device, kind.name)), kind.name, "ended", now_ns, index)
+
+        witnesses = self._witnesses(now_ns) if held & _STRONG else []
         for one in witnesses:
-            if (one.device, FIRE) not in open_ and (one.node == node or self._are_near(one.device, device)):
+            if (one.device, FIRE.name) not in open_ and (
+                one.node == node or self._are_near(one.device, device)
+            ):
                 near = [each for each in witnesses if each != one and self._are_near(one.device, each.device)]
                 if _is_confirmed(one, near):
-                    open_[one.device, FIRE] = one.series
-                    summary, evidence = self._describe([one, *near])
-                    yield Finding(
-                        self.name,
-                        one.series,
-                        FIRE,
-                        "began",
-                        now_ns,
-                        index,
-                        summary,
-                        evidence,
-                        "critical",
-                        "Fire",
-                    )
+                    yield begin(FIRE, one.series, *self._describe([one, *near]))
+
+        if held & LONE_SIGN.signs and not {(device, FIRE.name), (device, LONE_SIGN.name)} & open_.keys():
+            lone = _Witness(node, device, int(ids[(shown & LONE_SIGN.signs).argmax()]), held)
+            yield begin(
+                LONE_SIGN, lone.series, f"{self._testimony(lone)}. Nothing confirms a fire so far.", {}
+            )
+
+        if held & DANGER and (device, FIRE_DANGER.name) not in open_:
+            summary = (
+                f"The fire danger at {self._title(ids[TEMPERATURE])} has reached the class "
+                f'"{self._settings(device).danger}": dry air at {self._celsius(node)}. This is no fire.'
+            )
+            yield begin(FIRE_DANGER, int(ids[TEMPERATURE]), summary, {})
 
     def _witnesses(self, now_ns: int) -> list[_Witness]:
         state, inputs = self._state.array, self._nodes.inputs
@@ -169,7 +178,7 @@ class FireWatch(Watcher):
 
     def _describe(self, witnesses: Sequence[_Witness]) -> tuple[str, dict[str, float]]:
         place = self._where(witnesses[0].device).place
-        told = "; ".join(f"{self._title(each.series)} {self._testimony(each)}" for each in witnesses[:4])
+        told = "; ".join(map(self._testimony, witnesses[:4]))
         summary = f"Fire{f' in {place}' if place else ''}: {told}."
         placed = [(at, each) for each in witnesses if (at := self._where(each.device).position)]
         if not placed:
@@ -191,7 +200,7 @@ class FireWatch(Watcher):
             said.append(f"is at {self._celsius(witness.node)}{how}")
         said += ["reports smoke"] * bool(witness.signs & SMOKE)
         said += ["reports carbon monoxide"] * bool(witness.signs & MONOXIDE)
-        return " and ".join(said)
+        return f"{self._title(witness.series)} {' and '.join(said)}"
 
     def _celsius(self, node: int) -> str:
         return quantity(float(self._state.array["value"][self._nodes.inputs[node, TEMPERATURE]]), "°C")
