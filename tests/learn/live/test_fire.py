@@ -110,6 +110,12 @@ def test_a_sign_that_nothing_confirms_is_a_warning(rig):
     assert rig.alerts[0].summary == "node-a is at 70 °C, in dry air. Nothing confirms a fire so far."
 
 
+def test_steam_is_no_fire(rig):
+    rig.hold(0, 100, "node-a", temperature=25, humidity=45)
+    rig.hold(100, 200, "node-a", temperature=55, humidity=80)
+    assert fires(rig) == []
+
+
 def test_an_old_sign_confirms_nothing(rig):
     rig.hold(0, 100, "node-a", **air(70))
     rig.hold(5000, 5100, "node-b", smoke=1)

@@ -17,6 +17,8 @@ DANGER_CLASSES = {"extreme": 2.0, "high": 2.5, "moderate": 4.0, "low": np.inf}
 _EXTREME = DANGER_CLASSES["extreme"]
 _DANGER_LASTS = 10 * MINUTE
 _HUMIDITY_HOLDS = HOUR
+_STEAM = 40.0
+"""Air that is hot enough for the extreme class, and still this humid, was heated by steam."""
 # Weather, heating and defrosting stay under 3 °C a minute. Rate-of-rise heat detectors trip at about 8.
 _ORDINARY_RISE = 3 / MINUTE
 _TELLING_RISE = 8.0
@@ -64,7 +66,8 @@ def _heat_signs(own: Row, limits: Row, now_ns: int, celsius: float, humidity: fl
     if index >= limits.danger + (1.0 if held & DANGER else 0.0):
         own.safe_ns = now_ns
     signs = DANGER if now_ns - own.safe_ns >= _DANGER_LASTS else 0
-    signs |= DRY if index < _EXTREME + (0.2 if held & DRY else 0.0) else 0
+    is_dry = index < _EXTREME + (0.2 if held & DRY else 0.0) and humidity < _STEAM
+    signs |= DRY if is_dry else 0
     signs |= HOT if own.value >= limits.hot - (10.0 if held & HOT else 0.0) else 0
     signs |= RISING if own.value - own.floor >= (1.0 if held & RISING else _TELLING_RISE) else 0
     return signs

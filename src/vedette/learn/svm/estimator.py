@@ -56,7 +56,7 @@ class TwoStageSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         class_weight: dict[Any, float] | Literal["balanced"] | None = None,
         recovery: Literal["margin", "balls"] = "margin",
-        sample_size: int = 1000,
+        sample_size: int = 750,
         probability: bool = True,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -135,7 +135,10 @@ class TwoStageSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for column, boundary in zip(weights.T, boundaries, strict=True):
             column[np.searchsorted(support, boundary.support)] = boundary.weights
         intercepts = np.array([boundary.intercept for boundary in boundaries])
-        return Machine(rows[support], weights, intercepts, self.gamma_, rows.min(axis=0), rows.max(axis=0))
+        columns = np.asfortranarray(rows)  # NumPy is slow along short rows.
+        return Machine(
+            rows[support], weights, intercepts, self.gamma_, columns.min(axis=0), columns.max(axis=0)
+        )
 
 
 def _split(order: Ints, classes: Ints, folds: int, fold: int) -> tuple[Ints, Ints]:
@@ -154,7 +157,6 @@ def _sharpness(scores: Floats, truth: Ints, weights: Floats) -> float:
     targets = np.full(scores.shape, doubt / (scores.shape[1] - 1))
     targets[np.arange(len(truth)), truth] = 1 - doubt
     targets *= weights[:, None]
-    # By columns, since NumPy is slow along short rows.
     scores, targets = np.asfortranarray(scores), np.asfortranarray(targets)
 
     def loss(log_sharpness: float) -> float:

@@ -17,13 +17,13 @@ from vedette.learn.svm.machine import kernel_sums
 _BALL_GROWTH = 1.25
 _BALL_BUDGET = 8
 """Balls may recover this many times the first sample."""
-_ROUNDS = 4
+_ROUNDS = 5
 _OVERLAP = 0.1
 """The error rate from which a recovered row near the boundary stands only for itself."""
 _POOL = 25
 """A round looks at this many rows for each that it may recover."""
-_WORTHWHILE = 0.002
-"""The gain in accuracy for which another round is worth its time."""
+_WORTHWHILE = (1200, 3000), (0.0012, 0.004)
+"""Numbers of support vectors, and the gain in accuracy for which another round is then worth its time."""
 
 
 class Boundary(NamedTuple):
@@ -73,6 +73,7 @@ class Duel:
         """Recover twice as many rows each round, for as long as the held-out rows may gain by it."""
         boundary = self.fit(self._sample(training, size))
         losses = self._losses(boundary, held)
+        rarer_share = np.bincount(self.later[held], self.costs[held], 2).min() / self.costs[held].sum()
         for _ in range(_ROUNDS):
             size *= 2
             # Where classes overlap, rows that stand for many others would let noise bend the boundary.
@@ -82,7 +83,8 @@ class Duel:
             gain, doubt = gains.sum(), np.linalg.norm(gains)
             if gain > -doubt:
                 boundary, losses = refit, refit_losses
-            if min(abs(gain) + doubt, losses.sum()) < _WORTHWHILE or size >= len(training):
+            worthwhile = min(np.interp(len(refit.support), *_WORTHWHILE), rarer_share / 10)
+            if min(abs(gain) + doubt, losses.sum()) < worthwhile or size >= len(training):
                 break
         return boundary
 
@@ -96,7 +98,7 @@ class Duel:
         sides = [training[self.later[training] == side] for side in (False, True)]
         pools = [side[: max(size, _POOL * size * len(side) // len(training))] for side in sides]
         wishes = [
-            np.maximum(sign * self._margins(boundary, pool), 1) ** -2.0 * len(side) / len(pool)
+            _wishes(sign * self._margins(boundary, pool)) * len(side) / len(pool)
             for sign, pool, side in zip((-1, 1), pools, sides, strict=True)
         ]
         rate = size / sum(wish.sum() for wish in wishes)
@@ -110,7 +112,7 @@ class Duel:
 
     def _spread(self, pool: Ints, chance: Floats) -> Ints:
         """Draw at even steps along a k-d tree's leaves. Independent draws clump, and the fit follows that."""
-        order: Ints = KDTree(self.rows[pool], leafsize=8, compact_nodes=False).indices
+        order: Ints = KDTree(self.rows[pool], leafsize=16, compact_nodes=False, balanced_tree=False).indices
         drawn = np.floor(np.cumsum(chance[order]) + self.random.random())
         return order[np.diff(drawn, prepend=0) > 0]
 
@@ -129,3 +131,11 @@ class Duel:
         wrong = (self._margins(boundary, held) > 0) != self.later[held]
         losses: Floats = wrong * self.costs[held] / self.costs[held].sum()
         return losses
+
+
+def _wishes(margins: Floats) -> Floats:
+    """How much each row of a class is wanted. Mistakes say most, so a few get a large share."""
+    wishes: Floats = np.maximum(margins, 1) ** -2.0
+    if (wrong := margins < 0).any():
+        wishes[wrong] = np.clip(wishes.sum() / 10 / wrong.sum(), 1, 20)
+    return wishes
