@@ -116,6 +116,13 @@ def test_steam_is_no_fire(rig):
     assert fires(rig) == []
 
 
+def test_metrics_may_have_a_prefix_but_a_chips_temperature_is_not_the_airs(rig):
+    rig.hold(0, 100, "node-a", **{"cpu_temperature": 80, "env.Temperature": 20, "mq7_co": 90, "co2": 900})
+    assert fires(rig) == []
+    rig.hold(100, 200, "node-a", **{"env.Temperature": 70})
+    assert fires(rig) == [("node-a", "open")]
+
+
 def test_an_old_sign_confirms_nothing(rig):
     rig.hold(0, 100, "node-a", **air(70))
     rig.hold(5000, 5100, "node-b", smoke=1)

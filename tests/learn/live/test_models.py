@@ -57,8 +57,8 @@ def test_wavering_between_two_troubles_alerts_and_a_lasting_other_one_replaces_i
 def test_only_the_named_classes_alert_with_other_metrics_and_units(folder):
     rig = Rig(folder, ENTRY + 'alert = ["dry"]\nfor = "0s"\nmetrics = { "Heat (°C)" = "casing" }')
     rig.series.add(Series("pump-1", "casing", unit="°F"))
-    rig.send(0, "pump-1", casing=160, flow=6)
-    rig.send(10, "pump-1", casing=104, flow=1)
+    rig.send(0, "pump-1", casing=160, **{"water.Flow": 6})
+    rig.send(10, "pump-1", casing=104, **{"water.Flow": 1})
     assert changes(rig) == [(10, "open")]
     assert "Heat (°C) 40," in rig.alerts[0].summary
 

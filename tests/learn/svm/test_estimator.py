@@ -46,7 +46,7 @@ def test_overlapping_classes_get_nearly_the_best_accuracy_and_true_probabilities
     chances = model.predict_proba(rows)[:, 1]
     for low, high in [(0, 0.2), (0.2, 0.5), (0.5, 0.8), (0.8, 1)]:
         within = (low < chances) & (chances <= high)
-        assert labels[within].mean() == pytest.approx(chances[within].mean(), abs=0.08)
+        assert labels[within].mean() == pytest.approx(chances[within].mean(), abs=0.05)
 
 
 def test_a_class_of_one_in_a_thousand_is_found_and_weights_find_more_of_it():

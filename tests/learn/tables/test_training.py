@@ -86,7 +86,7 @@ def test_groups_expose_a_model_that_only_recognises_the_machine(tmp_path):
 
 def test_spellings_of_a_label_are_one_class_and_rows_without_one_are_set_aside(tmp_path):
     table = write(
-        tmp_path / "t.csv", x=[1.5, 9.5, 1.2, 9.1, 5] * 8, door=["shut", "open", "shut", "Open ", ""] * 8
+        tmp_path / "t.csv", x=[1.5, 9.5, 1.2, 9.1, 5] * 8, door=["shut", "open", "shut", "Open. ", ""] * 8
     )
     report = train(table, "--method", "threshold")[1]
     assert (len(report["classes"]), report["rows"]) == (2, 32)

@@ -5,6 +5,7 @@ danger class from a published index instead of a trained model, so that it needs
 """
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -24,11 +25,15 @@ from vedette.learn.live.nodes import Input, Nodes
 from vedette.learn.live.settings import FireSettings, Whereabouts
 from vedette.learn.live.signs import DANGER, DRY, HOT, MONOXIDE, RISING, SMOKE, TEMPERATURE
 
+_NOT_THE_AIR = r"(?!.*(cpu|chip|core|device|internal|soil|water|target|dew|absolute))"
 _INPUTS = [
-    Input(["temperature", "temp", "air temperature", "temperature c", "temp c"], "°C"),
-    Input(["humidity", "hum", "rh", "relative humidity"], "%"),
-    Input(["smoke", "smoke alarm", "smoke detected"]),
-    Input(["co", "co ppm", "carbon monoxide"], "ppm"),
+    Input(re.compile(rf"(?i){_NOT_THE_AIR}(.*[ ._-])?({name})( ?[(\[].*)?").fullmatch, unit)
+    for name, unit in [
+        ("temp(erature)?(.?c)?", "°C"),
+        ("hum(idity)?|rh", "%"),
+        ("smoke(.?(alarm|detected))?", ""),
+        ("co(.?ppm)?|carbon.?monoxide", "ppm"),
+    ]
 ]
 _STRONG = HOT | RISING | SMOKE | MONOXIDE
 """A fire needs one of these. Dry air can only confirm it, since by itself it is weather."""

@@ -31,7 +31,7 @@ class _Attached:
     def __init__(self, series: SeriesIndex, settings: ModelSettings) -> None:
         self._series, self._settings, self._model = series, settings, settings.decode()
         features, classes = self._model.features, self._model.classes
-        inputs = [Input([settings.metrics.get(each.name, each.name)], each.unit) for each in features]
+        inputs = [Input.called(settings.metrics.get(each.name, each.name), each.unit) for each in features]
         self._nodes = Nodes(series, inputs, lambda device: fits(device, settings.device))
         alerting = settings.alert or set(classes) - {self._model.commonest}
         # By name, so that a class is still itself in a model that was trained again.

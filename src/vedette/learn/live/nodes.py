@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,9 +13,14 @@ from vedette.core.units import conversion
 
 
 class Input(NamedTuple):
-    metrics: Sequence[str]
-    """Its possible names. Letter case, punctuation and a unit in brackets don't count."""
+    fits: Callable[[str], object]
+    """Whether a metric of this name is it."""
     unit: str = ""
+
+    @classmethod
+    def called(cls, name: str, unit: str) -> Self:
+        """Case, punctuation, a unit in brackets, and the measurement in `measurement.field` don't count."""
+        return cls(lambda metric: _bare(name) in (_bare(metric), _bare(metric.rpartition(".")[2])), unit)
 
 
 def _bare(name: str) -> str:
@@ -73,7 +78,7 @@ class Nodes:
             return
         for place, wanted in enumerate(self._inputs):
             convert = conversion(series.unit, wanted.unit)
-            if convert and _bare(series.metric) in map(_bare, wanted.metrics):
+            if convert and wanted.fits(series.metric):
                 node = self.numbers.setdefault(series.device, len(self._rows))
                 if node == len(self._rows):
                     self._rows.append([-1] * len(self._inputs))

@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from vedette.core.arrays import Floats, Ints
-from vedette.learn.svm.machine import Machine, softmax
+from vedette.learn.svm.machine import Calibration, Machine, softmax
 from vedette.learn.svm.recovery import Duel
 
 _WHOLE = 8
@@ -69,7 +69,7 @@ class TwoStageSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Leaves `machine_`, and `sharpness_`: the probabilities are the softmax of its scores times that."""
+        """Leaves `machine_` and `calibration_`, which predict without scikit-learn."""
         self._validate_params()
         rows, labels = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(labels)
@@ -94,7 +94,7 @@ class TwoStageSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.probability:
             scores = np.vstack([machine.scores(rows[held]) for machine, held in unseen])
             truth = np.concatenate([classes[held] for _, held in unseen])
-            self.sharpness_ = _sharpness(scores, truth, self.class_weight_[truth])
+            self.calibration_ = _calibrate(scores, truth, self.class_weight_[truth])
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -108,7 +108,8 @@ class TwoStageSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Floats:
-        return softmax(self._scores(X) * self.sharpness_)
+        scores = self._scores(X)
+        return self.calibration_.probabilities(scores)
 
     def _scores(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
@@ -149,17 +150,23 @@ def _split(order: Ints, classes: Ints, folds: int, fold: int) -> tuple[Ints, Int
     return order[~held], order[held]
 
 
-def _sharpness(scores: Floats, truth: Ints, weights: Floats) -> float:
+def _calibrate(scores: Floats, truth: Ints, weights: Floats) -> Calibration:
     """Temperature scaling. As in Platt's method, n rows can't prove an error rate below 1 / (n + 2)."""
     if not weights.any():
-        return 1.0
+        return Calibration()
     doubt = 1 / (len(truth) + 2)
     targets = np.full(scores.shape, doubt / (scores.shape[1] - 1))
     targets[np.arange(len(truth)), truth] = 1 - doubt
     targets *= weights[:, None]
     scores, targets = np.asfortranarray(scores), np.asfortranarray(targets)
 
-    def loss(log_sharpness: float) -> float:
-        return float(-(targets * np.log(softmax(scores * np.exp(log_sharpness)) + 1e-300)).sum())
+    def loss(log_sharpness: float, stretched: Floats) -> float:
+        return float(-(targets * np.log(softmax(stretched * np.exp(log_sharpness)) + 1e-300)).sum())
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-3, 4), options={"xatol": 0.01}).x))
+    def best_with(power: float) -> tuple[float, Calibration]:
+        stretched = Calibration(power=power).stretch(scores)
+        best = minimize_scalar(loss, bounds=(-3, 4), args=(stretched,), options={"xatol": 0.03})
+        return best.fun, Calibration(float(np.exp(best.x)), power)
+
+    powers = (1.0, 2.0) if len(truth) >= _ENOUGH_TO_CALIBRATE else (1.0,)
+    return min(map(best_with, powers), key=lambda pair: pair[0])[1]

@@ -61,3 +61,19 @@ class Machine:
             np.minimum(scores[earlier], -margin, out=scores[earlier])
             np.minimum(scores[later], margin, out=scores[later])
         return scores.T
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Turns scores into probabilities without changing which class leads."""
+
+    sharpness: float = 1.0
+    power: float = 1.0
+    """Above 1, small margins count for less. So they should where classes overlap."""
+
+    def stretch(self, scores: Floats) -> Floats:
+        stretched: Floats = self.sharpness * np.copysign(np.abs(scores) ** self.power, scores)
+        return stretched
+
+    def probabilities(self, scores: Floats) -> Floats:
+        return softmax(self.stretch(scores))

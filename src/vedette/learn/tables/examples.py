@@ -110,7 +110,9 @@ def _read_classes(column: Column) -> tuple[list[str], Ints]:
         # "None" and "unknown" are missing numbers, but they make good labels.
         if words[code] and not (column.kind == "number" and MISSING.fullmatch(words[code])):
             number = read_number(words[code])
-            spellings.setdefault(number.value if number else words[code].casefold(), []).append(code)
+            spellings.setdefault(number.value if number else words[code].casefold().rstrip("."), []).append(
+                code
+            )
         if len(spellings) > MAX_CLASSES:
             raise InputError(
                 f'{column.owner.path}: "{column.name}" has over {MAX_CLASSES} different values, too many for '

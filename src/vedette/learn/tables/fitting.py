@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from vedette.core.arrays import Floats, Ints
 from vedette.learn.svm.estimator import TwoStageSVC
+from vedette.learn.svm.machine import Calibration
 from vedette.learn.tables.methods import Linear, Method, Svm, Trees
 
 Fit = Callable[[Floats, Ints, bool], Method]
@@ -37,7 +38,7 @@ def _linear(rows: Floats, classes: Ints, calibrated: bool) -> Linear:
 def _svm(rows: Floats, classes: Ints, calibrated: bool, *, cost: float, detail: float) -> Svm:
     fitted = TwoStageSVC(cost, detail / rows.shape[1], sample_size=500, probability=calibrated)
     fitted.fit(rows, classes)
-    return Svm(fitted.machine_, fitted.sharpness_ if calibrated else 1.0)
+    return Svm(fitted.machine_, fitted.calibration_ if calibrated else Calibration())
 
 
 def _forest(rows: Floats, classes: Ints, calibrated: bool) -> Trees:

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from vedette.core.arrays import Floats, Ints
 from vedette.core.kernels import kernel
-from vedette.learn.svm.machine import Machine, softmax
+from vedette.learn.svm.machine import Calibration, Machine, softmax
 
 
 class Linear(Struct, frozen=True, tag="linear"):
@@ -19,10 +19,10 @@ class Linear(Struct, frozen=True, tag="linear"):
 
 class Svm(Struct, frozen=True, tag="svm"):
     machine: Machine
-    sharpness: float
+    calibration: Calibration
 
     def probabilities(self, rows: Floats) -> Floats:
-        return softmax(self.machine.scores(rows) * self.sharpness)
+        return self.calibration.probabilities(self.machine.scores(rows))
 
 
 class Trees(Struct, frozen=True, tag="trees"):
