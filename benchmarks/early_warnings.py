@@ -214,7 +214,7 @@ def at_scale(count=10_000):
             *(np.split(part, 4) for part in (recording.times_ns, recording.values)), strict=True
         ):
             batch = Batch.of(np.tile(ids, len(values)), times_ns.repeat(count), values.repeat(count))
-            site.store.journal.append(records.Readings(batch)).result()
+            site.store.journal.append(records.Readings(batch, arrived_ns=int(times_ns[-1]))).result()
         site.catch_up()
         site.store.archiver.archive(site.clock())
         site.configure(SiteSettings(rules=(RULES["freezer"],)))

@@ -40,6 +40,7 @@ class Rig:
         self.now_ns = int(times_ns[-1])
         ids = np.full(len(values), self.site.store.series.describe(series))
         self.site.intake.submit(Parsed(Batch.of(ids, times_ns, values)), "test").result()
+        self.site.catch_up()
 
     def run_freezer(self, until_ns):
         due = OPEN_DOOR.only((OPEN_DOOR.times_ns > self.now_ns) & (OPEN_DOOR.times_ns <= until_ns))

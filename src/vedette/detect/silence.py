@@ -107,6 +107,10 @@ class Silence(Watcher):
         """The time of the series' newest reading."""
         return int(self._paces.array["last_ns"][series]) if series < len(self._paces) else EARLIEST
 
+    def live_series(self) -> Ints:
+        """Those that have ever reported, rather than only been imported."""
+        return np.flatnonzero(self._paces.array["heard_ns"])
+
     def timeouts_ns(self) -> Floats:
         """By series id, how long a pause is too long. Infinite where that is not known."""
         paces = self._paces.array

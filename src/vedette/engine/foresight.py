@@ -106,6 +106,7 @@ class EarlyWarnings:
         # A series that was never judged counts as just overdue, or a restart would hold up the hurried ones.
         overdue[rows["pause_ns"] == 0] = 2
         is_current = (totals["count"] > 0) & (totals["last_ns"] > self._site.clock() - TOO_OLD)
+        is_current &= np.isin(np.arange(len(totals)), self._site.runner.pipeline.silence.live_series())
         is_current[holding] = True
         due = np.flatnonzero(is_current & (overdue >= 1))
         return due[np.argsort(-overdue[due], kind="stable")]

@@ -52,9 +52,11 @@ class SimulatedSite(Link):
         self._start_ns = self._next_ns - count * EVERY
 
     def store_history(self) -> None:
-        """Everything up to now, also on a folder where an earlier demo left off."""
+        """Everything up to now, marked as known to be normal. An earlier demo's folder is carried on."""
         history = self._table(self._site.clock())
         if len(history):
+            ids = [self._site.store.series.add(series) for series in self._series]
+            self._site.teacher.mark(ids, int(history.times_ns[0]), int(history.times_ns[-1]), "normal")
             self._site.import_table(history, wait=self._site.catch_up)
             self._site.catch_up()
             self._next_ns = int(history.times_ns[-1]) + EVERY

@@ -1,10 +1,14 @@
-"""Moves readings from the journal into Parquet segments, and merges small segments."""
+"""Moves readings from the journal into Parquet segments, merges small ones, and applies a retention."""
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import sqlalchemy as sa
 
 from vedette.core.batch import Batch
-from vedette.core.times import HOUR, MINUTE
+from vedette.core.times import DAY, HOUR, MINUTE
 from vedette.formats.parquet import Extent, Selection
 from vedette.store import journal, schema, segments
 from vedette.store.database import Database
@@ -12,6 +16,7 @@ from vedette.store.history import CONSUMER, History
 from vedette.store.ordering import by_series_and_time
 from vedette.store.outlines import outline_of_fast, outline_path
 from vedette.store.segments import Segment
+from vedette.store.totals import TOTAL
 
 FLUSH_READINGS = 1 << 21
 FLUSH_AFTER = HOUR
@@ -28,9 +33,17 @@ class Archiver:
         self._database = database
         self._history = history
         self._flushed_ns = now_ns
+        self.retention_ns: int | None = None
+        self._expired: tuple[int, int] | None = None
 
     def step(self, now_ns: int) -> bool:
         """Do what is due, and say whether anything was."""
+        # Once a day and when it changes, since it means rewriting a segment.
+        if (retention_ns := self.retention_ns) and self._expired != (retention_ns, now_ns // DAY):
+            self.archive(now_ns)
+            self._expire(now_ns - retention_ns, now_ns)
+            self._expired = retention_ns, now_ns // DAY
+            return True
         if len(self._history.view.tail) < FLUSH_READINGS and abs(now_ns - self._flushed_ns) < FLUSH_AFTER:
             return False
         self.archive(now_ns)
@@ -59,11 +72,29 @@ class Archiver:
         readings = view.parquet.read([view.folder / segment.name for segment in run], Selection())
         merged = self._write(readings, run[-1].position, now_ns)
         with self._database.write() as connection:
-            for segment in run:
-                segments.put_segment(connection, segment, retired_ns=now_ns)
-            segments.put_segment(connection, merged, retired_ns=None)
-            live = segments.live_segments(connection)
+            live = _swap(connection, run, [merged], now_ns)
         self._history.replace(live)
+
+    def _expire(self, keep_ns: int, now_ns: int) -> None:
+        """All segments change in one commit. Otherwise a value that had been replaced could come back."""
+        view = replace(self._history.view, tail=Batch.empty(), strikes=())
+        old = [segment for segment in view.segments if segment.first_ns < keep_ns]
+        if not old:
+            return
+        with self._database.read() as connection:
+            totals = np.frombuffer(schema.meta_value(connection, "totals"), TOTAL).copy()
+        for gone in view.read(Selection(end_ns=keep_ns - 1)):
+            totals["count"] -= np.bincount(gone.series, minlength=len(totals))
+        kept = Selection(start_ns=keep_ns)
+        shortened = [
+            self._write(view.parquet.read([view.folder / segment.name], kept), segment.position, now_ns)
+            for segment in old
+            if segment.last_ns >= keep_ns
+        ]
+        with self._database.write() as connection:
+            schema.put(connection, schema.meta, name="totals", value=totals.tobytes())
+            live = _swap(connection, old, shortened, now_ns)
+        self._history.shorten(live, totals)
 
     def _write(self, readings: Batch, position: int, now_ns: int) -> Segment:
         readings = by_series_and_time(readings)
@@ -85,6 +116,17 @@ class Archiver:
                     path.unlink()
             with self._database.write() as connection:
                 segments.forget_segments(connection, names)
+
+
+def _swap(
+    connection: sa.Connection, old: Sequence[Segment], new: Sequence[Segment], now_ns: int
+) -> list[Segment]:
+    """Retire some segments and make others live. Gives all that are live then."""
+    for segment in old:
+        segments.put_segment(connection, segment, retired_ns=now_ns)
+    for segment in new:
+        segments.put_segment(connection, segment, retired_ns=None)
+    return segments.live_segments(connection)
 
 
 def worth_merging(live: Sequence[Segment]) -> Sequence[Segment]:

@@ -112,6 +112,12 @@ class History:
                 self._counted -= moved
             self.view = replace(self.view, segments=segments, tail=tail)
 
+    def shorten(self, segments: Sequence[Segment], totals: Structs) -> None:
+        """Take up segments that hold fewer readings, with their totals. The tail is counted again."""
+        with self._counting, self._changing:
+            self.view = replace(self.view, segments=segments)
+            self._totals, self._counted = totals, 0
+
     def strike_out(self, strikes: Sequence[Strike]) -> None:
         with self._changing:
             self.view = replace(self.view, strikes=strikes)

@@ -10,6 +10,7 @@ from vedette.formats.parquet import Parquet
 from vedette.store import catalog, history, journal, schema, snapshots
 from vedette.store.activity import Activity
 from vedette.store.alerts import AlertLog
+from vedette.store.archiver import Archiver
 from vedette.store.database import Database
 from vedette.store.folder import Folder
 from vedette.store.history import History
@@ -19,7 +20,6 @@ from vedette.store.journal import Journal
 from vedette.store.names import Names
 from vedette.store.outbox import Outbox
 from vedette.store.plans import Plans
-from vedette.store.retention import ExpiringArchiver, ExpiringHistory
 from vedette.store.snapshots import Snapshots
 from vedette.store.tokens import Tokens
 from vedette.store.users import Users
@@ -41,7 +41,7 @@ class Store(Stored):
     site: str
     signing_key: bytes = field(repr=False)
     journal: Journal
-    archiver: ExpiringArchiver
+    archiver: Archiver
     snapshots: Snapshots
     alerts: AlertLog
     incidents: Incidents
@@ -103,7 +103,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             site = schema.meta_value(connection, "site")
             signing_key = schema.meta_value(connection, "signing key")
             series = catalog.load_series(connection)
-            readings = ExpiringHistory(connection, folder.history, stack.enter_context(closing(Parquet())))
+            readings = History(connection, folder.history, stack.enter_context(closing(Parquet())))
         store = Store(
             database=database,
             series=series,
@@ -111,7 +111,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             site=site.decode(),
             signing_key=signing_key,
             journal=stack.enter_context(closing(Journal(database, series, readings.follow, clock))),
-            archiver=ExpiringArchiver(database, readings, clock()),
+            archiver=Archiver(database, readings, clock()),
             snapshots=stack.enter_context(closing(Snapshots(folder.snapshots))),
             alerts=AlertLog(database, series),
             incidents=Incidents(database),
