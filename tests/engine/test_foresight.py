@@ -71,7 +71,7 @@ def test_a_restart_neither_loses_nor_doubles_a_warning_and_it_ends_with_its_caus
 def test_a_warning_can_be_answered_and_is_not_raised_again(rig, caplog):
     with rig.running():
         [warning] = rig.run_freezer(AT_NS + 15 * MINUTE)
-        rig.site.teacher.verdict(warning, False, "Kim")
+        rig.site.teacher.verdict(warning, False, "operator")
         rig.site.catch_up()
         assert [alert.real for alert in rig.run_freezer(AT_NS + 20 * MINUTE)] == [False]
     assert not caplog.records
