@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --no-compile
+PIP := $(BIN)/python -m pip install --quiet
 KERNELS := $(shell grep -rl core.kernels src --include='*.py')
 
 .PHONY: setup demo test test-install lint bench screenshot lock
@@ -20,6 +20,7 @@ setup: .venv/tools .venv/kernels
 # Numba's cache misses a change to a function that a kernel calls in another file.
 .venv/kernels: $(KERNELS) | .venv/product
 	find src -name '*.nb[ic]' -delete
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 # ThingsBoard's client brings its own paho, which would overwrite Vedette's. So the tests keep it apart.

@@ -42,7 +42,7 @@ def main():
         pip = [scripts / "python", "-m", "pip", "--quiet"]
         call(*pip, "wheel", "--no-deps", "--wheel-dir", scratch, CHECKOUT)
         for name, source in [("wheel", next(scratch.glob("*.whl"))), ("git", f"git+{CHECKOUT.as_uri()}")]:
-            call(*pip, "install", "--no-compile", "--constraint", CHECKOUT / "requirements.lock", source)
+            call(*pip, "install", "--constraint", CHECKOUT / "requirements.lock", source)
             (scratch / name).mkdir()
             os.chdir(scratch / name)
             try_out(scripts / "vedette", scratch / name)

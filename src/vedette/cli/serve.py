@@ -1,5 +1,6 @@
 """`vedette serve` and `vedette demo`."""
 
+import gc
 import logging
 import sys
 from contextlib import ExitStack, suppress
@@ -77,6 +78,7 @@ def _run(server: "Server") -> None:
 
     def on_ready(site: "Site", address: str, mqtt_address: str | None) -> None:
         starting.close()
+        gc.freeze()  # What is loaded by now stays. Looking through it would stall ingest for 0.1 s at a time.
         _welcome(site, address, mqtt_address, server)
 
     with suppress(KeyboardInterrupt), ExitStack() as starting:
