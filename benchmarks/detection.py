@@ -85,18 +85,24 @@ def healthy():
         start_ns = MONDAY_NS + seed * 29 * HOUR
         recording = sensor.record(LEARNING_NS + MONTH_NS, every_ns, seed=seed, start_ns=start_ns)
         rows = raised(recording.values, recording.times_ns)
-        return np.count_nonzero(recording.times_ns[rows] >= start_ns + LEARNING_NS)
+        late = np.count_nonzero(recording.times_ns[rows] >= start_ns + LEARNING_NS)
+        return late, len(rows) - late
 
-    print(f"{'false alerts in 30 days':24}", *(f"{every // SECOND:5} s" for every in SEEDS), "   mean")
+    def show(name, rates):
+        late, early = rates.T
+        print(f"  {name:22}", *(f"{rate:7.2f}" for rate in [*late, late.mean()]), f"{early.mean():16.2f}")
+
+    intervals = (f"{every // SECOND:5} s" for every in SEEDS)
+    print(f"{'false alerts in 30 days':24}", *intervals, "   mean  first two weeks")
     table = []
     for name, sensor in SENSORS.items():
         rates = [
-            np.mean([false_alerts(sensor, every_ns, seed) for seed in range(seeds)])
+            np.mean([false_alerts(sensor, every_ns, seed) for seed in range(seeds)], axis=0)
             for every_ns, seeds in SEEDS.items()
         ]
         table.append(rates)
-        print(f"  {name:22}", *(f"{rate:7.2f}" for rate in [*rates, np.mean(rates)]))
-    print(f"  {'all':22}", *(f"{rate:7.2f}" for rate in [*np.mean(table, axis=0), np.mean(table)]))
+        show(name, np.array(rates))
+    show("all", np.mean(table, axis=0))
 
 
 class Trial(NamedTuple):

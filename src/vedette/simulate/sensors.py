@@ -208,6 +208,21 @@ def _door(world: World) -> Floats:
     return 1.0 * (world.working() & (world.hours < closes[np.searchsorted(opens, world.hours, "right") - 1]))
 
 
+def _tank(world: World) -> Floats:
+    """Drawn from by day, and filled up every few days."""
+    used = np.cumsum((1 + world.day_wave(13)) * np.diff(world.hours, prepend=0))
+    filled = np.diff(world.cycles("deliveries", 24 * 4, 0.25), prepend=0) < 0
+    return 95 - 0.4 * (used - np.maximum.accumulate(used * filled)) + world.noise(0.2)
+
+
+def _rechargeable(world: World) -> Floats:
+    return np.interp(world.cycles("charges", 24 * 3, 0.2), [0, 0.95, 1], [100, 20, 100]) + world.noise(0.2)
+
+
+def _rain(world: World) -> Floats:
+    return 4 * np.maximum(world.wander("fronts", 1, 6) - 1.3, 0) * np.exp(world.noise(0.7))
+
+
 @dataclass(frozen=True)
 class Sensor:
     name: str
@@ -262,5 +277,9 @@ SENSORS = {
         Sensor("door", "", 1, _door, "on change"),
         Sensor("on-change thermometer", "°C", 0.2, _room_temperature, "on change"),
         Sensor("irregular thermometer", "°C", 0.01, _room_temperature, "irregularly"),
+        Sensor("polled door", "", 1, _door),
+        Sensor("tank", "%", 0.1, _tank),
+        Sensor("rechargeable battery", "%", 1, _rechargeable),
+        Sensor("rain", "mm/h", 0.1, _rain),
     )
 }

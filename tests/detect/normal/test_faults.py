@@ -167,3 +167,20 @@ def test_five_gross_spikes_in_a_short_recording_are_all_found():
     values, rows = noise(3000, seed=1), [600, 1000, 1400, 1800, 2200]
     values[rows] += 20
     assert [finding.index for finding in alerts(made(values, SECOND), at(0))] == rows
+
+
+def test_a_tank_that_loses_a_tenth_at_once_is_caught():
+    [found] = alerts(faults.level_shift(record("tank", 23), at(22, 2), by=-10))
+    assert found.time_ns == at(22, 2)
+
+
+def test_a_cloudburst_stands_out_from_showers():
+    assert at(22, 2) in [found.time_ns for found in alerts(faults.spike(record("rain"), at(22, 2), by=300))]
+
+
+def test_a_machine_that_mostly_draws_nothing_is_caught_running_at_night():
+    power = record("workshop power")
+    mornings = power.reading(power.values * (power.values > 1) * (power.times_ns % DAY < 12 * HOUR))
+    running = (at(22, 23) <= power.times_ns) & (power.times_ns < at(23, 2))
+    [found] = alerts(mornings.reading(mornings.values + running * (5 + noise(len(running)))), at(22, 23))
+    assert found.time_ns - at(22, 23) <= HOUR

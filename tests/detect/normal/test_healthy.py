@@ -81,3 +81,26 @@ def test_a_meter_that_reads_zero_once_has_not_used_its_whole_count():
     recording = record("energy meter")
     recording.values[7000] = 0
     assert not alerts(recording, recording.times_ns[7000])
+
+
+@pytest.mark.parametrize("sensor", ["tank", "rechargeable battery"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_being_refilled_or_emptied_is_news_only_the_first_time(sensor, sign):
+    recording = record(sensor, 44)
+    found = alerts(replace(recording, values=sign * recording.values), at(9))
+    assert all(sign * finding.evidence["direction"] < 0 for finding in found)  # It may run lower than ever.
+    assert len(found) <= 1
+
+
+def test_a_door_that_opens_every_few_hours_is_soon_no_news():
+    values = np.random.default_rng(0).random(2000) < 0.01
+    assert {finding.index for finding in alerts(made(values), at(0))} <= set(np.flatnonzero(values)[:2])
+
+
+def test_the_first_weekend_is_no_drift():
+    assert not alerts(record("workshop power", 8), at(5))
+
+
+def test_a_coarse_sensor_is_not_called_stuck_before_its_pace_is_known():
+    values = np.round(100 - np.linspace(0, 5, 2000) + 0.2 * noise(2000))
+    assert "stuck" not in {finding.kind for finding in alerts(made(values), at(0))}

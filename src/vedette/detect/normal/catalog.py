@@ -28,8 +28,8 @@ class View(NamedTuple):
     """Chosen by trial, on labelled files and simulated sensors."""
     grain: float = 1.0
     """How much of one step of a coarse sensor means nothing to it."""
-    sudden: bool = False
-    """Whether a single stray reading can set it off."""
+    sudden: float = 0
+    """How easily stray readings set it off: 1 if a single one can."""
     rhythmic: bool = False
     """Whether it is measured from the daily or weekly rhythm."""
     stepwise: bool = False
@@ -53,20 +53,20 @@ _OFF = "has been {size} {above} its usual course for about {span}, and is now {v
 _DRIFTING = "is drifting {up}: it averages {seen}; usually {range}"
 _ROUGH = "is {kind} than usual: it moves by {roughness} between readings; usually by {usual_roughness}"
 
-HIGHEST = _add(View(SPIKE, NONE, _REACHED, weight=0.7, sudden=True))
-LOWEST = _add(View(NONE, SPIKE, _REACHED, weight=0.7, sudden=True))
-MEAN = _add(View(SPIKE, SPIKE, _AVERAGED, weight=0.7, sudden=True))
-JUMP = _add(View(SPIKE, SPIKE, _MOVED, weight=1.8, sudden=True, stepwise=True))
-VOTE = _add(View(SPIKE, SPIKE, _MOVED, sudden=True, stepwise=True))
-MIDDLE = _add(View(SHIFT, SHIFT, _AVERAGED, span=3, weight=1.3))
-SHORT = _add(View(SHIFT, SHIFT, _AVERAGED, span=3, weight=1.1, sudden=True))
+HIGHEST = _add(View(SPIKE, NONE, _REACHED, weight=0.7, sudden=1))
+LOWEST = _add(View(NONE, SPIKE, _REACHED, weight=0.7, sudden=1))
+MEAN = _add(View(SPIKE, SPIKE, _AVERAGED, weight=0.7, sudden=1))
+JUMP = _add(View(SPIKE, SPIKE, _MOVED, weight=1.8, sudden=1, stepwise=True))
+VOTE = _add(View(SPIKE, SPIKE, _MOVED, sudden=1, stepwise=True))
+MIDDLE = _add(View(SHIFT, SHIFT, _AVERAGED, span=3, weight=1.3, sudden=0.25))
+SHORT = _add(View(SHIFT, SHIFT, _AVERAGED, span=3, weight=1.1, sudden=1))
 MEDIUM = _add(View(SHIFT, SHIFT, _AVERAGED, span=12, weight=2.0, lasting=True))
 TREND = _add(View(SHIFT, SHIFT, _MOVED, span=24, grain=0.5, stepwise=True))
 SLOW = _add(View(DRIFT, DRIFT, _DRIFTING, span=100, weight=1.3, grain=0.5, lasting=True))
-OFF = _add(View(RHYTHM, RHYTHM, _OFF, weight=1.3, sudden=True, rhythmic=True))
+OFF = _add(View(RHYTHM, RHYTHM, _OFF, weight=1.3, sudden=1, rhythmic=True))
 OFF_SHORT = _add(View(RHYTHM, RHYTHM, _OFF, span=3, weight=0.8, rhythmic=True))
 OFF_MEDIUM = _add(View(RHYTHM, RHYTHM, _OFF, span=12, weight=1.2, rhythmic=True))
-ROUGH = _add(View(NOISIER, NONE, _ROUGH, span=12, weight=0.8, grain=0.3, sudden=True, lasting=True))
+ROUGH = _add(View(NOISIER, NONE, _ROUGH, span=12, weight=0.8, grain=0.3, sudden=1, lasting=True))
 SMOOTH = _add(View(QUIETER, NONE, _ROUGH, span=24, weight=0.8, grain=0.0, lasting=True))
 
 # The same table as columns, for kernels.

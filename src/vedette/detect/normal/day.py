@@ -9,6 +9,7 @@ import math
 from vedette.core.arrays import Row
 from vedette.core.kernels import borrowing
 from vedette.core.times import DAY
+from vedette.detect.normal import refills
 from vedette.detect.normal.state import DAY_BLOCKS
 
 BLOCK_NS = DAY // DAY_BLOCKS
@@ -22,6 +23,7 @@ def forget(row: Row) -> None:
     for block in range(DAY_BLOCKS):
         row.blocks[block] = math.nan
     row.block_total, row.block_count, row.day_average = 0.0, 0, math.nan
+    refills.forget(row)
 
 
 @borrowing
@@ -43,6 +45,7 @@ def _end_block(row: Row, mean: float) -> None:
     if math.isnan(row.blocks[row.block]):
         row.usual_blocks[row.block] = mean
     row.blocks[row.block] = mean
+    refills.learn(row, mean - row.blocks[(row.block - 1) % DAY_BLOCKS])
     low, high = _difference(row, 1), -_difference(row, -1)
     if not low <= high:
         return  # There are too few blocks yet.

@@ -1,11 +1,11 @@
-"""What a series often does, though its peaks don't show it: routines, restlessness and heavy tails."""
+"""What a series often does that its peaks don't show: routines, heavy tails, switching and showers."""
 
 import math
 
 from vedette.core.arrays import Row
 from vedette.core.kernels import borrowing
 from vedette.core.times import DAY, HOUR, MINUTE
-from vedette.detect.normal.catalog import JUMP
+from vedette.detect.normal.catalog import JUMP, MEAN, OFF, UP
 from vedette.detect.normal.state import RANKS, WEEK_HOURS
 
 ROUTINE = 1.4
@@ -36,10 +36,18 @@ SPIKY_AGE_NS = 18 * DAY
 SPIKY_PACE_NS = 30 * MINUTE
 """A reading that stands for longer than this is no blip."""
 
+SWITCHINGS = 2
+SWITCHING_NS = 4 * DAY
+"""Coming on is no news after that many times, and one more per this much age. A leak sensor stays under."""
+IDLE_SHARE = 0.75
+UNSCHEDULED = 0.4
+"""Showers: that share of the buckets is 0, and the rhythm fails to foresee this share of the peaks."""
+
 
 @borrowing
 def forget(row: Row) -> None:
     row.restless = row.spiky = row.blips = row.usual_jump = row.epoch_strength = row.hour_strength = 0.0
+    row.idle, row.graded = 0.0, False
     for hour in range(WEEK_HOURS):
         row.routine[hour, 0] = row.routine[hour, 1] = 0
 
@@ -89,12 +97,27 @@ def turn_hour(row: Row) -> None:
 def learn(row: Row, strength: float) -> None:
     row.hour_strength = max(row.hour_strength, strength)
     row.epoch_strength = max(row.epoch_strength, strength)
+    row.idle += ((row.lowest == 0 == row.highest) - row.idle) / min(row.buckets, BLIP_BUCKETS)
+    row.graded |= row.lowest < 0 or row.highest > 1 or row.total % 1 != 0
     if row.unbroken:
         size = abs(row.jump)
         # The first few steps say little, so the share starts as if a hundred had been ordinary.
         row.blips += ((size > BLIP * row.usual_jump) - row.blips) / min(row.buckets + 100, BLIP_BUCKETS)
         size = min(size, 10 * row.usual_jump + row.resolution)
         row.usual_jump += (size - row.usual_jump) / min(row.buckets - 1, JUMP_BUCKETS)
+
+
+@borrowing
+def is_switch(row: Row) -> bool:
+    """Whether it is only ever on or off, and changes too often for that to be news."""
+    return bool(not row.graded and row.rises > SWITCHINGS + (row.last_ns - row.born_ns) / SWITCHING_NS)
+
+
+@borrowing
+def has_showers(row: Row) -> bool:
+    """Whether it is mostly 0, and often rises at hours that no rhythm foresees, like rain."""
+    unscheduled = not row.epochs[OFF] or row.bar[OFF, UP] > UNSCHEDULED * row.bar[MEAN, UP]
+    return bool(row.idle > IDLE_SHARE and row.bar[MEAN, UP] > 0 and unscheduled)
 
 
 @borrowing

@@ -4,13 +4,17 @@ import math
 
 from vedette.core.arrays import Row
 from vedette.core.kernels import borrowing
-from vedette.detect.normal import peaks, rhythm
+from vedette.core.times import DAY
+from vedette.detect.normal import habits, peaks, refills, rhythm
 from vedette.detect.normal.catalog import (
     DOWN,
     GRAINS,
     KIND_OF,
     MEAN,
+    MIDDLE,
     RHYTHMIC,
+    SLOW,
+    SMOOTH,
     SPANS,
     STEPWISE,
     SUDDEN,
@@ -38,9 +42,14 @@ SWING_JITTERS = 3.0
 """Where the rhythm itself moves by more than this much noise, a step of that size is expected."""
 SPIKY = 1.6
 """How much more room a single reading gets in a series with heavy tails."""
+SHOWERS = 1.0
+"""Showers have no usual size, so this share of the heaviest is every view's floor. A lone spike is none."""
 YOUTH = 3.0
 YOUTH_SPANS = 45.0
 """A view gets twice the room after that many epochs, and after it has seen this many of its spans."""
+FIRST_DAYS = 0.5
+FIRST_DAYS_NS = 2 * DAY
+"""That much more room until about this age. More would spare more dawns, and hide a short file's faults."""
 SLOW_SPAN = 24.0
 """Where buckets are far apart, the slow view spans no more of them than this."""
 SLACK = 0.28
@@ -57,11 +66,22 @@ def judge(row: Row) -> float:
         for side in range(2):
             excess = 0.0
             past = outward(row.views[view], side) > row.bar[view, side]
-            if past and KIND_OF[view, side] and row.epochs[view] >= peaks.MIN_EPOCHS:
+            if past and KIND_OF[view, side] and _has_a_say(row, view, side):
                 excess = _excess(row, view, side)
                 total, most = total + excess, max(most, excess)
             row.excess[view, side] = excess
     return most + AGREEMENT * total
+
+
+@borrowing
+def _has_a_say(row: Row, view: int, side: int) -> bool:
+    return not (
+        row.epochs[view] < peaks.MIN_EPOCHS
+        or refills.explains(row, view, side)
+        or (SUDDEN[view] > 0 and habits.is_switch(row))
+        or (view == SMOOTH and habits.has_showers(row))
+        or (view == SLOW and rhythm.is_first_weekend(row))
+    )
 
 
 @borrowing
@@ -90,6 +110,8 @@ def _floor(row: Row, view: int) -> float:
         floor += OFF_LEVEL * max(row.expected_high[rhythm.best_period(row)] + row.bar[MEAN, DOWN], 0.0)
     if STEPWISE[view]:
         floor += max(rhythm.swing(row) - SWING_JITTERS * row.jitter, 0.0)
+    if habits.has_showers(row):
+        floor += SHOWERS * row.peaks[MIDDLE, UP, 0] / math.sqrt(SPANS[view])
     return float(max(GRAIN * floor, 1e-300))
 
 
@@ -98,4 +120,5 @@ def _room(row: Row, view: int) -> float:
     """From 1 up, the less the view's peaks say about its next one."""
     span = min(SPANS[view], max(peaks.EPOCH_NS / row.pace_ns, SLOW_SPAN))
     room = 1 + YOUTH / row.epochs[view] + (YOUTH_SPANS * span / row.seen[view]) ** 2
-    return float(room * (1 + SPIKY * row.spiky) if SUDDEN[view] else room)
+    room += FIRST_DAYS / (1 + ((row.last_ns - row.born_ns) / FIRST_DAYS_NS) ** 4)
+    return float(room * (1 + SPIKY * row.spiky * SUDDEN[view]))

@@ -5,7 +5,7 @@ import numpy as np
 from vedette.core.arrays import Row
 from vedette.core.kernels import borrowing
 from vedette.core.times import DAY, HOUR, WEEK
-from vedette.detect.normal.catalog import DOWN, HIGHEST, LOWEST, UP
+from vedette.detect.normal.catalog import DOWN, HIGHEST, LOWEST, ROUGH, UP
 
 ERROR_CODES = np.array(
     [
@@ -41,6 +41,8 @@ STILL_CHANGES = 100
 REST_NS = 8 * HOUR
 FIRST_REST_NS = 3 * DAY
 """How long a rest may last at the least; and in the first week, which may hold the first weekend."""
+COARSE_STEPS = 0.5
+"""A sensor that moves by fewer steps a reading has long standstills, and gets that first rest too."""
 STUCK_GROWTH = 1.3
 """Being stuck raises the record by only this much, so it takes a dozen times or so to become normal."""
 STILL_MEMORY_NS = 60 * DAY
@@ -70,6 +72,8 @@ def is_stuck(row: Row) -> bool:
     least_ns = min(STILL_NS, age_ns // 10)
     if row.resting:
         least_ns = REST_NS if age_ns > WEEK else FIRST_REST_NS
+    elif age_ns <= WEEK and row.typical[ROUGH] < COARSE_STEPS * row.resolution:
+        least_ns = FIRST_REST_NS
     longest_ns = max(row.longest_still_ns[0], row.longest_still_ns[row.resting])
     records = min(STILL_RECORDS + longest_ns / row.pace_ns / STILL_READINGS, COARSE_RECORDS)
     return bool(row.still_ns > max(least_ns, records * longest_ns))

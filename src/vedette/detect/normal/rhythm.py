@@ -169,10 +169,14 @@ def best_period(row: Row) -> int:
 @borrowing
 def departure(row: Row) -> float:
     """How far the bucket lies outside what is expected around now, or NaN if nothing is."""
+    return math.nan if is_first_weekend(row) else _outside(row, best_period(row))
+
+
+@borrowing
+def is_first_weekend(row: Row) -> bool:
+    """Working days say little about it."""
     weekend = (row.slot // DAY_SLOTS + 3) % 7 >= 5  # 1970 began on a Thursday.
-    if weekend and math.isnan(row.expected_low[WEEKLY]):
-        return math.nan  # Working days say little about the first weekend.
-    return _outside(row, best_period(row))
+    return bool(weekend and math.isnan(row.expected_low[WEEKLY]))
 
 
 @borrowing

@@ -74,6 +74,12 @@ _DAY = [
     ("blocks", "f8", DAY_BLOCKS),
     ("usual_blocks", "f8", DAY_BLOCKS),
 ]
+_REFILLS = [
+    ("moves", "f4"),
+    ("tilt", "f4"),  # From -1, if every block falls, to 1.
+    ("usual_move", "f8"),
+    ("refilled", "?"),
+]
 _PEAKS = [
     ("epoch_ns", "i8"),
     ("epoch_buckets", "i4"),
@@ -93,6 +99,8 @@ _HABITS = [
     ("spiky", "f8"),
     ("usual_jump", "f8"),
     ("blips", "f8"),
+    ("idle", "f4"),  # The share of buckets that held nothing but 0.
+    ("graded", "?"),  # Whether it has ever read anything but 0 and 1.
     ("epoch_strength", "f8"),
     ("hour_strength", "f8"),
     ("hour", "i8"),
@@ -138,7 +146,19 @@ _RHYTHM = [
 ]
 
 STATE = np.dtype(
-    [*_READING, *_BUCKETS, *_VIEWS, *_DAY, *_PEAKS, *_JUDGE, *_HABITS, *_CONDITIONS, *_PROBE, *_RHYTHM],
+    [
+        *_READING,
+        *_BUCKETS,
+        *_VIEWS,
+        *_DAY,
+        *_REFILLS,
+        *_PEAKS,
+        *_JUDGE,
+        *_HABITS,
+        *_CONDITIONS,
+        *_PROBE,
+        *_RHYTHM,
+    ],
     align=True,
 )
 
