@@ -279,3 +279,12 @@ def test_no_message_raises_or_gives_what_cannot_be_stored(message, device):
     assert np.isfinite(rig.parsed.batch.values).all()
     assert device is None or {name for name, _ in readings} <= {device}
     msgspec.json.encode([rig.parsed.states, rig.parsed.rejects, list(rig.index)])
+
+
+@pytest.mark.parametrize(
+    "code", ["-196.600006", "-196.6000061", "655.3499755859375", "-999.900024", "988.79"]
+)
+def test_a_code_is_known_with_the_digits_that_a_32_bit_float_adds(code):
+    rig = Rig()
+    assert rig.values(f'{{"temp":{code},"b":2}}') == {"b": 2}
+    assert "code for a fault" in rig.reasons

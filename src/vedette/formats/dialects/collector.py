@@ -234,7 +234,7 @@ class Collector:
             self._register(device, field, unit or units(field.metric))
         if value in CODES:
             last = self.last_reading(device, field.metric)
-            if is_code(value, field.quantity, last, field.before):
+            if is_code(CODES[value], field.quantity, last, field.before):
                 raise InputError("that is a sensor's code for a fault")
         series = self._naming.index[field.series]
         if not field.low <= value <= field.high and not self.context.is_calibrated(series):

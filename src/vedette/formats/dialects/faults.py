@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+import numpy as np
+
 from vedette.formats.dialects.keys import words_of
 
 # No instrument reads this high, but the largest 32-bit float, which stands for "invalid", does.
@@ -55,9 +57,15 @@ _FULL = {code / scale for code in (32767, -32767, -32768, 65535) for scale in (1
 _FULL |= {2**31 - 1, -(2**31), 2**32 - 1, -999, -999.9, -999.99, -9999, -9999.9, -99999, -999999}
 # These are everyday values of most things, but not of a temperature.
 _ODD_TEMPERATURES = {-99, -99.9, -99.99, 255, 999, 999.9, 9999, 621.806, 11828.3, 5930.06, 1023.75, 2047.75}
+_ODD_TEMPERATURES |= {-242.02, 988.79}  # A MAX31865 whose probe is shorted, or open.
 
-CODES = frozenset({*_NO_ANSWER, *_POWER_ON, *_FULL, *_ODD_TEMPERATURES})
-"""Values that `is_code` must have a look at."""
+CODES = {
+    round(held, decimals): code
+    for code in (*_NO_ANSWER, *_POWER_ON, *_FULL, *_ODD_TEMPERATURES)
+    for held in (code, float(np.float32(code)))
+    for decimals in range(3, 18)
+}
+"""Values that `is_code` must have a look at. From a 32-bit float, the code -196.6 prints as -196.600006."""
 
 
 def quantity_of(metric: str, unit: str) -> Quantity:
