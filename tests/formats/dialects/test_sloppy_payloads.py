@@ -288,3 +288,17 @@ def test_a_code_is_known_with_the_digits_that_a_32_bit_float_adds(code):
     rig = Rig()
     assert rig.values(f'{{"temp":{code},"b":2}}') == {"b": 2}
     assert "code for a fault" in rig.reasons
+
+
+@pytest.mark.parametrize(
+    ("topic", "payload"),
+    [
+        ("sensors/box", '{"wifi_pass":"hunter2","pwd":"hunter2","psk":"12345678","appKey":"hunter2"}'),
+        ("sensors/box", '{"credentials":{"user":"pump","pin":1234}}'),
+        ("sensors/box", '[{"n":"password","vs":"hunter2"}]'),
+        ("box/text/wifi_password/state", "hunter2"),
+    ],
+)
+def test_a_secret_is_neither_a_reading_nor_a_state(topic, payload):
+    rig = Rig()
+    assert (rig.values(payload, topic), rig.states, rig.reasons) == ({}, {}, "")

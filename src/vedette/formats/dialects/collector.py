@@ -114,7 +114,8 @@ class Collector:
     def add_text(self, name: str, metric: str, text: str, time_ns: int) -> None:
         device = self.device(name)
         field = device.root.inner.get(metric) or self._field(device, device.root, metric)
-        self._state(device, field, text, time_ns)
+        if field.kind is not Kind.SECRET:
+            self._state(device, field, text, time_ns)
 
     def set_online(self, name: str, online: bool) -> None:
         self._availability[self.device(name).name] = online
@@ -198,7 +199,7 @@ class Collector:
 
     def _examine(self, device: Device, field: Field, value: Any, time_ns: int, units: Units) -> float | None:
         """The reading that a value stands for, if any."""
-        if field.kind is Kind.NOTHING:
+        if field.kind in (Kind.NOTHING, Kind.SECRET):
             return None
         if isinstance(value, int | float) and field.kind is Kind.MEASURE:
             return self._checked(device, field, value, "", units)
@@ -267,7 +268,7 @@ class Collector:
         if not metric:
             raise InputError("it has no name")
         self._remember()
-        kind = parent.kind if isinstance(key, int) else kind_of(key)
+        kind = parent.kind if isinstance(key, int) or parent.kind is Kind.SECRET else kind_of(key)
         field = parent.inner[key] = device.fields.setdefault(metric, Field(metric, kind))
         return field
 
