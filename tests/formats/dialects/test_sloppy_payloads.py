@@ -302,3 +302,10 @@ def test_a_code_is_known_with_the_digits_that_a_32_bit_float_adds(code):
 def test_a_secret_is_neither_a_reading_nor_a_state(topic, payload):
     rig = Rig()
     assert (rig.values(payload, topic), rig.states, rig.reasons) == ({}, {}, "")
+
+
+def test_probes_in_a_list_stay_apart_when_they_share_a_time():
+    rig = Rig()
+    rows = [{"id": id_, "ts": NOW_S, "temp": temp} for id_, temp in (("28ff01", 4), ("28ff02", -18))]
+    assert rig.values(json.dumps(rows)) == {"value.0.temp": 4, "value.1.temp": -18}
+    assert rig.times_s == [NOW_S, NOW_S]

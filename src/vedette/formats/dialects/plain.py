@@ -110,8 +110,9 @@ def add_rows(route: Route, rows: list[Any], out: Collector) -> None:
     rows = [_with_time_key(row) if isinstance(row, dict) else row for row in rows]
     zone = out.context.zone if len(rows) > 1 else None
     times_ns = [out.time_of(device, row, zone) if isinstance(row, dict) else None for row in rows]
-    if len(rows) > 1 and not any(times_ns) and _has_ids(rows):
-        out.add(route.device, {route.prefix or BARE: rows})  # Several probes, not several moments.
+    if len(rows) > 1 and len(set(times_ns)) == 1 and _has_ids(rows):
+        # Several probes, not several moments.
+        out.add(route.device, {route.prefix or BARE: rows}, times_ns[0])
         return
     for number, (row, time_ns) in enumerate(zip(rows, times_ns, strict=True)):
         if isinstance(row, dict):
