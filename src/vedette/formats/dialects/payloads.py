@@ -33,7 +33,14 @@ _SLOT = re.compile(
     re.VERBOSE,
 )
 _ITEM = re.compile(rf"""{_STRING} | (?:^|(?<=,)) (?P<bare>[^"',]*+) (?=,|$)""", re.VERBOSE)
-_PAIR = re.compile(r"([A-Za-z_][\w.]*+)\s*+[=:]\s*+([^\s,;&=]++(?:,\d++)?)[\s,;&]*+")
+_PAIR = re.compile(
+    r"""([A-Za-z_][\w.]*+) \s*+ [=:] [ \t]*+
+    (?: (?!(?<=\s)[A-Za-z_][\w.]*+=)
+        ( [^\s,;&=]++ (?:,\d++[^\s,;&=]*+)? (?:(?<=\d)\ [^\s\d,;&=:]{1,5}+(?![\w.]|\s*+[=:]))? )  # with a unit
+    )? [\s,;&]*+""",
+    re.VERBOSE,
+)
+_ALL_PAIRS = re.compile(f"(?:{_PAIR.pattern})++", re.VERBOSE)
 
 
 def loads(payload: bytes) -> Any:
@@ -57,12 +64,18 @@ def content(payload: bytes) -> Any:
         return _mend(text)
     if "\ufffd" in text or not "".join(text.split()).isprintable():
         raise InputError("it is neither text nor JSON")
-    if len(text) <= MAX_MENDED and re.fullmatch(f"(?:{_PAIR.pattern})++", text):
-        pairs = _PAIR.findall(text)
-        # "Error: timeout" and "AA:BB" are no pairs.
-        if "=" in text or (len(pairs) > 1 and text.count(":") == len(pairs)):
-            return dict(pairs)
-    return text
+    return _pairs(text) or text
+
+
+def _pairs(text: str) -> dict[str, str] | None:
+    if text.startswith("{") and text.endswith("}"):
+        text = text[1:-1].strip()
+    if len(text) > MAX_MENDED or not _ALL_PAIRS.fullmatch(text):
+        return None
+    pairs = _PAIR.findall(text)
+    # "Error: timeout", "AA:BB" and the Base64 "QUI=" are no pairs.
+    marked = "=" in text or (len(pairs) > 1 and text.count(":") == len(pairs))
+    return dict(pairs) if marked and any(value for _, value in pairs) else None
 
 
 def object_in(payload: bytes) -> dict[str, Any]:
