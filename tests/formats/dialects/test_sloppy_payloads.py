@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.formats.dialects.rig import NOW_S, Rig
-from vedette.formats.dialects import naming
+from vedette.formats.dialects import naming, thingspeak
 
 CASES = [
     case
@@ -315,3 +315,14 @@ def test_probes_in_a_list_stay_apart_when_they_share_a_time():
     rows = [{"id": id_, "ts": NOW_S, "temp": temp} for id_, temp in (("28ff01", 4), ("28ff02", -18))]
     assert rig.values(json.dumps(rows)) == {"value.0.temp": 4, "value.1.temp": -18}
     assert rig.times_s == [NOW_S, NOW_S]
+
+
+def test_a_bad_thingspeak_update_or_zone_costs_no_reading():
+    rig = Rig()
+    rig.out.own_device = "pond"
+    local = {"field1": 2, "created_at": "2026-03-10 09:00:00", "timezone": "Nowhere"}
+    thingspeak.add_updates([{"field1": 1, "created_at": NOW_S - 60}, None, local], rig.out)
+    parsed = rig.out.drain()
+    assert parsed.batch.values.tolist() == [1, 2]
+    assert (parsed.batch.times_ns // 10**9).tolist() == [NOW_S - 60, NOW_S]
+    assert [reject.where for reject in parsed.rejects] == ["update 1", "timezone"]

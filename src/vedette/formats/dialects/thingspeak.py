@@ -21,10 +21,14 @@ _STATES |= {name: name for name in ("latitude", "longitude", "elevation")}
 
 def add_updates(updates: object, out: Collector) -> list[int]:
     """Gives the times of the updates that had a reading."""
-    if not isinstance(updates, list) or not all(isinstance(update, Mapping) for update in updates):
+    if not isinstance(updates, list) or (updates and not any(isinstance(one, Mapping) for one in updates)):
         raise InputError("`updates` must be a list of objects.")
     if len(updates) > MAX_UPDATES:
         raise LimitError(f"There are more than {MAX_UPDATES:,} updates. Send them in parts.")
+    for number, update in enumerate(updates):
+        if not isinstance(update, Mapping):
+            out.reject("", f"update {number}", "it is not an object", update)
+    updates = [update for update in updates if isinstance(update, Mapping)]
     entries = []
     for update, time_ns in zip(updates, _times(updates, out), strict=True):
         before = len(out)
@@ -47,12 +51,16 @@ def _times(updates: list[Mapping[str, Any]], out: Collector) -> list[int]:
     """`delta_t` counts from the update before, so the last one is taken to be of now."""
     times_ns, relative_ns = [], out.arrival_ns()
     for update in reversed(updates):
-        times_ns.append(time_in(update.get("created_at"), _zone(update)) or relative_ns)
+        times_ns.append(time_in(update.get("created_at"), _zone(update, out)) or relative_ns)
         delta = str(update.get("delta_t", "")).strip()
         delta_ns = round(float(delta) * SECOND) if re.fullmatch(r"\d{1,9}(\.\d+)?", delta) else 0
         relative_ns = max(relative_ns - min(max(delta_ns, MICROSECOND), 52 * WEEK), 0)
     return times_ns[::-1]
 
 
-def _zone(update: Mapping[str, Any]) -> tzinfo:
-    return find_zone(str(update["timezone"])) if update.get("timezone") else UTC
+def _zone(update: Mapping[str, Any], out: Collector) -> tzinfo | None:
+    try:
+        return find_zone(str(update["timezone"])) if update.get("timezone") else UTC
+    except InputError as error:
+        out.reject("", "timezone", error, update["timezone"])
+        return None
