@@ -326,3 +326,9 @@ def test_a_bad_thingspeak_update_or_zone_costs_no_reading():
     assert parsed.batch.values.tolist() == [1, 2]
     assert (parsed.batch.times_ns // 10**9).tolist() == [NOW_S - 60, NOW_S]
     assert [reject.where for reject in parsed.rejects] == ["update 1", "timezone"]
+
+
+def test_a_senml_base_time_since_boot_gives_way_to_the_arrival():
+    rig = Rig()
+    rig.send("sensors/box", '[{"bt":120,"n":"a","t":-10,"v":1},{"n":"a","v":2}]')
+    assert rig.times_s == [rig.now_s - 10, rig.now_s]

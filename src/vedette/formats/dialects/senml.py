@@ -51,7 +51,9 @@ def _add_record(
         raise InputError(f"it needs more than version {VERSION} of SenML")
     device = _text(base, "bn").rstrip(":/._-") or device
     metric = _text(record, "n").lstrip(":/.") or "value"
-    seconds = _number(base, "bt") + _number(record, "t")
+    base_s = _number(base, "bt")
+    # No reading is from the future: a small base time is a count since boot.
+    seconds = (0 if 0 < base_s < RELATIVE_BELOW else base_s) + _number(record, "t")
     if seconds >= RELATIVE_BELOW:
         time_ns = time_in(seconds) or now_ns
     else:
