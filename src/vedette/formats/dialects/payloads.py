@@ -33,10 +33,11 @@ _SLOT = re.compile(
     re.VERBOSE,
 )
 _ITEM = re.compile(rf"""{_STRING} | (?:^|(?<=,)) (?P<bare>[^"',]*+) (?=,|$)""", re.VERBOSE)
+# A value may be missing, or have a decimal comma and a unit.
 _PAIR = re.compile(
     r"""([A-Za-z_][\w.]*+) \s*+ [=:] [ \t]*+
     (?: (?!(?<=\s)[A-Za-z_][\w.]*+=)
-        ( [^\s,;&=]++ (?:,\d++[^\s,;&=]*+)? (?:(?<=\d)\ [^\s\d,;&=:]{1,5}+(?![\w.]|\s*+[=:]))? )  # with a unit
+        ( [^\s,;&=]++ (?:,\d++[^\s,;&=]*+)? (?:(?<=\d)\ [^\s\d,;&=:]{1,5}+(?![\w.]|\s*+[=:]))? )
     )? [\s,;&]*+""",
     re.VERBOSE,
 )
