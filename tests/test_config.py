@@ -70,6 +70,15 @@ def test_a_mistake_is_named_with_its_place(path, ending, said, newline):
     assert said in str(raised.value)
 
 
+def test_a_second_home_assistant_needs_a_prefix(path):
+    two = "".join(f'[[home_assistant]]\nurl = "http://{host}"\ntoken = "t"\n' for host in ("house", "barn"))
+    path.write_text(two)
+    with pytest.raises(InputError, match="`prefix` of its own"):
+        load_config(path)
+    path.write_text(two + 'prefix = "barn "')
+    assert len(load_config(path).home_assistant) == 2
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_is_read_as_editors_save_it(path, encoding, monkeypatch):
     monkeypatch.setenv("WHICH", "shed")

@@ -85,6 +85,9 @@ class Config(Section, frozen=True):
             raise InputError("Two models have the same name. Give each a name of its own.")
         if len({broker.label for broker in self.broker}) < len(self.broker):
             raise InputError("Two brokers have the same address. Give each a name of its own")
+        homes = {(home.prefix, home.url.rstrip("/")) for home in self.home_assistant}
+        if len(dict(homes)) < len(homes):
+            raise InputError("Two Home Assistants would mix their entities. Give each a `prefix` of its own.")
 
     @property
     def site(self) -> SiteSettings:
