@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from vedette.core.errors import BusyError
+from vedette.core.records import Tick
+from vedette.core.times import SECOND
 from vedette.engine import intake, messages
 from vedette.engine.settings import SeriesSettings, SiteSettings
 from vedette.engine.site import open_site
@@ -66,3 +68,47 @@ def test_a_raw_value_is_not_impossible_if_the_series_has_a_scale(tmp_path):
             await site.messages.take_values(device, {"humidity": 130})
 
     assert at_site(tmp_path, work) == [65]
+
+
+class Timeline:
+    """Messages at a site whose clock the test moves."""
+
+    def __init__(self):
+        self.now_ns = 1_773_144_060 * SECOND
+
+    def open_alerts(self, after_s, *message, **options):
+        async def take():
+            await self.site.messages.take(Message(*message, **options))
+
+        self.now_ns += after_s * SECOND
+        if message:
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(asyncio.run, take()).result()
+        self.site.store.journal.append(Tick(at_ns=self.now_ns)).result()
+        self.site.catch_up()
+        return [alert.kind for alert in self.site.store.alerts.newest(only_open=True)]
+
+
+@pytest.fixture
+def timeline(tmp_path):
+    timeline = Timeline()
+    with open_site(Folder(tmp_path), lambda: timeline.now_ns) as timeline.site:
+        yield timeline
+
+
+@pytest.mark.parametrize(
+    ("topic", "status", "offline", "online"),
+    [
+        ("tele/box/SENSOR", "tele/box/LWT", b"Offline", b"Online"),
+        ("zigbee2mqtt/box", "zigbee2mqtt/box/availability", b'{"state":"offline"}', b'{"state":"online"}'),
+        ("box/sensor/heat/state", "box/status", b"offline", b"online"),
+        ("shellies/box/sensor", "shellies/box/online", b"false", b"true"),
+    ],
+)
+def test_availability_opens_and_clears_the_silent_alert(timeline, topic, status, offline, online):
+    assert timeline.open_alerts(0, topic, b'{"heat": 4}') == []
+    assert timeline.open_alerts(600, status, offline, retained=True) == []
+    assert timeline.open_alerts(600, status, offline) == []
+    assert timeline.open_alerts(31) == ["silent"]
+    assert timeline.open_alerts(60, status, online, retained=True) == ["silent"]
+    assert timeline.open_alerts(60, status, online) == []
