@@ -7,10 +7,11 @@ from vedette.core.errors import BusyError
 from vedette.core.records import Tick
 from vedette.core.times import SECOND
 from vedette.engine import intake, messages
-from vedette.engine.settings import SeriesSettings, SiteSettings
+from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import open_site
 from vedette.formats.dialects import Message
 from vedette.store.folder import Folder
+from vedette.web.pages.survey import Surveyor
 
 
 def at_site(folder, work):
@@ -68,6 +69,17 @@ def test_a_raw_value_is_not_impossible_if_the_series_has_a_scale(tmp_path):
             await site.messages.take_values(device, {"humidity": 130})
 
     assert at_site(tmp_path, work) == [65]
+
+
+def test_a_replacement_is_no_device_of_its_own(tmp_path):
+    async def work(site):
+        for device in ("old", "new"):
+            await site.messages.take_values(device, {"humidity": 40})
+        site.configure(SiteSettings(devices=(DeviceSettings(device="new", replaces="old"),)))
+        await site.messages.take_values("new", {"humidity": 65})
+        assert [device.name for device in Surveyor(site).current().devices] == ["old"]
+
+    assert at_site(tmp_path, work) == [40, 40, 65]
 
 
 class Timeline:

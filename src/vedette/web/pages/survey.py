@@ -79,6 +79,7 @@ def _survey(site: Site, reporting: Flags) -> Survey:
     devices = [
         Device(name, index[ids[0]].device_title or name, settings.of_device(name).place or "", ids)
         for name, ids in members.items()
+        if settings.carried_on(name) == name  # A replacement shows as the device that it carries on.
     ]
     devices.sort(key=lambda device: (not device.place, _natural(device.place), _natural(device.title)))
     owners = np.full(len(reporting), -1)
