@@ -22,7 +22,7 @@ def overall(row: Row) -> tuple[float, float]:
 @borrowing
 def expected(row: Row) -> tuple[float, float]:
     """The usual range of readings at this hour."""
-    if not row.epochs[OFF] or math.isnan(row.views[OFF]):
+    if row.refilled or not row.epochs[OFF] or math.isnan(row.views[OFF]):
         return overall(row)
     period = rhythm.best_period(row)
     low, high = -peaks.ranked(row, LOWEST, DOWN, RANKS // 2), peaks.ranked(row, HIGHEST, UP, RANKS // 2)

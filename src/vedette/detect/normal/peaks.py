@@ -9,6 +9,7 @@ import math
 from vedette.core.arrays import Row
 from vedette.core.kernels import borrowing, inlined
 from vedette.core.times import DAY, HOUR
+from vedette.detect.normal import habits
 from vedette.detect.normal.catalog import DOWN, UP, VIEW_COUNT
 from vedette.detect.normal.state import RANKS
 
@@ -36,6 +37,8 @@ STALE_EPOCHS = 21
 STALE_SHARE = 0.4
 STALE_FADE = 0.15
 """Peaks that nothing has come near for a week were left by one long event, and sink fast."""
+DRY_EPOCHS = 42
+"""Between showers it takes two weeks."""
 
 
 @inlined
@@ -120,7 +123,8 @@ def _keep_peak(row: Row, view: int, side: int) -> None:
     row.common[view, side] += (tamed - row.common[view, side]) / min(epochs, COMMON_EPOCHS)
 
     typical = outward(row.typical[view], side)
-    fade = STALE_FADE if row.stale[view, side] > STALE_EPOCHS else FADE
+    stale = row.stale[view, side] > (DRY_EPOCHS if habits.has_showers(row) else STALE_EPOCHS)
+    fade = STALE_FADE if stale else FADE
     for rank in range(min(epochs, RANKS)):
         kept = row.peaks[view, side, rank]
         kept = kept + fade * (typical - kept) if rank < epochs - 1 else -math.inf
