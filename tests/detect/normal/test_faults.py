@@ -184,3 +184,9 @@ def test_a_machine_that_mostly_draws_nothing_is_caught_running_at_night():
     running = (at(22, 23) <= power.times_ns) & (power.times_ns < at(23, 2))
     [found] = alerts(mornings.reading(mornings.values + running * (5 + noise(len(running)))), at(22, 23))
     assert found.time_ns - at(22, 23) <= HOUR
+
+
+def test_a_count_that_was_only_ever_0_or_1_alerts_on_a_burst():
+    values = 1.0 * (noise(6000) > 1.5)
+    values[5000] = 30
+    assert [finding.index for finding in alerts(made(values))] == [5000]

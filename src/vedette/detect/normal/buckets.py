@@ -80,6 +80,7 @@ def close(row: Row) -> bool:
     if gap and row.crowded and not row.meter and row.gate_low <= row.last <= row.gate_high:
         return False  # It mixes readings from before the gap with a single one from after it.
     row.crowded = row.count > 1
+    row.graded = row.graded or row.lowest < 0 or row.highest > 1 or row.total != math.floor(row.total)
     row.earlier[0], row.earlier[1] = row.mean, row.earlier[0]
     if row.meter:
         _sum_up_meter(row)

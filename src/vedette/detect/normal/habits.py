@@ -47,7 +47,7 @@ UNSCHEDULED = 0.4
 @borrowing
 def forget(row: Row) -> None:
     row.restless = row.spiky = row.blips = row.usual_jump = row.epoch_strength = row.hour_strength = 0.0
-    row.idle, row.graded = 0.0, False
+    row.idle = 0.0
     for hour in range(WEEK_HOURS):
         row.routine[hour, 0] = row.routine[hour, 1] = 0
 
@@ -98,7 +98,6 @@ def learn(row: Row, strength: float) -> None:
     row.hour_strength = max(row.hour_strength, strength)
     row.epoch_strength = max(row.epoch_strength, strength)
     row.idle += ((row.lowest == 0 == row.highest) - row.idle) / min(row.buckets, BLIP_BUCKETS)
-    row.graded |= row.lowest < 0 or row.highest > 1 or row.total % 1 != 0
     if row.unbroken:
         size = abs(row.jump)
         # The first few steps say little, so the share starts as if a hundred had been ordinary.

@@ -53,6 +53,7 @@ _BUCKETS = [
     ("unbroken", "i8"),  # Buckets since the last gap.
     ("missed", "f4"),  # How many would have fitted into it.
     ("crowded", "?"),  # Whether the last bucket held several readings.
+    ("graded", "?"),  # Whether it has ever read anything but 0 and 1.
     ("elapsed_ns", "f8"),
     ("pace_ns", "f8"),  # The usual time between two buckets.
     ("mean", "f8"),
@@ -100,7 +101,6 @@ _HABITS = [
     ("usual_jump", "f8"),
     ("blips", "f8"),
     ("idle", "f4"),  # The share of buckets that held nothing but 0.
-    ("graded", "?"),  # Whether it has ever read anything but 0 and 1.
     ("epoch_strength", "f8"),
     ("hour_strength", "f8"),
     ("hour", "i8"),
