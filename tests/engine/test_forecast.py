@@ -81,6 +81,24 @@ def test_gaps_glitches_repeats_and_disorder_change_little():
     assert ahead.mean == pytest.approx(wave(ahead.times), abs=0.3)
 
 
+@pytest.mark.parametrize("horizon", ["30m", "4h"])
+def test_an_upheaval_widens_the_interval_and_sets_off_no_swings(horizon):
+    freezer = SENSORS["freezer"].record(10 * DAY, MINUTE, timezone="UTC")
+    values = freezer.values.copy()
+    values[-3:] += [12, 20, 23]
+    ahead = forecast(values, freezer.times_ns / 1e9, horizon=horizon)
+    assert values.min() - 1 < ahead.mean.min() < ahead.mean.max() < values.max() + 3
+    assert (ahead.lower < -15).all()
+    assert (ahead.upper > values[-1]).all()
+
+
+def test_no_method_counts_on_a_yesterday_that_is_missing():
+    kept = np.r_[:500, 999]
+    ahead = forecast((wave(times(1000)) + noise(1000, 0.1))[kept], times(1000)[kept])
+    assert "as yesterday" not in [score.method for score in ahead.scores]
+    assert ahead.mean == pytest.approx(wave(ahead.times), abs=0.4)
+
+
 def test_a_rhythm_keeps_to_the_wall_clock_when_summer_time_begins():
     index = pd.date_range("2026-03-10", "2026-03-30 06:00", freq="h", tz="Europe/Berlin")
     ahead = forecast(pd.Series(1.0 * (index.hour >= 8), index), steps=3, timezone="Europe/Berlin")

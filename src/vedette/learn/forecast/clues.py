@@ -34,6 +34,14 @@ class Clues:
             clues |= {f"wave.{wave.__name__}": partial(_change, wave(angles)) for wave in (np.sin, np.cos)}
         for number, outside in enumerate(inputs):
             clues |= {f"input.{number} {name}": clue for name, clue in self._outside(outside)}
+        # After a long gap there is no yesterday, and methods must not count on one.
+        newest = np.array([len(grid) - 1])
+        ahead = newest + np.arange(1, horizon + 1)[:, None]
+        clues = {
+            name: clue
+            for name, clue in clues.items()
+            if name.partition(".")[0] not in self.periods or np.isnan(clue(newest, ahead)).mean() <= 0.5
+        }
         self.names, self._clues = list(clues), list(clues.values())
 
     def at(self, origins: Ints, leads: Ints) -> Floats:

@@ -87,6 +87,18 @@ class BackTest:
         noise = np.sum(np.diff(changes) ** 2) / (2 * np.sum(changes**2) + 1e-300)
         return float(max(apart, min(noise, 1) ** 2 * len(changes)))
 
+    @cached_property
+    def surprise(self) -> tuple[float, float]:
+        """How far the latest course lies outside those of the back-test, which then says little about it.
+
+        As the share of it that is familiar, and as the rest in the series' own unit.
+        """
+        columns = self._columns(["course.*"])
+        newest = np.abs(self.newest[0, columns])
+        reach = np.minimum(newest, 2 * np.quantile(np.abs(self.clues[0, columns]), 0.99, axis=1))
+        familiar = np.divide(reach, newest, out=np.ones_like(reach), where=newest > 0)
+        return float(familiar.min()), float(np.sqrt(newest**2 - reach**2).max())
+
     def trials(self) -> Iterator[tuple[str, Trial]]:
         for method, patterns in NAIVE.items():
             if (columns := self._columns(patterns)) is not None:
@@ -147,4 +159,6 @@ class BackTest:
         fits[:, :, 0, columns] = np.linalg.solve(xx, xy)[..., 0]
         past = [fit @ self.clues[..., fold] for fit, fold in zip(fits, self._folds, strict=False)]
         ahead = self.at_every_lead(fits[-1, :, 0, columns]).T * self.newest[:, columns]
-        return Trial(np.concatenate(past, axis=2)[:, 0], ahead.sum(axis=1))
+        # Weights that suit a thermostat's ripple would blow an open door up into wild swings.
+        familiar, _ = self.surprise
+        return Trial(np.concatenate(past, axis=2)[:, 0], familiar * ahead.sum(axis=1))
