@@ -99,6 +99,13 @@ def test_no_method_counts_on_a_yesterday_that_is_missing():
     assert ahead.mean == pytest.approx(wave(ahead.times), abs=0.4)
 
 
+@pytest.mark.parametrize(("each", "count"), [("MS", 48), ("ME", 50)])
+def test_monthly_readings_go_on_by_the_calendar(each, count):
+    months = pd.date_range("2020", periods=count + 14, freq=each, tz="Europe/Oslo")
+    ahead = forecast(pd.Series(noise(count), months[:count]), steps=14, timezone="Europe/Oslo")
+    assert ahead.times.tolist() == [month.timestamp() for month in months[count:]]
+
+
 def test_a_rhythm_keeps_to_the_wall_clock_when_summer_time_begins():
     index = pd.date_range("2026-03-10", "2026-03-30 06:00", freq="h", tz="Europe/Berlin")
     ahead = forecast(pd.Series(1.0 * (index.hour >= 8), index), steps=3, timezone="Europe/Berlin")

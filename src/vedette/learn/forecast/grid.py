@@ -45,6 +45,18 @@ def usual_step(times_ns: Ints) -> int:
     return nearest if not is_regular and 0.7 < nearest / median < 1.4 else median
 
 
+def steps_after(end_ns: int, steps: int, step_ns: int) -> Ints:
+    """Months follow the calendar: they keep the day of the month, or its end."""
+    if step_ns != MONTH:
+        return end_ns + step_ns * np.arange(1, steps + 1)
+    months = np.datetime64(end_ns, "ns").astype("datetime64[M]") + np.arange(steps + 2)
+    starts_ns = months.astype("datetime64[ns]").astype(np.int64)
+    lengths = np.diff(starts_ns) // DAY
+    day, clock_ns = divmod(end_ns - int(starts_ns[0]), DAY)
+    days = lengths - 1 if day == lengths[0] - 1 else np.minimum(day, lengths - 1)
+    return np.asarray(starts_ns[:-1] + days * DAY + clock_ns)[1:]
+
+
 def to_grid(times_ns: Ints, values: Floats, step_ns: int, most: int) -> Grid:
     """At most the newest `most` slots. The readings are finite, and in order of time."""
     end_ns = int(times_ns[-1])

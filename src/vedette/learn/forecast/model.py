@@ -13,7 +13,7 @@ from vedette.core.errors import LimitError
 from vedette.core.times import DAY, LATEST, WEEK
 from vedette.core.zones import offsets
 from vedette.learn.forecast.clues import Clues
-from vedette.learn.forecast.grid import Grid, to_grid
+from vedette.learn.forecast.grid import Grid, steps_after, to_grid
 from vedette.learn.forecast.intervals import margins
 from vedette.learn.forecast.methods import BackTest
 from vedette.learn.forecast.network import NETWORK, try_network
@@ -87,7 +87,9 @@ def look_ahead(
     local_ns = np.maximum.accumulate(clock.to_local(past.times_ns))
     grid = to_grid(local_ns, past.values, slot_ns, most)
     ahead_ns = step_ns * np.arange(1, steps + 1)
-    times_ns = past.times_ns[-1] + ahead_ns if step_ns < DAY else clock.to_utc(grid.end_ns + ahead_ns)
+    times_ns = past.times_ns[-1] + ahead_ns
+    if step_ns >= DAY:
+        times_ns = clock.to_utc(steps_after(grid.end_ns, steps, step_ns))
     slots_ns = clock.to_utc(grid.times_ns(np.arange(len(grid) + horizon)))
     outside = [_at(slots_ns, one) for one in inputs]
     *curves, scores = _blend(grid, horizon, outside)
@@ -156,7 +158,7 @@ def _bounds(values: Floats, signed: bool) -> tuple[float, float]:
 def _check(past: Readings, steps: int, step_ns: int, inputs: Sequence[Readings]) -> None:
     if not 1 <= steps <= MOST_STEPS:
         raise LimitError(f"A forecast has from 1 to {MOST_STEPS:,} steps, not {steps:,}.")
-    if int(past.times_ns[-1]) + steps * step_ns > LATEST - DAY:
+    if int(past.times_ns[-1]) + steps * step_ns > LATEST - 10 * WEEK:
         raise LimitError("A forecast can't reach past the year 2262.")
     if len(inputs) > MOST_INPUTS:
         raise LimitError(f"A forecast takes up to {MOST_INPUTS} inputs, not {len(inputs)}.")
