@@ -116,6 +116,7 @@ def test_a_renamed_column_is_named(model, tmp_path):
         (["--label", "Heat"], "too many for classes"),
         (["--label", "status"], 'no column "status" for --label'),
         (["--method", "magic"], "There are: threshold, linear"),
+        (["--group", "state"], "is the label"),
         (["--ignore", "heat", "--ignore", "mode"], "no measurements"),
     ],
 )

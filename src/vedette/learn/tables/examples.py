@@ -42,6 +42,8 @@ def read_examples(
     with read_columns(paths, options) as columns:
         target = columns.named(label, "--label") if label else _likely_label(columns)
         grouping = columns.named(group, "--group") if group else None
+        if grouping is target:
+            raise InputError(f'"{target.name}" is the label. --group takes a column such as the machine.')
         classes, truth = _read_classes(target)
         timeline = find_timeline(columns)
         times_ns = np.zeros(len(truth), np.int64) if timeline.times_ns is None else timeline.times_ns
