@@ -332,3 +332,8 @@ def test_a_senml_base_time_since_boot_gives_way_to_the_arrival():
     rig = Rig()
     rig.send("sensors/box", '[{"bt":120,"n":"a","t":-10,"v":1},{"n":"a","v":2}]')
     assert rig.times_s == [rig.now_s - 10, rig.now_s]
+
+
+def test_a_power_on_value_that_came_first_does_not_let_the_next_one_in():
+    rig = Rig()
+    assert [rig.values(f'{{"temp":{temp}}}').get("temp") for temp in (85, 4.1, 85)] == [85, 4.1, None]

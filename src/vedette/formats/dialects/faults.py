@@ -84,6 +84,8 @@ def is_code(value: float, quantity: Quantity, last: float | None, before: float 
     """Every code is also a possible reading, and is taken for one if the last two readings lead up to it."""
     thermal = quantity in (TEMPERATURE, CELSIUS, FAHRENHEIT, KELVIN)
     reach = 10 + 3 * abs(last - before) if last is not None and before is not None else 10
+    if value in _POWER_ON and before == value:
+        reach = min(reach, 40)  # The fall from a power-on value that came first says nothing of the pace.
     if last is not None and abs(value - last) <= reach:
         return False
     if value in _NO_ANSWER:
