@@ -315,6 +315,9 @@ def test_probes_in_a_list_stay_apart_when_they_share_a_time():
     rows = [{"id": id_, "ts": NOW_S, "temp": temp} for id_, temp in (("28ff01", 4), ("28ff02", -18))]
     assert rig.values(json.dumps(rows)) == {"value.0.temp": 4, "value.1.temp": -18}
     assert rig.times_s == [NOW_S, NOW_S]
+    buffer = [row | {"ts": NOW_S + later_s} for later_s in (10, 20) for row in rows]
+    assert rig.values(json.dumps(buffer)) == {"value.0.temp": 4, "value.1.temp": -18}
+    assert rig.times_s == [NOW_S + 10, NOW_S + 10, NOW_S + 20, NOW_S + 20]
 
 
 def test_a_bad_thingspeak_update_or_zone_costs_no_reading():

@@ -110,9 +110,12 @@ def add_rows(route: Route, rows: list[Any], out: Collector) -> None:
     rows = [_with_time_key(row) if isinstance(row, dict) else row for row in rows]
     zone = out.context.zone if len(rows) > 1 else None
     times_ns = [out.time_of(device, row, zone) if isinstance(row, dict) else None for row in rows]
-    if len(rows) > 1 and len(set(times_ns)) == 1 and _has_ids(rows):
-        # Several probes, not several moments.
-        out.add(route.device, {route.prefix or BARE: rows}, times_ns[0])
+    moments: dict[int | None, list[Any]] = {}
+    for row, time_ns in zip(rows, times_ns, strict=True):
+        moments.setdefault(time_ns, []).append(row)
+    if _are_probes(list(moments.values())):
+        for time_ns, probes in moments.items():
+            out.add(route.device, {route.prefix or BARE: probes}, time_ns)
         return
     for number, (row, time_ns) in enumerate(zip(rows, times_ns, strict=True)):
         if isinstance(row, dict):
@@ -129,9 +132,15 @@ def _with_time_key(values: dict[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _has_ids(rows: list[Any]) -> bool:
-    keys = (*_DEVICE_KEYS, "name", "sensor")
-    return any(len({str(row.get(key)) for row in rows if isinstance(row, dict)}) > 1 for key in keys)
+def _are_probes(moments: list[list[Any]]) -> bool:
+    """Whether the rows of each moment have the same several ids."""
+    if not moments or min(map(len, moments)) < 2:
+        return False
+    for key in (*_DEVICE_KEYS, "name", "sensor"):
+        first, *rest = ([str(row.get(key)) for row in rows if isinstance(row, dict)] for rows in moments)
+        if len(set(first)) > 1 and all(ids == first for ids in rest):
+            return True
+    return False
 
 
 def _is_envelope(found: dict[str, Any]) -> bool:
