@@ -340,3 +340,18 @@ def test_a_senml_base_time_since_boot_gives_way_to_the_arrival():
 def test_a_power_on_value_that_came_first_does_not_let_the_next_one_in():
     rig = Rig()
     assert [rig.values(f'{{"temp":{temp}}}').get("temp") for temp in (85, 4.1, 85)] == [85, 4.1, None]
+
+
+@pytest.mark.parametrize(
+    ("payload", "said"),
+    [
+        ('{"device":"box","status":"offline"}', [("box", False)]),
+        ('{"status":"online","rssi":-60}', [("box", True)]),
+        ('{"online":false}', [("box", False)]),
+        ('{"state":"disconnected","power":0}', []),
+    ],
+)
+def test_a_will_in_json_says_that_the_device_is_offline(payload, said):
+    rig = Rig()
+    rig.send("sensors/box/status", payload)
+    assert rig.parsed.availability == said

@@ -88,7 +88,8 @@ def read_status(route: Route, payload: bytes, out: Collector) -> None:
     online = _online(found, _ONLINE if route.metric.lower() in _ENVELOPES else _ONLINE | _FLAGS)
     if online is None:
         add(route, found, out)
-    else:
+        online = _online_among(found)
+    if online is not None:
         out.set_online(route.device, online)
 
 
@@ -161,3 +162,13 @@ def _online(found: Any, words: dict[str, bool]) -> bool | None:
     if isinstance(found, dict) and len(found) == 1 and found.keys() <= _AVAILABILITY:
         [found] = found.values()
     return None if isinstance(found, dict | list) else words.get(str(found).lower())
+
+
+def _online_among(found: Any) -> bool | None:
+    """Beside other values only the plainest words count: a charger may be "disconnected" and well."""
+    if not isinstance(found, dict):
+        return None
+    if isinstance(found.get("online"), bool):
+        return bool(found["online"])
+    said = (str(value).lower() for key, value in found.items() if key in _AVAILABILITY)
+    return next((word == "online" for word in said if word in ("online", "offline")), None)
