@@ -45,6 +45,8 @@ CASES = [
         "a: 1.5 °C, b: 2 %",
         "a=1,5V b=2 mA",
         "{a=1.5, b=2}",
+        "a=1.5|b=2",
+        '{\\"a\\":1.5,\\"b\\":2}',
         *(
             f'{{"a":1.5,"x":{bad},"b":2}}'
             for bad in ("nan", "-nan", "NaN", "inf", "-Infinity", "ovf", "", "1.#INF", "-nan(ind)", "1e999")
@@ -355,3 +357,11 @@ def test_a_will_in_json_says_that_the_device_is_offline(payload, said):
     rig = Rig()
     rig.send("sensors/box/status", payload)
     assert rig.parsed.availability == said
+
+
+@pytest.mark.parametrize(
+    ("payload", "values"),
+    [("temp: 21.5 C", {"temp": 21.5}), ("21.5;", {"value": 21.5}), ("Error: 5", {}), ("QUI=", {})],
+)
+def test_one_value_may_have_a_label_or_a_terminator(payload, values):
+    assert Rig().values(payload) == values

@@ -37,8 +37,8 @@ _ITEM = re.compile(rf"""{_STRING} | (?:^|(?<=,)) (?P<bare>[^"',]*+) (?=,|$)""", 
 _PAIR = re.compile(
     r"""([A-Za-z_][\w.]*+) \s*+ [=:] [ \t]*+
     (?: (?!(?<=\s)[A-Za-z_][\w.]*+=)
-        ( [^\s,;&=]++ (?:,\d++[^\s,;&=]*+)? (?:(?<=\d)\ [^\s\d,;&=:]{1,5}+(?![\w.]|\s*+[=:]))? )
-    )? [\s,;&]*+""",
+        ( [^\s,;&|=]++ (?:,\d++[^\s,;&|=]*+)? (?:(?<=\d)\ [^\s\d,;&|=:]{1,5}+(?![\w.]|\s*+[=:]))? )
+    )? [\s,;&|]*+""",
     re.VERBOSE,
 )
 _ALL_PAIRS = re.compile(f"(?:{_PAIR.pattern})++", re.VERBOSE)
@@ -61,11 +61,13 @@ def content(payload: bytes) -> Any:
     else:
         # Some senders encode twice.
         return loads(found.encode()) if type(found) is str and found.startswith('{"') else found
+    if text.startswith('{\\"'):  # Escaped once too often.
+        text = text.replace('\\"', '"')
     if _OPENING.search(text):
         return _mend(text)
     if "\ufffd" in text or not "".join(text.split()).isprintable():
         raise InputError("it is neither text nor JSON")
-    return _pairs(text) or text
+    return _pairs(text) or re.sub(r"(?<=\d)[,;]$", "", text)
 
 
 def _pairs(text: str) -> dict[str, str] | None:
@@ -75,7 +77,8 @@ def _pairs(text: str) -> dict[str, str] | None:
         return None
     pairs = _PAIR.findall(text)
     # "Error: timeout", "AA:BB" and the Base64 "QUI=" are no pairs.
-    marked = "=" in text or (len(pairs) > 1 and text.count(":") == len(pairs))
+    several_or_measured = len(pairs) > 1 or re.fullmatch(r"-?\d+[.,]\d+\D*", pairs[0][1])
+    marked = "=" in text or (several_or_measured and text.count(":") == len(pairs))
     return dict(pairs) if marked and any(value for _, value in pairs) else None
 
 
