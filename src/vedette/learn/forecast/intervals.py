@@ -37,8 +37,7 @@ def margins(test: BackTest, errors: Floats, values: Floats, day: float | None) -
     sides = np.maximum(trust * np.array([-low, high]), 0) + (1 - trust) * half
     untested = np.maximum(leads / test.leads[-1], 1) ** 0.75
     below, above = test.at_every_lead(sides) * scale_ahead * untested * (1 + 3 / (test.cases + 1))
-    _, unexplained = test.surprise  # It may be undone, or happen once more.
-    return below + unexplained, above + unexplained
+    return below, above
 
 
 def _restlessness(values: Floats, width: int) -> Floats:

@@ -159,6 +159,14 @@ class BackTest:
         fits[:, :, 0, columns] = np.linalg.solve(xx, xy)[..., 0]
         past = [fit @ self.clues[..., fold] for fit, fold in zip(fits, self._folds, strict=False)]
         ahead = self.at_every_lead(fits[-1, :, 0, columns]).T * self.newest[:, columns]
-        # Weights that suit a thermostat's ripple would blow an open door up into wild swings.
+        return Trial(np.concatenate(past, axis=2)[:, 0], self._sober(ahead.sum(axis=1)))
+
+    def _sober(self, ahead: Floats) -> Floats:
+        """Weights that suit a thermostat's ripple would blow an open door up into wild swings.
+
+        So of what is unfamiliar, they may only say how soon it goes back to the average.
+        """
         familiar, _ = self.surprise
-        return Trial(np.concatenate(past, axis=2)[:, 0], familiar * ahead.sum(axis=1))
+        back = self.newest[0, self.names.index("course.whole")]
+        settling = np.sign(back) * np.maximum.accumulate(np.clip(np.sign(back) * ahead, 0, abs(back)))
+        return np.asarray(settling + familiar**2 * (ahead - settling))

@@ -115,6 +115,10 @@ def _blend(grid: Grid, horizon: int, outside: list[Floats]) -> tuple[Floats, Flo
     mean = now + (test.at_every_lead(shares) * [trial.ahead for trial in trials.values()]).sum(axis=0)
     missed = _later(grid.readings, test.origins, test.leads) - grid.values[test.origins] - past
     below, above = margins(test, missed, grid.values, clues.periods.get("day"))
+    # A move unlike any in the back-test may be undone, or stay, or happen once more.
+    familiar, unexplained = test.surprise
+    staying = (1 - familiar) * (now - mean)
+    below, above = np.maximum(below, unexplained - staying), np.maximum(above, unexplained + staying)
     scores = map(Score, trials, np.sqrt(errors.mean(axis=1)).tolist(), shares.mean(axis=1).tolist())
     return mean, mean - below, mean + above, sorted(scores, key=lambda score: -round(score.share, 9))
 
