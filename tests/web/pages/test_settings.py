@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.pages import DESK, PHONE, configure, report, signed_in
 from tests.servers import Server
+from vedette.web.pages.lists import wording_of
 from vedette.web.pages.settings import TOPICS
 
 expect.set_options(timeout=15_000)
@@ -44,6 +45,7 @@ def test_every_list_is_on_a_page_and_has_a_form(server):
     for section in sections:
         assert f'/settings/edit?list={section}"' in pages
         assert "data-kind=" in server.http.get(f"/settings/edit?list={section}").text
+        assert wording_of(section).about
 
 
 def test_a_viewer_sees_the_rules_and_no_other_list(server):

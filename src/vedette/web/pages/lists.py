@@ -134,6 +134,19 @@ _WORDINGS = {
         "Fused probes", "fused probes", "Several probes as one, surer series.", "device metric unit tolerance"
     ),
     "fire": Wording("Fire watch", "a fire watch", "Outdoor nodes that confirm each other's signs of fire."),
+    "forecast": Wording(
+        "Early warnings",
+        "an early warning",
+        "For stocks, solar panels and batteries in volts. Those for rules' limits need nothing set.",
+        "device metric empty delivery warn",
+        {
+            "device": f"Device|{_PATTERN}",
+            "metric": "Metric|Like feed. * stands for anything.",
+            "empty": "Empty at",
+            "delivery": "Delivery time",
+            "warn": "Warn early|Choose no to have none for these series.",
+        },
+    ),
     "series": Wording(
         "Series",
         "a series' settings",
