@@ -45,4 +45,4 @@ def test_settings_load(page):
 def test_the_python_examples_find_their_fault(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks(ROOT / "docs/python.md", "python")), {})
-    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()].count("5000") == 2
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["5000", "5000"]

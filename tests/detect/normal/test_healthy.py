@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import vedette
 from tests.detect.normal.timelines import alerts, at, feed, made, noise, record, watcher_for
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.simulate import faults
@@ -104,3 +105,11 @@ def test_the_first_weekend_is_no_drift():
 def test_a_coarse_sensor_is_not_called_stuck_before_its_pace_is_known():
     values = np.round(100 - np.linspace(0, 5, 2000) + 0.2 * noise(2000))
     assert "stuck" not in {finding.kind for finding in alerts(made(values), at(0))}
+
+
+@pytest.mark.parametrize("first_hour", range(0, 24, 4))
+def test_the_first_night_is_no_fault_and_hides_no_spike(first_hour):
+    times = 3600 * first_hour + 60 * np.arange(2000)
+    values = 20 + 3 * np.sin(times * 2 * np.pi / 86_400) + np.random.default_rng(0).normal(0, 0.1, 2000)
+    values[1200] += 2
+    assert [alert.row for alert in vedette.scan(values, times, timezone="UTC").alerts] == [1200]

@@ -4,14 +4,16 @@ import math
 
 from vedette.core.arrays import Row
 from vedette.core.kernels import borrowing
-from vedette.core.times import DAY
+from vedette.core.times import DAY, HOUR
 from vedette.detect.normal import habits, peaks, refills, rhythm
 from vedette.detect.normal.catalog import (
     DOWN,
     GRAINS,
+    JUMP,
     KIND_OF,
     MEAN,
     MIDDLE,
+    NOISIER,
     RHYTHMIC,
     SLOW,
     SMOOTH,
@@ -50,6 +52,10 @@ YOUTH_SPANS = 45.0
 FIRST_DAYS = 0.5
 FIRST_DAYS_NS = 2 * DAY
 """That much more room until about this age. More would spare more dawns, and hide a short file's faults."""
+FIRST_DAY_NS = 30 * HOUR
+WANDER = 2.0
+WANDER_JITTERS = 4.0
+"""In its first day, a series that has wandered past its noise may wander much further, though not jump."""
 SLOW_SPAN = 24.0
 """Where buckets are far apart, the slow view spans no more of them than this."""
 SLACK = 0.28
@@ -110,6 +116,9 @@ def _floor(row: Row, view: int) -> float:
         floor += OFF_LEVEL * max(row.expected_high[rhythm.best_period(row)] + row.bar[MEAN, DOWN], 0.0)
     if STEPWISE[view]:
         floor += max(rhythm.swing(row) - SWING_JITTERS * row.jitter, 0.0)
+    if row.last_ns - row.born_ns < FIRST_DAY_NS and view != JUMP and KIND_OF[view, UP] < NOISIER:
+        wandered = row.peaks[MEAN, UP, 0] + row.peaks[MEAN, DOWN, 0] - WANDER_JITTERS * row.jitter
+        floor += WANDER * max(wandered, 0.0)
     if habits.has_showers(row):
         floor += SHOWERS * row.peaks[MIDDLE, UP, 0] / math.sqrt(SPANS[view])
     return float(max(GRAIN * floor, 1e-300))
