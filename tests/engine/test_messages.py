@@ -5,7 +5,9 @@ import pytest
 
 from vedette.core.errors import BusyError
 from vedette.core.records import Tick
+from vedette.core.series import Series
 from vedette.core.times import SECOND
+from vedette.detect.rules.settings import Rule
 from vedette.engine import intake, messages
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import open_site
@@ -124,3 +126,14 @@ def test_availability_opens_and_clears_the_silent_alert(timeline, topic, status,
     assert timeline.open_alerts(31) == ["silent"]
     assert timeline.open_alerts(60, status, online, retained=True) == ["silent"]
     assert timeline.open_alerts(60, status, online) == []
+
+
+def test_a_replacements_own_rule_alert_ends_and_it_takes_its_forerunners_scale(timeline):
+    rules = (Rule(name="hot", metric="temperature", above=5),)
+    timeline.site.configure(SiteSettings(rules=rules))
+    assert timeline.open_alerts(10, "sensors/new/temperature", b"9")
+    devices = (DeviceSettings(device="new", replaces="old"),)
+    series = (SeriesSettings(device="old", scale=0.01),)
+    timeline.site.configure(SiteSettings(series=series, devices=devices, rules=rules))
+    assert not timeline.open_alerts(10, "sensors/new/temperature", b"-1850")
+    assert timeline.site.last_value(timeline.site.store.series.find(Series("old", "temperature"))) == -18.5

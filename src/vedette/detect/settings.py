@@ -53,6 +53,8 @@ class DetectSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True)
     watch: tuple[Watch, ...] = ()
     rules: tuple[Rule, ...] = ()
     known: Known = NOTHING_KNOWN
+    replacements: frozenset[str] = frozenset()
+    """Devices whose readings now go to another's series, so that their own stand still."""
 
     def of(self, series: Series) -> Watch:
         """Every entry that matches the series, as one. Later entries win."""

@@ -7,7 +7,6 @@ from msgspec import structs
 
 from vedette.core import words
 from vedette.core.batch import KEPT_REJECTS, Batch, Parsed, Reject
-from vedette.core.patterns import merged
 from vedette.core.series import SeriesIndex
 from vedette.detect.rules.states import TestedStates
 from vedette.engine.settings import SiteSettings
@@ -53,10 +52,9 @@ class Screen:
         )
 
     def _treatment(self, id_: int) -> tuple[float, ...]:
-        """A new sensor takes its forerunner's settings, under any of its own, such as a calibration."""
         series = self._series[id_]
         target = structs.replace(series, device=self._settings.carried_on(series.device))
-        entry = merged(self._settings.of_series(target), [self._settings.of_series(series)])
+        entry = self._settings.of_readings(series)
         given = {field: value for field in _NEUTRAL if (value := getattr(entry, field)) is not None}
         return self._series.add(target), *(_NEUTRAL | given).values()
 

@@ -94,6 +94,7 @@ class SiteSettings:
             tuple(watch),
             rules,
             self.known,
+            frozenset(entry.device for entry in self.devices if entry.replaces),
             models=self.models,
             fire=self.fire,
             whereabouts=tuple(spots) if self.fire else (),
@@ -112,6 +113,11 @@ class SiteSettings:
     def of_series(self, series: Series) -> SeriesSettings:
         entries = self._series.of(series.device)
         return merged(SeriesSettings(), (entry for entry in entries if fits(series.metric, entry.metric)))
+
+    def of_readings(self, series: Series) -> SeriesSettings:
+        """A new sensor takes its forerunner's settings, under any of its own, such as a calibration."""
+        forerunner = structs.replace(series, device=self.carried_on(series.device))
+        return merged(self.of_series(forerunner), [self.of_series(series)])
 
     def of_device(self, device: str) -> DeviceSettings:
         return merged(DeviceSettings(device=device), self._devices.of(device))

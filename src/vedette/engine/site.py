@@ -68,7 +68,7 @@ class Site:
         )
 
     def is_calibrated(self, series: Series) -> bool:
-        own = self.settings.of_series(series)
+        own = self.settings.of_readings(series)
         return any(given is not None for given in (own.scale, own.min, own.max))
 
     def configure(self, settings: SiteSettings) -> None:

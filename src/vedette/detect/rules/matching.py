@@ -29,6 +29,8 @@ class Selector:
 
     def of(self, series: Series) -> list[int]:
         """Their numbers, in order, whatever their unit. A file's column has no device, so any fits it."""
+        if series.device in self._settings.replacements:
+            return []
         numbers = sorted(self._of_device(series.device)) if series.device else range(len(self._conditions))
         return [number for number in numbers if self._selects(self._conditions[number], series)]
 
