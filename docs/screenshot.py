@@ -10,14 +10,6 @@ from tests.pages import configure, signed_in
 from tests.receivers import Webhook
 from tests.servers import Server
 
-PLACES = {
-    "Simulated freezer": "Kitchen",
-    "Simulated office": "Main building",
-    "This computer": "Main building",
-    "Simulated pond": "Yard",
-    "Simulated workshop": "Yard",
-}
-
 with (
     TemporaryDirectory() as folder,
     Webhook() as webhook,
@@ -25,8 +17,6 @@ with (
     sync_playwright() as playwright,
 ):
     configure(server, "notify", "phone", url=f"json://{webhook.address}")
-    for device, place in PLACES.items():
-        configure(server, "device", device, device=device, place=place)
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
     with signed_in(browser, server, device_scale_factor=1.5) as tab:
         tab.page.goto("/")

@@ -28,7 +28,7 @@ from vedette.engine.audit import RuleAudit
 from vedette.engine.foresight import EarlyWarnings
 from vedette.engine.site import Site, open_site
 from vedette.engine.warmup import warm_up
-from vedette.simulate.site import BANNER, SimulatedSite
+from vedette.simulate.site import BANNER, SETTINGS, SimulatedSite
 from vedette.store.folder import Folder
 from vedette.web.app import HEADERS, create_app
 from vedette.web.protocol import Http
@@ -162,7 +162,7 @@ def demo_server(
         computer = ComputerSettings(device="This computer", every=Interval("2s"))
         return {simulated: lambda: simulated, computer: lambda: Computer(site, computer)}
 
-    return Server(folder, config_file, host, port, mqtt_port, BANNER, prepare)
+    return Server(folder, config_file or SETTINGS, host, port, mqtt_port, BANNER, prepare)
 
 
 @asynccontextmanager

@@ -28,7 +28,7 @@ class Quantity:
     @property
     def adds_up(self) -> bool:
         """Power does, and temperature doesn't."""
-        return _unit_adds_up(self.unit) if self.unit else _COUNTED.fullmatch(self.name) is not None
+        return _unit_adds_up(self.unit) if self.unit else _COUNTED.fullmatch(self.name.casefold()) is not None
 
     def combine(self, values: Floats) -> Floats:
         """Along the first axis, leaving out NaN. Where all are NaN, so is the result."""
@@ -47,9 +47,11 @@ class Quantity:
 def quantities(index: SeriesIndex, ids: Iterable[int]) -> list[Quantity]:
     """By the last part of the metric's name, and the unit. Those of the most series come first."""
     found = defaultdict(list)
+    spelling: dict[str, str] = {}
     for id_ in ids:
         series = index[id_]
-        found[series.metric.removesuffix(".value").rpartition(".")[2].casefold(), series.unit].append(id_)
+        name = series.metric.removesuffix(".value").rpartition(".")[2]
+        found[spelling.setdefault(name.casefold(), name), series.unit].append(id_)
     grouped = [Quantity(name, unit, tuple(members)) for (name, unit), members in found.items()]
     return sorted(grouped, key=lambda quantity: (-len(quantity.ids), not quantity.unit))
 

@@ -1,6 +1,7 @@
 """The demo's site: a few simulated devices with weeks of history, and a fault that is about to happen."""
 
 import asyncio
+from pathlib import Path
 
 import numpy as np
 
@@ -19,9 +20,10 @@ BANNER = (
     "and the freezer's door is left open a few seconds after the start."
 )
 
+SETTINGS = Path(__file__).with_name("demo.toml")
 HISTORY = 3 * WEEK
 EVERY = 10 * SECOND
-DOOR_OPENS_AFTER, DOOR_OPEN_FOR = 5 * SECOND, 4 * MINUTE
+DOOR_OPEN_FOR = 4 * MINUTE
 
 _FREEZER = ("Simulated freezer", "temperature", "freezer")
 _SENSORS = [
@@ -63,7 +65,7 @@ class SimulatedSite(Link):
 
     async def run(self) -> None:
         site, self.trouble = self._site, None
-        opened_ns = site.clock() + DOOR_OPENS_AFTER
+        opened_ns = (site.clock() // EVERY + 1) * EVERY
         while True:
             coming = await asyncio.to_thread(self._table, site.clock() + DAY)
             coming.values[:, _SENSORS.index(_FREEZER)] += _warm_air(coming.times_ns - opened_ns)

@@ -38,7 +38,7 @@ def authorize(request: Request, site: Site, permission: Permission, *offered: st
             "The token is not known." if secrets else "A token is needed: send `Authorization: Bearer TOKEN`."
         )
     if not grant.allows(permission):
-        raise ForbiddenError(f"A token with the role {grant.role} may not {permission}.")
+        raise ForbiddenError(f"The role {grant.role} may not {permission}.")
     return grant
 
 
