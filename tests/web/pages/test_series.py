@@ -19,6 +19,7 @@ def ten_days(server):
     noise = np.random.default_rng(0).normal(0, 0.1, 2880)
     heat = 4 + np.sin(np.arange(2880) * 2 * np.pi / 288) + noise
     heat[-100:-97] += 6
+    heat[[1700, 2100]] += 0.5, 0.6  # Faint ones, for a keen setting to find.
     configure(server, "rule", "warm", name="Too <warm>", metric="heat", above=12)
     report(server, DEVICE, "heat", heat.round(2), every_s=300, unit="°C")
     report(server, DEVICE, "damp <b>", (60 + noise).round(2), every_s=300, unit="%")
