@@ -20,6 +20,7 @@ from vedette.detect.normal.catalog import (
     SPANS,
     STEPWISE,
     SUDDEN,
+    TREND,
     UP,
     VIEW_COUNT,
     WEIGHTS,
@@ -56,6 +57,8 @@ FIRST_DAY_NS = 30 * HOUR
 WANDER = 2.0
 WANDER_JITTERS = 4.0
 """In its first day, a series that has wandered past its noise may wander much further, though not jump."""
+FIRST_SLOPES_NS = 4 * DAY
+"""The trend peaks only once a day on each side, so it takes longer to know."""
 SLOW_SPAN = 24.0
 """Where buckets are far apart, the slow view spans no more of them than this."""
 SLACK = 0.28
@@ -116,7 +119,8 @@ def _floor(row: Row, view: int) -> float:
         floor += OFF_LEVEL * max(row.expected_high[rhythm.best_period(row)] + row.bar[MEAN, DOWN], 0.0)
     if STEPWISE[view]:
         floor += max(rhythm.swing(row) - SWING_JITTERS * row.jitter, 0.0)
-    if row.last_ns - row.born_ns < FIRST_DAY_NS and view != JUMP and KIND_OF[view, UP] < NOISIER:
+    young_ns = FIRST_SLOPES_NS if view == TREND else FIRST_DAY_NS
+    if row.last_ns - row.born_ns < young_ns and view != JUMP and KIND_OF[view, UP] < NOISIER:
         wandered = row.peaks[MEAN, UP, 0] + row.peaks[MEAN, DOWN, 0] - WANDER_JITTERS * row.jitter
         floor += WANDER * max(wandered, 0.0)
     if habits.has_showers(row):
