@@ -17,7 +17,7 @@ setup: .venv/tools .venv/kernels
 	$(PIP) --requirement requirements.lock
 	touch $@
 
-# Numba's cache misses a change to a function that a kernel calls in another file.
+# Kernels compiled from earlier source are never used again, and would pile up.
 .venv/kernels: $(KERNELS) | .venv/product
 	find src -name '*.nb[ic]' -delete
 	$(BIN)/python -m compileall -q src

@@ -1,7 +1,10 @@
 """The one way in which functions are compiled."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,6 +18,10 @@ def kernel(function: Function) -> Function:
 
     Division by zero gives infinity or NaN, as in NumPy. Fast-math stays off because NaN means "missing".
     """
+    # Numba's cache goes by a kernel's name and its own file, though it holds what the kernel uses from other
+    # files too. Without this, an upgrade could leave old code running.
+    package = function.__module__.split(".")[1]
+    function.__qualname__ += f"_{_digest(package)}{_digest('core')}"
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
@@ -52,3 +59,10 @@ def announce_compiling(announce: Callable[[], None]) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Listener()):
         yield
+
+
+@cache
+def _digest(package: str) -> str:
+    """Of all the source of one of Vedette's packages."""
+    files = sorted((Path(__file__).parents[1] / package).rglob("*.py"))
+    return f"{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
