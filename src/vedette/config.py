@@ -203,8 +203,8 @@ class Settings:
                     raise InputError(seen)
                 self._take(_read(self._path, seen))
             except InputError as error:
-                self.trouble = str(error)
                 log.error("The settings stay as they were. %s", error)
+                self.trouble = str(error)
 
     def _take(self, file: Config) -> None:
         with self._lock:
