@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 KERNELS := $(shell grep -rl core.kernels src --include='*.py')
 
-.PHONY: setup demo test test-install lint bench screenshot lock
+.PHONY: setup demo test test-slow test-install lint bench screenshot lock
 
 setup: .venv/tools .venv/kernels
 
@@ -33,7 +33,10 @@ demo: .venv/product .venv/kernels
 
 test: setup build/thingsboard
 	$(BIN)/python -c 'from vedette.engine.warmup import warm_up; warm_up()'
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" $(ARGS)
+
+test-slow: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow $(ARGS)
 
 test-install: setup
 	$(BIN)/python -m tests.installed
@@ -51,4 +54,4 @@ screenshot: setup
 	$(BIN)/python -m docs.screenshot
 
 lock: setup
-	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate --quiet --output-file requirements.lock
+	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 --no-header --no-annotate --quiet --output-file requirements.lock

@@ -2,6 +2,8 @@
 
 import csv
 import sys
+from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,13 +15,21 @@ from vedette.core.errors import InputError
 from vedette.core.files import write_atomically
 
 if TYPE_CHECKING:
-    from vedette.learn.tables.training import Report
+    from vedette.learn.report import Report
+    from vedette.learn.trainers import Prediction
 
+Options = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="An option for this kind of example. Repeatable."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 def train(
-    paths: Annotated[list[Path], typer.Argument(help="A table with a column of labels. Several are one.")],
+    paths: Annotated[
+        list[Path],
+        typer.Argument(help="A table with a column of labels, or a folder with a sub-folder per label."),
+    ],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     label: Annotated[
         str | None, typer.Option(metavar="COL", help="The column to predict. [default: the last]")
@@ -29,8 +39,9 @@ def train(
     ] = None,
     method: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="threshold, linear, svm or forest. [default: what tests best]"),
+        typer.Option(metavar="NAME", help="A wrong name lists those there are. [default: what tests best]"),
     ] = None,
+    options: Options = None,
     time: reading.Time = None,
     ignore: reading.Ignore = None,
     date_order: reading.DateOrder = None,
@@ -40,69 +51,80 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Learn to tell labelled examples apart, and say how well that works."""
-    from vedette.formats.tables import ReadOptions
+    from msgspec import structs
+
+    from vedette.formats.tables.options import ReadOptions
+    from vedette.learn import trainers
     from vedette.learn.model_file import encode_model
-    from vedette.learn.tables import training
-    from vedette.learn.tables.examples import read_examples
 
     if not out.parent.is_dir() or out.is_dir():
         raise InputError(f"--out needs a file in a folder that exists, which {out} is not.")
     if out.exists() and any(path.exists() and out.samefile(path) for path in paths):
         raise InputError(f"The model would overwrite the examples in {out}. Give --out another name.")
     # Only the order of the times matters, so any zone will do.
-    options = ReadOptions(time, tuple(ignore or ()), "UTC", date_order, decimal, None, sheet, encoding)
-    examples, notes = read_examples(paths, options, label, group)
-    for note in notes:
-        remark(note)
+    read_as = ReadOptions(time, tuple(ignore or ()), "UTC", date_order, decimal, None, sheet, encoding)
     with progress_bar("Training") as progress:
-        model, report = training.train(examples, method, progress)
+        task = trainers.Task(paths, method, label, group, read_as, _named(options), remark, progress)
+        model, summary, report, facts = trainers.train(task)
     write_atomically(out, encode_model(model))
     if as_json:
-        print_json(report)
+        print_json({"summary": summary, **facts, **(structs.asdict(report) if report else {})})
     else:
-        _print_report(report)
+        print(printable(summary))
+        if report:
+            _print_report(report)
     remark(f"Saved the model as {out}.")
 
 
 def predict(
     model: Annotated[Path, typer.Argument(help="A file from `vedette train`.")],
-    path: Annotated[Path, typer.Argument(help="A table with the columns that the model was trained on.")],
+    path: Annotated[
+        Path, typer.Argument(help="A table, a file or a folder, of the kind that the model learned from.")
+    ],
+    options: Options = None,
     decimal: reading.Decimal = None,
     sheet: reading.Sheet = None,
     encoding: reading.Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Give each row a label and a confidence."""
-    from vedette.formats.export import spreadsheet_text
-    from vedette.formats.tables import ReadOptions
-    from vedette.learn.model_file import decode_model
-    from vedette.learn.tables.examples import read_rows
-    from vedette.learn.tables.model import TableModel
+    """Give each row or file a label and a confidence."""
+    from vedette.formats.tables.options import ReadOptions
+    from vedette.learn import trainers
 
-    trained = decode_model(model.read_bytes(), TableModel, str(model))
-    options = ReadOptions(decimal=decimal, sheet=sheet, encoding=encoding)
-    sources, cells, notes = read_rows(path, options, trained.features)
-    for note in notes:
-        remark(note)
-    classes, confidences = trained.predict(cells)
-    rows = zip(sources.tolist(), classes.tolist(), confidences.round(4).tolist(), strict=True)
+    read_as = ReadOptions(decimal=decimal, sheet=sheet, encoding=encoding)
+    task = trainers.Task([path], reading=read_as, options=_named(options), note=remark)
+    predictions = list(trainers.predict(model, task))
     if as_json:
-        names = trained.classes
-        print_json([{"source": row, "label": names[each], "confidence": sure} for row, each, sure in rows])
+        print_json(predictions)
     else:
-        shown, writer = (
-            [spreadsheet_text(printable(name)) for name in trained.classes],
-            csv.writer(sys.stdout, lineterminator="\n"),
-        )
-        writer.writerow(("source", "label", "confidence"))
-        writer.writerows((row, shown[each], sure) for row, each, sure in rows)
+        _print_csv(predictions)
+
+
+def _named(options: list[str] | None) -> dict[str, str]:
+    for option in options or ():
+        if "=" not in option:
+            raise InputError(f'--set needs NAME=VALUE, which "{option}" is not.')
+    return dict(option.split("=", 1) for option in options or ())
+
+
+def _print_csv(predictions: "list[Prediction]") -> None:
+    from vedette.formats.export import spreadsheet_text
+
+    shown = cache(lambda text: spreadsheet_text(printable(text)))
+    optional = [
+        name for name in ("score", "reason") if any(getattr(one, name) is not None for one in predictions)
+    ]
+    columns = ("source", "label", "confidence", *optional)
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    for row in map(attrgetter(*columns), predictions):
+        writer.writerow([shown(cell) if isinstance(cell, str) else cell for cell in row])
 
 
 def _print_report(report: "Report") -> None:
     def percent(share: float | None) -> str:
         return "untested" if share is None else f"{share:.1%}"
 
-    print(printable(f'Learned "{report.label}" from {", ".join(report.features)}, in {report.rows:,} rows.'))
     tried = ", ".join(f"{name} {f1:.3f}" for name, f1 in report.tried.items())
     print(f"Method: {report.method}. Mean F1 of those tried: {tried}.\n")
     print_table(

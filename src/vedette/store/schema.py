@@ -9,7 +9,7 @@ from sqlalchemy.dialects.sqlite import insert
 from vedette.core.errors import StoreError
 from vedette.store.database import Database
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = sa.MetaData()
 

@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
 from vedette.core.arrays import Floats, Ints
-from vedette.core.errors import InputError
+from vedette.learn.report import Report, mean_f1
 from vedette.learn.tables.examples import Examples
 from vedette.learn.tables.features import Scaling, Territory
 from vedette.learn.tables.fitting import METHODS, Fit
@@ -21,27 +20,6 @@ _CLEARLY_BETTER = 0.9
 _LEAST_REACH = 0.5
 
 
-class Report(Struct, frozen=True):
-    """All figures are on held-out rows."""
-
-    label: str
-    features: list[str]
-    rows: int
-    method: str
-    tested_on: str
-    accuracy: float
-    baseline: float
-    """The accuracy of always giving the commonest label."""
-    classes: tuple[str, ...]
-    recall: dict[str, float | None]
-    false_alarms: dict[str, float | None]
-    """For each class, the share of the other classes' rows that were taken for it."""
-    confusion: list[list[int]]
-    """A row per true class, and a column per answer."""
-    tried: dict[str, float]
-    """Each method's F1, averaged over the classes."""
-
-
 class _Trial(NamedTuple):
     name: str
     fit: Fit
@@ -49,15 +27,12 @@ class _Trial(NamedTuple):
 
     @property
     def f1(self) -> float:
-        totals = self.confusion.sum(axis=0) + self.confusion.sum(axis=1)
-        return float(np.mean(2 * self.confusion.diagonal()[totals > 0] / totals[totals > 0]))
+        return mean_f1(self.confusion)
 
 
 def train(
     examples: Examples, method: str | None = None, progress: Callable[[float], None] = lambda share: None
 ) -> tuple[TableModel, Report]:
-    if method is not None and method not in METHODS:
-        raise InputError(f'There is no method "{method}" for tables. There are: {", ".join(METHODS)}.')
     folds, tested_on = make_folds(examples)
     scaling = Scaling.fit(examples.features, examples.cells)
     rows, truth = scaling.apply(examples.cells), examples.truth
@@ -79,7 +54,8 @@ def train(
     model = TableModel(
         examples.label, examples.classes, commonest, examples.features, scaling, territory, fitted
     )
-    return model, _report(examples, best, tested_on, {name: trial.f1 for name, trial in trials.items()})
+    tried = {name: trial.f1 for name, trial in trials.items()}
+    return model, Report.of(best.confusion, examples.classes, best.name, tested_on, tried)
 
 
 def _simplest_good(trials: Sequence[_Trial]) -> _Trial:
@@ -103,25 +79,3 @@ def _thin(which: Ints, truth: Ints) -> Ints:
     shuffled = np.random.default_rng(0).permutation(which)
     kept = (shuffled[truth[shuffled] == each][:_KEPT_OF_A_CLASS] for each in np.unique(truth[which]))
     return np.unique(np.concatenate([shuffled[:_ROWS_TO_CHOOSE], *kept]))
-
-
-def _report(examples: Examples, best: _Trial, tested_on: str, tried: dict[str, float]) -> Report:
-    def by_class(parts: Ints, wholes: Ints) -> dict[str, float | None]:
-        counts = zip(examples.classes, parts.tolist(), wholes.tolist(), strict=True)
-        return {name: part / whole if whole else None for name, part, whole in counts}
-
-    right, true, said = best.confusion.diagonal(), best.confusion.sum(axis=1), best.confusion.sum(axis=0)
-    return Report(
-        label=examples.label,
-        features=[feature.name for feature in examples.features],
-        rows=len(examples.truth),
-        method=best.name,
-        tested_on=tested_on,
-        accuracy=float(right.sum() / true.sum()),
-        baseline=float(true.max() / true.sum()),
-        classes=examples.classes,
-        recall=by_class(right, true),
-        false_alarms=by_class(said - right, true.sum() - true),
-        confusion=best.confusion.tolist(),
-        tried=tried,
-    )

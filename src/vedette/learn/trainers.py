@@ -1,0 +1,102 @@
+"""What stands behind `vedette train` and `predict`: a trainer for each kind of example."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar, Union
+
+from msgspec import Struct
+
+from vedette.core.errors import InputError
+from vedette.core.extensions import extensions
+from vedette.formats.tables.options import DEFAULTS, ReadOptions
+from vedette.learn.model_file import decode_model
+from vedette.learn.report import Report
+
+Model = TypeVar("Model", bound=Struct)
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the user asked for."""
+
+    paths: Sequence[Path]
+    method: str | None = None
+    label: str | None = None
+    group: str | None = None
+    reading: ReadOptions = DEFAULTS
+    options: Mapping[str, str] = field(default_factory=dict)
+    """From `--set NAME=VALUE`."""
+    note: Callable[[str], None] = lambda text: None
+    """Told what the user should know, such as a file that was left out."""
+    progress: Callable[[float], None] = lambda share: None
+
+
+class Trained(NamedTuple):
+    model: Struct
+    summary: str
+    """A sentence or two on what was learned, and from how much."""
+    report: Report | None = None
+    facts: Mapping[str, Any] = {}
+    """Further fields for `--json`."""
+
+
+class Prediction(Struct, omit_defaults=True, gc=False):
+    source: int | str
+    """A row's number, or a file's path."""
+    label: str
+    confidence: float
+    score: float | None = None
+    reason: str | None = None
+    """Why the label is "unknown"."""
+
+
+class Trainer(ABC, Generic[Model]):
+    """An instance is registered under `vedette.trainers`. Its module should be quick to import."""
+
+    examples: str
+    """What it learns from, in the plural: "photos"."""
+    models: tuple[type[Model], ...]
+    """What it saves: Structs with `tag_field="kind"`, whose fields are plain values and arrays."""
+    methods: tuple[str, ...]
+    options: tuple[str, ...] = ()
+    """The names that `--set` may give."""
+
+    @abstractmethod
+    def suits(self, task: Task) -> bool:
+        """Whether the paths hold its kind of example. What suits no trainer is read as a table."""
+
+    @abstractmethod
+    def train(self, task: Task) -> Trained: ...
+
+    @abstractmethod
+    def predict(self, model: Model, task: Task) -> Iterable[Prediction]: ...
+
+
+def train(task: Task) -> Trained:
+    trainers: Mapping[str, Trainer[Any]] = extensions("trainers")
+    suited = [trainer for trainer in trainers.values() if trainer.suits(task)] or [trainers["tables"]]
+    trainer = next((one for one in suited if task.method in one.methods), suited[0])
+    if task.method is not None and task.method not in trainer.methods:
+        raise InputError(
+            f'There is no method "{task.method}" for {trainer.examples}. '
+            f"There are: {', '.join(trainer.methods)}."
+        )
+    _check_options(trainer, task)
+    return trainer.train(task)
+
+
+def predict(model_file: Path, task: Task) -> Iterable[Prediction]:
+    trainers = {model: trainer for trainer in extensions("trainers").values() for model in trainer.models}
+    any_model: Any = Union[tuple(trainers)]  # noqa: UP007
+    model = decode_model(model_file.read_bytes(), any_model, str(model_file))
+    trainer: Trainer[Any] = trainers[type(model)]
+    _check_options(trainer, task)
+    return trainer.predict(model, task)
+
+
+def _check_options(trainer: Trainer[Any], task: Task) -> None:
+    for name in task.options.keys() - set(trainer.options):
+        known = f"There are: {', '.join(trainer.options)}." if trainer.options else "They have none."
+        raise InputError(f'There is no option "{name}" for {trainer.examples}. {known}')

@@ -1,0 +1,1 @@
+"""Features and models for vibration, beds and network flows."""
