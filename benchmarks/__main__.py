@@ -9,6 +9,7 @@ BENCHMARKS = [
     "startup",
     "files",
     "python",
+    "writes",
     "server",
     "mqtt",
     "alerts",

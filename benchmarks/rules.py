@@ -1,14 +1,14 @@
 """What 1,000 rules cost a server that takes line protocol, in readings per CPU second."""
 
-import asyncio
 import time
 from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
 
+from benchmarks.load import as_lines, posts, readings, send_all
 from benchmarks.measure import cpu_seconds, report, scratch
-from benchmarks.server import as_lines, post_all, readings
+from benchmarks.peers import WRITE
 from tests.servers import Server, eventually
 
 SERIES = RULES = 1000
@@ -55,19 +55,17 @@ def is_idle(server):
 def main():
     """The servers take turns with the same readings, so that other work on the computer slows all alike."""
     table = readings(ROWS, SERIES)
-    bodies = as_lines(table, 10_000)
+    requests = posts(WRITE, as_lines(table, 10_000))
     with scratch() as folder, ExitStack() as stack:
         servers = {}
         for number, (what, text) in enumerate(rule_files(table).items()):
             (file := folder / f"{number}.toml").write_text(text)
             servers[what] = stack.enter_context(Server(folder / f"data-{number}", "--config", file))
         taken = {what: [] for what in servers}
-        for part in np.array_split(np.arange(len(bodies)), ROUNDS):
+        for part in np.array_split(np.arange(len(requests)), ROUNDS):
             for what, server in servers.items():
                 before = cpu_seconds(server.process)
-                asyncio.run(
-                    post_all(server.port, "/api/v2/write?precision=s", [bodies[at] for at in part], 4)
-                )
+                send_all(server.port, [requests[at] for at in part], 4)
                 server.settle()
                 if not taken[what]:  # The first round pays for meeting the series, in the background too.
                     time.sleep(2)

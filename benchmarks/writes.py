@@ -1,0 +1,90 @@
+"""Taking readings in, beside InfluxDB and VictoriaMetrics. The client runs on the same cores.
+
+A run lasts from the first request until the server has stopped in good order, so that whatever it put off is
+counted: scoring, archiving and snapshots, or a peer's flushes. It is then started again to count what it has.
+"""
+
+import gzip
+import threading
+import time
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks.load import as_json, as_lines, posts, readings, send_all
+from benchmarks.measure import cpu_seconds, report, scratch
+from benchmarks.peers import WRITE, InfluxDB, Vedette, VictoriaMetrics, installed
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_memory: int
+
+
+@contextmanager
+def memory_samples(process):
+    samples, done = [0], threading.Event()
+
+    def sample(watched):
+        with suppress(psutil.Error):
+            while not done.wait(0.05):
+                samples.append(watched.memory_info().rss)
+
+    threading.Thread(target=sample, args=[psutil.Process(process.pid)]).start()
+    try:
+        yield samples
+    finally:
+        done.set()
+
+
+def cost_of(kind, requests, count, connections):
+    with scratch() as folder:
+        with kind(folder / "data") as server, memory_samples(server.process) as memory:
+            cpu_before, started = _cpu_of_ended() + cpu_seconds(server.process), time.perf_counter()
+            send_all(server.port, requests, connections)
+            server.settle()
+            server.stop()
+            cost = Cost(time.perf_counter() - started, _cpu_of_ended() - cpu_before, max(memory))
+        with server:
+            assert (kept := server.count()) == count, f"{kind.name} kept {kept:,} of {count:,} readings"
+    return cost
+
+
+def compare(what, peers, requests, count, connections):
+    report(what, "")
+    ours = None
+    for kind in [Vedette, *peers]:
+        cost = cost_of(kind, requests, count, connections)
+        figures = f"{count / cost.seconds:,.0f}/s, {count / cost.cpu_seconds:,.0f} per CPU s"
+        figures += f", {cost.peak_memory / 1e6:,.0f} MB at most"
+        if ours:
+            figures += f"; Vedette is {cost.seconds / ours.seconds:.1f} and "
+            figures += f"{cost.cpu_seconds / ours.cpu_seconds:.1f} times as fast"
+        report(f"    {kind.name}", figures)
+        ours = ours or cost
+
+
+def main():
+    peers = installed(InfluxDB, VictoriaMetrics)
+    for what, rows, series, per_request, connections in [
+        ("10 million readings of 1,000 series", 10_000, 1000, 10_000, 4),
+        ("10 million readings of 100,000 new series", 100, 100_000, 10_000, 4),
+        ("one reading a request, 32 connections", 200, 1000, 1, 32),
+        ("one reading a request, one connection", 10, 1000, 1, 1),
+    ]:
+        requests = posts(WRITE, as_lines(readings(rows, series), per_request))
+        compare(f"line protocol, {what}", peers, requests, rows * series, connections)
+
+    table = readings(3000, 1000)
+    zipped = posts(WRITE, map(gzip.compress, as_lines(table, 5000)), "Content-Encoding: gzip\r\n")
+    compare("line protocol with gzip, 3 million readings of 1,000 series", peers, zipped, len(table), 4)
+    compare(
+        "JSON, the same, 1,000 a request", [], posts("/api/readings", as_json(table, 1000)), len(table), 4
+    )
+
+
+def _cpu_of_ended():
+    times = psutil.Process().cpu_times()
+    return times.children_user + times.children_system
