@@ -36,7 +36,9 @@ from vedette.learn.forecast.settings import ForecastSettings
 from vedette.learn.live.settings import FireSettings, ModelSettings
 from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, in_order
 from vedette.respond.settings import Channel, Maintenance
+from vedette.store.blocks import Kind
 from vedette.store.database import Database
+from vedette.store.media import Retention
 from vedette.store.settings import Entries, load_entries, save_entry
 
 log = logging.getLogger(__name__)
@@ -47,6 +49,7 @@ class Config(Section, frozen=True):
     sensitivity: Sensitivity = 0.5
     public_url: Annotated[str, msgspec.Meta(pattern=r"^https?://[^\s,;]+$")] | None = None
     retention: Duration | None = None
+    media: dict[Kind, Retention] = msgspec.field(default_factory=dict)
     tls: TlsSettings | None = None
     known: list[str] = msgspec.field(default_factory=list)
     """Files of known patterns. Only the file may name them: the API must not read the disk."""
@@ -105,6 +108,7 @@ class Config(Section, frozen=True):
             models=self.model,
             fire=self.fire,
             retention_ns=self.retention.ns if self.retention else None,
+            media=self.media,
             known=read_known(self.known),
         )
 

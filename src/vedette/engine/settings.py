@@ -1,6 +1,7 @@
 """What a user may say about series and devices."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated
 
@@ -19,6 +20,8 @@ from vedette.engine.watchers import WatcherSettings
 from vedette.learn.live.settings import FireSettings, ModelSettings, Whereabouts
 from vedette.learn.virtual.settings import Virtual
 from vedette.respond.settings import Channel, DeskSettings, Maintenance
+from vedette.store.blocks import Kind
+from vedette.store.media import Retention
 
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
 
@@ -75,6 +78,7 @@ class SiteSettings:
     models: tuple[ModelSettings, ...] = ()
     fire: tuple[FireSettings, ...] = ()
     retention_ns: int | None = None
+    media: Mapping[Kind, Retention] = field(default_factory=dict)
     known: Known = NOTHING_KNOWN
 
     @cached_property
@@ -82,7 +86,7 @@ class SiteSettings:
         """Only what the watchers use, so that they are left alone when anything else changes."""
         watch = [Watch(device=entry.device, group=entry.group) for entry in self.devices if entry.group]
         for entry in self.series:
-            part = Watch(**{field: getattr(entry, field) for field in Watch.__struct_fields__})
+            part = Watch(**{name: getattr(entry, name) for name in Watch.__struct_fields__})
             if part != Watch(device=entry.device, metric=entry.metric):
                 watch.append(part)
         watch += [Watch(device=entry.device, watch=False) for entry in self.devices if entry.replaces]

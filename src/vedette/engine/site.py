@@ -78,6 +78,7 @@ class Site:
             self.intake.virtual = VirtualSensors(self.store.series, settings.virtual, self.intake.virtual)
             self.responder.configure(settings.desk)
             self.store.archiver.retention_ns = settings.retention_ns
+            self.store.media.retention = settings.media
             self.settings = settings
         if settings.detect != self.detect:
             if self.intake.screen.states.any:
@@ -119,6 +120,7 @@ class Site:
         importer = Worker("importer", lambda: self.empty_inbox(wait=lambda: time.sleep(0.1)), pause_s=0.5)
         namer = Worker("namer", self.namer.step, pause_s=3)
         outlook = Worker("outlook", self.outlook.step, pause_s=60)
+        media = Worker("media retention", self.store.media.expire, pause_s=60)
         self.namer.listeners += [namer.wake, outlook.wake]
         self.responder.listeners.append(namer.wake)
         self.store.journal.listeners.append(lambda entries: engine.wake())
@@ -126,7 +128,7 @@ class Site:
             self.responder.was_down(self._down_ns)
         end_downtime(self.store.database)
         with self.courier.running(), ExitStack() as stack:
-            for worker in (engine, archiver, importer, namer, outlook):
+            for worker in (engine, archiver, importer, namer, outlook, media):
                 worker.start()
                 stack.callback(worker.stop)
             yield

@@ -24,6 +24,7 @@ class Folder:
         self.snapshots = self.path / "watchers.db"
         self.history = self.path / "history"
         self.inbox = self.path / "inbox"
+        self.media = self.path / "media"
         self.plans = self.path / "plans"
         self._format = self.path / "FORMAT"
 

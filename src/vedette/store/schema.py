@@ -151,6 +151,42 @@ signoffs = sa.Table(
     _required("until_ns", sa.BigInteger),
 )
 
+blocks = sa.Table(
+    "blocks",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("kind", sa.Text),
+    _required("device", sa.Text),
+    _required("time_ns", sa.BigInteger),
+    *(_required(name, sa.Text) for name in ("place", "view", "content_type")),
+    _required("size", sa.BigInteger),
+    _required("digest", sa.Text),
+    _required("stored_ns", sa.BigInteger),
+    _required("facts", sa.Text),
+    sa.Index("ix_blocks_time", "kind", "time_ns"),
+    sa.Index("ix_blocks_device", "kind", "device", "time_ns"),
+    sa.Index("ix_blocks_stored", "kind", "stored_ns", "size", "id"),
+)
+
+keeps = sa.Table(
+    "keeps",
+    metadata,
+    _required("reason", sa.Text, primary_key=True),
+    _required("block", sa.Text, primary_key=True, index=True),
+    _required("label", sa.Text),
+)
+
+seals = sa.Table(
+    "seals",
+    metadata,
+    _required("device", sa.Text, primary_key=True),
+    _required("first", sa.BigInteger, primary_key=True),
+    _required("last", sa.BigInteger),
+    _required("says", sa.Text),
+    _required("photo", sa.Text, index=True),
+    *(_required(name, sa.Text) for name in ("before", "after", "signature")),
+)
+
 users = sa.Table(
     "users",
     metadata,

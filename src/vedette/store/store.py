@@ -17,6 +17,7 @@ from vedette.store.history import History
 from vedette.store.inbox import Inbox
 from vedette.store.incidents import Incidents
 from vedette.store.journal import Journal
+from vedette.store.media import Media
 from vedette.store.names import Names
 from vedette.store.outbox import Outbox
 from vedette.store.plans import Plans
@@ -52,6 +53,7 @@ class Store(Stored):
     users: Users
     inbox: Inbox
     plans: Plans
+    media: Media
 
     def watchers_position(self) -> int:
         """The journal may be trimmed up to here, so a snapshot from before it is of no use."""
@@ -122,6 +124,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             users=Users(database),
             inbox=Inbox(folder.inbox),
             plans=Plans(folder.plans),
+            media=Media(database, folder.media, clock),
         )
         yield store
         store.journal.close()

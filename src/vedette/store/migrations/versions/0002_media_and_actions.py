@@ -1,8 +1,47 @@
 """Photos and other blocks, actuators, and what other sites forward."""
 
+import secrets
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0002"
 down_revision = "0001"
 
 
+def _create(name: str, key: dict[str, Any], required: dict[str, Any], /, **optional: Any) -> None:
+    op.create_table(
+        name,
+        *(sa.Column(column, type_, primary_key=True) for column, type_ in key.items()),
+        *(sa.Column(column, type_, nullable=False) for column, type_ in required.items()),
+        *(sa.Column(column, type_) for column, type_ in optional.items()),
+    )
+
+
 def upgrade() -> None:
-    pass
+    _add_media()
+
+
+def _add_media() -> None:
+    text, big = sa.Text, sa.BigInteger
+    _create(
+        "blocks",
+        {"id": text},
+        {"kind": text, "device": text, "time_ns": big, "place": text, "view": text, "content_type": text}
+        | {"size": big, "digest": text, "stored_ns": big, "facts": text},
+    )
+    op.create_index("ix_blocks_time", "blocks", ["kind", "time_ns"])
+    op.create_index("ix_blocks_device", "blocks", ["kind", "device", "time_ns"])
+    op.create_index("ix_blocks_stored", "blocks", ["kind", "stored_ns", "size", "id"])
+    _create("keeps", {"reason": text, "block": text}, {"label": text})
+    op.create_index("ix_keeps_block", "keeps", ["block"])
+    _create(
+        "seals",
+        {"device": text, "first": big},
+        {"last": big} | dict.fromkeys(["says", "photo", "before", "after", "signature"], text),
+    )
+    op.create_index("ix_seals_photo", "seals", ["photo"])
+    op.execute(
+        sa.text("INSERT INTO meta VALUES ('evidence key', :key)").bindparams(key=secrets.token_bytes())
+    )

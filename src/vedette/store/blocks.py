@@ -1,0 +1,118 @@
+"""Blocks, such as photos and waveforms, and finding them. Any process may do this, beside a server too."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import sqlalchemy as sa
+from msgspec import Struct
+
+from vedette.core.errors import NotFoundError
+from vedette.core.times import EARLIEST, LATEST
+from vedette.store import schema
+from vedette.store.database import Database
+
+Kind = Literal["photo", "waveform", "pressure", "flows"]
+
+_SUFFIXES = {"image/jpeg": ".jpg", "image/png": ".png", "image/webp": ".webp"}
+_row, _keep = schema.blocks.c, schema.keeps.c
+
+
+class Block(Struct, frozen=True):
+    id: str
+    kind: Kind
+    device: str
+    time_ns: int
+    place: str
+    view: str
+    """The checkpoint or scene that it shows, if the device has several."""
+    content_type: str
+    size: int
+    digest: str
+    """The content's SHA-256."""
+    stored_ns: int
+    facts: dict[str, Any]
+    """What was made of it, such as the state seen."""
+
+    @property
+    def suffix(self) -> str:
+        return _SUFFIXES.get(self.content_type, ".bin")
+
+
+class Search(Struct, frozen=True):
+    """What is None is left open."""
+
+    kind: Kind
+    device: str | None = None
+    place: str | None = None
+    view: str | None = None
+    start_ns: int = EARLIEST
+    end_ns: int = LATEST
+    """Not included."""
+    kept_for: str | None = None
+
+    def condition(self) -> sa.ColumnElement[bool]:
+        wanted = (_row.time_ns >= self.start_ns) & (_row.time_ns < self.end_ns)
+        for name in ("kind", "device", "place", "view"):
+            if (value := getattr(self, name)) is not None:
+                wanted &= _row[name] == value
+        if self.kept_for is not None:
+            wanted &= _row.id.in_(sa.select(_keep.block).where(_keep.reason == self.kept_for))
+        return wanted
+
+
+def load_blocks(connection: sa.Connection, query: sa.Select[Any]) -> list[Block]:
+    rows = connection.execute(query)
+    return [Block(**row._asdict() | {"facts": msgspec.json.decode(row.facts)}) for row in rows]
+
+
+class Blocks:
+    def __init__(self, database: Database, folder: Path) -> None:
+        self._database = database
+        self._folder = folder
+
+    def get(self, id_: str) -> Block | None:
+        return next(iter(self._select(sa.select(schema.blocks).where(_row.id == id_))), None)
+
+    def path(self, block: Block) -> Path:
+        return self._folder / block.id[:2] / (block.id + block.suffix)
+
+    def read(self, block: Block) -> bytes:
+        try:
+            return self.path(block).read_bytes()
+        except FileNotFoundError as error:
+            raise NotFoundError(f'The {block.kind} "{block.id}" is no longer stored.') from error
+
+    def search(self, search: Search, limit: int | None = None, offset: int = 0) -> list[Block]:
+        """Newest first."""
+        query = sa.select(schema.blocks).where(search.condition()).order_by(_row.time_ns.desc(), _row.id)
+        return self._select(query.limit(limit).offset(offset))
+
+    def count(self, search: Search) -> int:
+        with self._database.read() as connection:
+            return connection.scalar(sa.select(sa.func.count()).where(search.condition())) or 0
+
+    def latest(self, kind: Kind, device: str | None = None, view: str | None = None) -> Block | None:
+        return next(iter(self.search(Search(kind, device, view=view), limit=1)), None)
+
+    def names(self, kind: Kind, of: Literal["device", "place", "view"]) -> list[str]:
+        """The devices, places or views that have blocks of a kind."""
+        query = sa.select(_row[of]).distinct().where(_row.kind == kind, _row[of] != "").order_by(_row[of])
+        with self._database.read() as connection:
+            return list(connection.scalars(query))
+
+    def labels(self, reason: str) -> dict[str, str]:
+        """The id and label of each block that is kept for a reason."""
+        query = sa.select(_keep.block, _keep.label).where(_keep.reason == reason)
+        with self._database.read() as connection:
+            return {row.block: row.label for row in connection.execute(query)}
+
+    def reasons(self, id_: str) -> dict[str, str]:
+        """What a block is kept for, each with its label."""
+        query = sa.select(_keep.reason, _keep.label).where(_keep.block == id_)
+        with self._database.read() as connection:
+            return {row.reason: row.label for row in connection.execute(query)}
+
+    def _select(self, query: sa.Select[Any]) -> list[Block]:
+        with self._database.read() as connection:
+            return load_blocks(connection, query)

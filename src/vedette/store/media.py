@@ -1,0 +1,156 @@
+"""Storing blocks, keeping those that matter, and deleting the others in time."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import msgspec
+import sqlalchemy as sa
+from msgspec import Meta, structs
+
+from vedette.core.errors import LimitError, NotFoundError, StoreError
+from vedette.core.files import write_atomically
+from vedette.core.settings import Duration, Section
+from vedette.store import schema
+from vedette.store.blocks import Block, Blocks, Kind, load_blocks
+from vedette.store.database import Database
+from vedette.store.seals import Signer, seal_expiry, seal_photo
+
+MOST_FACTS_BYTES = 16_384
+EXPIRED_AT_ONCE = 50  # Few, since the journal waits for the same database.
+
+_row, _keep = schema.blocks.c, schema.keeps.c
+
+
+class Retention(Section, frozen=True):
+    """Of one kind's blocks that are not kept. The first to arrive are the first to go."""
+
+    age: Duration = Duration("30d")
+    megabytes: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    """Without it, 2,000 for photos and 500 for each other kind."""
+
+    def most_bytes(self, kind: Kind) -> int:
+        return round((self.megabytes or (2000 if kind == "photo" else 500)) * 1e6)
+
+
+class Media(Blocks):
+    """For the folder's owner. Usable from any thread; calls wait for the disk."""
+
+    def __init__(self, database: Database, folder: Path, clock: Callable[[], int]) -> None:
+        super().__init__(database, folder)
+        self.retention: Mapping[Kind, Retention] = {}
+        with database.read() as connection:
+            self.signer = Signer(connection)
+        self._clock = clock
+        self._lock = threading.RLock()
+        self._unsettled = folder / "unsettled"
+        self._unsettled.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._settle([marker.name for marker in self._unsettled.glob("[0-9a-f]" * 32)])
+
+    def put(
+        self,
+        kind: Kind,
+        device: str,
+        time_ns: int,
+        content: bytes,
+        content_type: str,
+        place: str = "",
+        view: str = "",
+        facts: Mapping[str, Any] | None = None,
+    ) -> Block:
+        """It is safe once this returns. If it was there already, the first one stays and is returned."""
+        digest = sha256(content).hexdigest()
+        id_ = sha256(msgspec.json.encode([kind, device, time_ns, digest])).hexdigest()[:32]
+        described = (id_, kind, device, time_ns, place, view, content_type, len(content), digest)
+        block = Block(*described, self._clock(), dict(facts or {}))
+        row = structs.asdict(block) | {"facts": _encoded(block.facts)}
+        with self._lock:
+            if stored := self.get(id_):
+                return stored
+            with self._changing([id_]):
+                self.path(block).parent.mkdir(mode=0o700, exist_ok=True)
+                write_atomically(self.path(block), content)
+                with self._database.write() as connection:
+                    connection.execute(sa.insert(schema.blocks), row)
+                    if kind == "photo":
+                        seal_photo(connection, self.signer, block)
+        return block
+
+    def describe(self, id_: str, facts: Mapping[str, Any]) -> Block:
+        """Add to a block's facts, or change some."""
+        with self._lock:
+            block = self._require(id_)
+            block = structs.replace(block, facts={**block.facts, **facts})
+            change = sa.update(schema.blocks).where(_row.id == id_).values(facts=_encoded(block.facts))
+            with self._database.write() as connection:
+                connection.execute(change)
+        return block
+
+    def keep(self, id_: str, reason: str, label: str = "") -> None:
+        """Spare a block from retention. A reason reads like "incident:ID". Keeping it again relabels it."""
+        with self._lock:
+            self._require(id_)
+            with self._database.write() as connection:
+                schema.put(connection, schema.keeps, reason=reason, block=id_, label=label)
+
+    def release(self, reason: str, id_: str | None = None) -> None:
+        """One block, or all that are kept for the reason."""
+        which = sa.true() if id_ is None else _keep.block == id_
+        with self._database.write() as connection:
+            connection.execute(sa.delete(schema.keeps).where(_keep.reason == reason, which))
+
+    def expire(self) -> bool:
+        """Delete some of what is past its retention. Whether there was any."""
+        with self._lock:
+            due = [block for kind in get_args(Kind) for block in self._due(kind)]
+            if ids := [block.id for block in due]:
+                with self._changing(ids), self._database.write() as connection:
+                    connection.execute(sa.delete(schema.blocks).where(_row.id.in_(ids)))
+                    seal_expiry(connection, self.signer, due)
+        return bool(due)
+
+    def _due(self, kind: Kind) -> Iterator[Block]:
+        # Age counts from arrival: a camera's wrong clock must neither lose a photo nor keep it for ever.
+        retention = self.retention.get(kind, Retention())
+        routine = (_row.kind == kind) & _row.id.not_in(sa.select(_keep.block))
+        with self._database.read() as connection:
+            size = connection.scalar(sa.select(sa.func.sum(_row.size)).where(routine)) or 0
+            query = sa.select(schema.blocks).where(routine).order_by(_row.stored_ns).limit(EXPIRED_AT_ONCE)
+            oldest = load_blocks(connection, query)
+        for block in oldest:
+            if size > retention.most_bytes(kind) or block.stored_ns < self._clock() - retention.age.ns:
+                size -= block.size
+                yield block
+
+    def _require(self, id_: str) -> Block:
+        if (block := self.get(id_)) is None:
+            raise NotFoundError(f'Nothing is stored under "{id_}".')
+        return block
+
+    @contextmanager
+    def _changing(self, ids: Sequence[str]) -> Iterator[None]:
+        """Only files marked here are ever removed, so an older catalog, put back, costs no photo."""
+        try:
+            for id_ in ids:
+                (self._unsettled / id_).touch()
+            yield
+        except OSError as error:
+            raise StoreError(f"{self._folder}: {error.strerror}") from error
+        finally:
+            self._settle(ids)
+
+    def _settle(self, ids: Sequence[str]) -> None:
+        for id_ in ids:
+            if self.get(id_) is None:
+                for orphan in (self._folder / id_[:2]).glob(f"{id_}.*"):
+                    orphan.unlink()
+            (self._unsettled / id_).unlink(missing_ok=True)
+
+
+def _encoded(facts: Mapping[str, Any]) -> str:
+    if len(encoded := msgspec.json.encode(facts)) > MOST_FACTS_BYTES:
+        raise LimitError(f"A block's facts may take {MOST_FACTS_BYTES:,} bytes, and these take more.")
+    return encoded.decode()
