@@ -22,8 +22,8 @@ FOLDER_VARIABLE = "VEDETTE_BACKBONE"
 
 _FILE = "model.safetensors"
 _SHA256 = "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"
-_MEAN = np.float32([0.485, 0.456, 0.406]) * 255
-_SPREAD = np.float32([0.229, 0.224, 0.225]) * 255
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+_SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
 def feature_maps(picture: Picture, stages: int = 4) -> list[Floats32]:
@@ -82,7 +82,8 @@ def _graph(weights: dict[str, Floats32], stages: int) -> bytes:
     with needing("vision"):
         from onnx import TensorProto, helper, numpy_helper
 
-    nodes, constants = [], []
+    nodes: list[Any] = []
+    constants: list[Any] = []
 
     def node(operator: str, *inputs: str, **attributes: Any) -> str:
         nodes.append(helper.make_node(operator, inputs, [name := f"node{len(nodes)}"], **attributes))

@@ -12,7 +12,7 @@ UNKNOWN = "unknown"
 NORMAL = "normal"
 CHANGED = "changed"
 
-_HOT = np.float32([255, 32, 0])
+_HOT = np.array([255, 32, 0], np.float32)
 
 
 class Sighting(NamedTuple):
