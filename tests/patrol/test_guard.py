@@ -1,0 +1,54 @@
+import math
+
+import numpy as np
+import pytest
+
+from vedette.patrol.guard import Guard, Look
+
+GUARD = Guard()
+
+
+def test_open_floor_allows_the_wanted_speed():
+    assert GUARD.limit(0.3, [Look(2, 10)], 10.1) == 0.3
+    assert GUARD.limit(-0.3, [Look(2, 10, -178)], 10.1) == -0.3
+
+
+@pytest.mark.parametrize(
+    "looks",
+    [
+        [],
+        [Look(0.1, 10)],
+        [Look(None, 10)],
+        [Look(math.nan, 10)],
+        [Look(math.inf, 10)],
+        [Look(2, 9)],
+        [Look(2, 11)],
+        [Look(2, 10, 45)],
+        [Look(2, 10), Look(0.1, 10)],
+        [Look(2, 10), Look(None, 10)],
+    ],
+    ids=str,
+)
+def test_what_is_near_or_unknown_forbids_driving(looks):
+    assert GUARD.limit(0.3, looks, 10.1) == 0
+
+
+def test_a_look_ahead_allows_neither_reversing_nor_nonsense():
+    assert GUARD.limit(-0.3, [Look(2, 10)], 10) == GUARD.limit(math.nan, [Look(2, 10)], 10) == 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_full_throttle_at_a_wall_ends_outside_the_margin_although_looks_go_missing(seed):
+    random, gap_m, speed, looks, orders = np.random.default_rng(seed), 2.0, 0.0, [], [0.0] * 3
+    for now_s in np.arange(0, 20, 0.05):
+        if random.random() < 0.3:
+            looks = [Look(gap_m, now_s)]
+        orders.append(GUARD.limit(9, looks, now_s))
+        speed = max(orders.pop(0), speed - 0.05 * GUARD.braking_m_s2)
+        gap_m -= 0.05 * speed
+    assert GUARD.margin_m <= gap_m < 0.25
+
+
+def test_a_move_is_blocked_by_the_near_by_the_unknown_and_by_a_corner():
+    blocked = GUARD.blocked([None, 2, 0.7, 0.7, 2, 2, 2, 2], cell_m=0.5)
+    assert [move for move in range(8) if blocked[move]] == [0, 1, 3, 7]
