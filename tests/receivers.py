@@ -31,9 +31,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.server.is_down:
             self.server.refused += 1
         else:
-            self.server.messages.append(
-                json.loads(body) | {"at": time.perf_counter(), "headers": self.headers}
-            )
+            message = json.loads(body) if body.startswith(b"{") else {"file": body}
+            self.server.messages.append(message | {"at": time.perf_counter(), "headers": self.headers})
         self.answer()
 
     def do_GET(self):

@@ -15,15 +15,18 @@ from vedette.core.errors import VedetteError
 from vedette.core.incident import Act, Member, Notice
 from vedette.core.times import HOUR, MINUTE, SECOND, WEEK
 from vedette.core.worker import Worker
+from vedette.engine.evidence.album import Album
 from vedette.engine.namer import Namer
 from vedette.engine.responder import Responder
 from vedette.formats.parquet import Selection
 from vedette.respond import sending, wording
 from vedette.respond.answers import AnswerLinks
 from vedette.respond.bundling import next_message
+from vedette.respond.pictures import Pictures
 from vedette.respond.settings import Channel
 from vedette.store.store import Store
 from vedette.store.thinning import thinned
+from vedette.vision.pictures import Picture, read_picture
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +48,13 @@ class Health:
 class Courier:
     """Channels are served side by side, so that one that hangs delays no other."""
 
-    def __init__(self, store: Store, responder: Responder, namer: Namer, clock: Callable[[], int]) -> None:
+    def __init__(
+        self, store: Store, responder: Responder, namer: Namer, album: Album, clock: Callable[[], int]
+    ) -> None:
         self._store = store
         self._responder = responder
         self._namer = namer
+        self._album = album
         self._clock = clock
         self.links = AnswerLinks(store.signing_key)
         self.health: dict[str, Health] = defaultdict(Health)
@@ -105,8 +111,10 @@ class Courier:
             if public_url and about
             else {}
         )
-        chart = self._chart(about) if about else None
-        sending.send(channel.url, notice if is_bundle else self._with_cause(notice), links, chart)
+        pictures = Pictures(
+            self._chart(about) if about else None, self._photo(notice) if channel.photos else None
+        )
+        sending.send(channel.url, notice if is_bundle else self._with_cause(notice), links, pictures)
 
     def _with_cause(self, notice: Notice) -> Notice:
         """With the incident's name or suggestion, if there is one by now. No message waits for it."""
@@ -128,6 +136,18 @@ class Courier:
                 )
         except Exception:
             log.exception("A chart could not be drawn, so the message goes without.")
+        return None
+
+    def _photo(self, notice: Notice) -> Picture | None:
+        try:
+            if (
+                notice.about
+                and notice.incident
+                and (photo := self._album.to_send(notice.incident, notice.about))
+            ):
+                return read_picture(self._store.media.read(photo))
+        except Exception:
+            log.exception("A photo could not be read, so the message goes without.")
         return None
 
     def _succeeded(self, channel: Channel) -> None:

@@ -14,6 +14,7 @@ from vedette.core.times import MINUTE
 from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
 from vedette.engine.courier import Courier
+from vedette.engine.evidence.album import Album
 from vedette.engine.intake import Intake
 from vedette.engine.messages import Messages
 from vedette.engine.namer import Namer
@@ -37,7 +38,8 @@ class Site:
         self.clock = clock
         self.responder = Responder(store, clock)
         self.namer = Namer(store, self.responder, lambda: self.zone)
-        self.courier = Courier(store, self.responder, self.namer, clock)
+        self.album = Album(store, self.responder)
+        self.courier = Courier(store, self.responder, self.namer, self.album, clock)
         self.runner = Runner(store, self.responder, clock)
         self.outlook = Outlook(store, clock, lambda: self.zone)
         self.teacher = Teacher(store, self.responder, clock)

@@ -3,18 +3,23 @@
 import logging
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote, urlencode
 
 from vedette.core.errors import InputError, VedetteError
 from vedette.core.incident import Notice
 from vedette.core.settings import Secret
 
+if TYPE_CHECKING:
+    from vedette.respond.pictures import Pictures
+
 TIMEOUT_S = 30
 
 _TYPES = {"minor": "info", "warning": "warning", "alarm": "failure", "critical": "failure"}
 _HIGHEST = ("max", "emergency", "critical", "now", "urgent", "high", "P1")
 _ROOM_FOR_LINKS = 1000
+# To others, such as ntfy and Pushover, Apprise sends each further attachment as a message of its own.
+_TAKE_SEVERAL = ("E-Mail", "Signal API", "JSON", "XML", "Form")
 
 # Apprise's log lines can quote a URL's secrets, and a failure is reported by the caller anyway.
 logging.getLogger("apprise").propagate = False
@@ -33,7 +38,7 @@ def send_test(url: Secret) -> None:
     send(url, Notice(channel="", kind="test", severity="minor", title="Vedette", body=body, created_ns=0), {})
 
 
-def send(url: Secret, notice: Notice, links: Mapping[str, str], chart: bytes | None = None) -> None:
+def send(url: Secret, notice: Notice, links: Mapping[str, str], pictures: "Pictures | None" = None) -> None:
     """`links` are the answers that can be given, by their labels. Raises SendError."""
     import apprise
     from apprise.attachment.memory import AttachMemory
@@ -55,12 +60,10 @@ def send(url: Secret, notice: Notice, links: Mapping[str, str], chart: bytes | N
         )
 
     # A service may refuse a picture, as ntfy does without an attachment folder. The words matter more.
-    if (
-        chart
-        and service.attachment_support
-        and attempt(AttachMemory(chart, name="chart.png", mimetype="image/png"))
-    ):
-        return
+    if pictures and service.attachment_support:
+        files = pictures.apart() if service.service_name in _TAKE_SEVERAL else pictures.as_one()
+        if files and attempt([AttachMemory(file.content, file.name, file.content_type) for file in files]):
+            return
     if not (result := attempt(None)):
         raise SendError(
             _without_secrets(" ".join(entry.message for entry in result.logs()), url) or "It failed."

@@ -34,6 +34,8 @@ class Channel(Section, frozen=True, dict=True):
     remind: Duration | None = None
     """Repeat until acknowledged. Critical incidents always do."""
     all_clear: bool = True
+    photos: bool = True
+    """Send the incident's photo with its messages."""
     digest: Annotated[str, Meta(pattern=r"^(off|([01]?\d|2[0-3]):[0-5]\d)$")] = "08:00"
     """When the day's minor things are sent, or "off"."""
 

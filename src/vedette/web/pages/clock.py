@@ -1,11 +1,12 @@
 """Times as a page words them: on the site's wall clock, wherever it is looked at."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, time
 from zoneinfo import ZoneInfo
 
 from vedette.core import words
-from vedette.core.times import MINUTE, SECOND, to_datetime
+from vedette.core.errors import InputError
+from vedette.core.times import EARLIEST, LATEST, MINUTE, SECOND, from_datetime, to_datetime
 
 
 @dataclass(frozen=True)
@@ -33,3 +34,12 @@ class Clock:
         if age_ns < -MINUTE:
             return f"in {words.duration(-age_ns)}"
         return "just now" if age_ns < 10 * SECOND else f"{words.duration(age_ns)} ago"
+
+
+def on_day(day: str, at: time, zone: ZoneInfo) -> int:
+    """`day` is what a date field gives."""
+    try:
+        moment = from_datetime(datetime.combine(date.fromisoformat(day), at, zone))
+    except (ValueError, OverflowError) as error:
+        raise InputError(f'"{day}" is not a date. Write it like 2026-03-10.') from error
+    return min(max(moment, EARLIEST), LATEST)

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from vedette.core.errors import NotFoundError
 from vedette.core.patterns import fits
 from vedette.store import catalog
+from vedette.store.blocks import Search
 from vedette.web.access import ThisSite
 from vedette.web.pages.entries import own_entry
 from vedette.web.pages.frame import page, signed_in
@@ -31,7 +32,8 @@ def device_page(
 ) -> Response:
     store, now = site.store, Moment.now(site)
     ids, states = store.series.of_device(name), catalog.latest_states(store.database, name)
-    if not ids and not states:
+    photos = store.media.search(Search("photo", name), limit=1)
+    if not (ids or states or photos):
         raise NotFoundError(f'No device called "{name}" has reported.')
     reporting, settings = now.reporting(ids), site.settings.of_device(name)
     pages = max(1, -(-len(reporting) // SERIES_PER_PAGE))
@@ -50,6 +52,7 @@ def device_page(
         number=number,
         pages=pages,
         states=states,
+        photos=photos,
         rejects=site.intake.rejects.by_source().get(name),
         incidents=store.incidents.search(INCIDENTS_SHOWN, series=ids[:2000])[0],
         pauses=[

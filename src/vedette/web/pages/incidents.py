@@ -1,22 +1,23 @@
 """The history of incidents, and the page of one."""
 
-from datetime import date, datetime, time
+from datetime import time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from vedette.core.errors import InputError
-from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, from_datetime, to_seconds
+from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, to_seconds
 from vedette.engine.coincidences import moves_around
 from vedette.engine.site import Site
 from vedette.learn.outlook.network import HORIZON_H
 from vedette.web.access import ThisSite
+from vedette.web.pages.clock import on_day
 from vedette.web.pages.frame import page, signed_in
 from vedette.web.pages.survey import Survey
 
 PER_PAGE = 30
 ALERTS_SHOWN = 30
 SERIES_CHARTED = 3
+PHOTOS_SHOWN = 4
 LOOK_ALIKES = 5
 CANDIDATES, MOVES_SHOWN = 40, 6
 LEAD_UP = 3 * HOUR
@@ -33,8 +34,8 @@ def history(
     last: Annotated[str, Query(alias="to")] = "",
     number: Annotated[int, Query(alias="page", ge=1, le=1 << 30)] = 1,
 ) -> Response:
-    start_ns = _on_day(site, first, time.min) if first else EARLIEST
-    end_ns = _on_day(site, last, time.max) if last else LATEST
+    start_ns = on_day(first, time.min, site.zone) if first else EARLIEST
+    end_ns = on_day(last, time.max, site.zone) if last else LATEST
     found, total = site.store.incidents.search(PER_PAGE, (number - 1) * PER_PAGE, q.strip(), start_ns, end_ns)
     return page(
         request,
@@ -74,6 +75,7 @@ def incident_page(request: Request, site: ThisSite, id: str) -> Response:
         cause=next((alert for alert in alerts if alert.name), store.alerts.get(id)),
         names=store.names.used(),
         chances=site.outlook.chances(),
+        photos=site.album.of(id, PHOTOS_SHOWN),
         horizon_h=HORIZON_H,
         acts=store.activity.newest(incident=id),
         is_paused=site.responder.is_paused,
@@ -111,11 +113,3 @@ def _lead_up_ns(site: Site, series: int) -> int:
     """An hour, or as much longer as it takes a slow series to draw a line."""
     timeouts_ns = site.runner.pipeline.silence.timeouts_ns()[series : series + 1]
     return int(min(max(HOUR, 20 * timeouts_ns.max(initial=0)), DAY))
-
-
-def _on_day(site: Site, day: str, at: time) -> int:
-    try:
-        moment = from_datetime(datetime.combine(date.fromisoformat(day), at, site.zone))
-    except (ValueError, OverflowError) as error:
-        raise InputError(f'"{day}" is not a date. Write it like 2026-03-10.') from error
-    return min(max(moment, EARLIEST), LATEST)

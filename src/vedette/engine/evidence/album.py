@@ -1,0 +1,52 @@
+"""The photos of incidents."""
+
+import threading
+
+from vedette.core.errors import NotFoundError
+from vedette.core.incident import Member
+from vedette.engine.responder import Responder
+from vedette.store.blocks import Block, Search
+from vedette.store.store import Store
+
+INCIDENT = "incident:"
+"""With an incident's id, the reason for which its photos are kept."""
+
+
+class Album:
+    """Usable from any thread."""
+
+    def __init__(self, store: Store, responder: Responder) -> None:
+        self._store = store
+        self._responder = responder
+        self._lock = threading.Lock()
+
+    def photo(self, id_: str) -> Block:
+        block = self._store.media.get(id_)
+        if block is None or block.kind != "photo":
+            raise NotFoundError(f'There is no photo "{id_}". It may have passed its retention.')
+        return block
+
+    def attach(self, photo_id: str, to: str, who: str = "") -> None:
+        """Keep a photo for an incident, or an alert's incident, and note that. Repeats are fine."""
+        alert, photo = self._store.alerts.get(to), self.photo(photo_id)
+        incident = self._responder.incident(alert.incident if alert and alert.incident else to).id
+        with self._lock:
+            if INCIDENT + incident not in self._store.media.reasons(photo.id):
+                self._store.media.keep(photo.id, INCIDENT + incident)
+                source = ", ".join(dict.fromkeys(filter(None, (photo.device, photo.view, photo.place))))
+                self._responder.note(incident, "photo added", source, who)
+
+    def of(self, incident: str, limit: int | None = None) -> list[Block]:
+        """Newest first."""
+        return self._store.media.search(Search("photo", kept_for=INCIDENT + incident), limit)
+
+    def incidents_of(self, photo: Block) -> list[str]:
+        reasons = self._store.media.reasons(photo.id)
+        return [reason.removeprefix(INCIDENT) for reason in reasons if reason.startswith(INCIDENT)]
+
+    def to_send(self, incident: str, about: Member) -> Block | None:
+        """The newest. One that raised the alert counts at once, or its message could leave before it."""
+        taken_then = Search("photo", about.device, start_ns=about.time_ns, end_ns=about.time_ns + 1)
+        if len(raising := self._store.media.search(taken_then, limit=2)) == 1:
+            self.attach(raising[0].id, incident)
+        return next(iter(self.of(incident, limit=1)), None)

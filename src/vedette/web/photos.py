@@ -1,0 +1,84 @@
+"""Routes for finding and fetching stored photos."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Response
+from msgspec import Struct
+
+from vedette.core.times import EARLIEST, LATEST, parse_bound, to_seconds
+from vedette.engine.evidence.album import INCIDENT
+from vedette.store.blocks import Block, Search
+from vedette.web.access import Responding, ThisSite, needs
+from vedette.web.bodies import documented, json_body
+from vedette.web.replies import Page, json_reply
+
+THUMBNAIL_SIDE = 480
+# A photo's id follows from its content, so what is under an address never changes.
+_CACHED = {"Cache-Control": "private, max-age=86400, immutable", "Content-Security-Policy": "sandbox"}
+
+router = APIRouter(prefix="/api", tags=["Photos"], dependencies=[needs("view")])
+
+
+class Attaching(Struct, forbid_unknown_fields=True):
+    photo: str
+
+
+def _search(
+    site: ThisSite,
+    device: str | None = None,
+    place: str | None = None,
+    view: str | None = None,
+    incident: str | None = None,
+    start: str | None = None,
+    end: str | None = None,
+) -> Search:
+    period = parse_bound(start, site.zone, EARLIEST), parse_bound(end, site.zone, LATEST)
+    return Search("photo", device, place, view, *period, INCIDENT + incident if incident else None)
+
+
+Wanted = Annotated[Search, Depends(_search)]
+
+
+@router.get("/photos")
+def list_photos(site: ThisSite, search: Wanted, page: Annotated[Page, Depends()]) -> Response:
+    """Newest first, from `start` up to but not including `end`."""
+    found = site.store.media.search(search, page.limit, page.offset)
+    return page.reply([shown_photo(photo) for photo in found], site.store.media.count(search))
+
+
+@router.get("/photos/{id}")
+def get_photo(site: ThisSite, id: str) -> Response:
+    """With what it is kept for."""
+    return json_reply(shown_photo(site.album.photo(id)) | {"kept": site.store.media.reasons(id)})
+
+
+@router.get("/photos/{id}/file")
+def get_photo_file(site: ThisSite, id: str) -> Response:
+    """The bytes as they arrived."""
+    photo = site.album.photo(id)
+    return Response(site.store.media.read(photo), headers=_CACHED, media_type=photo.content_type)
+
+
+@router.get("/photos/{id}/thumbnail")
+def get_thumbnail(site: ThisSite, id: str) -> Response:
+    from vedette.vision.pictures import encode_jpeg, read_picture, shrink
+
+    picture = shrink(read_picture(site.store.media.read(site.album.photo(id))), THUMBNAIL_SIDE)
+    return Response(encode_jpeg(picture, 75), headers=_CACHED, media_type="image/jpeg")
+
+
+@router.post("/incidents/{id}/photos", status_code=204, openapi_extra=documented(Attaching))
+def attach_photo(
+    site: ThisSite, grant: Responding, id: str, asked: Annotated[Attaching, json_body(Attaching)]
+) -> None:
+    """Keep a stored photo with an incident. An alert's id will do too."""
+    site.album.attach(asked.photo, id, grant.who)
+
+
+def shown_photo(photo: Block) -> dict[str, Any]:
+    fields = ("id", "device", "place", "view", "content_type", "size", "facts")
+    return {field: getattr(photo, field) for field in fields} | {
+        "time": to_seconds(photo.time_ns),
+        "sha256": photo.digest,
+        "url": f"/api/photos/{photo.id}/file",
+    }
