@@ -9,7 +9,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from vedette.core.arrays import Flags
+from vedette.core.arrays import Flags, Floats
 from vedette.core.errors import InputError, LimitError, NotFoundError
 
 Cell: TypeAlias = tuple[int, int]
@@ -74,6 +74,12 @@ class Grid:
 
     def cell_at(self, east_m: float, south_m: float) -> Cell:
         return math.floor(south_m / self.cell_m), math.floor(east_m / self.cell_m)
+
+    def cells_at(self, spots_m: Floats, east_m: float, south_m: float, bearing_deg: float) -> set[Cell]:
+        """The cells under spots given as metres ahead and right of an observer, who faces that bearing."""
+        sin, cos = math.sin(math.radians(bearing_deg)), math.cos(math.radians(bearing_deg))
+        cells = np.floor((spots_m @ [[-cos, sin], [sin, cos]] + [south_m, east_m]) / self.cell_m).astype(int)
+        return set(filter(self.holds, set(map(tuple, cells.tolist()))))
 
     def holds(self, cell: Cell) -> bool:
         return 0 <= cell[0] < self.walls.shape[0] and 0 <= cell[1] < self.walls.shape[1]
