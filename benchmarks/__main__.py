@@ -23,6 +23,7 @@ BENCHMARKS = [
     "early_warnings",
     "fusion",
     "naming",
+    "navigation",
 ]
 
 names = sys.argv[1:] or BENCHMARKS
