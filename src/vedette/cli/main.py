@@ -6,7 +6,20 @@ from typing import Annotated
 import typer
 
 import vedette
-from vedette.cli import check, evaluate, forecast, scan, serve, sql, sweep, token, train, transfer, user
+from vedette.cli import (
+    check,
+    evaluate,
+    evidence,
+    forecast,
+    scan,
+    serve,
+    sql,
+    sweep,
+    token,
+    train,
+    transfer,
+    user,
+)
 from vedette.cli.output import remark
 from vedette.core.errors import InputError, VedetteError
 
@@ -29,6 +42,8 @@ app.command("import")(transfer.import_)
 app.command()(transfer.export)
 app.command()(sql.sql)
 app.command()(check.check)
+app.command()(evidence.verify)
+app.add_typer(evidence.app, name="photos")
 app.add_typer(token.app, name="token")
 app.add_typer(user.app, name="user")
 

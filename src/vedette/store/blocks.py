@@ -74,6 +74,15 @@ class Blocks:
     def get(self, id_: str) -> Block | None:
         return next(iter(self._select(sa.select(schema.blocks).where(_row.id == id_))), None)
 
+    def starting_with(self, prefix: str) -> Block | None:
+        """By the start of its id."""
+        return next(
+            iter(self._select(sa.select(schema.blocks).where(_row.id.between(prefix, prefix + "g")))), None
+        )
+
+    def with_digest(self, digest: str) -> Block | None:
+        return next(iter(self._select(sa.select(schema.blocks).where(_row.digest == digest).limit(1))), None)
+
     def path(self, block: Block) -> Path:
         return self._folder / block.id[:2] / (block.id + block.suffix)
 

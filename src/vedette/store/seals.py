@@ -77,15 +77,18 @@ class Signer:
     def sign(self, message: bytes) -> str:
         return self._private_key.sign(message).hex()
 
-    def key_for(self, purpose: str) -> bytes:
-        """A key that gives away no other."""
+    @property
+    def watermark_key(self) -> bytes:
+        return self._key_for("watermark")
+
+    def _key_for(self, purpose: str) -> bytes:
         return hmac.digest(self._secret, purpose.encode(), "sha256")
 
     @cached_property
     def _private_key(self) -> "Ed25519PrivateKey":
         from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-        return Ed25519PrivateKey.from_private_bytes(self.key_for("signing"))
+        return Ed25519PrivateKey.from_private_bytes(self._key_for("signing"))
 
 
 def load_seals(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[Seal]:

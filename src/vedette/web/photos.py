@@ -3,11 +3,16 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
+from fastapi.responses import StreamingResponse
 from msgspec import Struct
 
+from vedette.core import words
+from vedette.core.access import Grant
 from vedette.core.times import EARLIEST, LATEST, parse_bound, to_seconds
 from vedette.engine.evidence.album import INCIDENT
+from vedette.engine.evidence.export import Export
 from vedette.store.blocks import Block, Search
+from vedette.vision.pictures import encode_jpeg, read_picture, shrink
 from vedette.web.access import Responding, ThisSite, needs
 from vedette.web.bodies import documented, json_body
 from vedette.web.replies import Page, json_reply
@@ -46,6 +51,23 @@ def list_photos(site: ThisSite, search: Wanted, page: Annotated[Page, Depends()]
     return page.reply([shown_photo(photo) for photo in found], site.store.media.count(search))
 
 
+@router.get("/photos/export")
+def export_photos(
+    site: ThisSite, grant: Annotated[Grant, needs("view")], search: Wanted, watermark: bool = False
+) -> Response:
+    """A ZIP file with a signed manifest, for `vedette verify`."""
+    export = Export(site.store.database, site.store.media, search, watermark)
+    site.audit(grant.who, "exported", words.count(len(export.photos), "photo"))
+    headers = {"Content-Disposition": 'attachment; filename="photos.zip"'}
+    return StreamingResponse(export.zipped(site.clock()), headers=headers, media_type="application/zip")
+
+
+@router.get("/photos/key")
+def get_public_key(site: ThisSite) -> Response:
+    """The key with which others can verify this site's exports. It is no secret."""
+    return json_reply({"public_key": site.store.media.signer.public_key})
+
+
 @router.get("/photos/{id}")
 def get_photo(site: ThisSite, id: str) -> Response:
     """With what it is kept for."""
@@ -61,8 +83,6 @@ def get_photo_file(site: ThisSite, id: str) -> Response:
 
 @router.get("/photos/{id}/thumbnail")
 def get_thumbnail(site: ThisSite, id: str) -> Response:
-    from vedette.vision.pictures import encode_jpeg, read_picture, shrink
-
     picture = shrink(read_picture(site.store.media.read(site.album.photo(id))), THUMBNAIL_SIDE)
     return Response(encode_jpeg(picture, 75), headers=_CACHED, media_type="image/jpeg")
 

@@ -7,6 +7,7 @@ from tests.pages import WIDTHS, configure, report, signed_in
 from tests.photos import encoded, put_photo, scene
 from tests.servers import Server
 from vedette.core.times import HOUR, SECOND
+from vedette.engine.evidence.verify import Verifier
 from vedette.store.folder import Folder
 from vedette.store.store import own_store
 from vedette.vision.pictures import read_picture
@@ -81,3 +82,14 @@ def test_an_attached_photo_is_on_its_incidents_page(server):
     assert server.get("/api/photos", incident=incident["id"]) == [photo]
     assert f"/photos/{photo['id']}" in server.http.get(f"/incidents/{incident['id']}").text
     assert "Too warm" in server.http.get(f"/photos/{photo['id']}").text
+
+
+def test_the_page_exports_what_it_shows(server, browser, tmp_path):
+    with signed_in(browser, server, "viewer") as tab:
+        tab.page.goto("/photos?to=2026-03-09&place=Hall")
+        with tab.page.expect_download() as download:
+            tab.page.get_by_role("link", name="With watermark").click()
+        download.value.save_as(path := tmp_path / "photos.zip")
+    report = Verifier(public_key=server.get("/api/photos/key")["public_key"]).check(path)
+    assert (report.photos, report.faults) == (2, [])
+    assert ("Viewer", "2 photos") in [(act["who"], act["detail"]) for act in server.get("/api/audit")]

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from vedette.core.times import EARLIEST, LATEST, MICROSECOND, to_seconds
 from vedette.engine.evidence.album import INCIDENT
+from vedette.engine.evidence.export import MOST_PHOTOS
 from vedette.store.blocks import Search
 from vedette.web.access import ThisSite
 from vedette.web.pages.clock import on_day
@@ -40,6 +41,8 @@ def photo_search(
         "photos/search.html",
         photos=media.search(search, PER_PAGE, (number - 1) * PER_PAGE),
         total=total,
+        most=MOST_PHOTOS,
+        public_key=media.signer.public_key,
         filters={"device": device, "place": place, "view": view, "incident": incident},
         days=(first, last),
         period={"start": first and to_seconds(start_ns), "end": last and to_seconds(end_ns)},
