@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
+from scipy import ndimage
 from skimage import data as photos
 
 from benchmarks.measure import report, seconds
@@ -32,13 +33,15 @@ class Unlearning(Navigator):
 
 
 def learning():
-    """As in the paper: one room, 300 trips of at most 36 steps from random starts, and 30 runs."""
+    """As in the paper: one room, 300 trips of at most 36 steps from starts that lead to the goal; 30 runs."""
     for side in (6, 10, 30):
         runs = []
         for seed in range(30):
             random, navigator = np.random.default_rng(seed), Navigator(seed)
             room = random_room(side, random)
-            floor = [cell for cell in map(tuple, np.argwhere(~room.grid.walls).tolist()) if cell != room.goal]
+            parts, _ = ndimage.label(~room.grid.walls)
+            joined = np.argwhere(parts == parts[room.goal]).tolist()
+            floor = [cell for cell in map(tuple, joined) if cell != room.goal]
             starts = (floor[index] for index in random.integers(len(floor), size=300))
             runs.append([Room(room.grid, start, room.goal).cross(navigator, 36) for start in starts])
         _, steps, hits, _ = np.transpose(runs)

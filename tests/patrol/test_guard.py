@@ -47,8 +47,3 @@ def test_full_throttle_at_a_wall_ends_outside_the_margin_although_looks_go_missi
         speed = max(orders.pop(0), speed - 0.05 * GUARD.braking_m_s2)
         gap_m -= 0.05 * speed
     assert GUARD.margin_m <= gap_m < 0.25
-
-
-def test_a_move_is_blocked_by_the_near_by_the_unknown_and_by_a_corner():
-    blocked = GUARD.blocked([None, 2, 0.7, 0.7, 2, 2, 2, 2], cell_m=0.5)
-    assert [move for move in range(8) if blocked[move]] == [0, 1, 3, 7]

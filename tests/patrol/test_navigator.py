@@ -30,6 +30,13 @@ def test_pacing_before_the_goal_is_worth_less_than_reaching_it():
     assert max(navigator.worth(far)) < 6
 
 
+def test_a_long_life_of_approaching_goals_does_not_inflate_the_table():
+    navigator, far, near = Navigator(), View((0, 0), OPEN, (0, 9)), View((0, 1), OPEN, (0, 9))
+    for _ in range(2000):
+        navigator.learn(far, 2, near)
+    assert 50 < max(navigator.worth(far)) < 55
+
+
 def test_practice_brings_hits_below_one_step_in_twenty_in_unseen_rooms():
     _, steps, hits, _ = cross_unseen_rooms(Navigator())
     assert hits / steps > 0.15

@@ -49,13 +49,3 @@ class Guard:
             return 0.0
         safe_m_s = math.sqrt(2 * self.braking_m_s2 * room_m)
         return math.copysign(min(abs(speed_m_s), safe_m_s, self.top_speed_m_s), speed_m_s)
-
-    def blocked(self, free_m: Sequence[float | None], cell_m: float) -> tuple[bool, ...]:
-        """Which of the eight moves are forbidden, given the range along each, from north and clockwise."""
-        short = [
-            free is None or not cell_m * math.sqrt(1 + move % 2) + self.margin_m <= free < math.inf
-            for move, free in enumerate(free_m)
-        ]
-        return tuple(
-            short[move] or (move % 2 == 1 and (short[move - 1] or short[(move + 1) % 8])) for move in range(8)
-        )

@@ -75,7 +75,9 @@ class Navigator:
         if before.goal is not None and not arrived:
             # A difference of potentials: the paper's bonus for each approach is farmed by pacing to and fro.
             reward += APPROACH * (math.dist(before.cell, before.goal) - math.dist(after.cell, before.goal))
-        target = reward + (GOAL if arrived else GAMMA * max(self.worth(after)))
+        # No state is worth more than the goal. Near and far look alike, so approaching would seem to pay for
+        # ever, and Q would outgrow the visit counts.
+        target = reward + (GOAL if arrived else GAMMA * min(max(self.worth(after)), GOAL))
         worth = self.worth(before)
         worth[move] = (1 - ALPHA) * worth[move] + ALPHA * target
 
