@@ -36,6 +36,7 @@ from vedette.learn.forecast.settings import ForecastSettings
 from vedette.learn.live.settings import FireSettings, ModelSettings
 from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, in_order
 from vedette.respond.settings import Channel, Maintenance
+from vedette.signals.settings import SpecialistSettings
 from vedette.store.blocks import Kind
 from vedette.store.database import Database
 from vedette.store.media import Retention
@@ -63,6 +64,7 @@ class Config(Section, frozen=True):
     fusion: tuple[FusionSettings, ...] = ()
     model: tuple[ModelSettings, ...] = ()
     fire: tuple[FireSettings, ...] = ()
+    specialist: tuple[SpecialistSettings, ...] = ()
     forecast: tuple[ForecastSettings, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
@@ -107,10 +109,15 @@ class Config(Section, frozen=True):
             virtual=self.virtual + self.fusion,
             models=self.model,
             fire=self.fire,
+            specialists=self.specialist,
             retention_ns=self.retention.ns if self.retention else None,
             media=self.media,
             known=read_known(self.known),
         )
+
+    @property
+    def model_files(self) -> list[str]:
+        return [entry.file for entry in self.model] + [one.model for one in self.specialist if one.model]
 
     def links(self, site: Site) -> Wanted:
         kinds: list[tuple[tuple[Section, ...], Callable[[Site, Any], Link]]] = [
@@ -128,7 +135,7 @@ class Config(Section, frozen=True):
 _LISTS: dict[str, type[Section]] = {
     field.name: get_args(field.type)[0] for field in structs.fields(Config) if field.default == ()
 }
-del _LISTS["model"]  # Its entries name files on this computer, so only the settings file can have them.
+del _LISTS["model"], _LISTS["specialist"]  # They name files on this computer, which only the file may do.
 
 
 def load_config(path: Path | None) -> Config:
@@ -137,7 +144,11 @@ def load_config(path: Path | None) -> Config:
 
 def _read(path: Path, content: bytes) -> Config:
     config = read_settings(path, content, Config)
-    return structs.replace(config, model=tuple(model.loaded(path.parent) for model in config.model))
+    return structs.replace(
+        config,
+        model=tuple(entry.loaded(path.parent) for entry in config.model),
+        specialist=tuple(entry.loaded(path.parent) for entry in config.specialist),
+    )
 
 
 class Settings:
@@ -198,7 +209,7 @@ class Settings:
         except OSError as error:
             seen = f"{self._path}: {error.strerror}"
         # A file that an editor is writing may be valid with half of its rules, so it has to be seen twice.
-        if (with_models := (seen, [model.stamp() for model in self._file.model])) != self._seen:
+        if (with_models := (seen, list(map(_stamp, self._file.model_files)))) != self._seen:
             self._seen, self._settled = with_models, False
         elif not self._settled:
             self._settled = True
@@ -223,6 +234,15 @@ class Settings:
         self.current, self._stored = config, stored
         for listener in self.listeners:
             listener(config)
+
+
+def _stamp(file: str) -> tuple[int, int] | None:
+    """Changes when the file does."""
+    try:
+        status = Path(file).stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
 
 
 def _shape(section: str) -> type[Section]:

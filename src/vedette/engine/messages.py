@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from vedette.core.batch import Parsed, Reject
 from vedette.core.errors import BusyError, InputError
 from vedette.core.series import SeriesIndex
 from vedette.engine.intake import Intake
-from vedette.formats.dialects import Collector, Message, read
+from vedette.engine.specialists import Delivery, Specialists
+from vedette.formats.dialects import Collector, Message, blocks, read
 from vedette.formats.dialects.collector import Context
 
 log = logging.getLogger(__name__)
@@ -31,7 +33,10 @@ class Messages:
     rejects. A batch that can't be stored is tried again; when too much waits behind it, BusyError is raised.
     """
 
-    def __init__(self, series: SeriesIndex, intake: Intake, context: Context) -> None:
+    def __init__(
+        self, series: SeriesIndex, intake: Intake, specialists: Specialists, context: Context
+    ) -> None:
+        self._specialists = specialists
         self._intake = intake
         self._collector = Collector(series, context)
         self._gathered: asyncio.Future[None] | None = None
@@ -39,6 +44,10 @@ class Messages:
         self._stalled = False
 
     def take(self, message: Message) -> asyncio.Future[None]:
+        if message.topic.startswith(blocks.PREFIX) and not message.retained:
+            use, device, options = blocks.parts(message.topic)
+            taken = self._specialists.take(Delivery(use, device, message.payload, options, message.device))
+            return asyncio.create_task(_stored_or_rejected(taken))
         stored = self._admit()
         read(message, self._collector)
         return stored
@@ -114,6 +123,11 @@ class Messages:
             else:
                 self._stalled = False
                 return
+
+
+async def _stored_or_rejected(taken: Awaitable[object]) -> None:
+    with suppress(InputError):
+        await taken
 
 
 class _Shared(asyncio.Future[None]):

@@ -23,6 +23,7 @@ from vedette.engine.responder import WORTH_TELLING_OF_DOWNTIME, Responder
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
+from vedette.engine.specialists import Specialists
 from vedette.engine.teacher import Teacher
 from vedette.engine.watchers import WatcherSettings
 from vedette.learn.virtual.sensors import VirtualSensors
@@ -44,7 +45,8 @@ class Site:
         self.outlook = Outlook(store, clock, lambda: self.zone)
         self.teacher = Teacher(store, self.responder, clock)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
-        self.messages = Messages(store.series, self.intake, self)
+        self.specialists = Specialists(store, self.intake, self.responder, lambda: self.settings, clock)
+        self.messages = Messages(store.series, self.intake, self.specialists, self)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
         self.detect = decode_settings(configured[-1].settings, WatcherSettings) if configured else None
         """The watchers' settings, which the folder remembers."""
@@ -153,6 +155,7 @@ def open_site(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
     with own_store(folder, clock) as store:
         site = Site(store, clock)
         yield site
+        site.specialists.close()
         store.journal.close()
         site.catch_up()
         site.runner.snapshot()

@@ -4,6 +4,7 @@ from typing import Self
 
 from msgspec import structs
 
+from vedette.core.extensions import extensions
 from vedette.core.series import SeriesIndex
 from vedette.core.watcher import Watcher
 from vedette.detect.registry import build_detectors
@@ -30,4 +31,5 @@ def build_watchers(series: SeriesIndex, settings: WatcherSettings) -> list[Watch
         *build_detectors(series, settings),
         Models(series, settings.models),
         FireWatch(series, settings.fire, settings.whereabouts),
+        *(build(series, settings) for build in extensions("watchers").values()),
     ]

@@ -12,7 +12,7 @@ from vedette.core.times import EARLIEST, LATEST
 from vedette.store import schema
 from vedette.store.database import Database
 
-Kind = Literal["photo", "waveform", "pressure", "flows"]
+Kind = Literal["photo", "waveform", "pressure", "flows", "other"]
 
 _SUFFIXES = {"image/jpeg": ".jpg", "image/png": ".png", "image/webp": ".webp"}
 _row, _keep = schema.blocks.c, schema.keeps.c

@@ -2,15 +2,13 @@
 
 import msgspec
 
-from vedette.store import schema
 from vedette.store.database import Database
+from vedette.store.notes import load_note, save_note
 
 
 def load_subscriptions(database: Database, broker: str) -> list[str]:
-    with database.read() as connection:
-        return msgspec.json.decode(schema.meta_value(connection, f"topics {broker}") or b"[]", type=list[str])
+    return msgspec.json.decode(load_note(database, f"topics {broker}") or b"[]", type=list[str])
 
 
 def save_subscriptions(database: Database, broker: str, topics: list[str]) -> None:
-    with database.write() as connection:
-        schema.put(connection, schema.meta, name=f"topics {broker}", value=msgspec.json.encode(topics))
+    save_note(database, f"topics {broker}", msgspec.json.encode(topics))

@@ -3,7 +3,9 @@
 from functools import lru_cache
 
 from vedette.core.errors import InputError, LimitError
+from vedette.core.extensions import extensions
 from vedette.formats.dialects import (
+    blocks,
     discovery,
     esphome,
     lorawan,
@@ -20,6 +22,7 @@ from vedette.formats.dialects.payloads import MAX_PAYLOAD
 MAX_TOPIC = 1024
 
 DIALECTS: list[Dialect] = [
+    blocks.route,
     discovery.route,
     thingsboard.route,
     lorawan.route,
@@ -28,7 +31,7 @@ DIALECTS: list[Dialect] = [
     shelly.route,
     esphome.route,
 ]
-"""The first that knows a topic has it. The rest are `plain`."""
+"""The first that knows a topic has it. Then come those of other packages, and the rest is `plain`."""
 
 
 def topic_device(topic: str) -> str | None:
@@ -68,7 +71,8 @@ def _route_of(topic: str) -> Route:
     levels = topic.split("/")
     if levels[0] == "vedette" or topic.startswith("$"):
         return Route()
-    return next(filter(None, (dialect(levels) for dialect in DIALECTS)), None) or plain.route(levels)
+    dialects = (*DIALECTS, *extensions("dialects").values())
+    return next(filter(None, (dialect(levels) for dialect in dialects)), None) or plain.route(levels)
 
 
 def _refuse_topic(route: Route, payload: bytes, out: Collector) -> None:

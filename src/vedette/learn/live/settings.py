@@ -55,14 +55,6 @@ class ModelSettings(Section, frozen=True):
                 )
         return loaded
 
-    def stamp(self) -> tuple[int, int] | None:
-        """Changes when the file does."""
-        try:
-            status = Path(self.file).stat()
-        except OSError:
-            return None
-        return status.st_mtime_ns, status.st_size
-
     def decode(self) -> TableModel:
         return decode_model(self.content, TableModel, self.file)
 

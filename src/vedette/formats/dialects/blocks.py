@@ -1,0 +1,16 @@
+"""Blocks for a specialist: `vedette-blocks/SPECIALIST/DEVICE`, then options such as `rate=12000`."""
+
+from vedette.formats.dialects.message import Route
+
+PREFIX = "vedette-blocks/"
+
+
+def route(levels: list[str]) -> Route | None:
+    """They hold no readings, but the broker has to know whose they are."""
+    return Route(parts("/".join(levels))[1]) if f"{levels[0]}/" == PREFIX else None
+
+
+def parts(topic: str) -> tuple[str, str, dict[str, str]]:
+    """The specialist, the device and the options."""
+    _, use, device, *options = [*topic.split("/"), "", ""]
+    return use, device, {name: value for name, _, value in (one.partition("=") for one in options) if name}

@@ -1,0 +1,89 @@
+"""The interface of watchers that take blocks, such as waveforms, where others take readings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+from vedette.core.findings import Severity
+from vedette.core.series import Tags
+from vedette.core.settings import Section
+
+Given = TypeVar("Given", bound=Section)
+
+
+class Measure(NamedTuple):
+    """It becomes a reading of the device, and is watched like any other. One that isn't finite is dropped."""
+
+    metric: str
+    value: float
+    unit: str = ""
+    tags: Tags = ()
+    time_ns: int | None = None
+    """By default, the block's."""
+
+
+class Concern(NamedTuple):
+    """It is an alert for as long as observations list it."""
+
+    metric: str
+    """Of the series that the alert is shown with."""
+    kind: str
+    summary: str
+    severity: Severity = "warning"
+    tags: Tags = ()
+    rule: str = ""
+    """A name by which a response can refer to it."""
+    time_ns: int | None = None
+
+
+class Observation(NamedTuple):
+    measures: Sequence[Measure] = ()
+    states: Mapping[str, str] = {}
+    concerns: Sequence[Concern] | None = ()
+    """All that hold now. None leaves them as they were."""
+
+
+class Picture(NamedTuple):
+    title: str
+    caption: str
+    """What it shows, for those who can't see it."""
+    figure: Mapping[str, Any]
+    """Plotly's `data` and `layout`, as plain values. Plotly reads text as HTML, so escape users' text."""
+
+
+class Specialist(ABC, Generic[Given]):
+    """Watches one device. A subclass is registered under `vedette.specialists`.
+
+    It reads no clock and does no I/O, and is used by one thread.
+    """
+
+    Options: ClassVar[type[Section]] = Section
+    """What `options` in the settings may say."""
+    per_block: ClassVar[tuple[str, ...]] = ()
+    """The options that a sender may give with a block, such as its sampling rate."""
+    models: ClassVar[tuple[type[Struct], ...]] = ()
+    """The kinds of model that it can be given."""
+    stored_as: ClassVar[str] = "other"
+    """Under which kind's retention its blocks fall."""
+
+    def __init__(self, name: str, model: Any, zone: ZoneInfo) -> None:
+        """`name` is what people call the device. `model` may be None."""
+        self.name, self.model, self.zone = name, model, zone
+
+    @abstractmethod
+    def observe(self, content: bytes, time_ns: int, options: Given) -> Observation:
+        """Raises InputError, with nothing learned, if the block is of no use. A block may come twice."""
+
+    def picture(self) -> Picture | None:
+        """For the device's page."""
+        return None
+
+    def save(self) -> bytes:
+        """What it has learned. A kill loses up to `keep_every` of that."""
+        return b""
+
+    def load(self, saved: bytes) -> None:
+        """Continue from what this or an earlier version saved."""
