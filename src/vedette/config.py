@@ -11,6 +11,8 @@ from typing import Annotated, Any, get_args
 import msgspec
 from msgspec import structs
 
+from vedette.connect.actuators.presets import check_brokers
+from vedette.connect.actuators.settings import ActuatorSettings
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.heartbeat import Heartbeat, HeartbeatSettings
 from vedette.connect.home_assistant import HomeAssistant, HomeAssistantSettings
@@ -33,9 +35,11 @@ from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import Site
 from vedette.formats.settings import convert_settings, read_settings
 from vedette.learn.forecast.settings import ForecastSettings
+from vedette.learn.live.fire import FIRE, FIRE_DANGER, LONE_SIGN
 from vedette.learn.live.settings import FireSettings, ModelSettings
 from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, in_order
 from vedette.respond.settings import Channel, Maintenance
+from vedette.respond.switching.settings import Response, check_actuators, check_known
 from vedette.signals.settings import SpecialistSettings
 from vedette.store.blocks import Kind
 from vedette.store.database import Database
@@ -66,6 +70,8 @@ class Config(Section, frozen=True):
     fire: tuple[FireSettings, ...] = ()
     specialist: tuple[SpecialistSettings, ...] = ()
     forecast: tuple[ForecastSettings, ...] = ()
+    actuator: tuple[ActuatorSettings, ...] = ()
+    response: tuple[Response, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
     broker: tuple[BrokerSettings, ...] = ()
@@ -93,6 +99,24 @@ class Config(Section, frozen=True):
         homes = {(home.prefix, home.url.rstrip("/")) for home in self.home_assistant}
         if len(dict(homes)) < len(homes):
             raise InputError("Two Home Assistants would mix their entities. Give each a `prefix` of its own.")
+        check_actuators(self.actuator)
+        check_brokers(self.actuator, self.broker)
+        for response in self.response:
+            self._check_response(response)
+
+    def _check_response(self, response: Response) -> None:
+        who, models = f'The response to "{response.cause}"', {model.name: model for model in self.model}
+        for name in response.actuators:
+            check_known(who, "actuator", name, [actuator.name for actuator in self.actuator])
+        if response.rule:
+            fire = [kind.name.capitalize() for kind in (FIRE, LONE_SIGN, FIRE_DANGER) if self.fire]
+            check_known(
+                "A response", "rule", response.rule, [rule.name for rule in self.site.detect.rules] + fire
+            )
+        if response.model:
+            check_known("A response", "model", response.model, models)
+            if response.class_ and (model := models[response.model]).content:
+                check_known("A response", "class", response.class_, model.alert or model.decode().classes)
 
     @property
     def site(self) -> SiteSettings:
@@ -113,6 +137,7 @@ class Config(Section, frozen=True):
             retention_ns=self.retention.ns if self.retention else None,
             media=self.media,
             known=read_known(self.known),
+            responses=self.response,
         )
 
     @property

@@ -15,6 +15,7 @@ from pathlib import Path
 import uvicorn
 
 from vedette.config import Config, Settings, load_config
+from vedette.connect.actuators.wires import Wires
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.mqtt.broker import Broker
 from vedette.connect.mqtt.remote import usual_port
@@ -79,18 +80,24 @@ class Server:
             async def serve() -> None:
                 loop = asyncio.get_running_loop()
 
+                wires = Wires(site, broker if mqtt_listener else None, links)
+
+                async def connect(config: Config) -> None:
+                    await links.run_only(config.links(site) | extra_links)
+                    wires.listen()
+
                 def apply(config: Config) -> None:
                     site.configure(config.site)
-                    asyncio.run_coroutine_threadsafe(
-                        links.run_only(config.links(site) | extra_links), loop
-                    ).result()
+                    site.actuators.configure(config.actuator)
+                    asyncio.run_coroutine_threadsafe(connect(config), loop).result()
 
                 settings.listeners.append(apply)
-                await links.run_only(settings.current.links(site) | extra_links)
+                await connect(settings.current)
                 listener.listen(web.config.backlog)
                 with web.capture_signals():
                     async with (
                         broker.serving(mqtt_listener, tls) if mqtt_listener else nullcontext(),
+                        wires.running(settings.current.actuator),
                         _working(Worker("reloader", settings.reload, pause_s=0.5)),
                         _working(Worker("rule audit", RuleAudit(site).step)),
                         _working(Worker("early warnings", early_warnings.step)),

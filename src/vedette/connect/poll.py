@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import field
 
 from vedette.connect.link import Poller
-from vedette.connect.settings import Interval, Name, web_address
+from vedette.connect.settings import Interval, Name, check_headers, web_address
 from vedette.core.errors import InputError, LimitError, VedetteError
 from vedette.core.settings import Secret, Section
 from vedette.engine.site import Site
@@ -36,11 +36,7 @@ class PollSettings(Section, frozen=True):
 
     def __post_init__(self) -> None:
         web_address(self.url.reveal())
-        for name, value in self.headers.items():
-            if not re.fullmatch(r"[\w-]+", name, re.ASCII):
-                raise InputError("A header's name may hold only letters, digits, - and _.")
-            if not re.fullmatch(r"[ -~]*", value.reveal().strip()):
-                raise InputError(f"The header {name} may hold only one line of plain ASCII.")
+        check_headers(self.headers)
 
     def __hash__(self) -> int:
         return hash((self.device, self.url))  # A dict has no hash.

@@ -1,5 +1,7 @@
 """What the settings of several kinds of link have in common."""
 
+import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import SplitResult, urlsplit
 
@@ -7,7 +9,7 @@ from msgspec import Meta
 
 from vedette.core.errors import InputError
 from vedette.core.series import MAX_NAME_LENGTH
-from vedette.core.settings import Duration, Section
+from vedette.core.settings import Duration, Secret, Section
 
 SHORTEST_S = 0.05
 
@@ -54,3 +56,11 @@ def web_address(url: str) -> SplitResult:
     except ValueError:
         pass
     raise InputError("`url` must be a web address, like http://192.168.1.20:8080/")
+
+
+def check_headers(headers: Mapping[str, Secret]) -> None:
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w-]+", name, re.ASCII):
+            raise InputError("A header's name may hold only letters, digits, - and _.")
+        if not re.fullmatch(r"[ -~]*", value.reveal().strip()):
+            raise InputError(f"The header {name} may hold only one line of plain ASCII.")

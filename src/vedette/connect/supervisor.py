@@ -34,6 +34,9 @@ class Supervisor:
                     link = build()
                     self._running[key] = link, asyncio.create_task(_keep_running(link))
 
+    def running(self) -> list[Link]:
+        return [link for link, _ in self._running.values()]
+
     def troubles(self) -> list[tuple[str, str | None]]:
         return list(self.by_settings().values())
 

@@ -32,3 +32,5 @@ class Finding(Struct, frozen=True):
     severity: Severity = "warning"
     rule: str = ""
     """The name of the rule that was broken. Empty for what was learned."""
+    label: str = ""
+    """The class that a model saw."""

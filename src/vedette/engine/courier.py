@@ -59,6 +59,8 @@ class Courier:
         self.links = AnswerLinks(store.signing_key)
         self.health: dict[str, Health] = defaultdict(Health)
         """By channel."""
+        self.addenda: list[Callable[[str], str]] = []
+        """Each is given an incident's id, and gives lines for its message, if it has any by then."""
         self._under_way: dict[str, Future[None]] = {}
 
     @contextmanager
@@ -119,9 +121,8 @@ class Courier:
     def _with_cause(self, notice: Notice) -> Notice:
         """With the incident's name or suggestion, if there is one by now. No message waits for it."""
         first = self._namer.latest(notice.incident) if notice.about and notice.incident else None
-        if first and (cause := wording.cause(first)):
-            return structs.replace(notice, body=f"{notice.body}\n{cause}")
-        return notice
+        lines = [wording.cause(first), *(add(notice.incident or "") for add in self.addenda)] if first else []
+        return structs.replace(notice, body="\n".join([notice.body, *filter(None, lines)]))
 
     def _chart(self, about: Member) -> bytes | None:
         from vedette.charts.thumbnail import thumbnail

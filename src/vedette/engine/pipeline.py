@@ -12,6 +12,7 @@ from vedette.core.records import Configured, Readings, Record, Relearn
 from vedette.core.series import SeriesIndex
 from vedette.core.settings import decode_settings
 from vedette.core.watcher import NO_TRACE, Trace, Watcher, earliest_deadline
+from vedette.detect.rules.watcher import Rules
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
 from vedette.detect.verdicts.watcher import Verdicts
@@ -76,6 +77,10 @@ class Pipeline:
     @property
     def silence(self) -> Silence:
         return next(watcher for watcher in self._watchers if isinstance(watcher, Silence))
+
+    @property
+    def rules(self) -> Rules:
+        return next(watcher for watcher in self._watchers if isinstance(watcher, Rules))
 
     def progress(self, series: int) -> float:
         """How far the series is with learning, from 0 to 1."""

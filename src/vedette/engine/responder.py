@@ -39,6 +39,8 @@ class Responder:
         for alert in store.alerts.newest(only_open=True):
             self._outside.enter(alert.finding)
         self.last_reading: LastReading = lambda series: EARLIEST
+        self.revision = 0
+        """Goes up whenever alerts have been stored."""
         self.listeners: list[Callable[[], None]] = []
         """Told when messages have been put in the outbox."""
 
@@ -62,6 +64,11 @@ class Responder:
         with self._lock:
             ids = self._desk.imported()
         return [alert for alert in self._store.alerts.newest(only_open=True) if alert.id in ids]
+
+    def is_imported(self, alert: Alert) -> bool:
+        incident = self._desk.active.get(alert.incident or "")
+        member = incident.members.get(alert.id) if incident else None
+        return member is None or member.imported
 
     def review(self) -> None:
         """Let time pass. It costs nothing more than once a second."""
@@ -156,6 +163,7 @@ class Responder:
             if not (changes or self._alerts):
                 return
             self._save(changes)
+            self.revision += bool(self._alerts)
             self._desk.changes, self._alerts, self._position = Changes(), [], None
         if changes.notices:
             for listener in self.listeners:

@@ -20,6 +20,7 @@ from vedette.engine.watchers import WatcherSettings
 from vedette.learn.live.settings import FireSettings, ModelSettings, Whereabouts
 from vedette.learn.virtual.settings import Virtual
 from vedette.respond.settings import Channel, DeskSettings, Maintenance
+from vedette.respond.switching.settings import Response
 from vedette.signals.settings import SpecialistSettings
 from vedette.store.blocks import Kind
 from vedette.store.media import Retention
@@ -82,6 +83,7 @@ class SiteSettings:
     retention_ns: int | None = None
     media: Mapping[Kind, Retention] = field(default_factory=dict)
     known: Known = NOTHING_KNOWN
+    responses: tuple[Response, ...] = ()
 
     @cached_property
     def detect(self) -> WatcherSettings:

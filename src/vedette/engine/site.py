@@ -13,6 +13,7 @@ from vedette.core.table import Table
 from vedette.core.times import MINUTE
 from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
+from vedette.engine.actuators import Actuators
 from vedette.engine.courier import Courier
 from vedette.engine.evidence.album import Album
 from vedette.engine.intake import Intake
@@ -20,6 +21,7 @@ from vedette.engine.messages import Messages
 from vedette.engine.namer import Namer
 from vedette.engine.outlook import Outlook
 from vedette.engine.responder import WORTH_TELLING_OF_DOWNTIME, Responder
+from vedette.engine.responses import Responses
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
@@ -42,6 +44,9 @@ class Site:
         self.album = Album(store, self.responder)
         self.courier = Courier(store, self.responder, self.namer, self.album, clock)
         self.runner = Runner(store, self.responder, clock)
+        self.actuators = Actuators(store, self.responder, clock)
+        self.responses = Responses(store, self.responder, self.runner, self.actuators, clock)
+        self.courier.addenda.append(self.actuators.told_of)
         self.outlook = Outlook(store, clock, lambda: self.zone)
         self.teacher = Teacher(store, self.responder, clock)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
@@ -83,6 +88,7 @@ class Site:
             self.responder.configure(settings.desk)
             self.store.archiver.retention_ns = settings.retention_ns
             self.store.media.retention = settings.media
+            self.responses.settings = settings.responses
             self.settings = settings
         if settings.detect != self.detect:
             if self.intake.screen.states.any:
@@ -146,6 +152,7 @@ class Site:
         self.runner.tick()
         self.responder.review()
         worked = self.runner.step()
+        self.responses.review()
         self._looked_ns = self.clock()
         return worked
 

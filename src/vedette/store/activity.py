@@ -32,6 +32,12 @@ class Activity:
         with self._database.read() as connection:
             return [Act(*row) for row in connection.execute(query.limit(limit).offset(offset))]
 
+    def of_actions(self, actions: Sequence[str], limit: int, offset: int = 0) -> list[Act]:
+        query = sa.select(*(_row[field] for field in Act.__struct_fields__)).order_by(_row.id.desc())
+        query = query.where(_row.action.in_(actions)).limit(limit).offset(offset)
+        with self._database.read() as connection:
+            return [Act(*row) for row in connection.execute(query)]
+
     def count(self) -> int:
         with self._database.read() as connection:
             return connection.scalar(sa.select(sa.func.count(_row.id))) or 0

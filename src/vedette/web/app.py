@@ -13,6 +13,7 @@ from vedette.core.links import Links, Listening
 from vedette.core.settings import SettingsEditor
 from vedette.engine.site import Site
 from vedette.web import (
+    actuators,
     alerts,
     corrections,
     forecasts,
@@ -84,6 +85,7 @@ def create_app(
         incidents,
         notifications,
         photos,
+        actuators,
         metrics,
         settings,
         rules,

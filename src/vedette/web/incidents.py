@@ -61,7 +61,7 @@ def get_incident(site: ThisSite, id: str) -> Response:
     """With its alerts, and the timeline of what was done."""
     incident = _shown(site.responder.incident(id))
     alerts = [shown_alert(alert) for alert in site.store.alerts.of_incident(id)]
-    timeline = [_shown_act(act) for act in reversed(site.store.activity.newest(incident=id))]
+    timeline = [shown_act(act) for act in reversed(site.store.activity.newest(incident=id))]
     return json_reply({**incident, "alerts": alerts, "timeline": timeline})
 
 
@@ -127,7 +127,7 @@ def remove_pause(site: ThisSite, grant: Responding, id: str) -> None:
 def list_activity(site: ThisSite, page: Annotated[Page, Depends()]) -> Response:
     """Who did what and when, newest first."""
     activity = site.store.activity
-    return page.reply([_shown_act(act) for act in activity.newest(page.limit, page.offset)], activity.count())
+    return page.reply([shown_act(act) for act in activity.newest(page.limit, page.offset)], activity.count())
 
 
 def _shown(incident: Incident) -> dict[str, Any]:
@@ -151,7 +151,7 @@ def _shown_pause(pause: Pause) -> dict[str, Any]:
     return {**fields, "start": to_seconds(pause.start_ns), "end": _seconds(pause.end_ns)}
 
 
-def _shown_act(act: Act) -> dict[str, Any]:
+def shown_act(act: Act) -> dict[str, Any]:
     fields = {field: getattr(act, field) for field in ("who", "action", "detail", "incident")}
     return {"time": to_seconds(act.time_ns), **fields}
 

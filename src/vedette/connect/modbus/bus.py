@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Hashable, Iterator
+from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from vedette.connect.modbus.registers import Block
-from vedette.connect.modbus.settings import BIT_TABLES, ModbusSettings
+from vedette.connect.modbus.settings import BIT_TABLES, UnitSettings
 from vedette.connect.serial.port import open_port
 from vedette.core.errors import VedetteError
 
@@ -42,8 +42,21 @@ class Bus:
         self._client: ModbusBaseClient | None = None
         self._turn = asyncio.Lock()
 
-    async def read(self, unit: ModbusSettings, block: Block) -> list[int]:
+    async def read(self, unit: UnitSettings, block: Block) -> list[int]:
         """Words or bits. Any error but an UnreadError means that the bus itself is down."""
+
+        def request(client: "ModbusBaseClient") -> Awaitable[Any]:
+            return {
+                "holding": client.read_holding_registers,
+                "input": client.read_input_registers,
+                "coil": client.read_coils,
+                "discrete": client.read_discrete_inputs,
+            }[block.table](block.address, count=block.count, device_id=unit.unit_id)
+
+        return _contents(await self.ask(unit, request), block)
+
+    async def ask(self, unit: UnitSettings, request: Callable[["ModbusBaseClient"], Awaitable[Any]]) -> Any:
+        """Wait for a turn, connect if need be, and give the unit's answer, unless it is a refusal."""
         from pymodbus.exceptions import ConnectionException, ModbusException
 
         async with self._turn:
@@ -52,14 +65,11 @@ class Bus:
                 self._client = await _connect(unit)
             client = self._client
             client.ctx.comm_params.timeout_connect = unit.timeout.seconds  # It is also the wait for answers.
-            request = {
-                "holding": client.read_holding_registers,
-                "input": client.read_input_registers,
-                "coil": client.read_coils,
-                "discrete": client.read_discrete_inputs,
-            }[block.table]
             try:
-                answer = await request(block.address, count=block.count, device_id=unit.unit_id)
+                answer = await request(client)
+            except asyncio.CancelledError:
+                self.close()  # Its answer must not pass for that of the next request.
+                raise
             except ConnectionException as error:
                 raise VedetteError("The connection was lost.") from error
             except ModbusException as error:
@@ -71,7 +81,12 @@ class Bus:
                 raise NoAnswerError("no answer") from error
             if unit.is_rtu:
                 await asyncio.sleep(max(TURNAROUND_S, 3.5 * 11 / unit.baud))
-        return _contents(answer, block)
+        if answer.isError():
+            code = answer.exception_code
+            if code in _GATEWAY_GOT_NO_ANSWER:
+                raise NoAnswerError("no answer")
+            raise UnreadError(_REFUSALS.get(code, f"it gives exception {code}"))
+        return answer
 
     def close(self) -> None:
         if self._client:
@@ -83,7 +98,7 @@ _buses: dict[Hashable, Bus] = {}
 
 
 @contextmanager
-def shared_bus(unit: ModbusSettings) -> Iterator[Bus]:
+def shared_bus(unit: UnitSettings) -> Iterator[Bus]:
     """A serial port opens only once, and many gateways take only one connection."""
     key = unit.host, unit.port, unit.is_rtu, *(() if unit.host else unit.line.values())
     bus = _buses.setdefault(key, Bus())
@@ -96,7 +111,7 @@ def shared_bus(unit: ModbusSettings) -> Iterator[Bus]:
             _buses.pop(key).close()
 
 
-async def _connect(unit: ModbusSettings) -> "ModbusBaseClient":
+async def _connect(unit: UnitSettings) -> "ModbusBaseClient":
     from pymodbus import FramerType
     from pymodbus.client import AsyncModbusSerialClient, AsyncModbusTcpClient
 
@@ -117,11 +132,6 @@ async def _connect(unit: ModbusSettings) -> "ModbusBaseClient":
 
 
 def _contents(answer: Any, block: Block) -> list[int]:
-    if answer.isError():
-        code = answer.exception_code
-        if code in _GATEWAY_GOT_NO_ANSWER:
-            raise NoAnswerError("no answer")
-        raise UnreadError(_REFUSALS.get(code, f"it gives exception {code}"))
     are_bits = block.table in BIT_TABLES
     contents = answer.bits[: block.count] if are_bits else answer.registers  # Bits come in whole bytes.
     if len(contents) != block.count:

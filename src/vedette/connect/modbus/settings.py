@@ -48,17 +48,13 @@ class Register(Section, frozen=True):
         return self.address + self.length
 
 
-class ModbusSettings(LineSettings, frozen=True):
-    device: Name
-    register: Annotated[tuple[Register, ...], Meta(min_length=1)]
+class UnitSettings(LineSettings, frozen=True, kw_only=True):
     host: Name | None = None
     port: Annotated[int, Meta(ge=1, le=65535)] | Name = 502
     """A number with a `host`. Otherwise a serial port."""
     rtu_over_tcp: bool = False
     """For a converter that passes the line's bytes on unchanged."""
     unit_id: Annotated[int, Meta(ge=0, le=255)] = 1
-    order: Order = "ABCD"
-    every: Interval = Interval("10s")
     timeout: Interval = Interval("1s")
 
     def __post_init__(self) -> None:
@@ -66,9 +62,19 @@ class ModbusSettings(LineSettings, frozen=True):
             raise InputError('Give a `host` like "192.168.1.20", or else a `port` like "/dev/ttyUSB0".')
         if self.is_rtu and self.unit_id == 0:
             raise InputError("On RTU, `unit_id` 0 is a broadcast, which no unit answers.")
-        if len({register.metric for register in self.register}) < len(self.register):
-            raise InputError("Two of the registers have the same `metric`.")
 
     @property
     def is_rtu(self) -> bool:
         return self.host is None or self.rtu_over_tcp
+
+
+class ModbusSettings(UnitSettings, frozen=True):
+    device: Name
+    register: Annotated[tuple[Register, ...], Meta(min_length=1)]
+    order: Order = "ABCD"
+    every: Interval = Interval("10s")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len({register.metric for register in self.register}) < len(self.register):
+            raise InputError("Two of the registers have the same `metric`.")

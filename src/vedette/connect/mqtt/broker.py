@@ -5,7 +5,7 @@ import logging
 import socket
 import ssl
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
 
@@ -16,7 +16,7 @@ from vedette.connect.mqtt.announcer import Announcer
 from vedette.connect.mqtt.connection import Connection
 from vedette.connect.mqtt.packets import BAD_VERSION, NOT_AUTHORIZED, UNAVAILABLE, Refusal, Wire
 from vedette.connect.mqtt.router import Router, check_topic
-from vedette.connect.mqtt.sessions import Publication, Session
+from vedette.connect.mqtt.sessions import Errand, Publication, Session, Tap
 from vedette.core.batch import Reject
 from vedette.core.errors import InputError
 from vedette.engine.site import Site
@@ -50,6 +50,12 @@ class Broker:
     def publish(self, topic: str, payload: bytes, retain: bool = False) -> None:
         check_topic(topic)
         self._router.route(Publication(topic, payload, 1, retain))
+
+    def command(self, topic: str, payload: bytes, errand: Errand) -> None:
+        self._router.route(Publication(topic, payload, 1, False, errand))
+
+    def tap(self, taps: Mapping[str, Sequence[Tap]]) -> None:
+        self._router.taps = taps
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket, tls: ssl.SSLContext | None) -> AsyncIterator[None]:

@@ -172,10 +172,17 @@ class Connection:
                     await session.woken.wait()
 
     def _deliver(self, packet_id: int | None, delivery: Delivery, again: bool) -> None:
-        (topic, payload, _, retain), labels = delivery
+        (topic, payload, _, retain, errand), labels = delivery
+        if errand and time.monotonic() >= errand.expires_s:
+            self._session.unconfirmed.pop(packet_id or 0, None)
+            return
         packet = self._wire.publish(topic, payload, packet_id, again, retain, labels)
         if len(packet) <= self._largest_bytes:
             self._write(packet)
+            if errand:
+                errand.left = True
+                if packet_id is None:
+                    errand.taken.set()
         else:
             self._note(topic, "the message is larger than this client accepts")
             self._session.confirm(packet_id or 0)

@@ -4,7 +4,8 @@ import asyncio
 import hashlib
 import re
 import ssl
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from itertools import combinations, zip_longest
 from pathlib import Path
@@ -22,6 +23,7 @@ from vedette.connect.mqtt.announcer import Announcer, status_topic
 from vedette.connect.mqtt.client import Arrival, StreamClient
 from vedette.connect.mqtt.receipts import Receipts
 from vedette.connect.mqtt.router import check_topic, is_pattern
+from vedette.connect.mqtt.sessions import Errand, Tap
 from vedette.core.errors import BusyError, InputError, UnauthorizedError
 from vedette.core.settings import Secret, Section
 from vedette.engine.site import Site
@@ -87,11 +89,26 @@ class RemoteBroker(Link):
         self._site = site
         self._settings = settings
         self._client: StreamClient | None = None
+        self._taps: Mapping[str, Sequence[Tap]] = {}
 
     def publish(self, topic: str, payload: bytes, retain: bool = False) -> None:
         check_topic(topic)
         if self._client is None or self._client.publish(topic, payload, 1, retain).rc:
             raise BusyError(f'The broker "{self.name}" can\'t be reached.')
+
+    def command(self, topic: str, payload: bytes, errand: Errand) -> None:
+        """At QoS 0: a broker would keep any other for an absent device, or send it again on its return."""
+        expiry = None
+        if self._client and self._client.protocol == paho.MQTTv5:
+            expiry = Properties(PacketTypes.PUBLISH)
+            expiry.MessageExpiryInterval = max(1, int(errand.expires_s - time.monotonic()))
+        if self._client is None or self._client.publish(topic, payload, 0, False, expiry).rc:
+            raise BusyError(f'The broker "{self.name}" can\'t be reached.')
+        errand.left = True
+        errand.taken.set()
+
+    def tap(self, taps: Mapping[str, Sequence[Tap]]) -> None:
+        self._taps = taps
 
     async def run(self) -> None:
         async with AsyncExitStack() as stack:
@@ -132,6 +149,8 @@ class RemoteBroker(Link):
                 for topic, payload, replayed, packet_id in arrived:
                     if topic == HOME_ASSISTANT_STATUS:
                         announcer.home_assistant_said(payload)
+                    for tap in self._taps.get(topic, ()):
+                        tap(payload, replayed)
                     await receipts.add(Message(topic, payload, replayed, sender=self.name), packet_id)
                 if client.grants is not None:
                     self._check_grants(client)

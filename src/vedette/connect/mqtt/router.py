@@ -1,12 +1,12 @@
 """Passes messages on to the sessions that asked for them and may read them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from paho.mqtt.matcher import MQTTMatcher
 
 from vedette.connect.mqtt.access import HOME_ASSISTANT_STATUS, is_shared
-from vedette.connect.mqtt.sessions import Publication, Session, Subscription
+from vedette.connect.mqtt.sessions import Publication, Session, Subscription, Tap
 from vedette.core.errors import InputError
 
 MAX_RETAINED = 50_000
@@ -53,6 +53,8 @@ class Router:
         self._by_pattern: dict[str, dict[Session, Subscription]] = {}
         self._retained: dict[str, Publication] = {}
         self._retained_bytes = 0
+        self.taps: Mapping[str, Sequence[Tap]] = {}
+        """By topic."""
 
     def subscribe(self, session: Session, pattern: str, subscription: Subscription) -> bool:
         limit = MAX_DEVICE_SUBSCRIPTIONS if session.caller.grant.device else MAX_SUBSCRIPTIONS
@@ -85,6 +87,8 @@ class Router:
         topic = publication.topic
         if topic == HOME_ASSISTANT_STATUS:
             self._on_status(publication.payload)
+        for tap in self.taps.get(topic, ()):
+            tap(publication.payload, False)
         if publication.retain and not is_shared(topic):
             self._retain(publication, sender)
         self._deliver(publication, sender, lambda session: session.caller.may_read(topic))

@@ -1,7 +1,9 @@
 """What the broker keeps for a client, between its connections too."""
 
 import asyncio
+import time
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 from vedette.connect.mqtt.access import Caller
@@ -10,11 +12,26 @@ MAX_QUEUED = 50_000
 MAX_QUEUED_BYTES = 64 << 20
 
 
+Tap = Callable[[bytes, bool], None]
+"""Told each payload on a topic, and whether it is an old one that was retained."""
+
+
+class Errand:
+    """Goes with a command, which is better lost than late."""
+
+    def __init__(self, within_s: float) -> None:
+        self.expires_s = time.monotonic() + within_s
+        self.left = False
+        """Whether it has been sent to any client."""
+        self.taken = asyncio.Event()
+
+
 class Publication(NamedTuple):
     topic: str
     payload: bytes
     qos: int
     retain: bool
+    errand: Errand | None = None
 
     @property
     def size(self) -> int:
@@ -75,5 +92,6 @@ class Session:
         return self._packet_id, delivery
 
     def confirm(self, packet_id: int) -> None:
-        self.unconfirmed.pop(packet_id, None)
+        if (delivery := self.unconfirmed.pop(packet_id, None)) and (errand := delivery[0].errand):
+            errand.taken.set()
         self.woken.set()

@@ -96,6 +96,13 @@ class Rules(Watcher):
         due_ns = sweeps.deadline(self._bound().board) if self._settings.rules else LATEST
         return None if due_ns == LATEST else due_ns
 
+    def heard(self, series: int) -> tuple[int, int]:
+        """The time of the series' newest reading or state, and when that arrived: 0 if never live."""
+        if series >= len(self._newest):
+            return 0, 0
+        newest = self._newest.array[series]
+        return int(newest["code_ns"]), int(newest["heard_ns"])
+
     def take_over(self, findings: Iterable[Finding]) -> None:
         """Open conditions whose checks were lost with the memory, so that they can still come to an end."""
         checks, rules = self._bound().board.checks, self._settings.rules

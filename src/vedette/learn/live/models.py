@@ -96,7 +96,12 @@ class _Attached:
         )
         evidence = {"confidence": round(confidence, 4)}
         return structs.replace(
-            at, change="began", summary=summary, evidence=evidence, severity=self._settings.severity
+            at,
+            change="began",
+            summary=summary,
+            evidence=evidence,
+            severity=self._settings.severity,
+            label=label,
         )
 
     def _blind(self, at: Finding, row: Floats) -> Finding:

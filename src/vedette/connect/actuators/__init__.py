@@ -1,0 +1,1 @@
+"""Carries commands to actuators, and their states back."""

@@ -1,0 +1,296 @@
+"""The switchboard on a data folder: a command is stored and logged before it is sent."""
+
+import logging
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import msgspec
+from msgspec import Struct, structs
+
+from vedette.core.errors import StoreError, VedetteError
+from vedette.core.incident import Act
+from vedette.core.settings import Secret, decode_settings
+from vedette.core.times import MINUTE
+from vedette.core.worker import Worker
+from vedette.engine.responder import OWN_WATCHER, Responder
+from vedette.respond.switching.board import Switchboard
+from vedette.respond.switching.settings import Actuator, word
+from vedette.respond.switching.state import STALE, BoardMemory, Command, Demand, Status
+from vedette.respond.switching.stopwatch import Mark, Stopwatch
+from vedette.store.activity import add_acts
+from vedette.store.actuators import load_actuators, put_actuators
+from vedette.store.store import Store
+
+log = logging.getLogger(__name__)
+
+LOOK_EVERY_S = 0.1
+LEAVE_WITHIN_S, STOP_WITHIN_S = 1.0, 7.0
+LEASE = 3 * MINUTE
+START = "start"
+"""The source that keeps things as they were, until the others have caught up after a start."""
+ACTIONS = (
+    *("switched on", "switched off", "would switch on", "would switch off"),
+    *("got confirmation", "got no confirmation", "found switched", "reached a limit"),
+    *("set by hand", "gave up", "stopped all actuators", "resumed all actuators"),
+)
+"""Of the audit log, these are about actuators."""
+
+_PART = "actuator "
+
+
+class FencedError(VedetteError):
+    """Another process is in charge of the actuators now."""
+
+
+class Wires(Protocol):
+    """Reaches the devices, and answers through `heard` and `failed`. Called from any thread; never waits."""
+
+    def follow(self, actuators: Sequence[Any]) -> None:
+        """These are the ones to listen to from now on."""
+
+    def send(self, command: Command) -> None: ...
+
+
+class _Saved(Struct):
+    board: BoardMemory = msgspec.field(default_factory=BoardMemory)
+    away: list[dict[str, Any]] = []
+    """Their settings, so that they can be brought back even if the settings lose them."""
+    mark: Mark | None = None
+
+
+def uptime_ns() -> int:
+    if sys.platform == "linux":  # Its monotonic clock stands still while the computer sleeps.
+        return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+    return time.monotonic_ns()
+
+
+class Actuators:
+    """Usable from any thread. Nothing is decided until it is `connected`."""
+
+    def __init__(
+        self,
+        store: Store,
+        responder: Responder,
+        clock: Callable[[], int],
+        uptime: Callable[[], int] = uptime_ns,
+    ) -> None:
+        self._store, self._responder, self._clock = store, responder, clock
+        self._saved = msgspec.json.decode(load_actuators(store.database), type=_Saved)
+        self._stored = msgspec.json.encode(self._saved.board)
+        self.now = Stopwatch(uptime, clock, self._saved.mark)
+        """The clock that commands expire by."""
+        self.fence: Callable[[Any], None] = lambda connection: None
+        """Called within the transaction that stores commands. If it raises FencedError, none is sent."""
+        self._board = Switchboard(self._saved.board)
+        self._wires: Wires | None = None
+        self._followed: list[Actuator] = []
+        self._demands: dict[str, tuple[list[Demand], int]] = {}
+        self._lock, self._deciding = threading.Lock(), threading.Lock()
+        self._worker = Worker("actuators", self.step, pause_s=LOOK_EVERY_S)
+        self._unsaved: list[Act] = []
+        self._logged = ""
+        self._alerted = {
+            (part.removeprefix(_PART), kind)
+            for series, kind in responder.holding(OWN_WATCHER)
+            if (part := store.series[series].metric).startswith(_PART)
+        }
+
+    @property
+    def statuses(self) -> dict[str, Status]:
+        """By name, as of the last decision."""
+        return self._board.statuses
+
+    @property
+    def in_force(self) -> dict[str, Actuator]:
+        return dict(self._board.in_force)
+
+    @property
+    def stopped_by(self) -> str | None:
+        return self._board.memory.stopped_by
+
+    def overview(self) -> list[tuple[Actuator, Status]]:
+        in_force = self.in_force
+        return [(in_force[name], status) for name, status in self.statuses.items() if name in in_force]
+
+    def want(self, source: str, demands: Iterable[Demand], for_ns: int = LEASE) -> None:
+        """Replace all that a source asks for. Unless it asks again in time, its data counts as stale."""
+        demands = list(demands)
+        with self._lock:
+            earlier, _ = self._demands.pop(source, ([], 0))
+            if demands:
+                self._demands[source] = demands, self.now() + for_ns
+        if demands != earlier:
+            self._worker.wake()
+
+    def override(self, name: str, on: bool | None, who: str, for_ns: int | None = None) -> None:
+        with self._by_hand() as board:
+            board.override(name, on, who, for_ns, self.now())
+
+    def stop_all(self, who: str) -> None:
+        with self._by_hand() as board:
+            board.stop_all(who)
+
+    def resume(self, who: str) -> None:
+        with self._by_hand() as board:
+            board.resume(who)
+
+    def give_up(self, name: str, who: str) -> None:
+        with self._by_hand() as board:
+            board.give_up(name, who)
+
+    def heard(self, name: str, on: bool) -> None:
+        with self._lock:
+            self._board.heard(name, on, self.now())
+        self._worker.wake()
+
+    def failed(self, command: Command, cause: str, sent: bool) -> None:
+        with self._lock:
+            self._board.failed(command, cause, sent, self.now())
+        self._worker.wake()
+
+    def connect(self, wires: Wires, shape: type[Actuator], actuators: Sequence[Actuator]) -> None:
+        """Take up where the last run left off. `shape` is what the wires need of the settings."""
+        self._board = Switchboard(
+            self._saved.board, [decode_settings(one, shape) for one in self._saved.away]
+        )
+        self._board.configure(actuators)
+        units = self._board.memory.units
+        self.want(
+            START,
+            (
+                Demand(name, "off" if one.home else "on", "As before the restart", STALE, fresh=False)
+                for name, one in self._board.in_force.items()
+                if units[name].away_ns is not None or units[name].spent_ns is not None
+            ),
+        )
+        self._wires = wires
+
+    def configure(self, actuators: Sequence[Actuator]) -> None:
+        """Gives those that are leaving a moment to be brought back: their broker may be the next to go."""
+        with self._lock:
+            self._board.configure(actuators)
+        self._settle(lambda status: status.leaving and status.phase != "failed", LEAVE_WITHIN_S)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """At its end, every actuator is given a few attempts to reach its safe state."""
+        self._worker.start()
+        try:
+            yield
+        finally:
+            self._worker.stop()
+            self._board.closing = True
+            self._settle(_is_unsettled, STOP_WITHIN_S)
+            for status in filter(_is_unsettled, self.statuses.values()):
+                log.warning("%s has not confirmed its safe state. Check it yourself.", status.name)
+
+    def step(self) -> None:
+        try:
+            self._decide()
+            self._raise_alerts()
+        except VedetteError as error:  # A Worker would pause after it, and no limit may wait.
+            if str(error) != self._logged:
+                self._logged = str(error)
+                log.error("Actuators can only be brought to their safe states. %s", error)
+        else:
+            self._logged = ""
+
+    def told_of(self, incident: str) -> str:
+        """What was done about an incident, for its message."""
+        lines = []
+        for status in self.statuses.values():
+            if demand := status.asked.get(incident):
+                lines.append(_told(status, demand))
+        return "\n".join(lines)
+
+    @contextmanager
+    def _by_hand(self) -> Iterator[Switchboard]:
+        with self._lock:
+            yield self._board
+        self._decide()
+
+    def _settle(self, is_busy: Callable[[Status], bool], within_s: float) -> None:
+        deadline_s = time.monotonic() + within_s
+        self.step()
+        while any(map(is_busy, self.statuses.values())) and time.monotonic() < deadline_s:
+            time.sleep(0.01)
+            self.step()
+
+    def _decide(self) -> None:
+        if (wires := self._wires) is None:
+            return
+        board = self._board
+        with self._deciding:
+            with self._lock:
+                commands = board.decide(self._current_demands(), self.now())
+                self._unsaved += [
+                    Act(self._clock(), e.who, e.action, e.detail, e.incident) for e in board.log
+                ]
+                board.log.clear()
+                memory, in_force = msgspec.json.encode(board.memory), list(board.in_force.values())
+                away = [one for one in in_force if board.memory.units[one.name].away_ns is not None]
+            if in_force != self._followed:
+                wires.follow(in_force)
+            try:
+                if self._unsaved or memory != self._stored or (away and in_force != self._followed):
+                    self._save(memory, away)
+            except (StoreError, FencedError) as error:
+                for command in commands:
+                    # A full disk must not keep a heater on.
+                    if isinstance(error, StoreError) and command.on == board.in_force[command.actuator].home:
+                        wires.send(command)
+                    else:
+                        self.failed(command, f"The command was not sent. {error}", sent=False)
+                raise
+            finally:
+                self._followed = in_force
+            for command in commands:
+                wires.send(command)
+
+    def _current_demands(self) -> Iterator[Demand]:
+        for source, (demands, until_ns) in self._demands.items():
+            if self.now() < until_ns:
+                yield from demands
+            else:
+                reason = f"Nothing new has come from {source}"
+                yield from (structs.replace(one, state="safe", reason=reason) for one in demands)
+
+    def _save(self, memory: bytes, away: Sequence[Actuator]) -> None:
+        saved = {"board": msgspec.Raw(memory), "away": away, "mark": self.now.mark()}
+        with self._store.database.write() as connection:
+            self.fence(connection)
+            put_actuators(connection, msgspec.json.encode(saved, enc_hook=_in_full))
+            add_acts(connection, self._unsaved)
+        self._stored, self._unsaved = memory, []
+
+    def _raise_alerts(self) -> None:
+        if self._wires is None:
+            return
+        with self._lock:
+            troubles = self._board.troubles()
+        for name, kind in troubles.keys() ^ self._alerted:
+            self._responder.report(_PART + name, kind, troubles.get((name, kind)), "alarm")
+        self._alerted = set(troubles)
+
+
+def _is_unsettled(status: Status) -> bool:
+    return status.phase != "unarmed" and status.wanted not in (status.on, None)
+
+
+def _in_full(value: object) -> str:
+    return value.reveal() if isinstance(value, Secret) else str(value)
+
+
+def _told(status: Status, demand: Demand) -> str:
+    name, state = status.name, demand.state
+    if demand.drill or status.phase == "unarmed":
+        return f"Would switch {state}: {name} ({'a drill' if demand.drill else 'not armed'})"
+    if status.phase == "held" or status.wanted is None or word(status.wanted) != state:
+        return f"Not switched {state}: {name}. {status.hindrance or f'{status.reason}.'}"
+    if status.phase == "failed":
+        return f"Could not switch {state}: {name}. {status.trouble}"
+    return f"{'Switched' if status.phase == 'confirmed' else 'Switching'} {state}: {name}"

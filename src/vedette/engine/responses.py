@@ -1,0 +1,138 @@
+"""Turns the open alerts into demands on actuators. It runs between the engine's steps, so that the alerts
+and the newest readings that it sees belong together.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from vedette.core.alert import Alert
+from vedette.core.patterns import fits
+from vedette.core.times import SECOND
+from vedette.detect.rules.matching import Matcher
+from vedette.engine.actuators import START, Actuators
+from vedette.engine.responder import Responder
+from vedette.engine.runner import Runner
+from vedette.respond.switching.responses import (
+    USUAL_MAX_AGE,
+    Heard,
+    blinds,
+    on_alert,
+    on_calm,
+    on_doubt,
+    sets_off,
+)
+from vedette.respond.switching.settings import Response
+from vedette.respond.switching.state import Demand
+from vedette.store.store import Store
+
+
+class Responses:
+    """The engine's thread calls `review`."""
+
+    def __init__(
+        self,
+        store: Store,
+        responder: Responder,
+        runner: Runner,
+        actuators: Actuators,
+        clock: Callable[[], int],
+    ) -> None:
+        self._store, self._responder, self._runner = store, responder, runner
+        self._actuators, self._clock = actuators, clock
+        self.settings: Sequence[Response] = ()
+        self.is_drill: Callable[[Alert], bool] = lambda alert: False
+        """What such an alert would switch is only logged."""
+        self.reviewers: list[Callable[[], None]] = []
+        """Other sources of demand. They are called after each step of the engine, but never in a replay."""
+        self._started_ns, self._replay_ends = clock(), store.journal.position
+        self._alerts: list[Alert] = []
+        self._loaded = -1, 0
+        self._matcher = Matcher(runner.pipeline.settings)
+        self._matched_for: object = None
+        self._series_of: dict[str, list[int]] = {}
+        self._matched = 0
+
+    def review(self) -> None:
+        if self._runner.position < self._replay_ends:
+            return
+        self._actuators.want("the responses", [one for each in self.settings for one in self._demands(each)])
+        for reviewer in self.reviewers:
+            reviewer()
+        self._actuators.want(START, [])
+
+    def heard(self, series: int) -> Heard:
+        return Heard(*self._runner.pipeline.rules.heard(series))
+
+    def is_news(self, series: int) -> bool:
+        """Whether its newest reading may set something off: not if replayed, imported or from a backlog."""
+        return self.heard(series).is_news(self._started_ns)
+
+    def open_alerts(self) -> list[Alert]:
+        """Names and verdicts are at most a second old."""
+        revision, now_ns = self._responder.revision, self._clock()
+        if revision != self._loaded[0] or (self._alerts and abs(now_ns - self._loaded[1]) >= SECOND):
+            self._alerts, self._loaded = self._store.alerts.newest(only_open=True), (revision, now_ns)
+        return self._alerts
+
+    def _demands(self, response: Response) -> Iterator[Demand]:
+        alerts = self.open_alerts()
+        blind = {alert.finding.series for alert in alerts if blinds(response, alert)}
+        is_calm = True
+        for alert in alerts:
+            if sets_off(response, alert):
+                is_calm, series, is_silence = False, alert.finding.series, alert.kind == "silent"
+                if self.is_drill(alert):
+                    yield from on_alert(response, alert, fresh=True, drill=True)
+                elif why := self._doubt(response, series, blind, is_silence):
+                    yield from on_doubt(response, why)
+                else:
+                    fresh = is_silence or (self.is_news(series) and not self._responder.is_imported(alert))
+                    yield from on_alert(response, alert, fresh, drill=False)
+        if is_calm or all(self.is_drill(alert) for alert in alerts if sets_off(response, alert)):
+            yield from self._calm(response, blind)
+
+    def _calm(self, response: Response, blind: set[int]) -> Iterator[Demand]:
+        """One that is safe when on goes off only while every sensor that could call for it is heard."""
+        in_force = self._actuators.in_force
+        if not any(name in in_force and in_force[name].home for name in response.actuators):
+            yield from on_calm(response, fresh=True)
+            return
+        watched = self._watched(response)
+        yield from on_calm(response, fresh=bool(watched) and all(map(self.is_news, watched)))
+        if why := next(filter(None, (self._doubt(response, series, blind) for series in watched)), None):
+            yield from (one for one in on_doubt(response, why) if in_force[one.actuator].home)
+
+    def _doubt(self, response: Response, series: int, blind: set[int], is_silence: bool = False) -> str:
+        """Why the series must not be acted on, if it mustn't."""
+        device = self._store.series[series].device
+        if self._responder.is_paused(device):
+            return f"Alerts are paused for {device}"
+        age_ns = self._clock() - self.heard(series).arrived_ns
+        is_stale = series in blind or (age_ns > self._max_age_ns(response) and not is_silence)
+        return f"No fresh readings from {device}" if is_stale else ""
+
+    def _max_age_ns(self, response: Response) -> int:
+        if response.max_age:
+            return response.max_age.ns
+        rules = self._runner.pipeline.settings.rules
+        ages = (rule.max_age.ns for rule in rules if rule.name == response.rule and rule.max_age)
+        return max(ages, default=USUAL_MAX_AGE)
+
+    def _watched(self, response: Response) -> list[int]:
+        """The series that its rule is about."""
+        settings, series = self._runner.pipeline.settings, self._store.series
+        if settings is not self._matched_for:
+            self._matcher, self._matched_for, self._series_of, self._matched = (
+                Matcher(settings),
+                settings,
+                {},
+                0,
+            )
+        for id_ in range(self._matched, count := len(series)):
+            for rule in self._matcher.of(series[id_]):
+                self._series_of.setdefault(rule.name, []).append(id_)
+        self._matched = count
+        return [
+            id_
+            for id_ in self._series_of.get(response.rule or "", ())
+            if fits(series[id_].device, response.device)
+        ]

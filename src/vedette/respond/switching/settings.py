@@ -1,0 +1,125 @@
+"""What a user may say about an actuator's conduct, and about what sets it off."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Sequence
+from difflib import get_close_matches
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from vedette.core.errors import InputError
+from vedette.core.settings import Duration, Section
+from vedette.core.times import MINUTE, SECOND
+
+Name = Annotated[str, Meta(min_length=1, max_length=100)]
+
+
+class Actuator(Section, frozen=True, kw_only=True):
+    """All that the decisions need. `connect` adds how the device is reached."""
+
+    name: Name
+    safe: Literal["off", "on", "hold"] = "off"
+    """Its state on stale data, on shutdown and after stop-all. `hold` leaves it as it is."""
+    max_run: Duration | None = None
+    """The longest time away from the safe state. With `hold`, the longest time on."""
+    rest: Duration | None = None
+    """After `max_run`, start again once this has passed. Without it, only once the cause has come anew."""
+    min_on: Duration | None = None
+    min_off: Duration | None = None
+    interlock: tuple[Name, ...] = ()
+    """Actuators that must never be on together with this one."""
+    timeout: Duration = Duration("5s")
+    """How long a command has to arrive and be confirmed."""
+    armed: bool = False
+    """Without this, commands are only logged."""
+
+    def __post_init__(self) -> None:
+        if not SECOND // 10 <= self.timeout.ns <= MINUTE:
+            raise InputError("`timeout` must be from 100ms to 1m.")
+        if self.max_run and self.max_run.ns < SECOND:
+            raise InputError("`max_run` must be a second or more.")
+        if self.rest and not self.max_run:
+            raise InputError("`rest` is the pause after `max_run`, so it needs one.")
+        if self.max_run and self.least_ns(not self.home) > self.max_run.ns:
+            raise InputError(f"`min_{word(not self.home)}` is longer than `max_run`.")
+
+    @property
+    def home(self) -> bool:
+        """Whether it is on in the state that has no time limit. In the other, it is *away*."""
+        return self.safe == "on"
+
+    @property
+    def wiring(self) -> Hashable:
+        """Equal for two entries that reach the same device in the same way."""
+        return self.name
+
+    def least_ns(self, on: bool) -> int:
+        least = self.min_on if on else self.min_off
+        return least.ns if least else 0
+
+
+class Response(Section, frozen=True, kw_only=True):
+    rule: Name | None = None
+    switch: Name | Annotated[tuple[Name, ...], Meta(min_length=1)]
+    """The name of an actuator."""
+    to: Literal["on", "off"] = "on"
+    """While the alert holds."""
+    device: str = "*"
+    """Only for the alerts of these devices."""
+    model: Name | None = None
+    class_: Name | None = field(default=None, name="class")
+    """Of the model. By default, any that raises an alert."""
+    alert: Name | None = None
+    """A name that people give to alerts."""
+    confidence: Annotated[float, Meta(gt=0, le=1)] | None = None
+    """Also act when Vedette suggests that name, and is at least this sure, from 0 to 1."""
+    kind: Literal["spike", "shift", "drift", "rhythm", "stuck", "relation", "silent", "learned"] | None = None
+    """Act on a learned alert alone. `learned` is any but those about the sensor itself."""
+    max_age: Duration | None = None
+    """Readings older than this are stale. By default the rule's `max_age`, or else an hour."""
+
+    def __post_init__(self) -> None:
+        if sum(cause is not None for cause in (self.rule, self.model, self.alert, self.kind)) != 1:
+            raise InputError("A response needs exactly one of `rule`, `model`, `alert` and `kind`.")
+        if self.class_ and not self.model:
+            raise InputError("`class` needs the `model` that has it.")
+        if self.confidence and not self.alert:
+            raise InputError("`confidence` goes only with `alert`.")
+
+    @property
+    def actuators(self) -> tuple[str, ...]:
+        return (self.switch,) if isinstance(self.switch, str) else self.switch
+
+    @property
+    def cause(self) -> str:
+        return self.class_ or self.rule or self.model or self.alert or f"{self.kind} alert"
+
+
+def word(on: bool) -> str:
+    return "on" if on else "off"
+
+
+def check_known(who: str, what: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        close = get_close_matches(name, known, 1)
+        hint = (
+            f'Did you mean "{close[0]}"?' if close else f"Known: {', '.join(sorted(known)[:12]) or 'none'}."
+        )
+        raise InputError(f'{who} names the {what} "{name}", but there is no such {what}. {hint}')
+
+
+def check_actuators(actuators: Sequence[Actuator]) -> None:
+    for name, count in Counter(one.name for one in actuators).items():
+        if count > 1:
+            raise InputError(f'There are {count} actuators called "{name}". Give each a name of its own.')
+    by_name, by_wiring = {one.name: one for one in actuators}, {one.wiring: one for one in actuators}
+    for one in actuators:
+        if (twin := by_wiring[one.wiring]) is not one:
+            raise InputError(f'The actuators "{one.name}" and "{twin.name}" would fight over one device.')
+        for name in one.interlock:
+            check_known(f'The interlock of "{one.name}"', "actuator", name, by_name.keys() - {one.name})
+            if one.home or by_name[name].home:
+                raise InputError(
+                    f'"{one.name}" and "{name}" are interlocked, so neither can have `safe = "on"`: '
+                    "it could not be started while the other doesn't answer."
+                )

@@ -1,0 +1,117 @@
+"""What is asked of actuators, and what is known of them. Times are those of a `Stopwatch`."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from vedette.core.times import EARLIEST
+
+IDLE, STALE, CONTROL, ALERT, EMERGENCY = 0, 10, 20, 30, 40
+"""Priorities. An alert's is ALERT plus the rank of its severity. A person's override is above them all."""
+
+
+class Demand(Struct, frozen=True):
+    """The highest priority wins, and among equals the safe state."""
+
+    actuator: str
+    state: Literal["on", "off", "safe"]
+    """A source whose data is stale asks for `safe`."""
+    reason: str
+    priority: int = CONTROL
+    incident: str | None = None
+    fresh: bool = True
+    """False for old news: it keeps an actuator away from its safe state, but takes none there."""
+    drill: bool = False
+    """It is only logged."""
+
+
+class Command(Struct, frozen=True):
+    id: str
+    actuator: str
+    on: bool
+    issued_ns: int
+    expires_ns: int
+    """From then on it must not switch anything."""
+    timer_ns: int | None = None
+    """After this long, the device should switch back by itself if it can."""
+
+
+class Override(Struct, frozen=True):
+    on: bool
+    who: str
+    until_ns: int | None = None
+
+
+class Unit(Struct):
+    """One actuator."""
+
+    on: bool | None = None
+    """As it last said."""
+    since_ns: int = EARLIEST
+    away_ns: int | None = None
+    """Since when it may have been away. Only a confirmed command back ends that."""
+    command: Command | None = None
+    """The newest, until it is confirmed."""
+    doubts: int = 0
+    """How many unconfirmed commands may have been carried out."""
+    clear_ns: int = EARLIEST
+    """Until then, an earlier command to the other state may still arrive."""
+    retry_ns: int | None = None
+    """None while the command is under way."""
+    failures: int = 0
+    trouble: str = ""
+    spent_ns: int | None = None
+    """When it reached `max_run`, as long as it may not start again."""
+    override: Override | None = None
+    incident: str | None = None
+    """The one that it was last switched for."""
+    rivals: frozenset[str] = frozenset()
+    rehearsed: bool | None = None
+    """What the log last said that it would be switched to."""
+
+    @property
+    def under_way(self) -> bool:
+        return self.command is not None and self.retry_ns is None
+
+
+class BoardMemory(Struct):
+    units: dict[str, Unit] = {}
+    stopped_by: str | None = None
+    commands: int = 0
+
+
+class Entry(NamedTuple):
+    """A line for the log."""
+
+    action: str
+    detail: str
+    incident: str | None = None
+    who: str = ""
+
+
+Phase = Literal["confirmed", "switching", "failed", "held", "unarmed"]
+
+
+class Status(Struct, frozen=True):
+    name: str
+    on: bool | None
+    """None while that is not known."""
+    wanted: bool | None
+    phase: Phase
+    """`failed` from the first attempt that fails until one succeeds. `held`: see `hindrance`."""
+    reason: str
+    hindrance: str = ""
+    trouble: str = ""
+    override: Override | None = None
+    left_ns: int | None = None
+    """Of `max_run`."""
+    spent: bool = False
+    leaving: bool = False
+    """Its settings are gone or changed, and it is being brought back first."""
+    asked: dict[str, Demand] = {}
+    """By incident."""
+
+    @property
+    def usable(self) -> bool:
+        """Whether it does, or is about to do, what is asked."""
+        return self.phase in ("confirmed", "switching")

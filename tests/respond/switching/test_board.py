@@ -1,0 +1,136 @@
+import pytest
+
+from vedette.core.errors import InputError
+from vedette.core.settings import decode_settings
+from vedette.core.times import DAY, HOUR, MINUTE, SECOND
+from vedette.respond.switching.board import Switchboard
+from vedette.respond.switching.settings import Actuator
+from vedette.respond.switching.state import ALERT, BoardMemory, Demand
+from vedette.respond.switching.stopwatch import UNKNOWN_DOWNTIME, Stopwatch
+
+
+def actuator(name="fan", **settings):
+    return decode_settings({"name": name, "armed": True, **settings}, Actuator)
+
+
+def on(name="fan", **more):
+    return Demand(name, "on", "Too warm", **more)
+
+
+class Bench:
+    def __init__(self, *actuators):
+        self.board, self.now_ns, self.deaf = Switchboard(BoardMemory()), 0, set()
+        self.board.configure(actuators)
+
+    def run(self, seconds, *demands):
+        """The commands, each with its second. Those to any but the deaf are confirmed at once."""
+        sent = []
+        for _ in range(seconds):
+            for command in self.board.decide(demands, self.now_ns):
+                sent.append((self.now_ns // SECOND, command.actuator, command.on))
+                if command.actuator not in self.deaf:
+                    self.board.heard(command.actuator, command.on, self.now_ns)
+            self.now_ns += SECOND
+        return sent
+
+    def status(self, name="fan"):
+        return self.board.statuses[name]
+
+
+@pytest.mark.parametrize(("settings", "demand"), [({"armed": False}, on()), ({}, on(drill=True))])
+def test_an_unarmed_actuator_and_a_drill_are_only_logged(settings, demand):
+    bench = Bench(actuator(**settings))
+    assert bench.run(3) + bench.run(3, demand) == []
+    assert [entry.action for entry in bench.board.log] == ["would switch on"]
+
+
+def test_minimum_times_hold_except_against_the_safe_state():
+    bench = Bench(actuator(min_on="10s", min_off="20s"))
+    assert bench.run(2, on()) + bench.run(10) == [(0, "fan", True), (10, "fan", False)]
+    assert bench.run(5, on()) == [] and bench.status().phase == "held"
+    assert bench.run(15, on()) == [(30, "fan", True)]
+    assert bench.run(1, Demand("fan", "safe", "Stale")) == [(32, "fan", False)]
+
+
+def test_the_limit_beats_a_person_and_holds_until_the_cause_has_come_anew():
+    bench = Bench(actuator(max_run="10s"))
+    bench.board.override("fan", True, "someone", None, 0)
+    assert bench.run(100, on()) == [(0, "fan", True), (10, "fan", False)]
+    assert list(bench.board.troubles()) == [("fan", "run limit")]
+    assert bench.run(5, Demand("fan", "safe", "Stale")) + bench.run(5, on()) == []
+    assert bench.run(1) == [] and not bench.board.troubles()
+    assert bench.run(1, on()) == [(111, "fan", True)]
+
+
+def test_an_aerator_is_off_no_longer_than_its_limit_and_then_rests_on():
+    bench = Bench(actuator(safe="on", max_run="10s", rest="30s"))
+    assert bench.run(1) == [(0, "fan", True)]
+    sent = bench.run(45, Demand("fan", "off", "Enough oxygen"))
+    assert sent == [(1, "fan", False), (11, "fan", True), (41, "fan", False)]
+
+
+@pytest.mark.parametrize(("safe", "sent"), [("off", [False]), ("on", []), ("hold", [])])
+def test_stop_all_takes_the_safe_state(safe, sent):
+    bench = Bench(actuator(safe=safe))
+    bench.run(1, on())
+    bench.board.stop_all("someone")
+    assert [state for *_, state in bench.run(3, on())] == sent
+    with pytest.raises(InputError, match="Resume first"):
+        bench.board.override("fan", True, "someone", None, 0)
+
+
+def test_an_unconfirmed_command_is_retried_and_then_is_trouble():
+    bench = Bench(actuator())
+    bench.deaf = {"fan"}
+    assert len(bench.run(7, on())) == 2 and bench.status().phase == "failed" and not bench.board.troubles()
+    bench.run(12, on())
+    assert list(bench.board.troubles()) == [("fan", "unconfirmed")]
+    bench.board.heard("fan", True, bench.now_ns)
+    assert bench.run(20, on()) == [] and bench.status().phase == "confirmed" and not bench.board.troubles()
+
+
+def test_the_more_important_of_two_interlocked_waits_until_the_other_is_surely_off():
+    bench = Bench(actuator("fill", interlock=["drain"]), actuator("drain"))
+    bench.run(2, on("fill"))
+    assert bench.run(2, on("fill"), on("drain")) == []
+    bench.deaf, both = {"fill"}, (on("fill"), on("drain", priority=ALERT))
+    assert {(name, state) for _, name, state in bench.run(60, *both)} == {("fill", False)}
+    bench.deaf = set()
+    assert [(name, state) for _, name, state in bench.run(20, *both)] == [("fill", False), ("drain", True)]
+
+
+@pytest.mark.parametrize("after", [[], [actuator(armed=False)]])
+def test_one_that_is_removed_or_disarmed_is_brought_back_first(after):
+    bench = Bench(actuator(min_on="1h"))
+    bench.run(1, on())
+    bench.board.configure(after)
+    assert bench.run(5, on()) == [(1, "fan", False)]
+    assert list(bench.board.in_force.values()) == after
+
+
+def test_old_news_keeps_an_actuator_on_and_starts_none():
+    bench = Bench(actuator())
+    assert bench.run(2, on(fresh=False)) == []
+    assert bench.run(1, on()) + bench.run(5, on(fresh=False)) == [(2, "fan", True)]
+
+
+def test_a_relay_that_lost_its_state_is_switched_again_without_a_new_allowance():
+    bench = Bench(actuator(max_run="10s"))
+    bench.run(6, on())
+    bench.board.heard("fan", False, bench.now_ns)
+    assert bench.run(9, on()) == [(6, "fan", True), (10, "fan", False)]
+
+
+@pytest.mark.parametrize(
+    ("uptime_ns", "wall_ns", "passed_ns"),
+    [
+        (HOUR + MINUTE, DAY + MINUTE, MINUTE),
+        (HOUR + MINUTE, 0, MINUTE),
+        (MINUTE, DAY + HOUR, HOUR),
+        (MINUTE, DAY + SECOND, UNKNOWN_DOWNTIME),
+    ],
+    ids=["a restart", "the clock set back", "a reboot", "a reboot without a clock"],
+)
+def test_the_stopwatch_never_counts_less_than_has_passed(uptime_ns, wall_ns, passed_ns):
+    mark = Stopwatch(lambda: HOUR, lambda: DAY, None).mark()
+    assert Stopwatch(lambda: uptime_ns, lambda: wall_ns, mark)() == passed_ns
