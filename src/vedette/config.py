@@ -13,6 +13,7 @@ from msgspec import structs
 
 from vedette.connect.actuators.presets import check_brokers
 from vedette.connect.actuators.settings import ActuatorSettings
+from vedette.connect.camera.link import Camera, CameraSettings
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.heartbeat import Heartbeat, HeartbeatSettings
 from vedette.connect.home_assistant import HomeAssistant, HomeAssistantSettings
@@ -31,6 +32,7 @@ from vedette.detect.rules.sets import RuleSet
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import Sensitivity
 from vedette.detect.verdicts.known import read_known
+from vedette.engine.cameras.settings import SceneSettings, VideoSettings
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import Site
 from vedette.formats.settings import convert_settings, read_settings
@@ -55,6 +57,7 @@ class Config(Section, frozen=True):
     public_url: Annotated[str, msgspec.Meta(pattern=r"^https?://[^\s,;]+$")] | None = None
     retention: Duration | None = None
     media: dict[Kind, Retention] = msgspec.field(default_factory=dict)
+    video: VideoSettings = msgspec.field(default_factory=VideoSettings)
     tls: TlsSettings | None = None
     known: list[str] = msgspec.field(default_factory=list)
     """Files of known patterns. Only the file may name them: the API must not read the disk."""
@@ -72,6 +75,7 @@ class Config(Section, frozen=True):
     forecast: tuple[ForecastSettings, ...] = ()
     actuator: tuple[ActuatorSettings, ...] = ()
     response: tuple[Response, ...] = ()
+    scene: tuple[SceneSettings, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
     broker: tuple[BrokerSettings, ...] = ()
@@ -79,6 +83,7 @@ class Config(Section, frozen=True):
     serial: tuple[SerialSettings, ...] = ()
     modbus: tuple[ModbusSettings, ...] = ()
     poll: tuple[PollSettings, ...] = ()
+    camera: tuple[CameraSettings, ...] = ()
     home_assistant: tuple[HomeAssistantSettings, ...] = ()
 
     def __post_init__(self) -> None:
@@ -96,6 +101,10 @@ class Config(Section, frozen=True):
             raise InputError("Two models have the same name. Give each a name of its own.")
         if len({broker.label for broker in self.broker}) < len(self.broker):
             raise InputError("Two brokers have the same address. Give each a name of its own")
+        if len({camera.name for camera in self.camera}) < len(self.camera):
+            raise InputError("Two cameras have the same name. Give each a name of its own.")
+        if len({scene.key for scene in self.scene}) < len(self.scene):
+            raise InputError("Two scenes of one camera have the same name. Give each a name of its own.")
         homes = {(home.prefix, home.url.rstrip("/")) for home in self.home_assistant}
         if len(dict(homes)) < len(homes):
             raise InputError("Two Home Assistants would mix their entities. Give each a `prefix` of its own.")
@@ -138,6 +147,9 @@ class Config(Section, frozen=True):
             media=self.media,
             known=read_known(self.known),
             responses=self.response,
+            scenes=self.scene,
+            video=self.video,
+            on_demand=tuple(camera.name for camera in self.camera if camera.on_demand),
         )
 
     @property
@@ -151,6 +163,7 @@ class Config(Section, frozen=True):
             (self.serial, Serial),
             (self.modbus, Modbus),
             (self.poll, Poll),
+            (self.camera, Camera),
             (self.home_assistant, HomeAssistant),
             (self.heartbeat, Heartbeat),
         ]
@@ -169,11 +182,11 @@ def load_config(path: Path | None) -> Config:
 
 def _read(path: Path, content: bytes) -> Config:
     config = read_settings(path, content, Config)
-    return structs.replace(
-        config,
-        model=tuple(entry.loaded(path.parent) for entry in config.model),
-        specialist=tuple(entry.loaded(path.parent) for entry in config.specialist),
-    )
+    loaded = {
+        section: tuple(entry.loaded(path.parent) for entry in getattr(config, section))
+        for section in ("model", "specialist", "camera", "scene")
+    }
+    return structs.replace(config, **loaded)
 
 
 class Settings:
@@ -210,6 +223,11 @@ class Settings:
     def put(self, section: str, key: str, entry: dict[str, Any]) -> None:
         with self._lock:
             entry = _with_secrets(entry, self._stored.get((section, key)))
+            for name in getattr(_shape(section), "only_in_file", ()):
+                if entry.get(name) is not None:
+                    raise InputError(
+                        f"`{name}` names a file on the server, so only the settings file can give it."
+                    )
             convert_settings(entry, _shape(section))
             stored = dict(sorted({**self._stored, (section, key): entry}.items()))
             config = _combined(self._file, stored)

@@ -34,6 +34,8 @@ class Watch(Section, frozen=True):
     metric: str = "*"
     watch: bool | None = None
     """False stores the readings and raises no learned alert. So it is by default for housekeeping values."""
+    silent: bool | None = None
+    """False raises no alert when its readings stop."""
     sensitivity: Sensitivity | None = None
     when: str | None = None
     """When the machine runs, like `speed>100` or `mode=auto`; or a state's name, for a normal per state."""

@@ -164,7 +164,8 @@ class Silence(Watcher):
         return findings
 
     def _is_watched(self, series: int) -> bool:
-        return bool(self._settings.of(self._series[series]).watch)
+        own = self._settings.of(self._series[series])
+        return bool(own.watch) and own.silent is not False
 
     def _began(
         self, series: int, time_ns: int, index: int, verb: str, gap: float, usual_gap: float

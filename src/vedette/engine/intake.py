@@ -19,6 +19,7 @@ from vedette.store.store import Store
 
 MAX_WAITING = 4_000_000
 MAX_BACKLOG = 8_000_000
+HEAVY_BACKLOG = 1_000_000
 MAX_TAIL = 12_000_000
 
 
@@ -43,6 +44,11 @@ class Intake:
             or self._backlog() > MAX_BACKLOG
             or len(store.history.view.tail) > MAX_TAIL
         )
+
+    @property
+    def load(self) -> float:
+        """From 0 to 1, which is long before it is busy: for work that should give way to scoring."""
+        return min(self._backlog() / HEAVY_BACKLOG, 1)
 
     def submit(self, parsed: Parsed, source: str) -> Future[int]:
         """Resolves once the readings are safe on disk. Raises BusyError, now or then, if they are not."""

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 
 from vedette.core.alert import Alert
 from vedette.core.errors import NotFoundError
@@ -43,6 +44,8 @@ class Responder:
         """Goes up whenever alerts have been stored."""
         self.listeners: list[Callable[[], None]] = []
         """Told when messages have been put in the outbox."""
+        self.on_open: list[Callable[[Alert], None]] = []
+        """Told of each new alert, with its incident, before either is stored or sent. They must be quick."""
 
     @property
     def settings(self) -> DeskSettings:
@@ -170,6 +173,9 @@ class Responder:
                 listener()
 
     def _save(self, changes: Changes) -> None:
+        for listener, alert in product(self.on_open, self._alerts):
+            if alert.ended_ns is None:
+                listener(alert)
         with self._store.database.write() as connection:
             alert_rows.put_alerts(connection, self._alerts, self._position)
             put_incidents(connection, changes.incidents.values())

@@ -1,5 +1,6 @@
 """What a user may say about series and devices."""
 
+import glob
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,7 @@ from vedette.detect.rules.sets import RuleSet
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import Watch
 from vedette.detect.verdicts.known import NOTHING_KNOWN, Known
+from vedette.engine.cameras.settings import SceneSettings, VideoSettings
 from vedette.engine.watchers import WatcherSettings
 from vedette.learn.live.settings import FireSettings, ModelSettings, Whereabouts
 from vedette.learn.virtual.settings import Virtual
@@ -84,11 +86,17 @@ class SiteSettings:
     media: Mapping[Kind, Retention] = field(default_factory=dict)
     known: Known = NOTHING_KNOWN
     responses: tuple[Response, ...] = ()
+    scenes: tuple[SceneSettings, ...] = ()
+    video: VideoSettings = field(default_factory=VideoSettings)
+    on_demand: tuple[str, ...] = ()
+    """Cameras that look only when asked, so that their series have no normal and no pace."""
 
     @cached_property
     def detect(self) -> WatcherSettings:
         """Only what the watchers use, so that they are left alone when anything else changes."""
         watch = [Watch(device=entry.device, group=entry.group) for entry in self.devices if entry.group]
+        watch += [part for scene in self.scenes for part in scene.watch]
+        watch += [Watch(device=glob.escape(camera), watch=False) for camera in self.on_demand]
         for entry in self.series:
             part = Watch(**{name: getattr(entry, name) for name in Watch.__struct_fields__})
             if part != Watch(device=entry.device, metric=entry.metric):

@@ -14,6 +14,7 @@ from vedette.core.times import MINUTE
 from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
 from vedette.engine.actuators import Actuators
+from vedette.engine.cameras.photos import Cameras
 from vedette.engine.courier import Courier
 from vedette.engine.evidence.album import Album
 from vedette.engine.intake import Intake
@@ -50,6 +51,7 @@ class Site:
         self.outlook = Outlook(store, clock, lambda: self.zone)
         self.teacher = Teacher(store, self.responder, clock)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
+        self.cameras = Cameras(store, self.intake, self.responder, clock, lambda: self.zone)
         self.specialists = Specialists(store, self.intake, self.responder, lambda: self.settings, clock)
         self.messages = Messages(store.series, self.intake, self.specialists, self)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
@@ -89,6 +91,7 @@ class Site:
             self.store.archiver.retention_ns = settings.retention_ns
             self.store.media.retention = settings.media
             self.responses.settings = settings.responses
+            self.cameras.configure(settings.scenes, settings.video)
             self.settings = settings
         if settings.detect != self.detect:
             if self.intake.screen.states.any:
@@ -141,6 +144,7 @@ class Site:
             for worker in (engine, archiver, importer, namer, outlook, media):
                 worker.start()
                 stack.callback(worker.stop)
+            stack.enter_context(self.cameras.running())
             yield
 
     def _watch(self) -> bool:

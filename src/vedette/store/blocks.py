@@ -104,6 +104,11 @@ class Blocks:
     def latest(self, kind: Kind, device: str | None = None, view: str | None = None) -> Block | None:
         return next(iter(self.search(Search(kind, device, view=view), limit=1)), None)
 
+    def with_facts(self, kind: Kind, facts: dict[str, Any]) -> list[Block]:
+        """Those that still have just the facts that they were stored with, in the order of their arrival."""
+        wanted = _row.kind == kind, _row.facts == msgspec.json.encode(facts).decode()
+        return self._select(sa.select(schema.blocks).where(*wanted).order_by(_row.stored_ns, _row.time_ns))
+
     def names(self, kind: Kind, of: Literal["device", "place", "view"]) -> list[str]:
         """The devices, places or views that have blocks of a kind."""
         query = sa.select(_row[of]).distinct().where(_row.kind == kind, _row[of] != "").order_by(_row[of])

@@ -26,6 +26,7 @@ class Folder:
         self.inbox = self.path / "inbox"
         self.media = self.path / "media"
         self.plans = self.path / "plans"
+        self.scenes = self.path / "scenes"
         self._format = self.path / "FORMAT"
 
     @property

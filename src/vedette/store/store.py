@@ -21,6 +21,7 @@ from vedette.store.media import Media
 from vedette.store.names import Names
 from vedette.store.outbox import Outbox
 from vedette.store.plans import Plans
+from vedette.store.scenes import SceneModels
 from vedette.store.snapshots import Snapshots
 from vedette.store.tokens import Tokens
 from vedette.store.users import Users
@@ -53,6 +54,7 @@ class Store(Stored):
     users: Users
     inbox: Inbox
     plans: Plans
+    scenes: SceneModels
     media: Media
 
     def watchers_position(self) -> int:
@@ -124,6 +126,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             users=Users(database),
             inbox=Inbox(folder.inbox),
             plans=Plans(folder.plans),
+            scenes=SceneModels(folder.scenes),
             media=Media(database, folder.media, clock),
         )
         yield store

@@ -15,6 +15,7 @@ from vedette.engine.site import Site
 from vedette.web import (
     actuators,
     alerts,
+    cameras,
     corrections,
     forecasts,
     incidents,
@@ -33,6 +34,7 @@ from vedette.web import (
     thingspeak,
     tokens,
     users,
+    video,
     webhooks,
 )
 from vedette.web.access import needs
@@ -86,6 +88,8 @@ def create_app(
         notifications,
         photos,
         actuators,
+        cameras,
+        video,
         metrics,
         settings,
         rules,

@@ -132,6 +132,25 @@ SETS = {
             {"name": "Left open", "metric": "contact", "is": False, "for": "10m", "severity": "warning"},
         ),
     ),
+    "doors and windows on camera": ReadyMade(
+        "For scenes whose names end in door or window, with the state open.",
+        _rules({"name": "Seen open", "metric": ["*door", "*window"], "is": "open"}),
+        named="cam|robot",
+    ),
+    "gas valve": ReadyMade(
+        "For a scene whose name ends in gas valve, with the state open or unlocked.",
+        _rules(
+            {"name": "Gas valve open", "metric": "*gas?valve", "is": "open"},
+            {"name": "Gas valve not locked", "metric": "*gas?valve", "is": "unlocked"},
+        ),
+    ),
+    "fire extinguisher": ReadyMade(
+        "For a scene whose name ends in extinguisher, with the state missing or absent.",
+        _rules(
+            {"name": "Extinguisher missing", "metric": "*extinguisher", "is": "missing"},
+            {"name": "Extinguisher absent", "metric": "*extinguisher", "is": "absent"},
+        ),
+    ),
     "low battery": ReadyMade(
         "The device's own flag, as Zigbee2MQTT documents it, or a level of Vedette's choice.",
         _rules(

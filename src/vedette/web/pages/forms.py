@@ -84,7 +84,8 @@ def controls_of(shape: type) -> list[Control]:
     described = inspect.type_info(shape)
     assert isinstance(described, inspect.StructType)
     hints = {name: hint for owner in reversed(shape.__mro__) for name, hint in _docstrings(owner).items()}
-    return [_control(one, hints.get(one.name, "")) for one in described.fields]
+    hidden = getattr(shape, "only_in_file", ())
+    return [_control(one, hints.get(one.name, "")) for one in described.fields if one.name not in hidden]
 
 
 def _control(one: inspect.Field, hint: str) -> Control:

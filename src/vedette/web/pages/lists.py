@@ -68,6 +68,22 @@ _WORDINGS = {
     "poll": Wording(
         "Web addresses", "a web address", "Fetch JSON at a steady pace.", "device url every", _NAMED
     ),
+    "camera": Wording(
+        "Cameras",
+        "a camera",
+        "RTSP, MJPEG, a snapshot address or USB.",
+        "name url usb every",
+        {
+            "url": "Address|Like rtsp://user:password@192.168.1.20/stream or http://192.168.1.21/capture.",
+            "usb": "Or a USB camera|Its number, from 0.",
+        },
+    ),
+    "scene": Wording(
+        "Scenes",
+        "a scene",
+        "Something in a camera's view to keep an eye on: a door, a valve, a shelf.",
+        "camera name states view",
+    ),
     "computer": Wording("This computer", "this computer", "Its processor, memory, disk and battery."),
     "rule": Wording(
         "Your own rules",

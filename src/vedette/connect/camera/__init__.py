@@ -1,0 +1,1 @@
+"""Cameras. `sources` and `feed` need no server."""

@@ -1,0 +1,60 @@
+"""Makes a scene's model from its labelled photos, and tests it against the one before."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from statistics import fmean
+
+from msgspec import structs
+
+from vedette.store.scenes import Lesson
+from vedette.vision.change import fit_change
+from vedette.vision.pictures import Picture, Region
+from vedette.vision.scenes import Comparison, SceneModel, compare
+from vedette.vision.sighting import CHANGED, NORMAL
+from vedette.vision.states import fit_states
+
+FOLDS = 3
+FEWEST_OF_A_STATE, FEWEST_NORMAL = 3, 8
+
+Pictures = Callable[[str], Picture]
+"""Reads a photo by its id, so that only one is in memory at a time."""
+
+
+def lacking(lesson: Lesson) -> dict[str, int]:
+    """How many more photos each label needs before there can be a model."""
+    counts = Counter(lesson.labels.values())
+    needed = dict.fromkeys(lesson.states, FEWEST_OF_A_STATE) or {NORMAL: FEWEST_NORMAL}
+    return {label: fewest - counts[label] for label, fewest in needed.items() if counts[label] < fewest}
+
+
+def fit(lesson: Lesson, pictures: Pictures) -> SceneModel:
+    region, labels = Region(*lesson.region), lesson.labels
+    if lesson.states:
+        return fit_states(map(pictures, labels), list(labels.values()), region)[0]
+    return fit_change((pictures(id_) for id_, label in labels.items() if label == NORMAL), region=region)
+
+
+def trial(old: Lesson, new: Lesson, pictures: Pictures) -> Comparison | None:
+    """None if they have too few photos in common.
+
+    A model is right about the photos that it learned from, however badly they were labelled. So both lessons
+    are learned again without a third of the photos that they share, and tested on that third; three times.
+    """
+    changes = {} if new.states else {id_: label for id_, label in new.labels.items() if label == CHANGED}
+    shared = [id_ for id_, label in new.labels.items() if old.labels.get(id_) == label and id_ not in changes]
+    if lacking(structs.replace(new, labels={id_: new.labels[id_] for id_ in shared})):
+        return None
+    shared.sort(key=new.labels.__getitem__)
+
+    def rounds() -> Iterator[Comparison]:
+        for fold in range(FOLDS):
+            held = set(shared[fold::FOLDS])
+            current, candidate = (fit(_without(lesson, held), pictures) for lesson in (old, new))
+            yield compare(current, candidate, ((pictures(id_), new.labels[id_]) for id_ in (*held, *changes)))
+
+    current, candidate, _ = zip(*rounds(), strict=True)
+    return Comparison(round(fmean(current), 6), round(fmean(candidate), 6), len(shared) + len(changes))
+
+
+def _without(lesson: Lesson, held: set[str]) -> Lesson:
+    return structs.replace(lesson, labels={id_: one for id_, one in lesson.labels.items() if id_ not in held})
