@@ -1,5 +1,6 @@
 """The watermark, under small and sly edits and under the paper's own."""
 
+from hashlib import shake_256
 from itertools import product
 
 import numpy as np
@@ -30,6 +31,16 @@ def edited(before, after):
 def frame():
     """Of the paper's size."""
     return mark(scene(0, 480, 720), SERIAL, KEY)
+
+
+def test_the_mark_is_the_one_that_the_manual_describes():
+    """Exports outlive versions, so this must never change."""
+    block = mark(scene(), SERIAL, KEY)[8:16, 16:24]
+    assert np.packbits(block[..., 2] & 1).tobytes() == SERIAL
+    for channel, key, covered in [(0, KEY, (254, 254, 255)), (1, b"", (255, 254, 255))]:
+        context = f'["vedette mark","{key.hex()}","{SERIAL.hex()}",48,64,0,0]'.encode()
+        hashed = context + (7 + 2).to_bytes(4, "big") + (block & np.uint8(covered)).tobytes()
+        assert np.packbits(block[..., channel] & 1).tobytes() == shake_256(hashed).digest(8)
 
 
 def test_every_single_bit_is_guarded_up_to_the_ragged_edges():

@@ -141,12 +141,8 @@ class Courier:
 
     def _photo(self, notice: Notice) -> Picture | None:
         try:
-            if (
-                notice.about
-                and notice.incident
-                and (photo := self._album.to_send(notice.incident, notice.about))
-            ):
-                return read_picture(self._store.media.read(photo))
+            if notice.about and notice.incident and (newest := self._album.of(notice.incident, limit=1)):
+                return read_picture(self._store.media.read(newest[0]))
         except Exception:
             log.exception("A photo could not be read, so the message goes without.")
         return None

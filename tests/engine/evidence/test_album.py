@@ -84,11 +84,6 @@ def test_ntfy_gets_them_as_one_picture(site):
     assert np.abs(picture[:48, 328:392].astype(int) - scene()).mean() < 10
 
 
-def test_the_photo_that_raised_an_alert_goes_with_it_unasked(site):
-    put_photo(site.store.media, NOW_NS, "freezer")
-    assert names(deliver(site, "json://{}", lambda incident: None)) == ["photo.jpg", "chart.png"]
-
-
 def test_no_message_waits_for_a_photo_or_takes_a_stranger(site):
     put_photo(site.store.media, NOW_NS - SECOND, "freezer")
     assert names(deliver(site, "json://{}", lambda incident: None)) == ["chart.png"]

@@ -1,13 +1,17 @@
 """Tampering with the photos of a data folder."""
 
+import hmac
+from hashlib import sha256
 from itertools import combinations
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.photos import put_photo
 from vedette.engine.evidence.verify import Verifier
 from vedette.store.chains import load_chain
 from vedette.store.media import Retention
+from vedette.store.schema import meta_value
 
 EACH = pytest.mark.parametrize("number", [1, 3, 5], ids=["first", "middle", "last"])
 
@@ -21,6 +25,17 @@ def expire(shots):
 def erase(shots, number):
     shots.sql("DELETE FROM blocks WHERE id = :id", id=shots.photos[number - 1].id)
     shots.sql("DELETE FROM seals WHERE device = 'cam' AND first = :number", number=number)
+
+
+def test_a_seal_is_the_one_that_the_manual_describes(shots):
+    """Stored chains outlive versions, so this must never change."""
+    photo, seal = shots.photos[0], load_chain(shots.database, "cam").seals[0]
+    assert photo.id == sha256(f'["photo","cam",1000000000,"{photo.digest}"]'.encode()).hexdigest()[:32]
+    after = sha256(f'["","{photo.id}","cam",1000000000,"","","image/jpeg","{photo.digest}",0]'.encode())
+    statement = f'["vedette seal","cam",1,1,"photo","{photo.id}","","{after.hexdigest()}"]'
+    with shots.database.read() as connection:
+        seed = hmac.digest(meta_value(connection, "evidence key"), b"signing", "sha256")
+    assert seal.signature == Ed25519PrivateKey.from_private_bytes(seed).sign(statement.encode()).hex()
 
 
 @EACH

@@ -3,7 +3,6 @@
 import threading
 
 from vedette.core.errors import NotFoundError
-from vedette.core.incident import Member
 from vedette.engine.responder import Responder
 from vedette.store.blocks import Block, Search
 from vedette.store.store import Store
@@ -43,10 +42,3 @@ class Album:
     def incidents_of(self, photo: Block) -> list[str]:
         reasons = self._store.media.reasons(photo.id)
         return [reason.removeprefix(INCIDENT) for reason in reasons if reason.startswith(INCIDENT)]
-
-    def to_send(self, incident: str, about: Member) -> Block | None:
-        """The newest. One that raised the alert counts at once, or its message could leave before it."""
-        taken_then = Search("photo", about.device, start_ns=about.time_ns, end_ns=about.time_ns + 1)
-        if len(raising := self._store.media.search(taken_then, limit=2)) == 1:
-            self.attach(raising[0].id, incident)
-        return next(iter(self.of(incident, limit=1)), None)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from hashlib import sha256
 from typing import Literal
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import msgspec
 from msgspec import Struct
@@ -73,7 +73,8 @@ class Export:
         """A photo at a time, oldest first. It fills in `entries` and `faults`."""
         pipe = _Pipe()
         self.faults = [fault for chain in self._chains.values() for fault in self._broken_seals(chain)]
-        with ZipFile(pipe, "w") as archive:
+        # Photos don't compress, but some readers take a streamed file only if it is marked as deflated.
+        with ZipFile(pipe, "w", ZIP_DEFLATED, compresslevel=0) as archive:
             for place, photo in enumerate(self.photos, 1):
                 original, faults = self._chains[photo.device].read(photo, self._blocks)
                 self.faults += faults
