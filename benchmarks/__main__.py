@@ -23,6 +23,7 @@ BENCHMARKS = [
     "early_warnings",
     "fusion",
     "naming",
+    "vision",
     "evidence",
     "navigation",
 ]

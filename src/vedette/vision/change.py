@@ -1,58 +1,181 @@
-"""Whether a scene has changed, learned from normal photos alone."""
+"""Whether a scene has changed, learned from normal photos alone.
 
-from collections.abc import Iterable, Sequence
+A photo's features are explained as one blend of the normal photos' features, and what is left over is the
+change. Light and weather alter the whole view as they did before, so a blend can follow them. It can't follow
+a new object, nor parts that are each normal but never came together.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Self
 
 import numpy as np
 from msgspec import Struct
 
-from vedette.core.arrays import Floats32
+from vedette.core.arrays import Flags, Floats32, Ints
 from vedette.core.errors import InputError
-from vedette.vision import backbone
+from vedette.core.times import HOUR
+from vedette.vision import resnet
+from vedette.vision.framing import Frame, surroundings, with_margin
 from vedette.vision.pictures import WHOLE, Picture, Region, resize
 from vedette.vision.quality import Quality, look_of
 from vedette.vision.sighting import CHANGED, NORMAL, UNKNOWN, Sighting
+from vedette.vision.variety import most_varied, retaken
 
 MIN_PHOTOS = 3
+MAX_PHOTOS = 100
+"""Of more, the most varied are kept."""
+
+_RETAKES = 24
+_MARGIN = 1.25
+"""The threshold, over the score that nine in ten held-out normal photos stay under."""
+
+
+class Memory(Struct, frozen=True):
+    """Normal photos' features, in units of how much each mix of channels varies between normal photos."""
+
+    centre: np.ndarray
+    whitening: np.ndarray
+    photos: np.ndarray
+    """A row per photo, in whole multiples of `step`."""
+    step: float
+    products: np.ndarray
+    """Of every two rows."""
+
+    @classmethod
+    def of(cls, cells: Floats32, apart: Flags, wobble: Floats32) -> Self:
+        """`wobble` has a row per cell: how its features moved when a photo was retaken."""
+        centre = cells.mean(axis=0)
+        rows = (cells - centre).reshape(len(cells), -1)
+        products = rows @ rows.T
+        nearest = np.where(apart, products.diagonal() - 2 * products, np.inf).argmin(axis=1)
+        gaps = (cells - cells[nearest]).reshape(-1, cells.shape[-1])
+        whitening = _whitening(gaps.T @ gaps / len(gaps) + wobble.T @ wobble / max(len(wobble), 1))
+        rows = ((cells - centre) @ whitening).reshape(len(cells), -1)
+        step = float(np.abs(rows).max() / 127 + 1e-6)
+        rows = np.round(rows / step)
+        return cls(centre, whitening, rows.astype(np.int8), step, rows @ rows.T)
+
+    def surprise(self, cells: Floats32, among: Flags | slice = slice(None)) -> Floats32:
+        """For each cell, how far it is from the best blend of the photos `among`."""
+        own = ((cells - self.centre) @ self.whitening).ravel() / self.step
+        photos, products = self.photos[among], self.products[among][:, among]
+        slack = 0.05 * self.products.diagonal().mean() + 1
+        shares = np.linalg.solve(products + slack * np.eye(len(photos)), np.einsum("pf,f->p", photos, own))
+        left = own - np.einsum("p,pf->f", shares.astype(np.float32), photos)
+        distances: Floats32 = np.linalg.norm(left.reshape(cells.shape), axis=-1) * self.step
+        return distances
 
 
 class ChangeModel(Struct, frozen=True, tag_field="kind", tag="scene-change"):
     backbone: str
     region: Region
     quality: Quality
-    memory: np.ndarray
-    threshold: float
+    frame: Frame
+    least_likeness: float
+    memory: Memory
+    limits: np.ndarray
+    """For each cell, the surprise that counts as a change."""
 
     def __post_init__(self) -> None:
-        backbone.check_backbone(self.backbone)
+        resnet.WEIGHTS.check(self.backbone)
+        if self.limits.shape != self.memory.centre.shape[:2] or not (self.limits > 0).all():
+            raise ValueError("its parts don't fit together")
 
     def judge(self, picture: Picture) -> Sighting:
-        view = self.region.crop(picture)
-        heat = _distances(_patches(view), self.memory) / self.threshold
+        photo = surroundings(picture, self.region)
+        framed = self.frame.fit(photo)
+        heat = self.memory.surprise(resnet.cells(framed.pixels)) * framed.seen / self.limits
         score = float(heat.max())
-        if fault := self.quality.fault(look_of(view)):
-            return Sighting(UNKNOWN, 0.0, score, fault)
-        return Sighting(CHANGED if score > 1 else NORMAL, max(score, 1) / (1 + score), score, None, heat)
+        fault = self.quality.fault(look_of(self.frame.inner.crop(photo)))
+        if fault or framed.likeness < self.least_likeness or framed.seen.mean() < 0.6:
+            return Sighting(UNKNOWN, 0.0, score, fault or "unfamiliar")
+        confidence = max(score, 1) ** 6 / (1 + score**6)
+        label = CHANGED if score > 1 else NORMAL
+        return Sighting(label, confidence, score, None, self.frame.put_back(heat, framed.pose))
 
 
 def fit_change(
-    pictures: Iterable[Picture], times: Sequence[int] | None = None, region: Region = WHOLE
+    pictures: Iterable[Picture],
+    times: Sequence[int] | None = None,
+    region: Region = WHOLE,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> ChangeModel:
-    """Give the photos in the order they were taken, or their `times` in nanoseconds."""
-    seen = [(_patches(view), look_of(view)) for view in map(region.crop, pictures)]
-    if len(seen) < MIN_PHOTOS:
-        raise InputError(f"Learning what is normal takes at least {MIN_PHOTOS} photos.")
-    memory = np.stack([one for one, _ in seen])[np.argsort(times) if times else slice(None)]
-    parts = np.arange(len(memory)) * 4 // len(memory)
-    worst = max(_distances(one, memory[parts != part]).max() for one, part in zip(memory, parts, strict=True))
+    """Give the photos in the order they were taken, or their `times` in nanoseconds.
+
+    Dark and blocked photos are left out. `times` is not looked at until all pictures have been read.
+    """
+    kept = _keep_varied(surroundings(picture, region) for picture in pictures)
+    looks = {row: look_of(with_margin(region)[1].crop(photo)) for row, photo in kept.items()}
+    _require_enough(len(kept))
+    quality = Quality.of(list(looks.values()))
+    rows = [row for row, look in looks.items() if not quality.fault(look)]
+    _require_enough(len(rows))
+    photos, apart = (
+        [kept[row] for row in rows],
+        _apart(np.array([times[row] if times else 0 for row in rows])),
+    )
+    frame, count, random = Frame.of(photos, region), len(photos), np.random.default_rng(0)
+    sources = np.arange(_RETAKES) * count // _RETAKES
+    described = []
+    for photo in photos + [retaken(photos[source], random) for source in sources]:
+        framed = frame.fit(photo)
+        described.append((resnet.cells(framed.pixels), framed.seen, framed.likeness))
+        progress(len(described) / (count + _RETAKES))
+    cells, seen, likeness = map(np.array, zip(*described, strict=True))
+    del described
+
+    memory = Memory.of(cells[:count], apart, (cells[count:] - cells[sources])[seen[count:] & seen[sources]])
+    held_out = np.stack([memory.surprise(cells[row], apart[row]) for row in range(count)]) * seen[:count]
+    # Photos taken in one minute hardly differ. The retakes then say how much a normal one may.
+    retakes = np.stack([memory.surprise(one) for one in cells[count:]]) * seen[count:]
+    usual = np.maximum(held_out.mean(axis=0), retakes.mean(axis=0))
+    usual += 2 * usual.mean() + 1e-6  # A cell that has been calm so far may not stay so.
+    worst = max(np.quantile((each / usual).max(axis=(1, 2)), 0.9) for each in (held_out, retakes))
     return ChangeModel(
-        backbone.NAME, region, Quality.of(look for _, look in seen), memory, float(worst) + 0.1
+        resnet.WEIGHTS.name,
+        region,
+        quality,
+        frame,
+        float(min(likeness.min() - 0.3, 0.15)),
+        memory,
+        (usual * max(worst, 0.1) * (_MARGIN + 1 / count)).astype(np.float32),
     )
 
 
-def _patches(view: Picture) -> Floats32:
-    return backbone.feature_maps(resize(view, 224, 224), stages=3)[-1]
+def _require_enough(count: int) -> None:
+    if count < MIN_PHOTOS:
+        raise InputError(f"Learning what is normal takes at least {MIN_PHOTOS} clear photos, and better 20.")
 
 
-def _distances(patches: Floats32, memory: Floats32) -> Floats32:
-    distances: Floats32 = np.linalg.norm(memory - patches, axis=-1).min(axis=0)
-    return distances
+def _keep_varied(photos: Iterable[Picture]) -> dict[int, Picture]:
+    """By their place among all. It never holds more than twice as many as it keeps."""
+
+    def thinned(kept: dict[int, Picture]) -> dict[int, Picture]:
+        rows, small = list(kept), np.array([resize(one, 24, 24).ravel() for one in kept.values()], np.float32)
+        return {rows[at]: kept[rows[at]] for at in most_varied(small, MAX_PHOTOS)}
+
+    kept: dict[int, Picture] = {}
+    for row, photo in enumerate(photos):
+        kept[row] = photo
+        if len(kept) == 2 * MAX_PHOTOS:
+            kept = thinned(kept)
+    return thinned(kept)
+
+
+def _apart(times: Ints) -> Flags:
+    """Which photos may explain which in a test. Those taken close together are near copies, and may not."""
+    apart: Flags = np.abs(times[:, None] - times) > 12 * HOUR
+    if apart.mean(axis=1).min() < 1 / 3:
+        places = times.argsort(kind="stable").argsort()
+        apart = np.abs(places[:, None] - places) > len(times) // 8
+    return apart
+
+
+def _whitening(covariance: Floats32) -> Floats32:
+    """Plays down the mixes of channels in which normal photos differ, such as those that shadows move."""
+    scale = np.empty(len(covariance))
+    for stage in resnet.STAGES:
+        scale[stage] = (covariance.diagonal()[stage].sum() + 1e-6) ** -0.5
+    variances, mixes = np.linalg.eigh(covariance * np.outer(scale, scale))
+    whitening: Floats32 = scale[:, None] * mixes / np.sqrt(variances + 0.5 * variances.mean() + 1e-9)
+    return whitening.astype(np.float32)

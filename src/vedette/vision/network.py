@@ -14,6 +14,9 @@ from vedette.core.errors import VedetteError
 from vedette.core.extensions import needing
 from vedette.vision.pictures import Picture
 
+CONTRIB = "com.microsoft"
+"""The domain of ONNX Runtime's own operators."""
+
 _FILE = "model.safetensors"
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
@@ -59,8 +62,13 @@ class Weights(NamedTuple):
                 )
         return load_file(path)
 
+    def check(self, name: str) -> None:
+        """For a model that is being loaded, and says which network it needs."""
+        if name != self.name:
+            raise ValueError(f'it needs the backbone "{name}", and this version has "{self.name}"')
 
-def standardise(picture: Picture) -> Floats32:
+
+def standardise(picture: Picture | Floats32) -> Floats32:
     """A batch of one, channels first, on the scale of networks that began on ImageNet."""
     pixels: Floats32 = ((picture - _MEAN) / _SPREAD).transpose(2, 0, 1)[None]
     return pixels
@@ -76,8 +84,9 @@ class Graph:
         self.weights = weights
         self._onnx = onnx
         self._large: dict[str, Floats32] = {}
+        versions = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid(CONTRIB, 1)]
         self._model = onnx.helper.make_model(
-            onnx.GraphProto(name="network"), opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=8
+            onnx.GraphProto(name="network"), opset_imports=versions, ir_version=8
         )
 
     def node(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
@@ -120,10 +129,11 @@ class Graph:
         if array.size < 1000:
             constants.append(self._onnx.numpy_helper.from_array(array, name))
         else:  # Handed over apart. Inside the graph they would be copied three times more.
-            self._large[name] = array
+            self._large[name] = np.ascontiguousarray(array)
             outside = {
                 "data_location": kinds.EXTERNAL,
                 "external_data": [{"key": "location", "value": "memory"}],
             }
-            constants.add(name=name, dims=array.shape, data_type=kinds.FLOAT, **outside)
+            kind = self._onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+            constants.add(name=name, dims=array.shape, data_type=kind, **outside)
         return name

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from vedette.core.arrays import Bytes
+from vedette.core.arrays import Bytes, Floats
 from vedette.core.errors import InputError, LimitError
 
 Picture: TypeAlias = Bytes
@@ -46,6 +46,12 @@ class Region(Struct, frozen=True, forbid_unknown_fields=True):
                 f'A region is LEFT,TOP,RIGHT,BOTTOM, such as 0.25,0,0.75,0.5. "{text}" is not.'
             ) from error
         return cls(left, top, right, bottom)
+
+    @property
+    def matrix(self) -> Floats:
+        """From (x, y, 1) in fractions of the region to fractions of the picture."""
+        width, height = self.right - self.left, self.bottom - self.top
+        return np.array([[width, 0, self.left], [0, height, self.top], [0, 0, 1]])
 
     def crop(self, picture: Picture) -> Picture:
         """A view of at least one pixel."""
@@ -97,6 +103,13 @@ def shrink(picture: Picture, longest: int) -> Picture:
     if scale >= 1:
         return picture
     return resize(picture, max(1, round(height * scale)), max(1, round(width * scale)))
+
+
+def size_for(picture: Picture, area: int, step: int) -> tuple[int, int]:
+    """A height and width of about `area` pixels, in multiples of `step`, and at most four to one."""
+    stretch = math.sqrt(min(max(picture.shape[0] / picture.shape[1], 1 / 4), 4))
+    steps = math.sqrt(area) / step
+    return round(steps * stretch) * step, round(steps / stretch) * step
 
 
 def _in_colour(image: Image.Image) -> Image.Image:

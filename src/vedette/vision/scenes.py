@@ -5,10 +5,11 @@ from typing import NamedTuple, TypeAlias
 
 from vedette.learn.model_file import decode_model
 from vedette.vision.change import ChangeModel
+from vedette.vision.lenet import LeNetModel
 from vedette.vision.pictures import Picture
 from vedette.vision.states import StateModel
 
-SceneModel: TypeAlias = StateModel | ChangeModel
+SceneModel: TypeAlias = StateModel | ChangeModel | LeNetModel
 """Each has `region` and `judge(picture)`, and is saved with `encode_model`."""
 
 
