@@ -1,6 +1,7 @@
 """Wires the parts together, and starts and stops them."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -9,8 +10,9 @@ import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import cast
 
 import uvicorn
 
@@ -33,6 +35,7 @@ from vedette.simulate.site import BANNER, SETTINGS, SimulatedSite
 from vedette.store.folder import Folder
 from vedette.web.app import HEADERS, create_app
 from vedette.web.protocol import Http
+from vedette.web.small_writes import SmallWrites
 
 log = logging.getLogger(__name__)
 
@@ -107,6 +110,7 @@ class Server:
                         await web.serve([listener])
                     await links.run_only({})
 
+            gc.freeze()  # All that is here by now stays, so no collection needs to go through it.
             with site.running(), asyncio.Runner(loop_factory=web.config.get_loop_factory()) as runner:
                 runner.run(serve())
 
@@ -144,7 +148,7 @@ class Server:
     ) -> uvicorn.Server:
         options = uvicorn.Config(
             create_app(site, settings, links, listening, self.banner, stopping=lambda: web.should_exit),
-            http=Http,
+            http=cast(type[asyncio.Protocol], partial(Http, SmallWrites(site))),
             ws="none",
             lifespan="off",
             headers=HEADERS,

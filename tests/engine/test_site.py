@@ -9,7 +9,7 @@ import pytest
 import vedette
 from tests.samples import START_S, eventful
 from vedette.core.batch import NO_TIME, Batch, Parsed
-from vedette.core.errors import BusyError
+from vedette.core.errors import BusyError, StoreError
 from vedette.core.records import Tick
 from vedette.core.series import Series
 from vedette.core.table import Table
@@ -82,6 +82,22 @@ def test_a_replay_after_a_crash_keeps_answers_and_doubles_nothing(opened, tmp_pa
         assert learned_alerts(site) == expected_alerts()
         assert site.store.alerts.get(answered.id) == answered
         assert site.runner.backlog == 0
+
+
+def test_a_snapshot_that_fails_leaves_nothing_out_of_the_next(opened, tmp_path, monkeypatch):
+    def fail_at_the_end(parts, position):
+        list(parts)
+        raise StoreError("full")
+
+    with opened() as site:
+        send(site, TIMES[:100] * SECOND, VALUES[:100])
+        site.runner.snapshot()
+        send(site, TIMES[100:2000] * SECOND, VALUES[100:2000])
+        with monkeypatch.context() as patch, pytest.raises(StoreError):
+            patch.setattr(site.store.snapshots, "save", fail_at_the_end)
+            site.runner.snapshot()
+        site.runner.snapshot()
+        assert dict(site.store.snapshots.load()[0]) == site.runner.pipeline.save()
 
 
 @pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_bytes(b"junk" * 2000)])

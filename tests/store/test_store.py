@@ -13,7 +13,7 @@ from vedette.core.records import Configured, Readings
 from vedette.core.series import Series
 from vedette.core.times import DAY
 from vedette.formats.parquet import Selection
-from vedette.store import archiver, catalog, history, schema
+from vedette.store import archiver, catalog, history, journal, schema
 from vedette.store.folder import Folder
 from vedette.store.store import own_store, read_store
 from vedette.store.thinning import thinned
@@ -82,6 +82,17 @@ def test_writers_that_share_commits_lose_nothing(store):
     assert store.journal.position < 250
 
 
+def test_a_reader_gets_every_entry_once_however_far_it_lags(store, monkeypatch):
+    monkeypatch.setattr(journal, "READINGS_AT_ONCE", 350)
+    read = []
+    for lag in (1, 2, 9, 3, 4):
+        for _ in range(lag):
+            add(store, [0], [store.journal.position + 1], [0])
+        while entries := store.journal.read(len(read)):
+            read += [(position, int(record.batch.times_ns[0])) for position, record in entries]
+    assert read == [(position, position) for position in range(1, 20)]
+
+
 def test_every_connection_syncs_its_commits(store):
     with store.database.write() as connection:
         assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
@@ -107,7 +118,7 @@ def test_the_journal_is_trimmed_only_below_every_consumer(store):
     store.journal.append(Configured({})).result()
     for time_ns in range(4):
         add(store, [0], [time_ns], [0])
-    store.save_watchers({}, 3)
+    store.save_watchers([], 3)
     assert store.journal.readings_after(0) == 4
     store.archiver.archive(time.time_ns())
     store.trim()

@@ -8,9 +8,13 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CACHE_LINE = 64
 
 
 def kernel(function: Function) -> Function:
@@ -38,6 +42,33 @@ def borrowing(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A small helper on a kernel's per-reading path, where a call would cost more than its work."""
     return cast(Function, numba.njit(inline="always", nogil=True, error_model="numpy")(function))
+
+
+def prefetch(rows: Any, index: int, start: int, end: int) -> None:
+    """In a kernel, have the processor begin to load those bytes of a row. It changes no result."""
+
+
+@overload(prefetch, jit_options={"_nrt": False})  # type: ignore[untyped-decorator]
+def _compiled_prefetch(rows: Any, index: Any, start: Any, end: Any) -> Any:
+    def load(rows: Any, index: Any, start: Any, end: Any) -> None:
+        row = numba.int64(rows.ctypes.data) + index * rows.itemsize
+        for address in range((row + start) & -_CACHE_LINE, row + end, _CACHE_LINE):
+            _prefetch_line(address)
+
+    return load
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch_line(_typing: Any, address: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], signature)
+        to_write, to_keep, as_data = map(cgutils.int32_t, (1, 3, 1))
+        builder.call(
+            function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), to_write, to_keep, as_data]
+        )
+
+    return numba.void(address), build
 
 
 @contextmanager

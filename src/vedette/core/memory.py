@@ -1,18 +1,21 @@
 """Containers for what watchers learn. They save only what has changed since they last saved."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 import numpy as np
 
-from vedette.core.arrays import Ids, Structs
+from vedette.core.arrays import Bytes, Flags, Ids, Structs
 from vedette.core.errors import SnapshotError
+from vedette.core.kernels import borrowing
 from vedette.core.settings import from_text
 
 T = TypeVar("T")
 
 _PAGE = 64
+_LARGE_BYTES, _RESERVED_BYTES = 16 << 20, 1 << 30
 
 
 class Memory(Protocol):
@@ -40,9 +43,8 @@ class Rows:
 
     def edit(self, ids: Ids) -> Structs:
         """The whole array, grown to hold `ids`, on the promise that only those rows will be written."""
-        if len(ids):
-            self._grow(int(ids.max()) + 1)
-            self._changed[ids] = True
+        if (length := _flag(self._changed, ids)) > len(self.array):
+            self._grow(length)
         return self.array
 
     def reset(self, ids: Ids) -> None:
@@ -53,11 +55,12 @@ class Rows:
         if length <= known:
             return
         if length > len(self._storage):
-            self._storage = np.zeros(length + length // 2, self._blank.dtype)
-            self._storage[:known] = self.array
+            self._storage = _room_for(length, self._blank.dtype)
+            _raw(self._storage[:known])[:] = _raw(self.array)
             self._changed = np.pad(self._changed, (0, len(self._storage) - len(self._changed)))
+        if (blank := _raw(self._blank.reshape(1))).any():
+            _raw(self._storage[known:length])[:] = blank
         self.array = self._storage[:length]
-        self.array[known:] = self._blank
         self._changed[known:length] = True
 
     def save(self, whole: bool) -> Iterator[tuple[str, bytes]]:
@@ -65,7 +68,7 @@ class Rows:
         yield "length", b"%d" % len(self)
         rows = np.arange(len(self)) if whole else np.flatnonzero(self._changed)
         for page in np.unique(rows // _PAGE):
-            yield str(page), self.array[page * _PAGE : (page + 1) * _PAGE].tobytes()
+            yield str(page), _raw(self.array[page * _PAGE : (page + 1) * _PAGE]).tobytes()
         if not whole:
             self._changed[:] = False
 
@@ -73,13 +76,12 @@ class Rows:
         if parts.get("layout") != self._layout():
             raise SnapshotError("its layout is that of another version")
         try:
-            numbers = range(-(-int(parts["length"]) // _PAGE))
-            pages = [np.frombuffer(parts[str(number)], self._blank.dtype) for number in numbers]
+            self._grow(length := int(parts["length"]))
+            for start in range(0, length, _PAGE):
+                page = _raw(self.array[start : min(start + _PAGE, length)])
+                page[:] = np.frombuffer(parts[str(start // _PAGE)], np.uint8).reshape(page.shape)
         except (KeyError, ValueError) as error:
             raise SnapshotError("a part of it is missing") from error
-        self._grow(sum(map(len, pages)))
-        for number, page in enumerate(pages):
-            self.array[number * _PAGE : number * _PAGE + len(page)] = page
 
     def _layout(self) -> bytes:
         return msgspec.json.encode(self._blank.dtype.descr)
@@ -105,3 +107,28 @@ class Notes(Generic[T]):
             self.value = msgspec.msgpack.decode(parts["value"], type=self._type, dec_hook=from_text)
         except (KeyError, msgspec.DecodeError) as error:
             raise SnapshotError("its layout is that of another version") from error
+
+
+def _room_for(length: int, dtype: np.dtype[Any]) -> Structs:
+    """Growing would hold a large array twice, so it gets much room: zeros take no memory until written."""
+    spare = length // 2
+    if length * dtype.itemsize > _LARGE_BYTES:
+        with suppress(MemoryError):  # A small computer may refuse to promise so much.
+            return np.zeros(length + max(spare, _RESERVED_BYTES // dtype.itemsize), dtype)
+    return np.zeros(length + spare, dtype)
+
+
+def _raw(rows: Structs) -> Bytes:
+    """The same rows as bytes. NumPy copies structured ones field by field, which is many times slower."""
+    return rows.view(np.uint8).reshape(len(rows), rows.itemsize)
+
+
+@borrowing
+def _flag(flags: Flags, ids: Ids) -> int:
+    """Set those that there is room for, and give the length that all would need."""
+    length = 0
+    for id_ in ids:
+        length = max(length, id_ + 1)
+        if id_ < len(flags):
+            flags[np.uint32(id_)] = True
+    return length

@@ -18,7 +18,7 @@ Tags = tuple[tuple[str, str], ...]
 SeriesKey = tuple[str, str, Tags]
 
 
-class Series(Struct, frozen=True):
+class Series(Struct, frozen=True, gc=False):
     """One measured quantity. A file's column has no device. Tags are sorted by their key."""
 
     device: str
@@ -85,11 +85,11 @@ class SeriesIndex:
 
     def add(self, series: Series, by_device_token: bool = False) -> int:
         """The series' id, given now if it has none. Raises InputError if the series can't be taken."""
-        if (known := self._ids.get(series.key)) is not None:
+        if (known := self._ids.get(key := series.key)) is not None:
             return known
         _check(series)
         with self._lock:
-            if series.key not in self._ids:
+            if key not in self._ids:
                 if by_device_token:
                     check_room(len(self._of_device.get(series.device, ())), MAX_SERIES_OF_DEVICE_TOKEN)
                 check_room(id_ := len(self), self._limit)
@@ -97,8 +97,8 @@ class SeriesIndex:
                 self._shown.append(self._show(series))
                 self._of_device.setdefault(series.device, []).append(id_)
                 self._unsaved.add(id_)
-                self._ids[series.key] = id_
-            return self._ids[series.key]
+                self._ids[key] = id_
+            return self._ids[key]
 
     def describe(self, series: Series, by_device_token: bool = False) -> int:
         """Like `add`, and a known series takes the unit and the titles that are given."""

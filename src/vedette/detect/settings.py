@@ -1,7 +1,7 @@
 """What a user may say about detection. Nothing has to be said."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -60,7 +60,7 @@ class DetectSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True)
 
     def of(self, series: Series) -> Watch:
         """Every entry that matches the series, as one. Later entries win."""
-        base = Watch(sensitivity=self.sensitivity, watch=not _HOUSEKEEPING.search(series.metric))
+        base = _by_default(series.metric, self.sensitivity)
         if not self.watch:
             return base
         return merged(
@@ -70,3 +70,8 @@ class DetectSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True)
     @cached_property
     def _entries(self) -> ByDevice[Watch]:
         return ByDevice(self.watch)
+
+
+@lru_cache(maxsize=1024)
+def _by_default(metric: str, sensitivity: float) -> Watch:
+    return Watch(sensitivity=sensitivity, watch=not _HOUSEKEEPING.search(metric))

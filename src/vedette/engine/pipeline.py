@@ -1,6 +1,5 @@
 """Records in, alerts out. Files, notebooks and the server all run this."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import structs
@@ -88,7 +87,11 @@ class Pipeline:
 
     def save(self, whole: bool = True) -> Snapshot:
         """All state, or what changed since the last partial save."""
-        return _save(self._memories(), whole)
+        return dict(self.parts(whole))
+
+    def parts(self, whole: bool) -> Iterator[tuple[tuple[str, str], bytes]]:
+        """The same, a part at a time. No record may be applied until the last has been taken."""
+        return _parts(self._memories(), whole)
 
     def load(self, snapshot: Snapshot) -> None:
         """Continue from saved state. Raises SnapshotError if it doesn't fit."""
@@ -104,7 +107,7 @@ class Pipeline:
     def _configure(self, event: Configured) -> list[Finding]:
         """Learned alerts come to an end if their series is no longer watched, or goes by other states."""
         before, self._settings.value = self.settings, decode_settings(event.settings, WatcherSettings)
-        self._rebuild(_save(_memories_of(self._watchers), whole=True))
+        self._rebuild(dict(_parts(_memories_of(self._watchers), whole=True)))
 
         def is_stranded(alert: Alert) -> bool:
             old, new = before.of(alert.source), self.settings.of(alert.source)
@@ -143,14 +146,28 @@ def _memories_of(watchers: Iterable[Watcher]) -> Iterator[tuple[str, Memory]]:
             yield f"{watcher.name}.{name}", memory
 
 
-def _save(memories: Iterable[tuple[str, Memory]], whole: bool) -> Snapshot:
-    return {(name, part): saved for name, memory in memories for part, saved in memory.save(whole)}
+def _parts(memories: Iterable[tuple[str, Memory]], whole: bool) -> Iterator[tuple[tuple[str, str], bytes]]:
+    return (((name, part), saved) for name, memory in memories for part, saved in memory.save(whole))
 
 
 def _load(memories: Iterable[tuple[str, Memory]], snapshot: Snapshot) -> None:
-    parts: dict[str, dict[str, bytes]] = defaultdict(dict)
-    for (name, part), saved in snapshot.items():
-        parts[name][part] = saved
     for name, memory in memories:
-        if name in parts:  # A watcher that is new since the snapshot starts from nothing.
-            memory.load(parts[name])
+        if parts := _PartsOf(name, snapshot):  # A watcher that is new since the snapshot starts from nothing.
+            memory.load(parts)
+
+
+class _PartsOf(Mapping[str, bytes]):
+    """One memory's. They are fetched as they are needed, since a snapshot may have to unpack them."""
+
+    def __init__(self, memory: str, snapshot: Snapshot) -> None:
+        self._memory, self._snapshot = memory, snapshot
+        self._names = [part for owner, part in snapshot if owner == memory]
+
+    def __getitem__(self, part: str) -> bytes:
+        return self._snapshot[self._memory, part]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)

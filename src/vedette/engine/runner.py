@@ -13,7 +13,7 @@ from vedette.core.times import HOUR, MINUTE, SECOND
 from vedette.core.watcher import NO_TRACE, Trace
 from vedette.detect.settings import DetectSettings
 from vedette.engine.imported import ImportedAlerts, is_imported
-from vedette.engine.pipeline import Pipeline, Snapshot
+from vedette.engine.pipeline import Pipeline
 from vedette.engine.responder import Responder
 from vedette.engine.teacher import relearning
 from vedette.formats.parquet import Selection
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 # A snapshot is taken once a replay would take this long, but snapshots get at most a fifth of the time.
 REPLAY_BUDGET_S = 1.0
 SNAPSHOT_SHARE = 0.2
+SNAPSHOT_S_PER_SERIES = 10e-6
 SNAPSHOT_AFTER = 6 * HOUR
 # The newest record tells the next start since when the server was down.
 SIGN_OF_LIFE = MINUTE
@@ -39,7 +40,7 @@ class Runner:
         self._clock = clock
         responder.last_reading = lambda series: self.pipeline.last_ns(series)
         self._alerted = store.alerts.position()
-        self._unsaved_state: Snapshot = {}
+        self._save_whole = False
         self._worked_s = self._snapshot_s = 0.0
         self._snapshot_ns = self.checked_ns = clock()
         self.position = 0
@@ -75,7 +76,8 @@ class Runner:
         finally:
             self._scored += sum(journal.size(record) for _, record in entries)
         overdue = abs(self._clock() - self._snapshot_ns) > SNAPSHOT_AFTER
-        if relearned or overdue or self._worked_s > max(REPLAY_BUDGET_S, self._snapshot_s / SNAPSHOT_SHARE):
+        snapshot_s = max(self._snapshot_s, len(self._store.series) * SNAPSHOT_S_PER_SERIES)
+        if relearned or overdue or self._worked_s > max(REPLAY_BUDGET_S, snapshot_s / SNAPSHOT_SHARE):
             self.snapshot()
         return bool(entries)
 
@@ -92,9 +94,10 @@ class Runner:
     def snapshot(self) -> None:
         started_s = time.perf_counter()
         self._responder.take([], self.position)  # Unsaved alerts go first: no replay will raise them again.
-        self._unsaved_state = {**self._unsaved_state, **self.pipeline.save(whole=False)}
-        self._store.save_watchers(self._unsaved_state, self.position)
-        self._unsaved_state, self._worked_s = {}, 0.0
+        # Parts count as saved once they have been handed over, so after a failure all are needed.
+        whole, self._save_whole = self._save_whole, True
+        self._store.save_watchers(self.pipeline.parts(whole), self.position)
+        self._save_whole, self._worked_s = False, 0.0
         self._snapshot_s, self._snapshot_ns = time.perf_counter() - started_s, self._clock()
 
     def _count(self, entries: list[journal.Entry]) -> None:

@@ -11,6 +11,11 @@ from vedette.core.series import Series, SeriesIndex, Tags
 from vedette.store import schema
 from vedette.store.database import Database
 
+# Plain SQL, since SQLAlchemy would take longer over each of 100,000 new series than SQLite does.
+_PUT_SERIES = """
+    INSERT OR REPLACE INTO series (id, device, metric, tags, unit, title, device_title)
+    VALUES (?, ?, ?, ?, ?, ?, ?)
+"""
 _ADD_IF_CHANGED = sa.text("""
     INSERT OR REPLACE INTO states (device, name, time_ns, text)
     SELECT :device, :name, :time_ns, :text
@@ -32,11 +37,19 @@ def load_series(connection: sa.Connection) -> SeriesIndex:
 
 def put_series(connection: sa.Connection, changed: Mapping[int, Series]) -> None:
     rows = [
-        structs.asdict(one) | {"id": id_, "tags": msgspec.json.encode(one.tags).decode()}
+        (
+            id_,
+            one.device,
+            one.metric,
+            msgspec.json.encode(one.tags).decode(),
+            one.unit,
+            one.title,
+            one.device_title,
+        )
         for id_, one in changed.items()
     ]
     if rows:
-        connection.execute(sa.insert(schema.series).prefix_with("OR REPLACE"), rows)
+        connection.exec_driver_sql(_PUT_SERIES, rows)
 
 
 def add_states(connection: sa.Connection, states: Sequence[State]) -> None:

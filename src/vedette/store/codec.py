@@ -2,12 +2,14 @@
 
 import msgspec
 import numpy as np
+import zstandard
 
 from vedette.core.batch import Batch, State
 from vedette.core.errors import StoreError
 from vedette.core.records import AnyEvent, Readings, Record
 
-VERSION = 1
+VERSION = 2
+"""In version 1, readings were not compressed."""
 
 
 class _Columns(msgspec.Struct, array_like=True):
@@ -29,7 +31,7 @@ def encode(record: Record) -> bytes:
     columns = _Columns(
         batch.series.data, batch.times_ns.data, batch.values.data, record.states, record.arrived_ns
     )
-    return msgspec.msgpack.encode(columns)
+    return zstandard.compress(msgspec.msgpack.encode(columns), level=1)
 
 
 def decode(kind: str, version: int, body: bytes) -> Record:
@@ -40,7 +42,7 @@ def decode(kind: str, version: int, body: bytes) -> Record:
     if kind != Readings.__name__:
         event: AnyEvent = _decode_event(body)
         return event
-    columns = _decode_columns(body)
+    columns = _decode_columns(zstandard.decompress(body) if version > 1 else body)
     batch = Batch.of(
         np.frombuffer(columns.series, "<i4"),
         np.frombuffer(columns.times_ns, "<i8"),

@@ -1,7 +1,8 @@
 """SQLite, set up so that a commit that has returned survives a power cut."""
 
+import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,7 @@ class Database:
         sa.event.listen(self._engine, "connect", _configure)
         # SQLite makes rival writers poll, with sleeps. Within this process they queue up instead.
         self._writing = threading.Lock()
+        self._direct: sa.PoolProxiedConnection | None = None
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -46,12 +48,24 @@ class Database:
         with self._writing, self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
 
+    def write_one(self, statement: str, parameters: Sequence[object]) -> None:
+        """One statement as a transaction, for a fraction of what `write` costs."""
+        with self._writing:
+            try:
+                self._direct = self._direct or self._engine.raw_connection()
+                self._direct.cursor().execute(statement, parameters)
+            except sqlite3.DatabaseError as error:
+                raise StoreError(f"{self.path}: {error}") from error
+
     def shrink(self) -> None:
         """Give the space of deleted rows back to the file system."""
         with self._writing, self._engine.connect() as connection:
             connection.connection.executescript("PRAGMA incremental_vacuum")
 
     def close(self) -> None:
+        if self._direct:
+            self._direct.close()
+            self._direct = None
         self._engine.dispose()
 
     @contextmanager

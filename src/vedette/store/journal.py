@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from itertools import groupby
@@ -25,13 +26,22 @@ Listener = Callable[[list[Entry]], None]
 # What people said can't be learned again from the history, so it is never trimmed.
 LASTING = [kind.__name__ for kind in (Configured, Verdict, Marked)]
 
+READINGS_AT_ONCE = 1 << 19
+
 _row = schema.journal.c
-_INSERT = sa.insert(schema.journal)
+_INSERT = (
+    "INSERT INTO journal (position, written_ns, kind, version, readings, body) VALUES (?, ?, ?, ?, ?, ?)"
+)
 _AFTER = sa.select(schema.journal).where(_row.position > sa.bindparam("after")).order_by(_row.position)
 
 
 def size(record: Record) -> int:
     return len(record.batch) if isinstance(record, Readings) else 0
+
+
+def _weight(record: Record) -> int:
+    """What it costs to hold and to handle, in readings."""
+    return size(record) + 100
 
 
 def entries(connection: sa.Connection, after: int, lasting_only: bool = False) -> Iterator[Entry]:
@@ -72,6 +82,10 @@ class Journal:
         """Told of each commit before it is acknowledged. They must be quick."""
         self._lock = threading.Lock()
         self._group: list[Record] = []
+        self._unread: deque[Entry] = (
+            deque()
+        )  # The newest entries, so that a reader that keeps up needs no query.
+        self._unread_weight = 0
         self._stored = _promise()
         self._wanted = self._closed = False
         self._writer = Worker("journal writer", self._commit_group, pause_s=60)
@@ -92,16 +106,21 @@ class Journal:
                 self._writer.wake()
             return self._stored
 
-    def read(self, after: int, readings: int = 1 << 19) -> list[Entry]:
-        """The next entries: about that many readings' worth."""
+    def read(self, after: int) -> list[Entry]:
+        """The next entries: about READINGS_AT_ONCE readings' worth."""
+        with self._lock:
+            until = self.position
+            if self._unread and self._unread[0][0] <= after + 1:
+                unread, self._unread, self._unread_weight = self._unread, deque(), 0
+                return [entry for entry in unread if entry[0] > after]
         found: list[Entry] = []
-        until = self.position
         if after < until:
+            weight = 0
             with self._database.read() as connection:
                 for position, record in entries(connection, after):
                     found.append((position, record))
-                    readings -= size(record) + 100
-                    if readings <= 0 or position >= until:
+                    weight += _weight(record)
+                    if weight >= READINGS_AT_ONCE or position >= until:
                         break
         return found
 
@@ -122,6 +141,8 @@ class Journal:
             connection.execute(
                 sa.delete(schema.journal).where(_row.position <= passed, _row.kind.not_in(LASTING))
             )
+        with self._lock:
+            self._unread, self._unread_weight = deque(), 0
 
     def close(self) -> None:
         with self._lock:
@@ -151,30 +172,35 @@ class Journal:
     def _commit(self, new: list[Entry]) -> None:
         now_ns = self._clock()
         rows = [
-            {
-                "position": position,
-                "written_ns": now_ns,
-                "kind": type(record).__name__,
-                "version": codec.VERSION,
-                "readings": size(record),
-                "body": codec.encode(record),
-            }
+            (position, now_ns, type(record).__name__, codec.VERSION, size(record), codec.encode(record))
             for position, record in new
         ]
         states = [state for _, record in new if isinstance(record, Readings) for state in record.states]
-        with self._series.saving() as changed, self._database.write() as connection:
-            catalog.put_series(connection, changed)
-            catalog.add_states(connection, states)
-            if not rows:
-                return
-            connection.execute(_INSERT, rows)
+        with self._series.saving() as changed:
+            if len(rows) == 1 and not (changed or states):
+                self._database.write_one(_INSERT, rows[0])
+            else:
+                with self._database.write() as connection:
+                    catalog.put_series(connection, changed)
+                    catalog.add_states(connection, states)
+                    if not rows:
+                        return
+                    connection.exec_driver_sql(_INSERT, rows)
         self.written_ns = now_ns
         try:
             self._keep(new)
         finally:
-            self.position = new[-1][0]
+            self._publish(new)
         for listener in self.listeners:
             listener(new)
+
+    def _publish(self, new: list[Entry]) -> None:
+        with self._lock:
+            self.position = new[-1][0]
+            self._unread += new
+            self._unread_weight += sum(_weight(record) for _, record in new)
+            while self._unread_weight > READINGS_AT_ONCE:
+                self._unread_weight -= _weight(self._unread.popleft()[1])
 
 
 def _promise() -> Future[int]:

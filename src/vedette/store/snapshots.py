@@ -1,17 +1,24 @@
 """What the watchers have learned. It has a file of its own, so that saving it never holds up the journal."""
 
 import zlib
-from collections.abc import Mapping
+from collections import UserDict
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 
 import sqlalchemy as sa
+import zstandard
 
 from vedette.core.errors import SnapshotError, StoreError
 from vedette.store.database import Database
 
 CONSUMER = "watchers"
 
+Name = tuple[str, str]
+"""Of a memory, and of a part of it."""
+
 _POSITION = ("journal", "position")
+_QUICK_LEVEL = -5
 
 _parts = sa.Table(
     "parts",
@@ -21,22 +28,31 @@ _parts = sa.Table(
     sa.Column("checksum", sa.BigInteger, nullable=False),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
+_PUT = "INSERT OR REPLACE INTO parts (memory, part, checksum, content) VALUES (?, ?, ?, ?)"
+
+
+class _Unpacking(UserDict[Name, bytes]):
+    """Unpacks a part when it is asked for. The first release stored them plain."""
+
+    def __getitem__(self, name: Name) -> bytes:
+        content = self.data[name]
+        return zstandard.decompress(content) if content.startswith(zstandard.FRAME_HEADER) else content
 
 
 class Snapshots:
     def __init__(self, path: Path) -> None:
         self._database = Database(path)
 
-    def save(self, changed: Mapping[tuple[str, str], bytes], position: int) -> None:
-        rows = [
-            {"memory": memory, "part": part, "checksum": zlib.crc32(content), "content": content}
-            for (memory, part), content in {**changed, _POSITION: b"%d" % position}.items()
-        ]
+    def save(self, changed: Iterable[tuple[Name, bytes]], position: int) -> None:
+        """It takes one part at a time, so that there is never a second copy of everything."""
+        compress = zstandard.ZstdCompressor(_QUICK_LEVEL).compress
         with self._database.write() as connection:
             _parts.create(connection, checkfirst=True)
-            connection.execute(sa.insert(_parts).prefix_with("OR REPLACE"), rows)
+            for name, part in chain(changed, [(_POSITION, b"%d" % position)]):
+                content = compress(part)
+                connection.exec_driver_sql(_PUT, (*name, zlib.crc32(content), content))
 
-    def load(self) -> tuple[dict[tuple[str, str], bytes], int]:
+    def load(self) -> tuple[Mapping[Name, bytes], int]:
         """Every part, and the journal position at which they hold. Position 0 if nothing was ever saved."""
         try:
             with self._database.read() as connection:
@@ -46,7 +62,7 @@ class Snapshots:
             raise SnapshotError(str(error)) from error
         if any(zlib.crc32(row.content) != row.checksum for row in rows):
             raise SnapshotError("a checksum is wrong")
-        parts = {(row.memory, row.part): row.content for row in rows}
+        parts = _Unpacking({(row.memory, row.part): row.content for row in rows})
         return parts, int(parts.pop(_POSITION, 0))
 
     def set_aside(self) -> Path:

@@ -1,7 +1,7 @@
 """The parts of a data folder, opened together."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
@@ -22,7 +22,7 @@ from vedette.store.names import Names
 from vedette.store.outbox import Outbox
 from vedette.store.plans import Plans
 from vedette.store.scenes import SceneModels
-from vedette.store.snapshots import Snapshots
+from vedette.store.snapshots import Name, Snapshots
 from vedette.store.tokens import Tokens
 from vedette.store.users import Users
 
@@ -62,7 +62,7 @@ class Store(Stored):
         with self.database.read() as connection:
             return journal.position_of(connection, snapshots.CONSUMER)
 
-    def save_watchers(self, changed: Mapping[tuple[str, str], bytes], position: int) -> None:
+    def save_watchers(self, changed: Iterable[tuple[Name, bytes]], position: int) -> None:
         self.snapshots.save(changed, position)
         with self.database.write() as connection:
             journal.save_position(connection, snapshots.CONSUMER, position)

@@ -13,7 +13,7 @@ from vedette.core.times import HOUR, MICROSECOND, MINUTE, SECOND
 from vedette.engine.site import Site
 from vedette.web.access import ThisSite, authorize, declared
 from vedette.web.bodies import read_body
-from vedette.web.ingest import Ingest
+from vedette.web.ingest import Ingest, Parse
 from vedette.web.replies import json_reply
 
 # Clients look at these to choose a dialect. 1.8 is the version that has both write routes.
@@ -52,14 +52,17 @@ def _documented(precisions: Mapping[str, int]) -> dict[str, Any]:
 async def write(request: Request) -> Response:
     """Take line protocol. Any database, organisation and bucket will do: they are not kept."""
     ingest: Ingest = request.app.state.ingest
-    grant = _writer(request, ingest.site)
+    return await ingest.take(request, *admit(request, ingest.site))
+
+
+def admit(request: Request, site: Site) -> tuple[Grant, Parse]:
+    """Who writes, and how the body is to be read."""
+    grant = _writer(request, site)
     precisions = PRECISIONS[request.scope["path"]]
     precision = request.query_params.get("precision") or "ns"
     if precision not in precisions:
         raise InputError(f'The precision "{precision}" is not one of {", ".join(precisions)}.')
-    return await ingest.take(
-        request, grant, lambda body, lines: lines.parse(body, precisions[precision], grant.device)
-    )
+    return grant, lambda body, lines: lines.parse(body, precisions[precision], grant.device)
 
 
 @router.get("/query", openapi_extra=_WRITES)

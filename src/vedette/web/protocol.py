@@ -1,18 +1,95 @@
-"""uvicorn's HTTP, with the one spelling that ThingSpeak's Arduino library can't do without."""
+"""uvicorn's HTTP, with a short cut for small writes, and a spelling that ThingSpeak's library needs."""
 
 import asyncio
+from functools import lru_cache
 from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from vedette.web.heads import head_of
+from vedette.web.small_writes import SmallWrites, Write
+
 
 class Http(HttpToolsProtocol):
-    """That library searches a reply for the bytes `Content-Length:`, and uvicorn writes lower case."""
+    """A request costs several times as much in ASGI as a reading does in all the rest.
+
+    So a small write on a connection that has been used before goes to `SmallWrites`. uvicorn sees none of its
+    bytes, unless it isn't stored there; it then gets them all, as if they had only just come.
+    """
+
+    def __init__(self, small_writes: SmallWrites, **options: Any) -> None:
+        super().__init__(**options)
+        self._small_writes = small_writes
+        self._held = b""  # The start of a small write, or what has come after one.
+        self._storing = b""
+        self._amid_request = self._lately_used = self._stopping = False
+
+    def data_received(self, data: bytes) -> None:
+        if self._held:
+            data, self._held = self._held + data, b""
+        if self._storing:
+            self._held = data
+            self.flow.pause_reading()
+            return
+        idle = (
+            self.cycle and self.cycle.response_complete and not (self._amid_request or self.flow.write_paused)
+        )
+        head = head_of(data) if idle else None
+        if head is None or len(data) > head.end:
+            super().data_received(data)
+        elif len(data) < head.end:
+            self._held, self._lately_used = data, True
+        else:
+            self._storing, self._lately_used = data, True
+            self._small_writes.take(Write(head.request, data[head.start :], self._answer))
+
+    def _answer(self, stored: bool) -> None:
+        request, self._storing = self._storing, b""
+        if self.transport.is_closing():
+            return
+        if stored:
+            self.transport.write(_no_content(*self.server_state.default_headers))
+        else:
+            super().data_received(request)
+        if self._stopping:
+            super().shutdown()
+        elif self._held:
+            self.flow.resume_reading()
+            self.data_received(b"")
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self._amid_request = True
 
     def on_headers_complete(self) -> None:
         super().on_headers_complete()
+        # ThingSpeak's Arduino library searches a reply for `Content-Length:`, and uvicorn writes lower case.
         if self.url.startswith((b"/update", b"/channels/")) and self.cycle:
             self.cycle.transport = cast(asyncio.Transport, _Respelling(self.transport))
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        self._amid_request = False
+
+    def timeout_keep_alive_handler(self) -> None:
+        """Small writes leave the timer running, rather than each setting a new one."""
+        if self._lately_used:
+            self._lately_used = False
+            self.timeout_keep_alive_task = self.loop.call_later(
+                self.timeout_keep_alive, self.timeout_keep_alive_handler
+            )
+        else:
+            super().timeout_keep_alive_handler()
+
+    def shutdown(self) -> None:
+        self._stopping = True
+        if not self._storing:
+            super().shutdown()
+
+
+@lru_cache(maxsize=1)
+def _no_content(*headers: tuple[bytes, bytes]) -> bytes:
+    return b"HTTP/1.1 204 No Content\r\n%b\r\n" % b"".join(b"%b: %b\r\n" % header for header in headers)
 
 
 class _Respelling:

@@ -162,5 +162,22 @@ STATE = np.dtype(
     align=True,
 )
 
+
+def _bytes_of(first: str, following: str) -> tuple[int, int]:
+    assert STATE.fields
+    return STATE.fields[first][1], STATE.fields[following][1]
+
+
+READING_BYTES = _bytes_of("last_ns", "before_reset")
+BUCKET_BYTES = (
+    _bytes_of("before_reset", "blocks"),
+    _bytes_of("epoch_ns", "common"),
+    _bytes_of("bar", "stale"),
+    _bytes_of("excess", "routine"),
+    _bytes_of("kind", "calm_buckets"),
+    _bytes_of("glitching", "profile"),
+)
+"""The parts of a row that every reading touches, and those that every bucket does."""
+
 CHOICE = np.dtype([("threshold", "f8"), ("pinned", "?")], align=True)
 """What the user has set for a series. It is not saved."""

@@ -7,12 +7,13 @@ reported and learned from, in that order. What is learned never depends on the s
 import math
 
 from vedette.core.arrays import Flags, Floats, Floats32, Ids, Ints, Row, Structs
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing, inlined, prefetch
 from vedette.core.times import EARLIEST, HOUR, WEEK
 from vedette.detect.normal import band, buckets, conditions, habits, peaks, probe, rhythm, views
 from vedette.detect.normal.catalog import GLITCH, MEAN, NONE, STUCK
 from vedette.detect.normal.judge import judge
 from vedette.detect.normal.reports import ACCEPTED, BEGAN, ENDED, write
+from vedette.detect.normal.state import BUCKET_BYTES, READING_BYTES
 
 MAX_MAGNITUDE = 1e30
 """Larger values are cut to this, which single precision can still hold."""
@@ -21,6 +22,8 @@ PINNED_AFTER_NS = 2 * WEEK
 BROKEN_STRENGTH = 4.0
 """The strength of an error code or a stuck reading. It is that of a plain fault."""
 MAX_REPORTS_PER_READING = 4
+CACHED_ROWS = 2000
+"""Rows of more series than this don't stay in the processor's cache."""
 
 
 @borrowing
@@ -46,6 +49,8 @@ def watch(
     """
     made = 0
     for index in range(start, len(series)):
+        if len(rows) > CACHED_ROWS:
+            _look_ahead(rows, series, times_ns, index)
         row, time_ns = rows[series[index]], times_ns[index]
         if (row.started or row.glitching) and time_ns <= row.last_ns:
             continue
@@ -78,6 +83,17 @@ def watch(
             if made + MAX_REPORTS_PER_READING > len(reports):
                 return index + 1, made
     return len(series), made
+
+
+@borrowing
+def _look_ahead(rows: Structs, series: Ids, times_ns: Ints, index: int) -> None:
+    """Fetch what the next readings will need. Waiting for memory would take longer than judging does."""
+    soon, later = index + 2, index + 8
+    if later < len(series):
+        prefetch(rows, series[later], READING_BYTES[0], READING_BYTES[1])
+        if times_ns[soon] >= rows[series[soon]].due_ns:
+            for start, end in BUCKET_BYTES:
+                prefetch(rows, series[soon], start, end)
 
 
 @inlined

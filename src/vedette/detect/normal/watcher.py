@@ -73,12 +73,13 @@ class NormalWatcher(Watcher):
     def _choose(self, length: int) -> None:
         if length > len(self._choices):
             self._choices = np.resize(self._choices, 2 * length)
-        for series in range(self._chosen, length):
-            watch = self._settings.of(self._series[series])
-            assert watch.sensitivity is not None
-            threshold = _SENSITIVITY_RANGE ** (0.5 - watch.sensitivity)
-            self._choices[series] = threshold, bool(watch.pinned)
+        self._choices[self._chosen : length] = list(map(self._choice, range(self._chosen, length)))
         self._chosen = length
+
+    def _choice(self, series: int) -> tuple[float, bool]:
+        watch = self._settings.of(self._series[series])
+        assert watch.sensitivity is not None
+        return _SENSITIVITY_RANGE ** (0.5 - watch.sensitivity), bool(watch.pinned)
 
     def _vouched(self, batch: Batch) -> Flags:
         """Which readings a person has called normal. Empty if none."""

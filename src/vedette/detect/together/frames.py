@@ -24,20 +24,26 @@ def watch(
     times_ns: Ints,
     values: Floats,
     vouched: Flags,
+    leaders: Ids,
     scores: Floats32,
     abnormal: Flags,
     closed: Flags,
     work: Floats,
     start: int,
 ) -> int:
-    """Go on from `start`, and stop at a reading whose series is new or has something to report.
+    """Go on from `start`, and stop at a reading whose series has something to report.
 
-    A new series' reading is not taken yet. `closed` is set for each leader whose group closed a frame.
+    A new series joins the group that `leaders` names; while that is empty, the kernel stops before its
+    reading. `closed` is set for each leader whose group closed a frame.
     """
     for index in range(start, len(series)):
         member, time_ns = rows[series[index]], times_ns[index]
         if member.leader == NOBODY:
-            return index
+            if not len(leaders):
+                return index
+            member.leader, group = leaders[index], rows[leaders[index]]
+            group.members[group.size] = series[index]
+            group.size += 1
         group = rows[member.leader]
         if group.size < 2 or time_ns <= member.last_ns:
             continue

@@ -20,6 +20,8 @@ from vedette.detect.together.state import MAX_MEMBERS, MAX_PARTNERS, MEMBER, NOB
 
 KIND = "relation"
 
+_NO_LEADERS = np.zeros(0, np.int32)
+
 
 class TogetherWatcher(Watcher):
     """Predicts each series from up to three others of its group, where a straight line does that well.
@@ -37,7 +39,8 @@ class TogetherWatcher(Watcher):
             MEMBER, leader=NOBODY, culprit=NOBODY, last_ns=EARLIEST, frame_end_ns=EARLIEST, strain=np.nan
         )
         self._marks = NormalPeriods()
-        self._vacancies: dict[int, int] | None = None
+        self._vacancies: dict[int, tuple[int, int]] | None = None
+        """By key, the leader and size of the group that still has room."""
         self._work = np.zeros((2 + MAX_PARTNERS, MAX_MEMBERS))
         self.memory = {"rows": self._rows, "marks": self._marks}
 
@@ -46,14 +49,16 @@ class TogetherWatcher(Watcher):
         rows = self._rows.edit(batch.series)
         closed = np.zeros(len(rows), np.bool_)
         given = batch.series, batch.times_ns, batch.values, self._marks.vouched(batch)
-        findings, index = [], 0
+        findings, index, leaders = [], 0, _NO_LEADERS
         while True:
-            index = frames.watch(rows, *given, trace.scores, trace.abnormal, closed, self._work, index)
+            index = frames.watch(
+                rows, *given, leaders, trace.scores, trace.abnormal, closed, self._work, index
+            )
             if index == len(batch):
                 break
             series = int(batch.series[index])
             if rows[series]["leader"] == NOBODY:
-                self._join(series)
+                leaders = self._find_leaders(batch.series)
             else:
                 findings.append(self._tell(series, int(batch.times_ns[index]), index))
                 index += 1
@@ -81,19 +86,25 @@ class TogetherWatcher(Watcher):
         rows = self._rows.array
         return np.asarray(rows["members"][leaders][np.arange(MAX_MEMBERS) < rows["size"][leaders, None]])
 
-    def _join(self, series: int) -> None:
+    def _find_leaders(self, series: Ids) -> Ids:
+        """Place those that are new. The leader of each is given at the position of its first reading."""
         rows = self._rows.array
         if self._vacancies is None:
-            leaders = np.flatnonzero((rows["size"] > 0) & (rows["size"] < MAX_MEMBERS))
-            self._vacancies = dict(zip(rows["key"][leaders].tolist(), leaders.tolist(), strict=True))
-        key, factor = self._placement(series)
-        leader = self._vacancies.setdefault(key, series)
-        member, group = rows[series], self._rows.edit(np.array([leader], np.int32))[leader]
-        member["key"], member["leader"], member["strictness"] = key, leader, factor
-        group["members"][group["size"]] = series
-        group["size"] += 1
-        if group["size"] == MAX_MEMBERS:
-            del self._vacancies[key]
+            with_room = np.flatnonzero((rows["size"] > 0) & (rows["size"] < MAX_MEMBERS))
+            keys, sizes = rows["key"][with_room].tolist(), rows["size"][with_room].tolist()
+            self._vacancies = dict(zip(keys, zip(with_room.tolist(), sizes, strict=True), strict=True))
+        unplaced = np.flatnonzero(rows["leader"][series] == NOBODY)
+        firsts = np.sort(unplaced[np.unique(series[unplaced], return_index=True)[1]])
+        new, leaders, placements = series[firsts], np.full(len(series), NOBODY, np.int32), []
+        for newcomer in new.tolist():
+            key, factor = self._placement(newcomer)
+            leader, size = self._vacancies.pop(key, (newcomer, 0))
+            if size + 1 < MAX_MEMBERS:
+                self._vacancies[key] = leader, size + 1
+            placements.append((key, factor, leader))
+        rows["key"][new], rows["strictness"][new], leaders[firsts] = zip(*placements, strict=True)
+        self._rows.edit(leaders[firsts])
+        return leaders
 
     def _relearn(self, series: Ids) -> None:
         """Relations can't be learned from one side, so the whole group starts again."""

@@ -1,0 +1,73 @@
+"""Recognises the head of a plain, small write of line protocol."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import httptools
+from fastapi import Request
+
+from vedette.web.influx import PRECISIONS
+from vedette.web.ingest import SMALL_BODY
+
+MAX_HEAD = 2048
+
+_STARTS = tuple(f"POST {path}".encode() for path in PRECISIONS)
+_END = b"\r\n\r\n"
+_NOT_PLAIN = {b"content-encoding", b"transfer-encoding", b"expect", b"upgrade"}
+
+
+class Head(NamedTuple):
+    request: Request
+    """It has no body, and is the same object for heads that differ only in the length that they state."""
+    start: int
+    end: int
+    """Of the body."""
+
+
+def head_of(data: bytes) -> Head | None:
+    """None for any other request, or if the head is not whole."""
+    if data.startswith(_STARTS) and (end := data.find(_END, 0, MAX_HEAD)) > 0:
+        return _read(data[: end + len(_END)])
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _read(head: bytes) -> Head | None:
+    """A sender's heads are all alike, so few are ever parsed."""
+    try:
+        fields = _Fields(head)
+        url = httptools.parse_url(fields.url)
+    except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+        return None
+    path, length = url.path.decode("latin-1"), fields.length
+    plain = fields.keeps_alive and not any(name in _NOT_PLAIN for name, _ in fields.headers)
+    if not (plain and path in PRECISIONS and 0 < length <= SMALL_BODY):
+        return None
+    return Head(_request(path, url.query or b"", tuple(fields.headers)), len(head), len(head) + length)
+
+
+@lru_cache(maxsize=4096)
+def _request(path: str, query: bytes, headers: tuple[tuple[bytes, bytes], ...]) -> Request:
+    return Request(
+        {"type": "http", "method": "POST", "path": path, "query_string": query, "headers": headers}
+    )
+
+
+class _Fields:
+    def __init__(self, head: bytes) -> None:
+        self.url, self.length, self.keeps_alive = b"", 0, False
+        self.headers: list[tuple[bytes, bytes]] = []
+        self._parser = httptools.HttpRequestParser(self)
+        self._parser.feed_data(head)
+
+    def on_url(self, url: bytes) -> None:
+        self.url += url
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        if name.lower() == b"content-length":
+            self.length = int(value)
+        else:
+            self.headers.append((name.lower(), value.rstrip(b" \t")))
+
+    def on_headers_complete(self) -> None:
+        self.keeps_alive = self._parser.get_http_version() == "1.1" and self._parser.should_keep_alive()

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from vedette.core import memory
+from vedette.core.errors import SnapshotError
+from vedette.core.memory import Rows
+
+ROW = np.dtype([("flag", "?"), ("level", "f8"), ("count", "i4")], align=True)
+
+
+def ids(*numbers):
+    return np.array(numbers, np.int32)
+
+
+@pytest.mark.parametrize("large_bytes", [100, 1 << 30])
+def test_rows_keep_their_content_as_they_grow_and_save_what_changed(large_bytes, monkeypatch):
+    monkeypatch.setattr(memory, "_LARGE_BYTES", large_bytes)
+    monkeypatch.setattr(memory, "_RESERVED_BYTES", 2000)
+    rows, saved = Rows(ROW, level=1.5), {}
+    for id_ in (0, 3, 70, 2, 500, 64):
+        rows.edit(ids(id_))["count"][id_] = id_ + 1
+        saved |= (changed := dict(rows.save(whole=False)))
+    assert changed.keys() == {"layout", "length", "1"}
+    again = Rows(ROW)
+    again.load(saved)
+    assert np.flatnonzero(again.array["count"]).tolist() == [0, 2, 3, 64, 70, 500]
+    assert again.array["level"].tolist() == [1.5] * 501
+
+
+def test_a_page_that_is_cut_short_is_refused():
+    rows = Rows(ROW)
+    rows.edit(ids(9))
+    saved = dict(rows.save(whole=True))
+    with pytest.raises(SnapshotError):
+        Rows(ROW).load(saved | {"0": saved["0"][: ROW.itemsize]})
