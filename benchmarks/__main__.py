@@ -11,6 +11,7 @@ BENCHMARKS = [
     "python",
     "writes",
     "server",
+    "history",
     "mqtt",
     "alerts",
     "dashboard",

@@ -98,7 +98,7 @@ def test_import_and_export_with_and_without_a_server(tmp_path, csv, scanned):
         refused = run("serve", "--data", second, "--port", "0")
         assert (refused.returncode, "already using" in refused.stderr) == (1, True)
     assert server.process.returncode == 0
-    assert len(list((second / "history").iterdir())) == 1
+    assert len(list(second.glob("history/*.parquet"))) == 1
     exported = pl.read_parquet(tmp_path / "out.parquet")
     assert (exported["value"].to_list(), set(exported["device"])) == (VALUES.tolist(), {"=shed"})
 

@@ -46,6 +46,7 @@ from vedette.signals.settings import SpecialistSettings
 from vedette.store.blocks import Kind
 from vedette.store.database import Database
 from vedette.store.media import Retention
+from vedette.store.retention import Keeping
 from vedette.store.settings import Entries, load_entries, save_entry
 
 log = logging.getLogger(__name__)
@@ -56,6 +57,8 @@ class Config(Section, frozen=True):
     sensitivity: Sensitivity = 0.5
     public_url: Annotated[str, msgspec.Meta(pattern=r"^https?://[^\s,;]+$")] | None = None
     retention: Duration | None = None
+    retention_megabytes: Annotated[float, msgspec.Meta(ge=1, le=1e9)] | None = None
+    rollups: bool = True
     media: dict[Kind, Retention] = msgspec.field(default_factory=dict)
     video: VideoSettings = msgspec.field(default_factory=VideoSettings)
     tls: TlsSettings | None = None
@@ -143,7 +146,11 @@ class Config(Section, frozen=True):
             models=self.model,
             fire=self.fire,
             specialists=self.specialist,
-            retention_ns=self.retention.ns if self.retention else None,
+            keeping=Keeping(
+                self.retention.ns if self.retention else None,
+                round(self.retention_megabytes * 1e6) if self.retention_megabytes else None,
+                self.rollups,
+            ),
             media=self.media,
             known=read_known(self.known),
             responses=self.response,

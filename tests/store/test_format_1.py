@@ -3,6 +3,7 @@
 import json
 import shutil
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.engine.site import open_site
 from vedette.formats.parquet import Selection
 from vedette.store import catalog, schema
-from vedette.store.folder import Folder
+from vedette.store.folder import FORMAT, Folder
 from vedette.store.signoffs import signoffs_of
 from vedette.store.sql import query
 from vedette.store.store import read_store
@@ -49,9 +50,8 @@ def check_readings(stored):
     assert thinned(view, Selection(np.array([1], np.int32)), 20).values.max() == 4.75
     with query(stored, "SELECT count(*), max(value) FROM readings", "UTC", True) as (_, rows):
         assert list(rows) == [(sum(count for count, *_ in SENT) - 4, pytest.approx(8.5, abs=0.3))]
-    stored.history.strike_out([])
     for series, sent in enumerate(SENT):
-        batch = Batch.join(list(stored.history.view.read(Selection(np.array([series], np.int32)))))
+        batch = Batch.join(list(replace(view, strikes=()).read(Selection(np.array([series], np.int32)))))
         digest = zlib.crc32(batch.times_ns.tobytes() + batch.values.tobytes())
         assert (totals["count"][series], digest, totals["last_value"][series]) == sent
 
@@ -64,7 +64,9 @@ def test_the_data_folder_opens_whole_and_stays_so(folder, later_ns):
         assert schema.is_current(store.database)
         assert (len(store.history.view.segments), len(store.history.view.tail)) == (3, 785)
         assert site.runner.backlog and not list(folder.path.glob("*.set-aside"))
+        check_readings(store)
         site.catch_up()
+        assert all(segment.checksum for segment in store.history.view.segments)
         check_readings(store)
         states = [
             (state.text, (state.time_ns - START) // HOUR) for state in catalog.state_changes(store.database)
@@ -93,8 +95,11 @@ def test_the_data_folder_opens_whole_and_stays_so(folder, later_ns):
         assert store.tokens.check("a-pump-token-for-tests", now_ns).device == "pump"
         assert store.plans.find("Cold room").read_bytes().startswith(b"RIFF")
         assert [one.note for one in signoffs_of(store.database, "Cold room", "")] == ["Checked"]
+    assert folder.check() == FORMAT
     with read_store(folder) as stored:
         check_readings(stored)
+        listed = {file.name for file in stored.history.view.shelf.files}
+    assert {path.name for path in folder.history.iterdir()} == listed
 
 
 def test_the_data_folder_can_be_read_without_a_server(folder):

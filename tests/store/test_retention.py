@@ -6,10 +6,21 @@ from vedette.core.batch import Batch
 from vedette.core.errors import InputError
 from vedette.core.records import Readings
 from vedette.core.series import Series
-from vedette.core.times import DAY, HOUR
+from vedette.core.times import DAY, HOUR, MINUTE
 from vedette.formats.parquet import Selection
 from vedette.store.folder import Folder
+from vedette.store.retention import ROLLUP_SPAN, Keeping
+from vedette.store.sql import query
 from vedette.store.store import own_store, read_store
+from vedette.store.strikes import Strike
+from vedette.store.thinning import thinned
+
+FIRST = Selection(np.array([0], np.int32))
+
+
+def settle(store, now_ns):
+    while store.archiver.step(now_ns):
+        pass
 
 
 def check(stored, truth):
@@ -26,18 +37,18 @@ def test_only_what_is_past_the_retention_goes_and_the_counts_follow(tmp_path, re
     with own_store(Folder(tmp_path), lambda: 0) as store:
         for name in "abc":
             store.series.add(Series("device", name))
-        store.archiver.retention_ns = retention_days and retention_days * DAY
+        store.archiver.keeping = Keeping(retention_days and retention_days * DAY)
         for day in range(1, 20):
             series = random.integers(0, 3 if day < 4 else 2, 80)
             times_ns, values = day * DAY - 4 * HOUR * random.integers(0, 50, 80), random.normal(size=80)
             store.journal.append(Readings(Batch.of(series, times_ns, values))).result()
             truth |= zip(zip(series.tolist(), times_ns.tolist(), strict=True), values.tolist(), strict=True)
-            store.archiver.step(day * DAY)
+            settle(store, day * DAY)
             if retention_days:
                 truth = {key: value for key, value in truth.items() if key[1] >= (day - retention_days) * DAY}
             check(store, truth)
         store.archiver.archive(20 * DAY)
-        assert len(list(tmp_path.glob("history/*.parquet"))) <= len(store.history.view.segments) + 8
+        assert len(list(tmp_path.glob("history/*.parquet"))) == len(store.history.view.shelf.files)
     with read_store(Folder(tmp_path)) as stored:
         check(stored, truth)
 
@@ -47,4 +58,50 @@ def test_six_minutes_are_not_taken_for_six_months(tmp_path):
     with pytest.raises(InputError, match="180d"):
         load_config(path)
     path.write_text('retention = "180d"')
-    assert load_config(path).site.retention_ns == 180 * DAY
+    assert load_config(path).site.keeping == Keeping(180 * DAY)
+
+
+def fill(store, days, keeping, check_each=lambda: None):
+    """Two noisy series, of which the first has a spike on the first day and a struck one on the second."""
+    random, times_ns = np.random.default_rng(0), np.arange(0, DAY, MINUTE)
+    for name in "ab":
+        store.series.add(Series("device", name))
+    store.history.strike_out([Strike(0, DAY + HOUR, DAY + HOUR, "", "", 0)])
+    store.archiver.keeping = keeping
+    for day in range(days):
+        values = random.normal(size=(2, len(times_ns))).round(2)
+        values[0, 60] = {0: 50, 1: 999}.get(day, 0)
+        batch = Batch.of(np.repeat([0, 1], len(times_ns)), np.tile(day * DAY + times_ns, 2), values.ravel())
+        store.journal.append(Readings(batch)).result()
+        settle(store, (day + 1) * DAY)
+        check_each()
+
+
+def test_charts_of_deleted_readings_keep_their_course_and_extremes_until_told_not_to(tmp_path):
+    with own_store(Folder(tmp_path), lambda: 0) as store:
+        fill(store, 12, Keeping(2 * DAY))
+        assert store.history.view.extent(FIRST)[:2] == (2 * 1440, 10 * DAY)
+        for points in (4, 100, 2000, 10_000):
+            chart = thinned(store.history.view, FIRST, points)
+            assert len(chart) <= points and (np.diff(chart.times_ns) > 0).all()
+            assert (chart.values.max(), chart.times_ns[chart.values.argmax()]) == (50, HOUR)
+        assert len(np.unique(chart.times_ns // ROLLUP_SPAN)) == 12 * 8
+        assert len(store.history.view.shelf.rollups) < 8
+        with query(store, "SELECT count(*), max(value) FROM rollups", "UTC", True) as (_, rows):
+            assert list(rows) == [(2 * 10 * 16, 50)]
+        store.archiver.keeping = Keeping(2 * DAY, rollups=False)
+        settle(store, 12 * DAY)
+        assert thinned(store.history.view, FIRST, 100).times_ns[0] >= 10 * DAY
+
+
+def test_a_history_of_limited_size_loses_its_oldest_readings_and_no_more_than_it_must(tmp_path):
+    def check_size():
+        assert sum(path.stat().st_size for path in tmp_path.glob("history/*")) <= 40_000
+
+    with own_store(Folder(tmp_path), lambda: 0) as store:
+        fill(store, 16, Keeping(size=40_000), check_size)
+        view, totals = store.history.counted()
+        readings, first_ns, last_ns = view.extent(FIRST)
+        assert readings == totals["count"][0] == (last_ns - first_ns) // MINUTE + 1
+        assert last_ns == 16 * DAY - MINUTE and 3 * 1440 < readings < 12 * 1440
+        assert thinned(view, FIRST, 100).values.max() == 50

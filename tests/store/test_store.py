@@ -13,7 +13,7 @@ from vedette.core.records import Configured, Readings
 from vedette.core.series import Series
 from vedette.core.times import DAY
 from vedette.formats.parquet import Selection
-from vedette.store import archiver, catalog, history, journal, schema
+from vedette.store import catalog, journal, merging, schema, view
 from vedette.store.folder import Folder
 from vedette.store.store import own_store, read_store
 from vedette.store.thinning import thinned
@@ -43,7 +43,9 @@ def contents(stored, *selection):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_history_behaves_like_a_dictionary(folder, store, seed, monkeypatch):
-    monkeypatch.setattr(history, "SLICE", 500)
+    monkeypatch.setattr(view, "SLICE", 500)
+    monkeypatch.setattr(merging, "PIECE", 100)
+    monkeypatch.setattr(merging, "MERGED_READINGS", 600)
     random, truth = np.random.default_rng(seed), {}
     for step in range(45):
         size = random.integers(1, 60)
@@ -55,6 +57,8 @@ def test_the_history_behaves_like_a_dictionary(folder, store, seed, monkeypatch)
             store.history.counted()
         if random.random() < 0.5:
             store.archiver.archive(step * DAY)
+        for _ in range(random.integers(3)):
+            store.archiver.step(step * DAY)
     expected = [(*key, value) for key, value in sorted(truth.items())]
     with read_store(folder) as beside:
         for stored in (store, beside):
@@ -65,7 +69,9 @@ def test_the_history_behaves_like_a_dictionary(folder, store, seed, monkeypatch)
             for series, total in enumerate(stored.history.counted()[1].tolist()):
                 own = [(time, value) for time, owner, value in expected if owner == series]
                 assert total == (len(own), *own[-1])
-    assert len(list(folder.history.iterdir())) <= 2 * archiver.MERGE_SEGMENTS
+    while store.archiver.step(99 * DAY):
+        pass
+    assert len({segment.position for segment in store.history.view.segments}) <= merging.MERGE_LAYERS
 
 
 def test_writers_that_share_commits_lose_nothing(store):
@@ -156,7 +162,7 @@ def test_a_folder_has_one_owner(folder, store):
 
 
 def newer_format(folder):
-    (folder.path / "FORMAT").write_text("2\n")
+    (folder.path / "FORMAT").write_text("3\n")
 
 
 def newer_catalog(folder):

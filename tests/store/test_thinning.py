@@ -7,7 +7,7 @@ from vedette.core.series import Series
 from vedette.core.times import DAY, HOUR, SECOND
 from vedette.formats.parquet import Selection
 from vedette.store.folder import Folder
-from vedette.store.outlines import SPAN
+from vedette.store.outlines import LONG_SPAN, SPAN
 from vedette.store.store import own_store
 from vedette.store.strikes import Strike
 from vedette.store.thinning import thinned
@@ -27,8 +27,8 @@ def add(store, series, times, values):
     store.journal.append(Readings(Batch.of(np.full(len(times), series), times, values))).result()
 
 
-def naive(batch, points):
-    spans = batch.times_ns // SPAN
+def naive(batch, points, span_ns):
+    spans = batch.times_ns // span_ns
     stretches = (spans - spans[0]) // ((spans[-1] - spans[0]) // (points // 2) + 1)
     kept = set()
     for stretch in np.unique(stretches):
@@ -54,9 +54,11 @@ def test_outlines_give_what_all_readings_would_despite_replacements_and_strikes(
     for series in (FAST, SLOW):
         for period in [(), (random.integers(5 * HOUR), random.integers(40 * HOUR, 47 * HOUR))]:
             selection = Selection(np.array([series], np.int32), *map(int, period))
-            expected, got = naive(Batch.join(list(view.read(selection))), 120), thinned(view, selection, 120)
-            assert got.times_ns.tolist() == expected.times_ns.tolist()
-            assert got.values.tolist() == expected.values.tolist()
+            for points, span_ns in [(120, SPAN), (4, LONG_SPAN)]:
+                expected = naive(Batch.join(list(view.read(selection))), points, span_ns)
+                got = thinned(view, selection, points)
+                assert got.times_ns.tolist() == expected.times_ns.tolist()
+                assert got.values.tolist() == expected.values.tolist()
 
 
 def test_a_long_period_of_a_fast_series_is_thinned_without_opening_its_segment(store):
@@ -66,3 +68,4 @@ def test_a_long_period_of_a_fast_series_is_thinned_without_opening_its_segment(s
     [segment] = store.history.view.paths(Selection())
     segment.write_bytes(b"")
     assert thinned(store.history.view, Selection(np.array([FAST])), 20).values.sum() == 1
+    assert not store.history.view.soundness.damaged

@@ -10,7 +10,7 @@ import numpy as np
 from vedette.core.batch import Batch
 from vedette.core.times import MINUTE
 from vedette.formats.parquet import Selection
-from vedette.store.history import View
+from vedette.store.view import View
 
 BEFORE, AFTER = 20 * MINUTE, 10 * MINUTE
 WINDOWS = 12

@@ -26,8 +26,8 @@ from vedette.detect.rules.settings import Rule
 from vedette.engine.site import Site
 from vedette.engine.watchers import WatcherSettings
 from vedette.formats.parquet import Selection
-from vedette.store.history import View
 from vedette.store.strikes import Strike, struck
+from vedette.store.view import View
 
 MOST_DAYS, MOST_SERIES, MOST_READINGS = 366, 40, 6_000_000
 SHORTEST_GAP, LONGEST_PAUSE = 15 * MINUTE, 26 * HOUR

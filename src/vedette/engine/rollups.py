@@ -12,7 +12,7 @@ from vedette.core.arrays import Floats
 from vedette.core.series import SeriesIndex
 from vedette.core.units import conversion
 from vedette.formats.parquet import Selection
-from vedette.store.history import View
+from vedette.store.view import View
 
 _METER_UNITS = ("Wh", "L", "m³", "gal")
 _ADDING_UNITS = ("W", "A", "L/min", "kg", *_METER_UNITS)

@@ -26,6 +26,7 @@ from vedette.respond.switching.settings import Response
 from vedette.signals.settings import SpecialistSettings
 from vedette.store.blocks import Kind
 from vedette.store.media import Retention
+from vedette.store.retention import Keeping
 
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
 
@@ -82,7 +83,7 @@ class SiteSettings:
     models: tuple[ModelSettings, ...] = ()
     fire: tuple[FireSettings, ...] = ()
     specialists: tuple[SpecialistSettings, ...] = ()
-    retention_ns: int | None = None
+    keeping: Keeping = field(default_factory=Keeping)
     media: Mapping[Kind, Retention] = field(default_factory=dict)
     known: Known = NOTHING_KNOWN
     responses: tuple[Response, ...] = ()

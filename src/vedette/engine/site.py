@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from vedette.core.incident import Act
@@ -41,6 +42,7 @@ class Site:
         self.store = store
         self.clock = clock
         self.responder = Responder(store, clock)
+        store.archiver.damage.report = partial(self.responder.report, "history", "damaged")
         self.namer = Namer(store, self.responder, lambda: self.zone)
         self.album = Album(store, self.responder)
         self.courier = Courier(store, self.responder, self.namer, self.album, clock)
@@ -88,7 +90,7 @@ class Site:
             self.intake.screen = Screen(self.store.series, settings)
             self.intake.virtual = VirtualSensors(self.store.series, settings.virtual, self.intake.virtual)
             self.responder.configure(settings.desk)
-            self.store.archiver.retention_ns = settings.retention_ns
+            self.store.archiver.keeping = settings.keeping
             self.store.media.retention = settings.media
             self.responses.settings = settings.responses
             self.cameras.configure(settings.scenes, settings.video)
@@ -168,5 +170,6 @@ def open_site(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
         yield site
         site.specialists.close()
         store.journal.close()
-        site.catch_up()
+        while site.runner.step():
+            pass
         site.runner.snapshot()

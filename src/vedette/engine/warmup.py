@@ -9,10 +9,12 @@ from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import DetectSettings
 from vedette.engine.clocks import Stamper
 from vedette.engine.pipeline import Pipeline
+from vedette.formats.decimals import as_decimals
 from vedette.formats.lineprotocol import LineParser
 from vedette.store import totals
+from vedette.store.extremes import extremes
 from vedette.store.ordering import by_series_and_time
-from vedette.store.outlines import outline
+from vedette.store.outlines import SPAN, outline
 
 
 def warm_up() -> None:
@@ -25,4 +27,6 @@ def warm_up() -> None:
     ruled.apply(Readings(batch, arrived_ns=SECOND))
     ruled.deadline_ns()
     Stamper().stamp(batch, len(index), SECOND)
-    totals.add_newer(np.zeros(len(index), totals.TOTAL), outline(by_series_and_time(batch)))
+    totals.add_newer(np.zeros(len(index), totals.TOTAL), outline(by_series_and_time(batch), SPAN))
+    as_decimals(batch)
+    extremes(batch.times_ns, batch.values)

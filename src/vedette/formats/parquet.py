@@ -3,8 +3,9 @@
 import glob
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
@@ -14,8 +15,18 @@ from vedette.core.batch import Batch
 from vedette.core.errors import StoreError
 from vedette.core.files import replacing
 from vedette.core.times import EARLIEST, LATEST
+from vedette.formats.decimals import as_decimals
 
-_OPTIONS = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2, USE_TMP_FILE false"
+# A row group is the least that is read for one series.
+_OPTIONS = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2, ROW_GROUP_SIZE 32768, USE_TMP_FILE false"
+# Files of format 1 have `value` in place of the decimals' columns, and few files need `other`.
+_TYPES = {"series": "INT", "time_ns": "BIGINT", "value": "DOUBLE"}
+_TYPES |= {"base": "BIGINT", "step": "BIGINT", "scale": "INT", "other": "DOUBLE"}
+_SCHEMA = ", ".join(
+    f"'{name}': {{name: '{name}', type: '{type_}', default_value: NULL}}" for name, type_ in _TYPES.items()
+)
+_VALUE = "coalesce(value, other, (base + step) / scale)"
+MOST_LISTED = 256
 
 
 class Selection(NamedTuple):
@@ -26,8 +37,11 @@ class Selection(NamedTuple):
     end_ns: int = LATEST
 
     def pick(self, batch: Batch) -> Batch:
-        if self.series is not None:
-            batch = batch[np.isin(batch.series, self.series)]
+        if (ids := self.series) is not None:
+            is_wanted = batch.series == int(ids[0]) if len(ids) == 1 else np.isin(batch.series, ids)
+            batch = batch[np.flatnonzero(is_wanted)]
+        if (self.start_ns, self.end_ns) == (EARLIEST, LATEST):
+            return batch
         return batch[(batch.times_ns >= self.start_ns) & (batch.times_ns <= self.end_ns)]
 
 
@@ -46,39 +60,68 @@ class Extent(NamedTuple):
 class Parquet:
     """Usable from any thread."""
 
-    def __init__(self) -> None:
-        self._duckdb = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+    def __init__(self, frugal: bool = False) -> None:
+        """If `frugal`, a query runs in the calling thread alone, which takes less CPU time and memory."""
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "temp_directory": "",
+            "enable_external_file_cache": False,  # The system has these bytes already.
+        }
+        self._duckdb = duckdb.connect(config=config | ({"threads": 1} if frugal else {}))
 
     def write(self, path: Path, batch: Batch) -> None:
-        with replacing(path) as draft, self.cursor(readings=batch) as cursor:
-            cursor.execute(f"COPY readings TO ? ({_OPTIONS})", [str(draft)])
+        decimals, others = as_decimals(batch)
+        columns = {"series": batch.series, "time_ns": batch.times_ns, **decimals._asdict()}
+        if not others:
+            del columns["other"]
+        # Dictionaries are for all columns or none. They suit floats that repeat, and spoil small steps.
+        options = _OPTIONS if others > len(batch) // 4 else f"{_OPTIONS}, DICTIONARY_SIZE_LIMIT 0"
+        with replacing(path) as draft, self.cursor() as cursor:
+            cursor.register("readings", columns)  # NaN becomes NULL.
+            cursor.execute(f"COPY readings TO ? ({options})", [str(draft)])
 
     def read(self, paths: Sequence[Path], selection: Selection) -> Batch:
         """File by file, in the order given."""
+        return self.read_up_to(paths, selection, None)[0]
+
+    def read_up_to(
+        self, paths: Sequence[Path], selection: Selection, limit: int | None
+    ) -> tuple[Batch, bool]:
+        """Also whether that is all of them."""
         if not paths:
-            return Batch.empty()
+            return Batch.empty(), True
+        query = scan_query(paths, selection) + ("" if limit is None else f" LIMIT {limit:d}")
         with self.cursor() as cursor:
-            columns = cursor.execute(scan_query(paths, selection)).fetchnumpy()
-        return selection.pick(Batch.of(columns["series"], columns["time_ns"], columns["value"]))
+            batch = Batch.of(*cursor.execute(query).fetchnumpy().values())
+        return batch if _is_exact(selection.series) else selection.pick(batch), len(batch) != limit
+
+    def read_each(self, paths: Sequence[Path], selection: Selection) -> list[Batch]:
+        """A batch for each file, of one series."""
+        if not paths:
+            return []
+        with self.cursor() as cursor:
+            query = scan_query(paths, selection, numbered=True)
+            *columns, files = cursor.execute(query).fetchnumpy().values()
+        batch, ends = Batch.of(*columns), np.searchsorted(files, np.arange(len(paths) + 1, dtype=files.dtype))
+        return [batch[start:end] for start, end in pairwise(ends.tolist())]
+
+    def count_by(self, key: str, paths: Sequence[Path], selection: Selection) -> tuple[Ints, Ints]:
+        """The values that an SQL expression takes, in order, and how many readings have each."""
+        if not paths:
+            return np.zeros(0, np.int64), np.zeros(0, np.int64)
+        with self.cursor() as cursor:
+            query = f"SELECT {key}, count(*) {_source(paths, selection)} GROUP BY 1 ORDER BY 1"
+            keys, counts = cursor.execute(query).fetchnumpy().values()
+        return np.asarray(keys, np.int64), np.asarray(counts, np.int64)
 
     def extent(self, paths: Sequence[Path], selection: Selection) -> Extent:
-        """Exact for one series or all, and otherwise an upper bound."""
+        """Of many scattered series, only an upper bound."""
         if not paths:
             return Extent.of(Batch.empty())
         with self.cursor() as cursor:
-            query = f"SELECT count(*), min(time_ns), max(time_ns) FROM ({scan_query(paths, selection)})"
+            query = f"SELECT count(*), min(time_ns), max(time_ns) {_source(paths, selection)}"
             [(readings, first_ns, last_ns)] = cursor.execute(query).fetchall()
         return Extent(readings, first_ns, last_ns) if readings else Extent.of(Batch.empty())
-
-    def holding(self, paths: Sequence[Path], series: int) -> set[Path]:
-        """The files that have a reading of the series."""
-        if not paths:
-            return set()
-        with self.cursor() as cursor:
-            rows = cursor.execute(
-                f"SELECT DISTINCT file_index FROM {_files(paths)} WHERE series = {series:d}"
-            )
-            return {paths[index] for (index,) in rows.fetchall()}
 
     def series_of_new(self, batch: Batch, paths: Sequence[Path], selection: Selection, others: Batch) -> Ints:
         """The series of each distinct reading of `batch` that is neither in the files nor among `others`."""
@@ -103,19 +146,32 @@ class Parquet:
             raise StoreError(f"A file of readings can't be used: {error}") from error
 
 
-def scan_query(paths: Sequence[Path], selection: Selection) -> str:
-    """Series are only bounded: that lets DuckDB skip row groups, where a join could shuffle the rows."""
-    query = (
-        f"SELECT series, time_ns, value FROM {_files(paths)} "
-        f"WHERE time_ns BETWEEN {selection.start_ns:d} AND {selection.end_ns:d}"
+def scan_query(paths: Sequence[Path], selection: Selection, numbered: bool = False) -> str:
+    """If `numbered`, a fourth column has the place of each row's file in the list."""
+    number = ", file_index" if numbered else ""
+    return f"SELECT series, time_ns, {_VALUE} AS value{number} {_source(paths, selection)}"
+
+
+def _source(paths: Sequence[Path], selection: Selection) -> str:
+    files = ", ".join("'" + glob.escape(str(path)).replace("'", "''") + "'" for path in paths)
+    conditions = ["true"]
+    if selection.start_ns > EARLIEST or selection.end_ns < LATEST:
+        conditions.append(f"time_ns BETWEEN {selection.start_ns:d} AND {selection.end_ns:d}")
+    if (ids := selection.series) is not None:
+        # Both let DuckDB skip row groups, where a join could shuffle the rows.
+        conditions.append(f"series BETWEEN {ids.min():d} AND {ids.max():d}" if len(ids) else "false")
+        if len(ids) <= MOST_LISTED and not _is_range(ids):
+            conditions.append(f"series IN ({', '.join(map(str, ids.tolist()))})")
+    return (
+        f"FROM read_parquet([{files}], hive_partitioning = false, schema = MAP {{{_SCHEMA}}}) "
+        f"WHERE {' AND '.join(conditions)}"
     )
-    if selection.series is None:
-        return query
-    if not len(selection.series):
-        return f"{query} AND false"
-    return f"{query} AND series BETWEEN {selection.series.min():d} AND {selection.series.max():d}"
 
 
-def _files(paths: Sequence[Path]) -> str:
-    files = ", ".join(str(duckdb.ConstantExpression(glob.escape(str(path)))) for path in paths)
-    return f"read_parquet([{files}], hive_partitioning = false)"
+def _is_range(ids: Ids) -> bool:
+    return len(ids) <= 1 or bool((np.diff(ids) == 1).all())
+
+
+def _is_exact(ids: Ids | None) -> bool:
+    """Whether the query picks these series and no others."""
+    return ids is None or len(ids) <= MOST_LISTED or _is_range(ids)

@@ -1,140 +1,138 @@
-"""Moves readings from the journal into Parquet segments, merges small ones, and applies a retention."""
+"""Moves readings from the journal into Parquet segments, and looks after those."""
 
-import secrets
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
-import numpy as np
 import sqlalchemy as sa
 
-from vedette.core.batch import Batch
-from vedette.core.times import DAY, HOUR, MINUTE
-from vedette.formats.parquet import Extent, Selection
-from vedette.store import journal, schema, segments
+from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, SECOND
+from vedette.store import journal, merging, outlines, retention, schema
+from vedette.store.damage import Damage
 from vedette.store.database import Database
 from vedette.store.history import CONSUMER, History
 from vedette.store.ordering import by_series_and_time
-from vedette.store.outlines import outline_of_fast, outline_path
+from vedette.store.retention import Keeping
 from vedette.store.segments import Segment
-from vedette.store.totals import TOTAL
+from vedette.store.shelving import Shelver
 
-FLUSH_READINGS = 1 << 21
+FLUSH_READINGS = 1 << 20
+FLUSH_RECORDS = 20_000  # A start reads the tail back one record at a time.
 FLUSH_AFTER = HOUR
-MERGE_SEGMENTS = 8
-MERGED_READINGS = 1 << 22
-# A reader, perhaps in another process, may still hold a view with a retired segment in it.
-GRACE = 30 * MINUTE
+CALM_AFTER = 3 * SECOND
+"""Until this long after a full tail, more is likely to follow, and one large merge will do for all of it."""
 
 
 class Archiver:
     """Used by one thread at a time."""
 
     def __init__(self, database: Database, history: History, now_ns: int) -> None:
-        self._database = database
         self._history = history
-        self._flushed_ns = now_ns
-        self.retention_ns: int | None = None
-        self._expired: tuple[int, int] | None = None
+        self._shelver = Shelver(database, history)
+        self.damage = Damage(database, history, self._shelver)
+        self.keeping = Keeping()
+        with database.read() as connection:
+            self._flushed = journal.position_of(connection, CONSUMER)
+        self._flushed_ns, self._filled_ns = now_ns, now_ns - CALM_AFTER
+        self._expired: tuple[Keeping, int] | None = None
+        self._merging: Iterator[bool] | None = None
+        self._is_settled = False
 
     def step(self, now_ns: int) -> bool:
-        """Do what is due, and say whether anything was."""
-        # Once a day and when it changes, since it means rewriting a segment.
-        if (retention_ns := self.retention_ns) and self._expired != (retention_ns, now_ns // DAY):
-            self.archive(now_ns)
-            self._expire(now_ns - retention_ns, now_ns)
-            self._expired = retention_ns, now_ns // DAY
+        """Do a little of what is due, and say whether anything was."""
+        self._shelver.now_ns = now_ns
+        if not self._merging:
+            self._shelver.sweep()
+        if self.damage.step(now_ns):
+            self._merging, self._is_settled = None, False
             return True
-        if len(self._history.view.tail) < FLUSH_READINGS and abs(now_ns - self._flushed_ns) < FLUSH_AFTER:
-            return False
-        self.archive(now_ns)
-        return True
+        if self._flush_if_due(now_ns):
+            return True
+        if self._merging:
+            merge, self._merging = self._merging, None  # One that raises is given up.
+            self._merging = merge if next(merge, False) else None
+            return True
+        return self._expire_by_age(now_ns) or self._settle(now_ns)
 
     def archive(self, now_ns: int) -> None:
+        """Store the tail, as at a stop. A long merge is left for the next start."""
+        self._shelver.now_ns, self._merging = now_ns, None
         self._flush(now_ns)
-        self._flushed_ns = now_ns
-        while run := worth_merging(self._history.view.segments):
-            self._merge(run, now_ns)
-        self._sweep(now_ns)
+        if (run := self._worth_merging(hurried=False)) and sum(one.readings for one in run) <= merging.PIECE:
+            all(self._merge(run))
+        self._shelver.sweep()
+
+    def _flush_if_due(self, now_ns: int) -> bool:
+        readings, records = len(self._history.view.tail), self._history.view.position - self._flushed
+        if readings >= FLUSH_READINGS:
+            self._filled_ns = now_ns
+        elif records < FLUSH_RECORDS and abs(now_ns - self._flushed_ns) < FLUSH_AFTER:
+            return False
+        self._flush(now_ns)
+        return True
 
     def _flush(self, now_ns: int) -> None:
         view, totals = self._history.counted()
-        segment = self._write(view.tail, view.position, now_ns) if view.tail else None
-        with self._database.write() as connection:
-            if segment:
-                segments.put_segment(connection, segment, retired_ns=None)
+        readings, written = by_series_and_time(view.tail), []
+        pieces = max(1, len(readings) // merging.PIECE)
+        for piece in range(pieces if readings else 0):
+            part = readings[piece * len(readings) // pieces : (piece + 1) * len(readings) // pieces]
+            written += self._shelver.write(part, view.position, "readings")
+
+        def advance(connection: sa.Connection) -> None:
+            if written:
                 schema.put(connection, schema.meta, name="totals", value=totals.tobytes())
             journal.save_position(connection, CONSUMER, view.position)
-            live = segments.live_segments(connection)
-        self._history.replace(live, moved=len(view.tail))
 
-    def _merge(self, run: Sequence[Segment], now_ns: int) -> None:
-        view = self._history.view
-        readings = view.parquet.read([view.folder / segment.name for segment in run], Selection())
-        merged = self._write(readings, run[-1].position, now_ns)
-        with self._database.write() as connection:
-            live = _swap(connection, run, [merged], now_ns)
-        self._history.replace(live)
+        self._history.replace(self._shelver.swap([], written, advance), moved=len(view.tail))
+        self._flushed, self._flushed_ns, self._is_settled = view.position, now_ns, False
 
-    def _expire(self, keep_ns: int, now_ns: int) -> None:
-        """All segments change in one commit. Otherwise a value that had been replaced could come back."""
-        view = replace(self._history.view, tail=Batch.empty(), strikes=())
-        old = [segment for segment in view.segments if segment.first_ns < keep_ns]
-        if not old:
-            return
-        with self._database.read() as connection:
-            totals = np.frombuffer(schema.meta_value(connection, "totals"), TOTAL).copy()
-        for gone in view.read(Selection(end_ns=keep_ns - 1)):
-            totals["count"] -= np.bincount(gone.series, minlength=len(totals))
-        kept = Selection(start_ns=keep_ns)
-        shortened = [
-            self._write(view.parquet.read([view.folder / segment.name], kept), segment.position, now_ns)
-            for segment in old
-            if segment.last_ns >= keep_ns
-        ]
-        with self._database.write() as connection:
-            schema.put(connection, schema.meta, name="totals", value=totals.tobytes())
-            live = _swap(connection, old, shortened, now_ns)
-        self._history.shorten(live, totals)
+    def _expire_by_age(self, now_ns: int) -> bool:
+        """Once a day and when the setting changes, since it means rewriting a layer."""
+        keeping = self.keeping
+        if self._expired == (keeping, now_ns // DAY):
+            return False
+        if keeping.age_ns:
+            self._flush(now_ns)
+        keep_ns = now_ns - keeping.age_ns if keeping.age_ns else EARLIEST
+        self._is_settled = False
+        if retention.expire(self._history, self._shelver, keep_ns, EARLIEST if keeping.rollups else LATEST):
+            return True
+        self._expired = keeping, now_ns // DAY
+        return False
 
-    def _write(self, readings: Batch, position: int, now_ns: int) -> Segment:
-        readings = by_series_and_time(readings)
-        segment = Segment(f"{position:012d}-{secrets.token_hex(4)}.parquet", position, *Extent.of(readings))
-        with self._database.write() as connection:
-            segments.put_segment(connection, segment, retired_ns=now_ns)
-        view = self._history.view
-        view.parquet.write(view.folder / segment.name, readings)
-        if outline := outline_of_fast(readings):
-            view.parquet.write(outline_path(view.folder / segment.name), outline)
-        return segment
+    def _settle(self, now_ns: int) -> bool:
+        """Start on what the latest change of the files calls for."""
+        if self._is_settled:
+            return False
+        if self.keeping.size:
+            keep_ns, keep_rollups_ns = retention.cuts_for_size(self._history.view, self.keeping.size)
+            keep_rollups_ns = keep_rollups_ns if self.keeping.rollups else LATEST
+            if retention.expire(self._history, self._shelver, keep_ns, keep_rollups_ns):
+                return True
+        hurried = abs(now_ns - self._filled_ns) < CALM_AFTER
+        if run := self._worth_merging(hurried) or ([] if hurried else self._worth_rewriting()):
+            self._merging = self._merge(run)
+            return True
+        self._is_settled = not hurried
+        return False
 
-    def _sweep(self, now_ns: int) -> None:
-        with self._database.read() as connection:
-            names = segments.retired_before(connection, now_ns - GRACE)
-        if names:
-            for name in names:
-                for path in self._history.view.folder.glob(f"{name}*"):  # and its outline, and drafts
-                    path.unlink()
-            with self._database.write() as connection:
-                segments.forget_segments(connection, names)
+    def _worth_merging(self, hurried: bool) -> list[Segment]:
+        # Not across a file that is set aside: if it came back, it would be out of turn.
+        lost = max((one.position for one in self.damage.set_aside if one.kind == "readings"), default=-1)
+        shelf = self._history.view.shelf
+        newer = [one for one in shelf.segments if one.position > lost]
+        return merging.worth_merging(newer, hurried) or merging.worth_merging(shelf.rollups, hurried)
 
+    def _worth_rewriting(self) -> list[Segment]:
+        """A segment of format 1, or one whose outline is damaged."""
+        names = {one.name.removesuffix(outlines.SUFFIX) for one in self.damage.set_aside}
+        return [one for one in self._history.view.segments if one.checksum is None or one.name in names][:1]
 
-def _swap(
-    connection: sa.Connection, old: Sequence[Segment], new: Sequence[Segment], now_ns: int
-) -> list[Segment]:
-    """Retire some segments and make others live. Gives all that are live then."""
-    for segment in old:
-        segments.put_segment(connection, segment, retired_ns=now_ns)
-    for segment in new:
-        segments.put_segment(connection, segment, retired_ns=None)
-    return segments.live_segments(connection)
-
-
-def worth_merging(live: Sequence[Segment]) -> Sequence[Segment]:
-    """The newest neighbours to merge, or none. No one of them dominates, so a reading is seldom rewritten."""
-    for start in range(max(0, len(live) - 8 * MERGE_SEGMENTS), len(live) - 1):
-        run = live[start:]
-        total = sum(segment.readings for segment in run)
-        enough = len(run) >= MERGE_SEGMENTS or (len(run) > 2 and total > MERGED_READINGS // 2)
-        if enough and total <= MERGED_READINGS and run[0].readings <= total / 2:
-            return run
-    return ()
+    def _merge(self, run: Sequence[Segment]) -> Iterator[bool]:
+        """It pauses after each file, so that the tail doesn't have to wait."""
+        view, written = self._history.view.of(run), []
+        for piece in view.in_pieces(merging.PIECE):
+            written += self._shelver.write(piece, run[-1].position, run[-1].kind)
+            del piece
+            yield True
+        if view.are_sound(run):
+            self._history.replace(self._shelver.swap(run, written))

@@ -10,7 +10,7 @@ import platformdirs
 from vedette.core.errors import StoreError
 from vedette.core.files import write_atomically
 
-FORMAT = 1
+FORMAT = 2
 
 
 class FolderInUseError(StoreError):
@@ -33,8 +33,8 @@ class Folder:
     def exists(self) -> bool:
         return self._format.exists()
 
-    def check(self) -> None:
-        """Raise StoreError unless this is a data folder that this version understands."""
+    def check(self) -> int:
+        """Its format. Raises StoreError unless it is a data folder that this version understands."""
         if not self.exists:
             raise StoreError(f"{self.path} is not a Vedette data folder. Name the right one with --data.")
         written = self._format.read_bytes().strip()
@@ -49,6 +49,7 @@ class Folder:
             raise StoreError(
                 f"{self.catalog} is missing, and the history needs it. Restore it from a backup."
             )
+        return int(written)
 
     @contextmanager
     def owned(self) -> Iterator[None]:
@@ -62,7 +63,7 @@ class Folder:
                 f"Another Vedette is already using {self.path}. Stop it, or name another folder with --data."
             ) from error
         try:
-            if not self.exists:
+            if not self.exists or self.check() < FORMAT:  # Files of earlier formats are read as they are.
                 write_atomically(self._format, b"%d\n" % FORMAT)
             self.check()
             for private in (self.history, self.inbox):

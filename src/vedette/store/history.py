@@ -1,79 +1,44 @@
 """Every stored reading: Parquet segments, and a tail of those that are so far only in the journal."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from weakref import ref
 
 import numpy as np
 import sqlalchemy as sa
 
-from vedette.core.arrays import Ints, Structs
+from vedette.core.arrays import Structs
 from vedette.core.batch import Batch
 from vedette.core.records import Readings
-from vedette.formats.parquet import Extent, Parquet, Selection
+from vedette.formats.parquet import Parquet
 from vedette.store import journal, schema, totals
-from vedette.store.ordering import by_series_and_time
 from vedette.store.segments import Segment, live_segments
-from vedette.store.strikes import Strike, load_strikes, struck
+from vedette.store.soundness import Soundness
+from vedette.store.strikes import Strike, load_strikes
+from vedette.store.view import Shelf, View
 
 CONSUMER = "history"
-SLICE = 1 << 21
-
-
-@dataclass(frozen=True)
-class View:
-    """The history at one position of the journal. It never changes, so it is read without a lock."""
-
-    folder: Path
-    parquet: Parquet
-    segments: Sequence[Segment]
-    """Oldest first: where two hold the same reading, the later one is right."""
-    tail: Batch
-    position: int
-    strikes: Sequence[Strike]
-
-    def paths(self, selection: Selection) -> list[Path]:
-        return [
-            self.folder / segment.name
-            for segment in self.segments
-            if segment.first_ns <= selection.end_ns and segment.last_ns >= selection.start_ns
-        ]
-
-    def extent(self, selection: Selection) -> Extent:
-        """The first and last time, and at least as many readings as there are."""
-        old, new = self.parquet.extent(self.paths(selection), selection), Extent.of(selection.pick(self.tail))
-        return Extent(
-            old.readings + new.readings, min(old.first_ns, new.first_ns), max(old.last_ns, new.last_ns)
-        )
-
-    def read(self, selection: Selection) -> Iterator[Batch]:
-        """In order of time, in slices that fit in memory, without what was struck out."""
-        if len(self.tail) + sum(segment.readings for segment in self.segments) > SLICE:
-            readings, first_ns, last_ns = self.extent(selection)
-            if readings > SLICE and last_ns > first_ns:
-                step_ns = (last_ns - first_ns) // (2 * readings // SLICE) + 1
-                for start_ns in range(first_ns, last_ns + 1, step_ns):
-                    end_ns = min(start_ns + step_ns - 1, last_ns)
-                    yield from self.read(selection._replace(start_ns=start_ns, end_ns=end_ns))
-                return
-        old = self.parquet.read(self.paths(selection), selection)
-        batch = by_series_and_time(Batch.join([old, selection.pick(self.tail)]))
-        if self.strikes:
-            batch = batch[~struck(batch, self.strikes)]
-        if len(batch):
-            one_series = batch.series[0] == batch.series[-1]
-            yield batch if one_series else batch[np.argsort(batch.times_ns, kind="stable")]
+# The system provides the memory only as it is written to, and a tail seldom outgrows this.
+LEAST_ROOM = 1 << 21
 
 
 class History:
     """Usable from any thread."""
 
     def __init__(self, connection: sa.Connection, folder: Path, parquet: Parquet) -> None:
-        position = journal.position_of(connection, CONSUMER)
+        position, shelf = journal.position_of(connection, CONSUMER), Shelf(live_segments(connection))
         self.view = View(
-            folder, parquet, live_segments(connection), Batch.empty(), position, load_strikes(connection)
+            parquet,
+            Soundness(folder),
+            shelf,
+            shelf.segments,
+            Batch.empty(),
+            position,
+            load_strikes(connection),
         )
+        self._shelves = [ref(shelf)]
         self._room = Batch.empty()  # The tail is the start of this, and grows into it.
         self._changing = threading.Lock()
         self._totals = np.frombuffer(schema.meta_value(connection, "totals"), totals.TOTAL)
@@ -98,45 +63,53 @@ class History:
                 late = totals.add_newer(counts, fresh)
                 if late.any():
                     others = Batch.join([view.tail[: self._counted], fresh[~late]])
-                    np.add.at(counts["count"], _series_of_new(view, fresh[late], others), 1)
+                    np.add.at(counts["count"], view.series_of_new(fresh[late], others), 1)
                 self._totals, self._counted = counts, len(view.tail)
             return view, self._totals
 
-    def replace(self, segments: Sequence[Segment], moved: int = 0) -> None:
-        """Take up a new list of segments, into which the first `moved` readings of the tail have gone."""
+    def replace(self, files: Sequence[Segment], moved: int = 0) -> None:
+        """Take up a new list of files, into which the first `moved` readings of the tail have gone."""
         with self._counting, self._changing:
             tail = self.view.tail
             if moved:
                 self._room = Batch.empty()
                 tail = self._extended(Batch.empty(), [tail[moved:]])
                 self._counted -= moved
-            self.view = replace(self.view, segments=segments, tail=tail)
+            self._shelve(files, tail)
 
-    def shorten(self, segments: Sequence[Segment], totals: Structs) -> None:
-        """Take up segments that hold fewer readings, with their totals. The tail is counted again."""
+    def shorten(self, files: Sequence[Segment], totals: Structs) -> None:
+        """Take up files that hold fewer readings, with their totals. The tail is counted again."""
         with self._counting, self._changing:
-            self.view = replace(self.view, segments=segments)
+            self._shelve(files, self.view.tail)
             self._totals, self._counted = totals, 0
 
     def strike_out(self, strikes: Sequence[Strike]) -> None:
         with self._changing:
             self.view = replace(self.view, strikes=strikes)
 
+    def files_in_use(self) -> set[str]:
+        """The names of those that a view in this process may yet read."""
+        with self._changing:
+            shelves = [shelf for weak in self._shelves if (shelf := weak())]
+            self._shelves = list(map(ref, shelves))
+        return {file.name for shelf in shelves for file in shelf.files}
+
+    def _shelve(self, files: Sequence[Segment], tail: Batch) -> None:
+        shelf = Shelf(files)
+        self._shelves.append(ref(shelf))
+        self.view = replace(self.view, shelf=shelf, segments=shelf.segments, tail=tail)
+
     def _extended(self, tail: Batch, batches: list[Batch]) -> Batch:
         """Earlier views share the memory, and don't see what is written past their end."""
         length = len(tail)
         needed = length + sum(map(len, batches))
         if needed > len(self._room):
-            self._room = Batch.of(*(np.empty(2 * needed, column.dtype) for column in tail.columns))
+            self._room = Batch.of(
+                *(np.empty(max(2 * needed, LEAST_ROOM), column.dtype) for column in tail.columns)
+            )
             batches, length = [tail, *batches], 0
         for batch in batches:
             for room, column in zip(self._room.columns, batch.columns, strict=True):
                 room[length : length + len(batch)] = column
             length += len(batch)
         return self._room[:length]
-
-
-def _series_of_new(view: View, late: Batch, others: Batch) -> Ints:
-    _, first_ns, last_ns = Extent.of(late)
-    around = Selection(np.unique(late.series), first_ns, last_ns)
-    return view.parquet.series_of_new(late, view.paths(around), around, around.pick(others))

@@ -73,6 +73,12 @@ segments = sa.Table(
     _required("first_ns", sa.BigInteger),
     _required("last_ns", sa.BigInteger),
     sa.Column("retired_ns", sa.BigInteger),
+    _required("first_series", sa.Integer),
+    _required("last_series", sa.Integer),
+    _required("kind", sa.Text),
+    _required("size", sa.BigInteger),
+    sa.Column("checksum", sa.BigInteger),
+    sa.Column("damaged_ns", sa.BigInteger),
 )
 
 alerts = sa.Table(

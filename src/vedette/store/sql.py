@@ -12,9 +12,9 @@ from vedette.core.errors import InputError
 from vedette.formats.parquet import Selection, scan_query
 from vedette.store import catalog
 from vedette.store.alerts import AlertLog
-from vedette.store.history import View
 from vedette.store.ordering import by_series_and_time
 from vedette.store.store import Stored
+from vedette.store.view import View
 
 _TIME = "make_timestamptz({}::BIGINT // 1000)"
 _COLUMN_TYPES = {
@@ -47,12 +47,16 @@ def query(
         _add_table(
             cursor, "strikes", "series start_ns end_ns reason", [strike[:4] for strike in view.strikes]
         )
-        cursor.execute(f"""
-            CREATE TEMP VIEW readings AS
-            SELECT {_TIME.format("time_ns")} AS time, device, metric, tags, unit, value, time_ns
-            FROM ({_latest_values(view)}) AS kept JOIN series ON series.id = kept.series
-            ANTI JOIN strikes ON strikes.series = kept.series AND time_ns BETWEEN start_ns AND end_ns
-        """)
+        for name, rows in (
+            ("readings", _latest_values(view, "FROM tail")),
+            ("rollups", _latest_values(view.of_rollups(), "FROM tail WHERE false")),
+        ):
+            cursor.execute(f"""
+                CREATE TEMP VIEW {name} AS
+                SELECT {_TIME.format("time_ns")} AS time, device, metric, tags, unit, value, time_ns
+                FROM ({rows}) AS kept JOIN series ON series.id = kept.series
+                ANTI JOIN strikes ON strikes.series = kept.series AND time_ns BETWEEN start_ns AND end_ns
+            """)
         try:
             names, types, *_ = zip(*cursor.execute("DESCRIBE FROM query(?)", [sql]).fetchall(), strict=True)
             columns = ", ".join(
@@ -64,12 +68,12 @@ def query(
             raise InputError(str(error)) from error
 
 
-def _latest_values(view: View) -> str:
+def _latest_values(view: View, tail: str) -> str:
     """Each series and time once, with the value that was stored last."""
-    sources = [*(scan_query([path], Selection()) for path in view.paths(Selection())), "FROM tail"]
-    ranked = " UNION ALL ".join(
-        f"SELECT *, {rank} AS rank FROM ({source})" for rank, source in enumerate(sources)
-    )
+    paths = view.paths(Selection())
+    ranked = f"SELECT *, {len(paths)} AS rank FROM ({tail})"
+    if paths:
+        ranked += f" UNION ALL {scan_query(paths, Selection(), numbered=True)}"
     return f"SELECT series, time_ns, arg_max(value, rank) AS value FROM ({ranked}) GROUP BY ALL"
 
 

@@ -22,6 +22,7 @@ from vedette.store.names import Names
 from vedette.store.outbox import Outbox
 from vedette.store.plans import Plans
 from vedette.store.scenes import SceneModels
+from vedette.store.shelving import holding_files
 from vedette.store.snapshots import Name, Snapshots
 from vedette.store.tokens import Tokens
 from vedette.store.users import Users
@@ -89,7 +90,7 @@ def open_catalog(folder: Folder, create: bool = False) -> Iterator[Database]:
 @contextmanager
 def read_store(folder: Folder) -> Iterator[Stored]:
     """The folder as it is at this moment."""
-    with open_catalog(folder) as database, closing(Parquet()) as parquet:
+    with open_catalog(folder) as database, closing(Parquet()) as parquet, holding_files(folder.history):
         with database.read() as connection:
             stored = Stored(
                 database, catalog.load_series(connection), History(connection, folder.history, parquet)
@@ -107,7 +108,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             site = schema.meta_value(connection, "site")
             signing_key = schema.meta_value(connection, "signing key")
             series = catalog.load_series(connection)
-            readings = History(connection, folder.history, stack.enter_context(closing(Parquet())))
+            readings = History(connection, folder.history, stack.enter_context(closing(Parquet(frugal=True))))
         store = Store(
             database=database,
             series=series,

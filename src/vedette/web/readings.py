@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from tempfile import SpooledTemporaryFile
 from typing import Annotated
 
@@ -29,6 +30,17 @@ from vedette.web.replies import Page, json_reply
 router = APIRouter(prefix="/api", tags=["Readings"])
 
 _CHUNK = 1 << 16
+
+
+class _Listed(msgspec.Struct, gc=False):
+    device: str
+    metric: str
+    tags: dict[str, str]
+    name: str
+    unit: str
+    count: int
+    last_time: float
+    last_value: float
 
 
 @router.post("/readings", status_code=204, openapi_extra=documented(Item, many=True))
@@ -61,28 +73,26 @@ def get_readings(
     view = site.store.history.view
     if struck:
         view = replace(view, strikes=())
-    batches = [thinned(view, selection, points)] if points else view.read(selection)
-    return StreamingResponse(_as_json(batches), media_type="application/json")
+    batches = iter([thinned(view, selection, points)]) if points else view.read(selection)
+    read = list(islice(batches, 2))
+    if len(read) < 2 and sum(map(len, read)) <= _CHUNK:  # Streaming costs more than a short answer does.
+        return Response(b"".join(_as_json(read)), media_type="application/json")
+    return StreamingResponse(_as_json(chain(read, batches)), media_type="application/json")
 
 
 @router.get("/series", dependencies=[needs("view")])
 def list_series(site: ThisSite, page: Annotated[Page, Depends()], device: str | None = None) -> Response:
     """Every series that has a reading, in the order in which they first reported."""
     index, (_, totals) = site.store.series, site.store.history.counted()
-    ids = [id_ for id_ in np.flatnonzero(totals["count"]).tolist() if device in (None, index[id_].device)]
+    own = np.array(index.of_device(device), np.int64) if device is not None else np.arange(len(totals))
+    ids = own[: np.searchsorted(own, len(totals))]
+    ids = ids[totals["count"][ids] > 0]
     shown = ids[page.offset : page.offset + page.limit]
     items = [
-        {
-            "device": index[id_].device,
-            "metric": index[id_].metric,
-            "tags": dict(index[id_].tags),
-            "name": index[id_].name,
-            "unit": index[id_].unit,
-            "count": count,
-            "last_time": to_seconds(last_ns),
-            "last_value": last_value,
-        }
-        for id_, (count, last_ns, last_value) in zip(shown, totals[shown].tolist(), strict=True)
+        _Listed(one.device, one.metric, dict(one.tags), one.name, one.unit, count, to_seconds(last_ns), value)
+        for one, (count, last_ns, value) in zip(
+            map(index.__getitem__, shown.tolist()), totals[shown].tolist(), strict=True
+        )
     ]
     return page.reply(items, len(ids))
 

@@ -62,7 +62,7 @@ Asked = Annotated[Subject, Depends(_subject)]
 def record_page(request: Request, site: ThisSite, subject: Asked) -> Response:
     inspection, period = subject.inspect(request, site), (str(subject.start), str(subject.end))
     signoffs = signoffs_of(site.store.database, subject.place, subject.device)
-    retention_ns = site.store.archiver.retention_ns
+    retention_ns = site.store.archiver.keeping.age_ns
     return page(
         request,
         "places/record.html",

@@ -20,7 +20,21 @@ def _create(name: str, key: dict[str, Any], required: dict[str, Any], /, **optio
 
 
 def upgrade() -> None:
+    _describe_segments()
     _add_media()
+
+
+def _describe_segments() -> None:
+    for column in (
+        "first_series INTEGER NOT NULL DEFAULT 0",
+        "last_series INTEGER NOT NULL DEFAULT 0",
+        "kind TEXT NOT NULL DEFAULT 'readings'",
+        "size BIGINT NOT NULL DEFAULT 0",
+        "checksum BIGINT",
+        "damaged_ns BIGINT",
+    ):
+        op.execute(f"ALTER TABLE segments ADD COLUMN {column}")
+    op.execute("UPDATE segments SET last_series = (SELECT coalesce(max(id), 0) FROM series)")
 
 
 def _add_media() -> None:

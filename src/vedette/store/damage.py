@@ -1,0 +1,97 @@
+"""Sets damaged history files aside, says so, and takes them back when they are restored."""
+
+from collections.abc import Callable
+
+from vedette.core.times import MINUTE, WEEK, to_datetime
+from vedette.store import segments
+from vedette.store.database import Database
+from vedette.store.history import History
+from vedette.store.segments import Segment
+from vedette.store.shelving import Shelver
+
+CHECK_EVERY = MINUTE
+CHECKED_READINGS = 1 << 23
+TOLD_FOR = WEEK
+MOST_NAMED = 5
+
+
+class Damage:
+    """Used by one thread at a time."""
+
+    def __init__(self, database: Database, history: History, shelver: Shelver) -> None:
+        self._database = database
+        self._history = history
+        self._shelver = shelver
+        self.report: Callable[[str | None], None] = lambda trouble: None
+        """Told what is damaged, or with None, that nothing is."""
+        self._checked_ns: int | None = None
+        self._turn = 0
+        self._load()
+
+    def step(self, now_ns: int) -> bool:
+        """Say whether the live files have changed."""
+        is_due = self._checked_ns is None or abs(now_ns - self._checked_ns) >= CHECK_EVERY
+        if is_due:
+            self._checked_ns = now_ns
+            self._patrol()
+        view, known = self._history.view, set(self.set_aside)
+        found = [one for one in view.shelf.files if one.name in view.soundness.damaged]
+        if not (is_due or found):
+            return False
+        if found:
+            self._history.replace(self._shelver.set_aside(found))
+            self._load()
+        restored = self._take_back()
+        if set(self.set_aside) - known:
+            self.report(None)  # So that an alert about other files doesn't hide these.
+        self.report(_in_words([one for one, at_ns in self.set_aside.items() if now_ns - at_ns < TOLD_FOR]))
+        return bool(found or restored)
+
+    def _patrol(self) -> None:
+        """Find damage before a reader does: look for every file, and read the next few."""
+        view, readings = self._history.view, 0
+        files, present = view.shelf.files, {path.name for path in view.folder.glob("*")}
+        view.are_sound([one for one in files if one.name not in present])
+        for _ in files:
+            self._turn = (self._turn - 1) % len(files)
+            view.are_sound([files[self._turn]])
+            if (readings := readings + files[self._turn].readings) > CHECKED_READINGS:
+                break
+
+    def _take_back(self) -> list[Segment]:
+        """Those that are in their place and sound go live again. Others that are there are moved away."""
+        view, restored = self._history.view, []
+        for one in self.set_aside:
+            if (view.folder / one.name).exists():
+                view.soundness.forget(one.name)
+                if one.kind != "outline" and view.soundness.holds(one):
+                    restored.append(one)
+                else:
+                    self._shelver.move_away(one)
+        if restored:
+            self._history.replace(self._shelver.swap([], restored))
+            self._load()
+        return restored
+
+    def _load(self) -> None:
+        with self._database.read() as connection:
+            self.set_aside = dict(
+                sorted(segments.damaged_segments(connection).items(), key=lambda one: -one[1])
+            )
+            """When each was, the latest first."""
+
+
+def _in_words(damaged: list[Segment]) -> str | None:
+    if not damaged:
+        return None
+    names = ", ".join(one.name for one in damaged[:MOST_NAMED])
+    names += f" and {len(damaged) - MOST_NAMED:,} more" if len(damaged) > MOST_NAMED else ""
+    said = f"Damaged or missing in the history folder, and set aside: {names}."
+    if not (lost := [one for one in damaged if one.kind != "outline"]):
+        return f"{said} No reading is lost. Check the disk."
+    first = to_datetime(min(one.first_ns for one in lost))
+    last = to_datetime(max(one.last_ns for one in lost))
+    return (
+        f"{said} Up to {sum(one.readings for one in lost):,} readings from {first:%Y-%m-%d} to "
+        f"{last:%Y-%m-%d} are left out until you copy that back from a backup. Check the disk."
+    )

@@ -1,0 +1,30 @@
+"""Which segments to merge. A query opens a file in each layer, but merging rewrites every reading."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from vedette.store.segments import Segment
+
+PIECE = 1 << 20
+"""About how many readings a file has. That bounds the memory of a merge, and what one bad sector costs."""
+MERGED_READINGS = 1 << 25
+"""Of a layer. A larger one would be slow to read in order of time."""
+MERGE_LAYERS = 8
+
+
+def worth_merging(live: Sequence[Segment], hurried: bool) -> list[Segment]:
+    """Neighbouring layers, or none. No one of them dominates, so a reading is seldom rewritten.
+
+    If `hurried`, only enough for a full layer, which is never rewritten again.
+    """
+    layers = [list(layer) for _, layer in groupby(live, lambda segment: segment.position)]
+    sizes = [sum(segment.readings for segment in layer) for layer in layers]
+    for start in range(len(layers) - 1):
+        end, total = start, 0
+        while end < len(sizes) and total + sizes[end] <= MERGED_READINGS:
+            end, total = end + 1, total + sizes[end]
+        is_full, count = end < len(sizes), end - start
+        enough = is_full or (not hurried and (count >= MERGE_LAYERS or (count > 2 and total > 2 * PIECE)))
+        if enough and count > 1 and max(sizes[start:end]) <= total / 2:
+            return [segment for layer in layers[start:end] for segment in layer]
+    return []

@@ -1,0 +1,118 @@
+"""The life of a history file: written, live, then retired and deleted, or set aside as damaged."""
+
+import secrets
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import filelock
+import sqlalchemy as sa
+
+from vedette.core.batch import Batch
+from vedette.core.files import DRAFT_SUFFIX
+from vedette.formats.parquet import Extent
+from vedette.store import outlines, segments
+from vedette.store.database import Database
+from vedette.store.history import History
+from vedette.store.segments import Kind, Segment
+
+DAMAGED_SUFFIX = ".damaged"
+
+
+@contextmanager
+def holding_files(history_folder: Path) -> Iterator[None]:
+    """No history file is deleted during the block, by any process. Enter it before reading the catalog."""
+    with _readers(history_folder) as readers, readers.read_lock():
+        yield
+
+
+def _readers(history_folder: Path) -> closing[filelock.ReadWriteLock]:
+    return closing(filelock.ReadWriteLock(history_folder.with_name("readers"), is_singleton=False))
+
+
+class Shelver:
+    """Used by one thread at a time."""
+
+    def __init__(self, database: Database, history: History) -> None:
+        self._database = database
+        self._history = history
+        self._folder = history.view.folder
+        self._is_tidy = False
+        self.now_ns = 0
+        with holding_files(self._folder):
+            pass  # The lock's file is to belong to this account, and not to whoever reads first.
+
+    def write(self, readings: Batch, position: int, kind: Kind) -> list[Segment]:
+        """A segment and its outline, not yet live. The readings are sorted by series and time."""
+        name = f"{position:012d}-{secrets.token_hex(4)}.parquet"
+        first, last = readings.series[[0, -1]].tolist()
+        segment = Segment(name, position, *Extent.of(readings), first, last, kind)
+        contents = {segment: readings}
+        if kind == "readings" and (outline := outlines.outlines_of_fast(readings)):
+            contents[segment._replace(name=name + outlines.SUFFIX, readings=len(outline), kind="outline")] = (
+                outline
+            )
+        self._is_tidy = False
+        with self._database.write() as connection:
+            segments.put_segments(connection, contents, retired_ns=self.now_ns)
+        written = []
+        for file, batch in contents.items():
+            self._history.view.parquet.write(self._folder / file.name, batch)
+            content = (self._folder / file.name).read_bytes()
+            written.append(file._replace(size=len(content), checksum=zlib.crc32(content)))
+        return written
+
+    def swap(
+        self,
+        old: Sequence[Segment],
+        new: Sequence[Segment],
+        along: Callable[[sa.Connection], None] = lambda connection: None,
+    ) -> list[Segment]:
+        """Retire some segments and make others live, in one commit. Gives all live files."""
+        self._is_tidy = False
+        with self._database.write() as connection:
+            segments.put_segments(connection, [*old, *self._outlines_of(old)], retired_ns=self.now_ns)
+            segments.put_segments(connection, new)
+            along(connection)
+            return segments.live_segments(connection)
+
+    def set_aside(self, damaged: Sequence[Segment]) -> list[Segment]:
+        """Gives all live files. An outline doesn't outlive its segment."""
+        self._is_tidy = False
+        with self._database.write() as connection:
+            segments.put_segments(connection, self._outlines_of(damaged), retired_ns=self.now_ns)
+            segments.put_segments(connection, damaged, damaged_ns=self.now_ns)
+            return segments.live_segments(connection)
+
+    def move_away(self, damaged: Segment) -> None:
+        with suppress(FileNotFoundError):
+            (self._folder / damaged.name).replace(self._folder / (damaged.name + DAMAGED_SUFFIX))
+
+    def sweep(self) -> None:
+        """Delete the retired files that nobody reads. Not while written ones wait to go live."""
+        if self._is_tidy:
+            return
+        with self._database.read() as connection:
+            retired = segments.retired_names(connection)
+        if not (unused := retired - self._history.files_in_use()):
+            self._is_tidy = not retired
+            return
+        # Whoever starts to read from now on finds these retired, so one moment without readers is enough.
+        try:
+            with _readers(self._folder) as readers, readers.write_lock(blocking=False):
+                pass
+        except filelock.Timeout:
+            return
+        for path in list(self._folder.iterdir()):
+            name = path.name.rsplit(".", 2)[0] if path.suffix == DRAFT_SUFFIX else path.name
+            # Format 1 didn't list its outlines.
+            if name in unused or name.removesuffix(outlines.SUFFIX) in unused:
+                path.unlink(missing_ok=True)
+                self._history.view.soundness.forget(name)
+        with self._database.write() as connection:
+            segments.forget_segments(connection, unused)
+
+    def _outlines_of(self, files: Sequence[Segment]) -> list[Segment]:
+        known = self._history.view.shelf.outlines
+        return [known[file.name] for file in files if file.name in known]

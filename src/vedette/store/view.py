@@ -1,0 +1,170 @@
+"""The history at one moment, and the ways to read it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self, TypeVar
+
+import numpy as np
+
+from vedette.core.arrays import Ints
+from vedette.core.batch import Batch
+from vedette.core.errors import StoreError
+from vedette.formats.parquet import Extent, Parquet, Selection
+from vedette.store import outlines
+from vedette.store.ordering import by_series_and_time
+from vedette.store.segments import Segment, reaching
+from vedette.store.soundness import Soundness
+from vedette.store.strikes import Strike, struck
+
+SLICE = 1 << 21
+_NOTHING = Batch.empty()
+
+Result = TypeVar("Result")
+
+
+class Shelf:
+    """The files that were live at one moment. None of them is deleted while this exists."""
+
+    def __init__(self, files: Sequence[Segment]) -> None:
+        self.files = files
+        self.segments = [one for one in files if one.kind == "readings"]
+        self.rollups = [one for one in files if one.kind == "rollup"]
+        self.outlines = {
+            one.name.removesuffix(outlines.SUFFIX): one for one in files if one.kind == "outline"
+        }
+        """By the name of their segment."""
+
+
+@dataclass(frozen=True)
+class View:
+    """The history at one position of the journal. It never changes, so it is read without a lock."""
+
+    parquet: Parquet
+    soundness: Soundness
+    shelf: Shelf
+    segments: Sequence[Segment]
+    """Oldest first: where two hold the same reading, the later one is right."""
+    tail: Batch
+    position: int
+    strikes: Sequence[Strike]
+
+    @property
+    def folder(self) -> Path:
+        return self.soundness.folder
+
+    def narrowed(self, selection: Selection) -> Self:
+        """A view in which the selection's series are quicker to read, and the others incomplete."""
+        series = Selection(selection.series)
+        return replace(self, segments=reaching(self.segments, series), tail=series.pick(self.tail))
+
+    def of(self, segments: Sequence[Segment]) -> Self:
+        """Just what these files hold, struck out or not."""
+        return replace(self, segments=segments, tail=_NOTHING, strikes=())
+
+    def of_rollups(self) -> Self:
+        return replace(self, segments=self.shelf.rollups, tail=_NOTHING)
+
+    def paths(self, selection: Selection) -> list[Path]:
+        """Without files that are damaged."""
+        return [
+            self.folder / one.name for one in reaching(self.segments, selection) if self.soundness.holds(one)
+        ]
+
+    def are_sound(self, files: Sequence[Segment]) -> bool:
+        """Checks every one afresh. Ask after copying readings, so that damage gets no good checksum."""
+        return sum(not self.soundness.holds(one, afresh=True) for one in files) == 0
+
+    def extent(self, selection: Selection) -> Extent:
+        """The first and last time, and at least as many readings as there are."""
+        old = self._asking(selection, lambda: self.parquet.extent(self.paths(selection), selection))
+        new = Extent.of(selection.pick(self.tail))
+        return Extent(
+            old.readings + new.readings, min(old.first_ns, new.first_ns), max(old.last_ns, new.last_ns)
+        )
+
+    def read(self, selection: Selection) -> Iterator[Batch]:
+        """In order of time, in slices that fit in memory, without what was struck out."""
+        for batch in self.slices(selection):
+            if len(batch := self.unstruck(batch)):
+                one_series = batch.series[0] == batch.series[-1]
+                yield batch if one_series else batch[np.argsort(batch.times_ns, kind="stable")]
+
+    def unstruck(self, batch: Batch) -> Batch:
+        return batch[~struck(batch, self.strikes)] if self.strikes and len(batch) else batch
+
+    def slices(self, selection: Selection) -> Iterator[Batch]:
+        """One period after the other, each sorted by series and time."""
+        parquet = self.parquet
+        old, is_all = self._asking(
+            selection, lambda: parquet.read_up_to(self.paths(selection), selection, SLICE)
+        )
+        if not is_all:
+            readings, first_ns, last_ns = self.extent(selection)
+            if last_ns > first_ns:
+                del old
+                step_ns = (last_ns - first_ns) // (2 * readings // SLICE) + 1
+                for start_ns in range(first_ns, last_ns + 1, step_ns):
+                    end_ns = min(start_ns + step_ns - 1, last_ns)
+                    yield from self.slices(selection._replace(start_ns=start_ns, end_ns=end_ns))
+                return
+            old = parquet.read(self.paths(selection), selection)
+        batch = by_series_and_time(
+            Batch.join([part for part in (old, selection.pick(self.tail)) if len(part)])
+        )
+        del old
+        if len(batch):
+            yield batch
+
+    def in_pieces(self, size: int) -> Iterator[Batch]:
+        """The segments' readings by whole series, where those fit: much quicker than in order of time."""
+        everything = Selection()
+        ids, counts = self._asking(
+            everything, lambda: self.parquet.count_by("series", self.paths(everything), everything)
+        )
+        for piece in np.split(ids, np.flatnonzero(np.diff((np.cumsum(counts) - 1) // size)) + 1):
+            if len(piece):
+                yield from self.slices(Selection(np.arange(piece[0], piece[-1] + 1, dtype=np.int32)))
+
+    def outlined(self, selection: Selection, span_ns: int) -> list[Batch]:
+        """One series in each segment: its outline if it has one there, or else all its readings."""
+        assert selection.series is not None
+        filed = selection._replace(series=outlines.filed_under(selection.series, span_ns))
+
+        def read(files: dict[str, Segment], selection: Selection) -> dict[str, Batch]:
+            paths = {name: self.folder / one.name for name, one in files.items() if self.soundness.holds(one)}
+            batches = zip(paths, self.parquet.read_each(list(paths.values()), selection), strict=True)
+            return {name: batch for name, batch in batches if len(batch)}
+
+        def ask() -> list[Batch]:
+            segments, known = (
+                {one.name: one for one in reaching(self.segments, selection)},
+                self.shelf.outlines,
+            )
+            found = {
+                name: Batch(outlines.filed_under(batch.series, span_ns), batch.times_ns, batch.values)
+                for name, batch in read(
+                    {name: known[name] for name in segments if name in known}, filed
+                ).items()
+            }
+            found |= read({name: one for name, one in segments.items() if name not in found}, selection)
+            return [found[name] for name in segments if name in found]
+
+        return self._asking(selection, ask)
+
+    def series_of_new(self, late: Batch, others: Batch) -> Ints:
+        """The series of each distinct reading of `late` that is neither in a segment nor among `others`."""
+        _, first_ns, last_ns = Extent.of(late)
+        around = Selection(np.unique(late.series), first_ns, last_ns)
+        return self._asking(
+            around, lambda: self.parquet.series_of_new(late, self.paths(around), around, around.pick(others))
+        )
+
+    def _asking(self, selection: Selection, ask: Callable[[], Result]) -> Result:
+        """A file may have gone bad since it was checked. Then the others are asked."""
+        try:
+            return ask()
+        except StoreError:
+            if self.are_sound(reaching(self.shelf.files, selection)):
+                raise
+            return ask()
