@@ -14,6 +14,7 @@ BENCHMARKS = [
     "history",
     "mqtt",
     "alerts",
+    "actuators",
     "dashboard",
     "rules",
     "detection",

@@ -19,7 +19,7 @@ class HttpRelays(ThreadingHTTPServer):
 
     def entry(self, name, **more):
         calls = {state: {"url": f"{self.url}/{name}/{state}"} for state in ("on", "off")}
-        return {"name": name, **calls, "armed": True, **more}
+        return {"name": name, **calls, "armed": True, "timeout": "20s", **more}
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

@@ -34,7 +34,7 @@ START = "start"
 """The source that keeps things as they were, until the others have caught up after a start."""
 ACTIONS = (
     *("switched on", "switched off", "would switch on", "would switch off"),
-    *("got confirmation", "got no confirmation", "found switched", "reached a limit"),
+    *("got confirmation", "got no confirmation", "tried again", "found switched", "reached a limit"),
     *("set by hand", "gave up", "stopped all actuators", "resumed all actuators"),
 )
 """Of the audit log, these are about actuators."""
@@ -89,7 +89,7 @@ class Actuators:
         self._wires: Wires | None = None
         self._followed: list[Actuator] = []
         self._demands: dict[str, tuple[list[Demand], int]] = {}
-        self._lock, self._deciding = threading.Lock(), threading.Lock()
+        self._lock, self._deciding = threading.Lock(), threading.RLock()
         self._worker = Worker("actuators", self.step, pause_s=LOOK_EVERY_S)
         self._unsaved: list[Act] = []
         self._logged = ""
@@ -190,8 +190,9 @@ class Actuators:
 
     def step(self) -> None:
         try:
-            self._decide()
-            self._raise_alerts()
+            with self._deciding:
+                self._decide()
+                self._raise_alerts()
         except VedetteError as error:  # A Worker would pause after it, and no limit may wait.
             if str(error) != self._logged:
                 self._logged = str(error)

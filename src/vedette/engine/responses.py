@@ -46,6 +46,7 @@ class Responses:
         self._started_ns, self._replay_ends = clock(), store.journal.position
         self._alerts: list[Alert] = []
         self._loaded = -1, 0
+        self._concerning: dict[Response, tuple[list[Alert], set[int]]] = {}
         self._matcher = Matcher(runner.pipeline.settings)
         self._matched_for: object = None
         self._series_of: dict[str, list[int]] = {}
@@ -71,35 +72,43 @@ class Responses:
         revision, now_ns = self._responder.revision, self._clock()
         if revision != self._loaded[0] or (self._alerts and abs(now_ns - self._loaded[1]) >= SECOND):
             self._alerts, self._loaded = self._store.alerts.newest(only_open=True), (revision, now_ns)
+            self._concerning = {}
         return self._alerts
 
     def _demands(self, response: Response) -> Iterator[Demand]:
-        alerts = self.open_alerts()
-        blind = {alert.finding.series for alert in alerts if blinds(response, alert)}
-        is_calm = True
-        for alert in alerts:
-            if sets_off(response, alert):
-                is_calm, series, is_silence = False, alert.finding.series, alert.kind == "silent"
-                if self.is_drill(alert):
-                    yield from on_alert(response, alert, fresh=True, drill=True)
-                elif why := self._doubt(response, series, blind, is_silence):
-                    yield from on_doubt(response, why)
-                else:
-                    fresh = is_silence or (self.is_news(series) and not self._responder.is_imported(alert))
-                    yield from on_alert(response, alert, fresh, drill=False)
-        if is_calm or all(self.is_drill(alert) for alert in alerts if sets_off(response, alert)):
+        causes, blind = self._sifted(response)
+        for alert in causes:
+            series, is_silence = alert.finding.series, alert.kind == "silent"
+            if self.is_drill(alert):
+                yield from on_alert(response, alert, fresh=True, drill=True)
+            elif why := self._doubt(response, series, blind, is_silence):
+                yield from on_doubt(response, why)
+            else:
+                fresh = is_silence or (self.is_news(series) and not self._responder.is_imported(alert))
+                yield from on_alert(response, alert, fresh, drill=False)
+        if all(map(self.is_drill, causes)):
             yield from self._calm(response, blind)
+
+    def _sifted(self, response: Response) -> tuple[list[Alert], set[int]]:
+        """The alerts that set it off, and the series that it can't trust."""
+        alerts = self.open_alerts()
+        if response not in self._concerning:
+            self._concerning[response] = (
+                [alert for alert in alerts if sets_off(response, alert)],
+                {alert.finding.series for alert in alerts if blinds(response, alert)},
+            )
+        return self._concerning[response]
 
     def _calm(self, response: Response, blind: set[int]) -> Iterator[Demand]:
         """One that is safe when on goes off only while every sensor that could call for it is heard."""
-        in_force = self._actuators.in_force
-        if not any(name in in_force and in_force[name].home for name in response.actuators):
+        safe_on = {name for name, actuator in self._actuators.in_force.items() if actuator.home}
+        if safe_on.isdisjoint(response.actuators):
             yield from on_calm(response, fresh=True)
             return
         watched = self._watched(response)
         yield from on_calm(response, fresh=bool(watched) and all(map(self.is_news, watched)))
         if why := next(filter(None, (self._doubt(response, series, blind) for series in watched)), None):
-            yield from (one for one in on_doubt(response, why) if in_force[one.actuator].home)
+            yield from (one for one in on_doubt(response, why) if one.actuator in safe_on)
 
     def _doubt(self, response: Response, series: int, blind: set[int], is_silence: bool = False) -> str:
         """Why the series must not be acted on, if it mustn't."""

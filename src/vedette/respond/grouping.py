@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from vedette.core.alert import Alert
 from vedette.core.incident import Incident
 from vedette.core.times import HOUR, MINUTE
+from vedette.respond.switching.state import TROUBLES
 
 # How long after an incident's newest alert with the same key another is taken for the same problem.
 _WINDOWS = {"rule": HOUR, "device": HOUR, "group": 15 * MINUTE, "place": 15 * MINUTE, "cause": 15 * MINUTE}
@@ -19,6 +20,8 @@ def keys_of(alert: Alert, place: str, group: str, alone: bool) -> list[str]:
     With `alone`, it shares nothing with other devices.
     """
     finding = alert.finding
+    if alert.kind in TROUBLES:  # Each is news, whatever people have been told of other actuators.
+        return []
     bonds = {
         "rule": finding.rule and f"{finding.series} {finding.rule}",
         "device": alert.source.device,

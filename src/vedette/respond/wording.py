@@ -8,6 +8,7 @@ from vedette.core import words
 from vedette.core.alert import Alert
 from vedette.core.incident import Incident, Member, Notice
 from vedette.core.times import MINUTE, to_datetime
+from vedette.respond.switching.state import TROUBLES
 
 LINES_SHOWN = 6
 WORTH_AN_AGE = 5 * MINUTE
@@ -29,7 +30,8 @@ Text = tuple[str, str]
 def title_of(alert: Alert) -> str:
     source, finding = alert.source, alert.finding
     what = finding.rule or _KINDS.get(finding.kind) or finding.kind.capitalize()
-    title = f"{what}: {source.device_title or source.device or source.metric}"
+    device = "" if finding.kind in TROUBLES else source.device_title or source.device
+    title = f"{what}: {device or source.metric}"
     return re.sub(r"[\s\0]+", " ", title)  # A line break in a mail's subject would block its channel.
 
 

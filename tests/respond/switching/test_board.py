@@ -108,6 +108,14 @@ def test_one_that_is_removed_or_disarmed_is_brought_back_first(after):
     assert list(bench.board.in_force.values()) == after
 
 
+def test_an_aerator_is_switched_on_again_after_a_restart_in_case_the_power_was_cut():
+    bench = Bench(actuator(safe="on"))
+    bench.run(2)
+    bench.board = Switchboard(bench.board.memory)
+    bench.board.configure([actuator(safe="on")])
+    assert bench.run(2) == [(2, "fan", True)]
+
+
 def test_old_news_keeps_an_actuator_on_and_starts_none():
     bench = Bench(actuator())
     assert bench.run(2, on(fresh=False)) == []
@@ -131,6 +139,6 @@ def test_a_relay_that_lost_its_state_is_switched_again_without_a_new_allowance()
     ],
     ids=["a restart", "the clock set back", "a reboot", "a reboot without a clock"],
 )
-def test_the_stopwatch_never_counts_less_than_has_passed(uptime_ns, wall_ns, passed_ns):
+def test_the_stopwatch_runs_on_while_vedette_is_down(uptime_ns, wall_ns, passed_ns):
     mark = Stopwatch(lambda: HOUR, lambda: DAY, None).mark()
     assert Stopwatch(lambda: uptime_ns, lambda: wall_ns, mark)() == passed_ns

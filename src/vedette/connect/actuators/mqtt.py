@@ -40,13 +40,14 @@ class MqttWire(Wire):
         if topics.presence:
             self.taps[topics.presence] = self._said_presence
         self._last_word: bool | None = None
-        self._online = False
+        self._answered = self._online = False
         self._sent_s = {True: -math.inf, False: -math.inf}
 
     async def send(self, command: Command, within_s: float) -> None:
         on, topics = command.on, self._topics
         seconds = timer_s(command) if self.settings.timer or not self.settings.preset else None
         errand, self._sent_s[on] = Errand(0.8 * within_s), time.monotonic()
+        self._answered = False
         try:
             self._publish(topics.command(on, seconds), errand)
             with suppress(TimeoutError):
@@ -59,6 +60,8 @@ class MqttWire(Wire):
             self.heard(on)
             return
         await asyncio.sleep(min(ASK_AFTER_S, within_s / 4))
+        if self._answered and self._last_word == on:
+            return
         if topics.ask:
             with suppress(UnsentError):
                 self._publish(topics.ask, Errand(within_s / 2))
@@ -89,6 +92,7 @@ class MqttWire(Wire):
         if (on := self.settings.state_in(payload, self._topics.path)) is not None:
             self._last_word = on
             if not retained:
+                self._answered = True
                 self.heard(on)
 
     def _said_presence(self, payload: bytes, retained: bool) -> None:

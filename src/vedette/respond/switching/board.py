@@ -15,7 +15,18 @@ from vedette.core.errors import InputError, NotFoundError
 from vedette.core.times import LATEST
 from vedette.respond.switching import tracking
 from vedette.respond.switching.settings import Actuator, word
-from vedette.respond.switching.state import BoardMemory, Command, Demand, Entry, Override, Phase, Status, Unit
+from vedette.respond.switching.state import (
+    RUN_LIMIT,
+    UNCONFIRMED,
+    BoardMemory,
+    Command,
+    Demand,
+    Entry,
+    Override,
+    Phase,
+    Status,
+    Unit,
+)
 
 FAILURES_ARE_TROUBLE = 3
 
@@ -42,6 +53,9 @@ class Switchboard:
         self.closing = False
         self._given: Mapping[str, Actuator] = {}
         self._rivals: Mapping[str, set[str]] = {}
+        for name, unit in memory.units.items():
+            if unit.on and unit.away_ns is None and name not in self.in_force:
+                unit.on = None  # What stopped Vedette may have been a power cut, and stopped this too.
 
     def configure(self, actuators: Sequence[Actuator]) -> None:
         self._given, self._rivals = {actuator.name: actuator for actuator in actuators}, defaultdict(set)
@@ -115,10 +129,10 @@ class Switchboard:
             unit = self.memory.units[name]
             if unit.command and unit.failures >= FAILURES_ARE_TROUBLE:
                 wanted = f"switching {word(unit.command.on)}"
-                found[name, "unconfirmed"] = f"{name} has not confirmed {wanted}. {unit.trouble}"
+                found[name, UNCONFIRMED] = f"{name} has not confirmed {wanted}. {unit.trouble}"
             if unit.spent_ns is not None and actuator.max_run:
                 run = f"{word(not actuator.home)} for {words.duration(actuator.max_run.ns)}"
-                found[name, "run limit"] = f"{name} has been {run}, its limit. It is switched back."
+                found[name, RUN_LIMIT] = f"{name} has been {run}, its limit. It is switched back."
         return found
 
     def _is_leaving(self, name: str) -> bool:
@@ -165,8 +179,11 @@ class Switchboard:
     def _let_time_pass(self, actuator: Actuator, unit: Unit, now_ns: int) -> None:
         if unit.under_way and unit.command and now_ns >= unit.command.expires_ns:
             self.log += tracking.fail(unit, actuator, "It did not answer in time.", True, now_ns)
-        if unit.override and now_ns >= (unit.override.until_ns or LATEST):
-            unit.override = None
+        if by_hand := unit.override:
+            # It must not start again, days later and unattended, just because Vedette does.
+            is_ended = self.closing and by_hand.on != actuator.home and actuator.safe != "hold"
+            if is_ended or now_ns >= (by_hand.until_ns or LATEST):
+                unit.override = None
         if actuator.armed and unit.away_ns is None and unit.on == (not actuator.home):
             unit.away_ns = now_ns
         if unit.spent_ns is None and tracking.left_ns(unit, actuator, now_ns) == 0:
@@ -219,8 +236,10 @@ class Switchboard:
             return aim.hindrance, None
         self.memory.commands += 1
         unit.incident = aim.incident or unit.incident
-        detail = f"{name}{' again' * bool(unit.command and unit.command.on == on)}: {aim.reason}."
-        self.log.append(Entry(f"switched {word(on)}", detail, unit.incident, aim.who))
+        if unit.command and unit.command.on == on:
+            self.log.append(Entry("tried again", f"To switch {name} {word(on)}.", unit.incident))
+        else:
+            self.log.append(Entry(f"switched {word(on)}", f"{name} ({aim.reason}).", unit.incident, aim.who))
         return aim.hindrance, tracking.issue(unit, actuator, str(self.memory.commands), on, now_ns)
 
     def _rehearse(self, name: str, aim: _Aim, demands: Sequence[Demand]) -> None:
@@ -234,7 +253,7 @@ class Switchboard:
             return
         if aim.on is not None and aim.on != bool(unit.rehearsed):
             unit.rehearsed, why = aim.on, "This is a drill." if drills else "It is not armed."
-            detail = f"{name}: {aim.reason}. {why}"
+            detail = f"{name} ({aim.reason}). {why}"
             self.log.append(Entry(f"would switch {word(aim.on)}", detail, aim.incident, aim.who))
 
     def _status(self, name: str, aim: _Aim, hindrance: str, demands: Sequence[Demand], now_ns: int) -> Status:

@@ -39,7 +39,7 @@ def hear(unit: Unit, actuator: Actuator, on: bool, now_ns: int) -> Iterator[Entr
     """The device says what state it is in."""
     command, was, unit.on = unit.command, unit.on, on
     if not (command and unit.doubts):
-        if was not in (on, None):
+        if actuator.armed and was not in (on, None):
             unit.since_ns = now_ns
             yield Entry(
                 "found switched", f"{actuator.name} is {word(on)}, and not by Vedette.", unit.incident

@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from vedette.web.pages import (
+    actuators,
     add,
     assets,
     charts,
@@ -24,6 +25,7 @@ __all__ = ["explain_to_browser", "page", "router", "signed_in"]
 
 router = APIRouter(tags=["Pages"])
 for _module in (
+    actuators,
     assets,
     charts,
     device,

@@ -149,6 +149,28 @@ _WORDINGS = {
     "fusion": Wording(
         "Fused probes", "fused probes", "Several probes as one, surer series.", "device metric unit tolerance"
     ),
+    "actuator": Wording(
+        "Actuators",
+        "an actuator",
+        "A relay, a plug or a valve. Choose a preset, or give its commands under the further settings.",
+        "name preset device safe max_run armed",
+        {
+            "safe": "Safe state",
+            "max_run": "Longest run",
+            "on": "Command for on",
+            "off": "Command for off",
+            "state": "Read-back",
+            "min_on": "Shortest time on",
+            "min_off": "Shortest time off",
+        },
+    ),
+    "response": Wording(
+        "Responses",
+        "a response",
+        "What to switch while an alert holds.",
+        "rule switch to device",
+        {"rule": "Rule|Its name. Or give a model, an alert's name or a kind under the further settings."},
+    ),
     "fire": Wording("Fire watch", "a fire watch", "Outdoor nodes that confirm each other's signs of fire."),
     "forecast": Wording(
         "Early warnings",
@@ -183,6 +205,7 @@ def topic_of(section: str, shape: type) -> str:
         "rules": ("rule", "rule_set"),
         "notifications": ("notify", "heartbeat"),
         "maintenance": ("maintenance",),
+        "actuators": ("actuator", "response"),
         "devices": ("device", "series", "virtual", "fusion"),
     }
     otherwise = "connections" if shape.__module__.startswith("vedette.connect.") else "more"

@@ -49,6 +49,8 @@ def gaps(site: Site, links: Links, survey: Survey, stale: Flags) -> Iterator[Gap
     failing = [(name, trouble) for name, trouble in links.troubles() if trouble not in (None, "starting")]
     for name, trouble in failing[:NAMED]:
         yield Gap(f"A connection fails: {name}.", trouble or "", ("Connections", "/settings/connections"))
+    if who := site.actuators.stopped_by:
+        yield Gap("Every actuator is stopped.", f"That was done by {who}.", ("Actuators", "/actuators"))
     yield from about(stale, "No recent readings from {}:", "", ("Show", "/?show=stale"))
     unguarded = survey.learning & ~survey.has_rule & ~stale
     yield from about(unguarded, "Still learning, and with no limit:", "", ("Set limits", "/settings/rules"))

@@ -40,6 +40,7 @@ TOPICS = {
     "connections": Topic("Connections", "What Vedette reads by itself", "plug"),
     "rules": Topic("Rules", "Limits that you know, tried on the history", "shield", "view"),
     "notifications": Topic("Notifications", "Who is told, and who watches Vedette", "bell"),
+    "actuators": Topic("Actuators", "What Vedette may switch, and when", "power"),
     "maintenance": Topic("Maintenance", "Times in which alerts are kept but not sent", "pause", "respond"),
     "devices": Topic("Devices and series", "Names, places, units and calibration", "chip"),
     "more": Topic("Further settings", "Everything else", "sliders"),
@@ -188,7 +189,7 @@ def _lists_page(name: str) -> Callable[..., Response]:
     return lists
 
 
-for _name in ("connections", "rules", "notifications", "maintenance", "devices", "more"):
+for _name in ("connections", "rules", "notifications", "actuators", "maintenance", "devices", "more"):
     router.add_api_route(
         f"/{_name}", _lists_page(_name), name=_name, dependencies=[signed_in(TOPICS[_name].permission)]
     )
@@ -216,7 +217,7 @@ class _Rows:
             details = [f"{rule.name}: {in_short(rule)}" for rule in entry.rules]
             return self._reviewed(Row(key, label_of(entry.name), details), entry.name, entry.rules)
         given = encode_settings(entry)
-        named_by = next((name for name in ("name", "device", "hours") if name in given), "")
+        named_by = next((name for name in ("name", "rule", "alert", "device", "hours") if name in given), "")
         row = Row(key, given.pop(named_by, wording_of(section).title), [" · ".join(_facts(given))])
         # Not every entry can be hashed.
         for name, trouble in [state for made_by, state in self._links.items() if made_by == entry]:
