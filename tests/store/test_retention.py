@@ -105,3 +105,13 @@ def test_a_history_of_limited_size_loses_its_oldest_readings_and_no_more_than_it
         assert readings == totals["count"][0] == (last_ns - first_ns) // MINUTE + 1
         assert last_ns == 16 * DAY - MINUTE and 3 * 1440 < readings < 12 * 1440
         assert thinned(view, FIRST, 100).values.max() == 50
+
+
+def test_a_clock_that_leaps_ahead_deletes_nothing_for_a_day(tmp_path):
+    with own_store(Folder(tmp_path), lambda: 0) as store:
+        fill(store, 2, Keeping(5 * DAY))
+    with own_store(Folder(tmp_path), lambda: 0) as store:
+        store.archiver.keeping = Keeping(5 * DAY)
+        for day, readings in [(900, 2880), (900.9, 2880), (3, 2880), (901, 2880), (902, 0)]:
+            settle(store, round(day * DAY))
+            assert store.history.view.extent(FIRST).readings == readings

@@ -31,9 +31,9 @@ def as_decimals(batch: Batch) -> tuple[Decimals, int]:
 
 @kernel
 def _whole(value: float, scale: float) -> float:
-    """The whole number that gives the value when divided by the scale, or NaN. None gives -0.0."""
+    """The whole number that gives the value when divided by the scale, or NaN."""
     whole = np.rint(value * scale)
-    is_exact = whole / scale == value and abs(whole) < EXACT_BELOW and (whole != 0 or 1 / value > 0)
+    is_exact = whole / scale == value and abs(whole) < EXACT_BELOW
     return whole if is_exact else np.nan
 
 
@@ -56,10 +56,12 @@ def _split(series: Ids, values: Floats, bases: Ints, steps: Ints, scales: Ids, o
         else:
             # Parquet packs 2,048 differences as widely as the largest fall among them. So the jump from one
             # series to the next goes into the base, and the steps carry on smoothly.
-            if index == 0 or series[index] != series[index - 1] or scale != scales[index - 1]:
+            if index == 0 or series[index] != series[index - 1] or scale != abs(scales[index - 1]):
                 base = int(whole) - (step if abs(step) < EXACT_BELOW else 0)
             step, others[index] = int(whole) - base, np.nan
         bases[index], steps[index], scales[index] = base, step, scale
+        if whole == 0 and np.signbit(whole):
+            scales[index] = -scale  # For -0.0, which rounding often gives.
         index += 1
     for other in others:
         left_over += not np.isnan(other)

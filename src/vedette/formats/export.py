@@ -12,7 +12,7 @@ from vedette.core.batch import Batch
 from vedette.core.errors import InputError
 from vedette.core.files import replacing
 from vedette.core.series import Series
-from vedette.formats.parquet import Parquet, Selection, scan_query
+from vedette.formats.parquet import Parquet, Selection
 
 _INSTANT = "make_timestamp_ns(time_ns)"
 _FORMATS = {
@@ -50,7 +50,7 @@ def export(path: Path, series: Sequence[Series], batches: Iterable[Batch]) -> in
             parts.append(Path(waiting, f"{len(parts)}.parquet"))
             parquet.write(parts[-1], batch)
             readings += len(batch)
-        table = f"SELECT {time} AS time, {columns}, value FROM ({scan_query(parts, Selection())})"
+        table = f"SELECT {time} AS time, {columns}, value FROM ({parquet.scan(parts, Selection())})"
         with replacing(path) as draft, parquet.cursor() as cursor:
             cursor.execute("SET TimeZone = 'UTC'")
             cursor.execute(

@@ -19,13 +19,12 @@ from vedette.formats.decimals import as_decimals
 
 # A row group is the least that is read for one series.
 _OPTIONS = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2, ROW_GROUP_SIZE 32768, USE_TMP_FILE false"
-# Files of format 1 have `value` in place of the decimals' columns, and few files need `other`.
+# Files of format 1 have `value` in place of the decimals' columns.
 _TYPES = {"series": "INT", "time_ns": "BIGINT", "value": "DOUBLE"}
 _TYPES |= {"base": "BIGINT", "step": "BIGINT", "scale": "INT", "other": "DOUBLE"}
 _SCHEMA = ", ".join(
     f"'{name}': {{name: '{name}', type: '{type_}', default_value: NULL}}" for name, type_ in _TYPES.items()
 )
-_VALUE = "coalesce(value, other, (base + step) / scale)"
 MOST_LISTED = 256
 
 
@@ -68,17 +67,19 @@ class Parquet:
             "enable_external_file_cache": False,  # The system has these bytes already.
         }
         self._duckdb = duckdb.connect(config=config | ({"threads": 1} if frugal else {}))
+        self.meets_format_1 = True
+        """Whether any file may be of format 1. Allowing for that makes a short query a fifth slower."""
 
     def write(self, path: Path, batch: Batch) -> None:
         decimals, others = as_decimals(batch)
         columns = {"series": batch.series, "time_ns": batch.times_ns, **decimals._asdict()}
-        if not others:
-            del columns["other"]
+        # Few files have any other values, and a constant is quicker to write than a column of nothing.
+        rows = "FROM readings" if others else "SELECT * REPLACE (NULL::DOUBLE AS other) FROM readings"
         # Dictionaries are for all columns or none. They suit floats that repeat, and spoil small steps.
         options = _OPTIONS if others > len(batch) // 4 else f"{_OPTIONS}, DICTIONARY_SIZE_LIMIT 0"
         with replacing(path) as draft, self.cursor() as cursor:
             cursor.register("readings", columns)  # NaN becomes NULL.
-            cursor.execute(f"COPY readings TO ? ({options})", [str(draft)])
+            cursor.execute(f"COPY ({rows}) TO ? ({options})", [str(draft)])
 
     def read(self, paths: Sequence[Path], selection: Selection) -> Batch:
         """File by file, in the order given."""
@@ -90,7 +91,7 @@ class Parquet:
         """Also whether that is all of them."""
         if not paths:
             return Batch.empty(), True
-        query = scan_query(paths, selection) + ("" if limit is None else f" LIMIT {limit:d}")
+        query = self.scan(paths, selection) + ("" if limit is None else f" LIMIT {limit:d}")
         with self.cursor() as cursor:
             batch = Batch.of(*cursor.execute(query).fetchnumpy().values())
         return batch if _is_exact(selection.series) else selection.pick(batch), len(batch) != limit
@@ -100,7 +101,7 @@ class Parquet:
         if not paths:
             return []
         with self.cursor() as cursor:
-            query = scan_query(paths, selection, numbered=True)
+            query = self.scan(paths, selection, numbered=True)
             *columns, files = cursor.execute(query).fetchnumpy().values()
         batch, ends = Batch.of(*columns), np.searchsorted(files, np.arange(len(paths) + 1, dtype=files.dtype))
         return [batch[start:end] for start, end in pairwise(ends.tolist())]
@@ -110,7 +111,7 @@ class Parquet:
         if not paths:
             return np.zeros(0, np.int64), np.zeros(0, np.int64)
         with self.cursor() as cursor:
-            query = f"SELECT {key}, count(*) {_source(paths, selection)} GROUP BY 1 ORDER BY 1"
+            query = f"SELECT {key}, count(*) FROM ({self.scan(paths, selection)}) GROUP BY 1 ORDER BY 1"
             keys, counts = cursor.execute(query).fetchnumpy().values()
         return np.asarray(keys, np.int64), np.asarray(counts, np.int64)
 
@@ -119,16 +120,27 @@ class Parquet:
         if not paths:
             return Extent.of(Batch.empty())
         with self.cursor() as cursor:
-            query = f"SELECT count(*), min(time_ns), max(time_ns) {_source(paths, selection)}"
+            query = f"SELECT count(*), min(time_ns), max(time_ns) FROM ({self.scan(paths, selection)})"
             [(readings, first_ns, last_ns)] = cursor.execute(query).fetchall()
         return Extent(readings, first_ns, last_ns) if readings else Extent.of(Batch.empty())
 
     def series_of_new(self, batch: Batch, paths: Sequence[Path], selection: Selection, others: Batch) -> Ints:
         """The series of each distinct reading of `batch` that is neither in the files nor among `others`."""
         with self.cursor(batch=batch, others=others) as cursor:
-            known = "FROM others" + (f" UNION ALL {scan_query(paths, selection)}" if paths else "")
+            known = "FROM others" + (f" UNION ALL {self.scan(paths, selection)}" if paths else "")
             query = f"SELECT DISTINCT series, time_ns FROM batch ANTI JOIN ({known}) USING (series, time_ns)"
             return np.asarray(cursor.execute(query).fetchnumpy()["series"], np.int64)
+
+    def scan(self, paths: Sequence[Path], selection: Selection, numbered: bool = False) -> str:
+        """A query for the readings. If `numbered`, a fourth column has the place of each one's file."""
+        files = ", ".join("'" + glob.escape(str(path)).replace("'", "''") + "'" for path in paths)
+        value, options = "coalesce(other, (base + step) / scale)", "hive_partitioning = false"
+        if self.meets_format_1:
+            value, options = f"coalesce(value, {value})", f"{options}, schema = MAP {{{_SCHEMA}}}"
+        return (
+            f"SELECT series, time_ns, {value} AS value{', file_index' if numbered else ''} "
+            f"FROM read_parquet([{files}], {options}) WHERE {_condition(selection)}"
+        )
 
     def close(self) -> None:
         self._duckdb.close()
@@ -146,15 +158,8 @@ class Parquet:
             raise StoreError(f"A file of readings can't be used: {error}") from error
 
 
-def scan_query(paths: Sequence[Path], selection: Selection, numbered: bool = False) -> str:
-    """If `numbered`, a fourth column has the place of each row's file in the list."""
-    number = ", file_index" if numbered else ""
-    return f"SELECT series, time_ns, {_VALUE} AS value{number} {_source(paths, selection)}"
-
-
-def _source(paths: Sequence[Path], selection: Selection) -> str:
-    files = ", ".join("'" + glob.escape(str(path)).replace("'", "''") + "'" for path in paths)
-    conditions = ["true"]
+def _condition(selection: Selection) -> str:
+    conditions = []
     if selection.start_ns > EARLIEST or selection.end_ns < LATEST:
         conditions.append(f"time_ns BETWEEN {selection.start_ns:d} AND {selection.end_ns:d}")
     if (ids := selection.series) is not None:
@@ -162,10 +167,7 @@ def _source(paths: Sequence[Path], selection: Selection) -> str:
         conditions.append(f"series BETWEEN {ids.min():d} AND {ids.max():d}" if len(ids) else "false")
         if len(ids) <= MOST_LISTED and not _is_range(ids):
             conditions.append(f"series IN ({', '.join(map(str, ids.tolist()))})")
-    return (
-        f"FROM read_parquet([{files}], hive_partitioning = false, schema = MAP {{{_SCHEMA}}}) "
-        f"WHERE {' AND '.join(conditions)}"
-    )
+    return " AND ".join(conditions) or "true"
 
 
 def _is_range(ids: Ids) -> bool:

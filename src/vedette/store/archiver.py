@@ -10,7 +10,7 @@ from vedette.store.damage import Damage
 from vedette.store.database import Database
 from vedette.store.history import CONSUMER, History
 from vedette.store.ordering import by_series_and_time
-from vedette.store.retention import Keeping
+from vedette.store.retention import Calendar, Keeping
 from vedette.store.segments import Segment
 from vedette.store.shelving import Shelver
 
@@ -29,6 +29,7 @@ class Archiver:
         self._shelver = Shelver(database, history)
         self.damage = Damage(database, history, self._shelver)
         self.keeping = Keeping()
+        self._calendar = Calendar(database)
         with database.read() as connection:
             self._flushed = journal.position_of(connection, CONSUMER)
         self._flushed_ns, self._filled_ns = now_ns, now_ns - CALM_AFTER
@@ -88,8 +89,9 @@ class Archiver:
     def _expire_by_age(self, now_ns: int) -> bool:
         """Once a day and when the setting changes, since it means rewriting a layer."""
         keeping = self.keeping
-        if self._expired == (keeping, now_ns // DAY):
+        if self._expired == (keeping, now_ns // DAY) or (keeping.age_ns and self._calendar.doubts(now_ns)):
             return False
+        self._calendar.believe(now_ns if keeping.age_ns else LATEST)
         if keeping.age_ns:
             self._flush(now_ns)
         keep_ns = now_ns - keeping.age_ns if keeping.age_ns else EARLIEST

@@ -14,7 +14,7 @@ from vedette.core.batch import Batch
 from vedette.core.records import Readings
 from vedette.formats.parquet import Parquet
 from vedette.store import journal, schema, totals
-from vedette.store.segments import Segment, live_segments
+from vedette.store.segments import Segment, damaged_segments, live_segments
 from vedette.store.soundness import Soundness
 from vedette.store.strikes import Strike, load_strikes
 from vedette.store.view import Shelf, View
@@ -39,6 +39,9 @@ class History:
             load_strikes(connection),
         )
         self._shelves = [ref(shelf)]
+        parquet.meets_format_1 = any(
+            one.checksum is None for one in [*shelf.files, *damaged_segments(connection)]
+        )
         self._room = Batch.empty()  # The tail is the start of this, and grows into it.
         self._changing = threading.Lock()
         self._totals = np.frombuffer(schema.meta_value(connection, "totals"), totals.TOTAL)

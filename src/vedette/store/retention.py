@@ -7,9 +7,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from vedette.core.batch import Batch
-from vedette.core.times import EARLIEST, HOUR, MINUTE
+from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, WEEK
 from vedette.formats.parquet import Selection
 from vedette.store import merging, schema
+from vedette.store.database import Database
 from vedette.store.history import History
 from vedette.store.ordering import by_series_and_time
 from vedette.store.outlines import outline
@@ -22,6 +23,8 @@ ROLLUP_SPAN = 3 * HOUR
 SHRUNK = 0.9
 """A history that has outgrown its size is cut to this share of it, so that it isn't cut again at once."""
 CUT_EVERY = 10 * MINUTE
+LEAP, DOUBTED_FOR = WEEK, DAY
+_BELIEVED = "retention clock"
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,31 @@ class Keeping:
     size: int | None = None
     """In bytes. Roll-ups may take half of it."""
     rollups: bool = True
+
+
+class Calendar:
+    """A clock that is wrongly years ahead must not empty the history. After a leap, deleting waits a day."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        with database.read() as connection:
+            self._believed_ns = int(schema.meta_value(connection, _BELIEVED) or LATEST)
+        self._leapt_ns = EARLIEST
+
+    def doubts(self, now_ns: int) -> bool:
+        if now_ns - self._believed_ns < LEAP:
+            self._leapt_ns = EARLIEST
+            return False
+        if not 0 <= now_ns - self._leapt_ns < LEAP:
+            self._leapt_ns = now_ns
+        return now_ns - self._leapt_ns < DOUBTED_FOR
+
+    def believe(self, now_ns: int) -> None:
+        """With LATEST, any time will be."""
+        if now_ns != self._believed_ns:
+            with self._database.write() as connection:
+                schema.put(connection, schema.meta, name=_BELIEVED, value=b"%d" % now_ns)
+            self._believed_ns = now_ns
 
 
 def cuts_for_size(view: View, size: int) -> tuple[int, int]:

@@ -9,7 +9,7 @@ import duckdb
 import msgspec
 
 from vedette.core.errors import InputError
-from vedette.formats.parquet import Selection, scan_query
+from vedette.formats.parquet import Selection
 from vedette.store import catalog
 from vedette.store.alerts import AlertLog
 from vedette.store.ordering import by_series_and_time
@@ -73,7 +73,7 @@ def _latest_values(view: View, tail: str) -> str:
     paths = view.paths(Selection())
     ranked = f"SELECT *, {len(paths)} AS rank FROM ({tail})"
     if paths:
-        ranked += f" UNION ALL {scan_query(paths, Selection(), numbered=True)}"
+        ranked += f" UNION ALL {view.parquet.scan(paths, Selection(), numbered=True)}"
     return f"SELECT series, time_ns, arg_max(value, rank) AS value FROM ({ranked}) GROUP BY ALL"
 
 

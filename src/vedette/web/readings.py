@@ -12,7 +12,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from vedette.core.access import Grant
-from vedette.core.arrays import Floats
+from vedette.core.arrays import Floats, Ints
 from vedette.core.batch import Batch
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.series import Series
@@ -150,7 +150,7 @@ def _as_json(batches: Iterable[Batch]) -> Iterator[bytes]:
         for batch in batches:
             for start in range(0, len(batch), _CHUNK):
                 whole, fraction = np.divmod(batch.times_ns[start : start + _CHUNK], SECOND)
-                yield opening + comma + _items(whole + fraction / SECOND)
+                yield opening + comma + _items(whole + fraction / SECOND if fraction.any() else whole)
                 values.write(comma + _items(batch.values[start : start + _CHUNK]))
                 opening, comma = b"", b","
         yield opening + b'],"values":['
@@ -159,5 +159,5 @@ def _as_json(batches: Iterable[Batch]) -> Iterator[bytes]:
         yield b"]}"
 
 
-def _items(numbers: Floats) -> bytes:
+def _items(numbers: Floats | Ints) -> bytes:
     return msgspec.json.encode(numbers.tolist())[1:-1]
