@@ -28,6 +28,7 @@ BENCHMARKS = [
     "vision",
     "evidence",
     "navigation",
+    "robot",
 ]
 
 names = sys.argv[1:] or BENCHMARKS

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from vedette.config import Config
+from vedette.connect.robot.settings import RobotSettings
 from vedette.formats.settings import convert_settings
 
 ROOT = Path(__file__).parents[1]
@@ -38,7 +39,9 @@ def test_the_readme_leads_to_every_page():
 def test_settings_load(page):
     for block in blocks(page, "toml"):
         given = tomllib.loads(re.sub(r"\$\{\w+}", "json://example.org", block))
-        if not given.keys() & {"tls", "model", "known"}:  # These name files.
+        if "checkpoint" in given:
+            assert convert_settings(given, RobotSettings).route
+        elif not given.keys() & {"tls", "model", "known"}:  # These name files.
             assert convert_settings(given, Config) != Config()
 
 

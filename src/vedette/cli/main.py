@@ -11,6 +11,7 @@ from vedette.cli import (
     evaluate,
     evidence,
     forecast,
+    robot,
     scan,
     serve,
     sql,
@@ -38,6 +39,7 @@ app.command()(evaluate.evaluate)
 app.command()(train.train)
 app.command()(train.predict)
 app.command()(serve.serve)
+app.command()(robot.robot)
 app.command("import")(transfer.import_)
 app.command()(transfer.export)
 app.command()(sql.sql)

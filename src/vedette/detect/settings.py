@@ -15,13 +15,16 @@ from vedette.detect.when import When
 
 Sensitivity = Annotated[float, Meta(ge=0, le=1)]
 
+HEARTBEAT = "robot_online"
+"""A robot sees each place only now and then, so of its series only this one can fall silent."""
+
 # Values that say how a device is getting on, and nothing about what it measures.
 _HOUSEKEEPING = re.compile(
     r"""(^|[^a-z])(
         up_?time(_?s(ec(onds)?)?)? | millis | boot_?count | (free_?)?heap | restarts? | mqtt_?count
         | (link|wi_?fi)_?(quality|signal|count|channel) | signal_?strength | wi_?fi | rssi | lqi | snr
         | f_?cnt | (frame|packet|message|msg)_?(count(er)?|id) | seq(uence)?(_?n(o|umber))?
-        | ^sleep$ | ^loadavg$
+        | ^robot_battery$ | ^sleep$ | ^loadavg$
     )($|[^a-z])""",
     re.IGNORECASE | re.VERBOSE,
 )

@@ -13,10 +13,10 @@ from vedette.core.findings import Finding
 from vedette.core.kernels import inlined, kernel
 from vedette.core.memory import Notes, Rows
 from vedette.core.records import AnyEvent, Availability, Readings, Relearn, Started, Tick
-from vedette.core.series import SeriesIndex
+from vedette.core.series import Series, SeriesIndex
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, SECOND, WEEK
 from vedette.core.watcher import Trace, Watcher
-from vedette.detect.settings import DetectSettings
+from vedette.detect.settings import HEARTBEAT, DetectSettings
 
 MIN_TIMEOUT = MINUTE
 # A series on a timer may lose two readings in a row. Others need room for a weekend after weeknights.
@@ -164,8 +164,9 @@ class Silence(Watcher):
         return findings
 
     def _is_watched(self, series: int) -> bool:
-        own = self._settings.of(self._series[series])
-        return bool(own.watch) and own.silent is not False
+        own, source = self._settings.of(self._series[series]), self._series[series]
+        is_spoken_for = self._series.find(Series(source.device, HEARTBEAT)) not in (None, series)
+        return bool(own.watch) and (not is_spoken_for if own.silent is None else own.silent)
 
     def _began(
         self, series: int, time_ns: int, index: int, verb: str, gap: float, usual_gap: float

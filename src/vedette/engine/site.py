@@ -18,6 +18,7 @@ from vedette.engine.actuators import Actuators
 from vedette.engine.cameras.photos import Cameras
 from vedette.engine.courier import Courier
 from vedette.engine.evidence.album import Album
+from vedette.engine.fleet import Fleet
 from vedette.engine.intake import Intake
 from vedette.engine.messages import Messages
 from vedette.engine.namer import Namer
@@ -55,6 +56,7 @@ class Site:
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
         self.cameras = Cameras(store, self.intake, self.responder, clock, lambda: self.zone)
         self.specialists = Specialists(store, self.intake, self.responder, lambda: self.settings, clock)
+        self.fleet = Fleet(store, self.responder, clock)
         self.messages = Messages(store.series, self.intake, self.specialists, self)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
         self.detect = decode_settings(configured[-1].settings, WatcherSettings) if configured else None

@@ -29,12 +29,17 @@ async def watch(site: ThisSite, name: Name) -> Response:
 
 
 @router.post("/video", openapi_extra=PICTURE_BODY)
-async def push(request: Request, site: ThisSite, grant: Writing, device: Name = "") -> Response:
-    """Show a frame to a device's viewers, without storing it. An empty body only asks whether it has any."""
-    streams, device = site.cameras.streams, writing_as(grant, device)
+async def push(
+    request: Request, site: ThisSite, grant: Writing, device: Name = "", view: Name = ""
+) -> Response:
+    """Show a frame to a device's viewers, without storing it. An empty body only asks whether it has any.
+
+    A second camera gives a `view`, and is watched under the name DEVICE/VIEW.
+    """
+    streams, name = site.cameras.streams, writing_as(grant, device) + (view and f"/{view}")
     if frame := await read_body(request, MAX_FRAME):
-        streams.push(device, frame)
-    return json_reply({"watched": streams.is_watched(device)})
+        streams.push(name, frame)
+    return json_reply({"watched": streams.is_watched(name)})
 
 
 class _Video(Response):

@@ -16,12 +16,14 @@ _ADVICE = {
 }
 
 
-def open_port(name: str, line: dict[str, Any]) -> "serial.Serial":
-    """Reading from it never waits."""
+def open_port(name: str, line: dict[str, Any], or_url: bool = False) -> "serial.Serial":
+    """Reading from it never waits. pyserial's URLs can write files, so only a local user may give one."""
     import serial
 
     try:
-        return serial.Serial(name, timeout=0, write_timeout=2, exclusive=True, **line)
+        return (serial.serial_for_url if or_url else serial.Serial)(
+            name, timeout=0, write_timeout=2, exclusive=True, **line
+        )
     except (OSError, ValueError) as error:
         advice = _ADVICE.get(getattr(error, "errno", 0), error)
         raise VedetteError(f"Can't open {name}: {advice}") from error

@@ -1,0 +1,1 @@
+"""`vedette robot`: the program on the robot's own computer, between its board and a server."""

@@ -1,0 +1,59 @@
+import io
+import threading
+from contextlib import closing
+
+import httpx
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.servers import eventually
+from vedette.connect.camera.feed import Feed
+from vedette.connect.robot import eyes
+from vedette.connect.robot.settings import DepthSettings
+from vedette.core.errors import VedetteError
+from vedette.patrol.messages import Order
+from vedette.simulate.depth import render_depth
+from vedette.simulate.robot.trials import Bench
+from vedette.simulate.robot.world import building
+from vedette.vision.depth import DepthCamera
+from vedette.vision.frames import Frame
+from vedette.vision.people import Person
+from vedette.vision.pictures import Region
+
+
+def test_a_depth_camera_sees_the_stairs_that_range_sensors_miss():
+    camera = DepthCamera(140, 140, 79.5, 59.5, height_m=0.3, pitch_deg=25)
+    depth_m, _ = render_depth(camera, [], np.random.default_rng(0), edge_m=0.8)
+    Image.fromarray(np.nan_to_num(1000 * depth_m).astype(np.uint16)).save(png := io.BytesIO(), "PNG")
+    body = Bench(building()).pilot.body
+    with closing(
+        eyes.FloorWatch(body, DepthSettings(url="http://depth.invalid", camera=camera), 0.12)
+    ) as watch:
+        assert not body.sees
+        watch._client = httpx.Client(
+            transport=httpx.MockTransport(lambda _: httpx.Response(200, content=png.getvalue()))
+        )
+        watch.step()
+    assert body.depth.free_m == pytest.approx(0.8, abs=0.06)
+    assert body.looks[0].free_m == body.depth.free_m < body.ahead.free_m
+
+
+def test_following_turns_the_servos_and_ends_with_the_reason_if_it_cannot_work(monkeypatch):
+    def frames():
+        while True:
+            yield Frame(lambda: Image.new("RGB", (64, 48)))
+
+    def fail(picture):
+        raise VedetteError("The model is missing.")
+
+    bench = Bench(building())
+    bench.order(Order("follow"))
+    monkeypatch.setattr(eyes, "find_people", lambda picture: [Person(Region(0.8, 0.4, 1.0, 0.9), 1.0)])
+    with Feed("turret", frames) as feed:
+        following = eyes.Following(bench.pilot, threading.Lock(), feed)
+        eventually(lambda: following.step() or bench.tick() or bench.board.aim.pan_deg > 5)
+        monkeypatch.setattr(eyes, "find_people", fail)
+        eventually(lambda: following.step() or not bench.pilot.following)
+    assert "The model is missing." in following.remark
+    assert not bench.is_moving
