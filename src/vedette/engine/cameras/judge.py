@@ -78,7 +78,7 @@ class Judge:
         if is_late := photo.time_ns < newest_ns:
             view = _View(EARLIEST)  # It goes into the history, and says nothing about how things stand.
         if polled is None:
-            polled = not photo.view and photo.time_ns - newest_ns <= OFTEN
+            polled = not photo.view and 0 < photo.time_ns - newest_ns <= OFTEN
         steady = polled and not is_late
         measures = view.glances.measure(picture, steady)
         result = _Result(

@@ -6,6 +6,7 @@ from vedette.web.pages import (
     actuators,
     add,
     assets,
+    cameras,
     charts,
     device,
     incidents,
@@ -42,5 +43,6 @@ for _module in (
     scan,
     settings,
     watch,
+    cameras,
 ):
     router.include_router(_module.router)

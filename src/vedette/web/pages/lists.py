@@ -21,6 +21,8 @@ class Wording:
     """The fields that show at once, in order. The others are folded away."""
     labels: dict[str, str] = field(default_factory=dict)
     """By field: a label, and after a bar a hint, in place of those from its class."""
+    page: str = ""
+    """Where its form leads, if the list has a better page than the settings'."""
 
     def form(self, shape: type) -> tuple[list[Control], list[Control]]:
         """The controls that show at once, and the rest."""
@@ -77,12 +79,14 @@ _WORDINGS = {
             "url": "Address|Like rtsp://user:password@192.168.1.20/stream or http://192.168.1.21/capture.",
             "usb": "Or a USB camera|Its number, from 0.",
         },
+        page="/cameras",
     ),
     "scene": Wording(
         "Scenes",
         "a scene",
         "Something in a camera's view to keep an eye on: a door, a valve, a shelf.",
         "camera name states view",
+        page="/cameras",
     ),
     "computer": Wording("This computer", "this computer", "Its processor, memory, disk and battery."),
     "rule": Wording(

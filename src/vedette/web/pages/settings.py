@@ -134,7 +134,9 @@ def edit(
         key=new_key(site) if key is None else key,
         entry=entries[key] if key is not None else {"device": device} if device else {},
         above=[("Settings", "/settings"), (TOPICS[topic].title, f"/settings/{topic}")],
-        then=link("/add", kind=section, since=len(series)) if adding else f"/settings/{topic}",
+        then=link("/add", kind=section, since=len(series))
+        if adding
+        else wording.page or f"/settings/{topic}",
         suggested={
             "device": sorted(series.devices())[:MOST_SUGGESTED],
             "metric": sorted({one.metric for one in series})[:MOST_SUGGESTED],

@@ -1,0 +1,192 @@
+"""From photos to alerts. A stand-in model reads the drawn room; `test_learning` has the real ones."""
+
+from dataclasses import replace
+from operator import attrgetter
+
+import numpy as np
+import pytest
+
+from tests.engine.cameras.hall import Hall, scene
+from vedette.core.series import Series
+from vedette.core.times import DAY, HOUR, MINUTE, SECOND
+from vedette.detect.rules.sets import RuleSet
+from vedette.engine.cameras.scenes import Scenes
+from vedette.store.blocks import Search
+from vedette.vision.pictures import WHOLE
+from vedette.vision.sighting import Sighting
+
+DOOR, FLOOR = scene(states=["closed", "open"]), scene("floor")
+DOOR_RULES = (RuleSet(name="doors and windows on camera"),)
+
+
+class StandIn:
+    region = WHOLE
+
+    def __init__(self, scene):
+        self.states = scene.states
+
+    def judge(self, picture):
+        if picture.mean() < 20:
+            return Sighting("unknown", 0.0, reason="dark")
+        if self.states:
+            return Sighting(self.states[int(picture[170, 170, 0] < 80)], 1.0)
+        score = 2.0 if picture[170, 250, 0] < 80 else 0.5
+        return Sighting("changed" if score > 1 else "normal", 1.0, score, heat=np.float32([[0, score]]))
+
+
+@pytest.fixture(autouse=True)
+def stand_in(monkeypatch):
+    monkeypatch.setattr(Scenes, "model", lambda _, scene: StandIn(scene))
+
+
+def count_of(hall, metric):
+    _, totals = hall.site.store.history.counted()
+    return totals["count"][hall.site.store.series.find(Series("hall", metric))]
+
+
+def test_one_odd_frame_pages_nobody_and_a_lasting_change_comes_with_its_heat_map(tmp_path):
+    with Hall(tmp_path, FLOOR).open() as hall:
+        hall.send("closed", "box", "closed")
+        assert hall.alerts() == []
+        photo = hall.send("box", "box")
+        [alert], [message] = hall.site.store.alerts.newest(), hall.messages()
+        heat_map, attached = hall.photos_of(alert)
+        assert (attached.id, heat_map.view) == (photo.id, "floor heat map")
+        assert hall.site.album.to_send(message.incident, message.about) == heat_map
+        hall.send("closed", "closed")
+        assert hall.alerts() == [("changed", "cleared")]
+
+
+def test_a_robots_one_photo_of_a_checkpoint_is_enough(tmp_path):
+    with Hall(tmp_path, scene("floor", view="store")).open() as hall:
+        hall.send("box", view="kitchen")
+        assert hall.alerts() == []
+        hall.send("closed", "box", view="store")
+        assert hall.alerts() == [("changed", "open")]
+
+
+def test_unknown_clears_nothing_and_raises_its_own_alert_if_it_lasts(tmp_path):
+    with Hall(tmp_path, DOOR, FLOOR, rule_sets=DOOR_RULES).open() as hall:
+        hall.send(*["closed"] * 6, "open", "open")
+        hall.send(*["dark"] * 15)
+        assert hall.alerts() == [("rule", "open")]
+        hall.send("dark")
+        assert hall.alerts() == [("rule", "open"), ("unknown", "open"), ("unknown", "open")]
+        assert "15 minutes: the view is dark" in hall.site.store.alerts.newest()[0].summary
+        hall.send(*["closed"] * 18)
+        assert {state for _, state in hall.alerts()} == {"cleared"}
+
+
+def test_a_change_stays_open_in_the_dark_and_ends_when_its_scene_is_removed(tmp_path):
+    with Hall(tmp_path, FLOOR).open() as hall:
+        hall.send("box", "dark", "dark", "dark")
+        assert hall.alerts() == [("changed", "open")]
+        hall.site.configure(replace(hall.settings, scenes=()))
+        hall.work()
+        assert hall.alerts() == [("changed", "still changed")]
+
+
+def test_a_scene_is_not_judged_outside_its_hours(tmp_path):
+    with Hall(tmp_path, scene("floor", during="12:00-13:00", unknown_for="0s")).open() as hall:
+        hall.now_ns += DAY - hall.now_ns % DAY
+        hall.send("dark", "box", "box")
+        assert hall.alerts() == []
+
+
+@pytest.mark.parametrize(
+    ("rules", "name", "states"),
+    [
+        ("doors and windows on camera", "outer door", ["closed", "open"]),
+        ("doors and windows on camera", "Window", ["closed", "open"]),
+        ("gas valve", "gas valve", ["locked", "unlocked"]),
+        ("fire extinguisher", "fire extinguisher", ["present", "missing"]),
+    ],
+)
+def test_a_ready_made_rule_has_the_photo_before_its_message_is_sent(tmp_path, rules, name, states):
+    with Hall(tmp_path, scene(name, states=states), rule_sets=(RuleSet(name=rules),)).open() as hall:
+        hall.send("closed", "open")
+        assert hall.alerts() == []
+        when_posted = []
+        hall.site.responder.listeners.append(
+            lambda: when_posted.extend(hall.photos_of(hall.site.store.alerts.newest()[0]))
+        )
+        photo = hall.send("open")
+        assert hall.alerts() == [("rule", "open")]
+        assert [one.id for one in when_posted] == [photo.id]
+
+
+@pytest.mark.parametrize(("ends_with", "messages"), [("closed", 0), ("box", 1)])
+def test_a_backlog_pages_only_for_what_still_holds_at_its_end(tmp_path, ends_with, messages):
+    with Hall(tmp_path, scene("floor", view="store")).open() as hall:
+        for ago_ns, shows in [(3 * HOUR, "closed"), (2 * HOUR, "box"), (HOUR, ends_with)]:
+            hall.send(shows, after_ns=SECOND, view="store", time_ns=hall.now_ns - ago_ns)
+        assert hall.messages() == []
+        hall.now_ns += 2 * MINUTE
+        hall.work()
+        assert ["2 hours ago" in message.body for message in hall.messages()] == [True] * messages
+
+
+def test_a_late_photo_is_judged_but_clears_nothing(tmp_path):
+    with Hall(tmp_path, scene("floor", confirm=1)).open() as hall:
+        hall.send("box")
+        late = hall.send("closed", time_ns=hall.now_ns - HOUR)
+        assert hall.site.store.media.get(late.id).facts["state"] == "floor normal"
+        assert hall.alerts() == [("changed", "open")]
+
+
+@pytest.mark.parametrize("dies_in", [None, "intake.submit", "responder.enter", "store.media.describe"])
+def test_a_photo_is_judged_once_wherever_the_server_dies(tmp_path, monkeypatch, dies_in):
+    def die(*_):
+        raise SystemExit
+
+    hall, heard = Hall(tmp_path, FLOOR), []
+    with hall.open():
+        hall.cameras.take("hall", hall.picture("box"))
+        if dies_in:
+            *path, method = dies_in.split(".")
+            monkeypatch.setattr(attrgetter(".".join(path))(hall.site), method, die)
+            with pytest.raises(SystemExit):
+                hall.cameras.step()
+    with hall.open():
+        hall.cameras.listeners.append(heard.append)
+        journaled = hall.site.store.journal.readings_after(0)
+        hall.work()
+        assert [judged.sightings["floor"].label for judged in heard] == ["changed"]
+        assert (hall.alerts(), len(hall.messages()), count_of(hall, "floor change")) == (
+            [("changed", "open")],
+            1,
+            1,
+        )
+        assert hall.site.store.media.count(Search("photo")) == 2
+        if dies_in in ("responder.enter", "store.media.describe"):
+            assert hall.site.store.journal.readings_after(0) == journaled
+    with hall.open():
+        assert hall.cameras.waiting == 0
+
+
+def test_a_model_that_fails_is_unknown_and_not_fine(tmp_path, monkeypatch):
+    monkeypatch.setattr(StandIn, "judge", lambda *_: 1 / 0)
+    with Hall(tmp_path, scene("floor", unknown_for="0s")).open() as hall:
+        hall.send("closed")
+        assert hall.alerts() == [("unknown", "open")]
+
+
+@pytest.mark.slow
+def test_a_door_that_is_open_at_an_hour_when_it_never_is_raises_an_alert_with_no_rule(tmp_path):
+    def live(hours, is_open):
+        for _ in range(hours * 4):
+            hour = (hall.now_ns + 15 * MINUTE) % DAY / HOUR
+            hall.send("open" if is_open(hour) else "closed", after_ns=15 * MINUTE)
+
+    def on_the_door():
+        return [alert for alert in hall.site.store.alerts.newest() if alert.source.metric == "door is open"]
+
+    with Hall(tmp_path, DOOR).open() as hall:
+        hall.now_ns += DAY - hall.now_ns % DAY
+        live(10 * 24 + 2, lambda hour: 8 <= hour < 10 or 16 <= hour < 17)
+        assert on_the_door() == []
+        live(1, lambda hour: True)
+        [alert] = on_the_door()
+        assert (alert.kind, "at this hour" in alert.summary) == ("rhythm", True)
+        assert "door open" in [photo.facts["state"] for photo in hall.photos_of(alert)]
+        assert alert.incident in [message.incident for message in hall.messages()]
