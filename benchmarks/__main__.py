@@ -26,6 +26,7 @@ BENCHMARKS = [
     "fusion",
     "naming",
     "vision",
+    "cameras",
     "evidence",
     "navigation",
     "robot",

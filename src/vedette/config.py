@@ -161,7 +161,8 @@ class Config(Section, frozen=True):
 
     @property
     def model_files(self) -> list[str]:
-        return [entry.file for entry in self.model] + [one.model for one in self.specialist if one.model]
+        given = [one.model for one in self.specialist] + [one.model for one in self.scene]
+        return [entry.file for entry in self.model] + list(filter(None, given))
 
     def links(self, site: Site) -> Wanted:
         kinds: list[tuple[tuple[Section, ...], Callable[[Site, Any], Link]]] = [

@@ -37,6 +37,10 @@ class Poller(Link):
         self._hurried_s, self._hurried_until_s = min(every_s, self._usual_s), time.monotonic() + for_s
         self._changed.set()
 
+    def poll_now(self) -> None:
+        self._polled_s = -float("inf")
+        self._changed.set()
+
     async def due(self) -> None:
         """Wait until it is time for the next poll. The first is due at once."""
         while True:

@@ -54,7 +54,7 @@ class Site:
         self.outlook = Outlook(store, clock, lambda: self.zone)
         self.teacher = Teacher(store, self.responder, clock)
         self.intake = Intake(store, lambda: self.runner.backlog, clock)
-        self.cameras = Cameras(store, self.intake, self.responder, clock, lambda: self.zone)
+        self.cameras = Cameras(store, self.intake, self.responder, self.teacher, clock, lambda: self.zone)
         self.specialists = Specialists(store, self.intake, self.responder, lambda: self.settings, clock)
         self.fleet = Fleet(store, self.responder, clock)
         self.messages = Messages(store.series, self.intake, self.specialists, self)

@@ -20,11 +20,15 @@ class Teacher:
         self._store = store
         self._responder = responder
         self._clock = clock
+        self.listeners: list[Callable[[Alert, bool | None, str], None]] = []
+        """Told of each verdict, for what learns outside the pipeline."""
 
     def verdict(self, alert: Alert, real: bool | None, who: str) -> None:
         """It also counts as having seen the incident."""
         self._store.journal.append(Verdict(alert.id, alert.finding, real, at_ns=self._clock())).result()
         self._store.alerts.set_verdict(alert.id, real)
+        for listener in self.listeners:
+            listener(alert, real, who)
         if alert.incident:
             action = {True: "confirmed", False: "false alarm", None: "verdict taken back"}[real]
             self._responder.note(alert.incident, action, alert.summary, who)

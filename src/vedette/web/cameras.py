@@ -1,6 +1,5 @@
 """Routes for uploading photos, asking a camera for one, and teaching scenes."""
 
-import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -65,7 +64,7 @@ async def upload_photo(
     device, time_ns = writing_as(grant, device), parse_bound(time, site.zone, NO_TIME)
     content = await read_body(request, MAX_PHOTO)
     return json_reply(
-        _shown(await asyncio.to_thread(site.cameras.take, device, content, view, place, time_ns))
+        _shown(await site.cameras.aside(site.cameras.take, device, content, view, place, time_ns))
     )
 
 
@@ -96,7 +95,7 @@ async def add_example(
     """A labelled photo to learn from. It is not judged, so it raises no alert."""
     settings, content = site.cameras.scenes.get(camera, scene), await read_body(request, MAX_PHOTO)
     return json_reply(
-        _shown(await asyncio.to_thread(site.cameras.add_example, settings, content, label, grant.who))
+        _shown(await site.cameras.aside(site.cameras.add_example, settings, content, label, grant.who))
     )
 
 

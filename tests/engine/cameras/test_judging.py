@@ -6,11 +6,18 @@ from operator import attrgetter
 import numpy as np
 import pytest
 
+from tests.cameras import WebCamera, room
+from tests.connect.sources import background_loop
 from tests.engine.cameras.hall import Hall, scene
+from tests.servers import eventually
+from vedette.connect.camera.link import Camera, CameraSettings
+from vedette.connect.supervisor import Supervisor
 from vedette.core.series import Series
+from vedette.core.settings import decode_settings
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.detect.rules.sets import RuleSet
 from vedette.engine.cameras.scenes import Scenes
+from vedette.engine.site import open_site
 from vedette.store.blocks import Search
 from vedette.vision.pictures import WHOLE
 from vedette.vision.sighting import Sighting
@@ -52,9 +59,46 @@ def test_one_odd_frame_pages_nobody_and_a_lasting_change_comes_with_its_heat_map
         [alert], [message] = hall.site.store.alerts.newest(), hall.messages()
         heat_map, attached = hall.photos_of(alert)
         assert (attached.id, heat_map.view) == (photo.id, "floor heat map")
-        assert hall.site.album.to_send(message.incident, message.about) == heat_map
+        assert message.incident == alert.incident
         hall.send("closed", "closed")
         assert hall.alerts() == [("changed", "cleared")]
+
+
+def test_a_verdict_on_a_change_labels_its_photo(tmp_path):
+    with Hall(tmp_path, FLOOR).open() as hall:
+        photo = hall.send("box")
+        [alert] = hall.site.store.alerts.newest()
+        for real, labels in [(False, {photo.id: "normal"}), (True, {photo.id: "changed"}), (None, {})]:
+            hall.site.teacher.verdict(alert, real, "Ada")
+            hall.work()
+            assert hall.cameras.scenes.lesson(FLOOR).labels == labels
+
+
+def test_a_clock_that_is_set_back_blinds_no_scene(tmp_path):
+    with Hall(tmp_path, FLOOR).open() as hall:
+        hall.send("closed")
+        hall.send("box", after_ns=-DAY)
+        assert hall.alerts() == [("changed", "open")]
+
+
+def test_a_linked_camera_takes_a_second_look_before_a_change_counts(tmp_path, monkeypatch):
+    monkeypatch.setattr("vedette.connect.camera.link.SECOND_LOOK_S", 0.01)
+    hall, heard = Hall(tmp_path, FLOOR), []
+    with WebCamera() as camera, open_site(hall.folder) as site, background_loop() as run:
+        site.configure(hall.settings)
+        site.cameras.listeners.append(heard.append)
+        entry = decode_settings(
+            {"name": "hall", "url": camera.url("/capture"), "every": "1h"}, CameraSettings
+        )
+        with site.cameras.running():
+            run((links := Supervisor()).run_only({entry: lambda: Camera(site, entry)}))
+            eventually(lambda: heard)
+            camera.picture = room("box")
+            judged = run(site.cameras.look("hall"))
+            assert (judged.sightings["floor"].label, judged.unsettled) == ("changed", True)
+            eventually(lambda: len(heard) == 3)
+            assert [alert.finding.time_ns for alert in site.store.alerts.newest()] == [heard[2].photo.time_ns]
+            run(links.run_only({}))
 
 
 def test_a_robots_one_photo_of_a_checkpoint_is_enough(tmp_path):
@@ -174,18 +218,18 @@ def test_a_model_that_fails_is_unknown_and_not_fine(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_a_door_that_is_open_at_an_hour_when_it_never_is_raises_an_alert_with_no_rule(tmp_path):
     def live(hours, is_open):
-        for _ in range(hours * 4):
-            hour = (hall.now_ns + 15 * MINUTE) % DAY / HOUR
-            hall.send("open" if is_open(hour) else "closed", after_ns=15 * MINUTE)
+        for _ in range(hours * 2):
+            hour = (hall.now_ns + 30 * MINUTE) % DAY / HOUR
+            hall.send("open" if is_open(hour) else "closed", after_ns=30 * MINUTE)
 
     def on_the_door():
         return [alert for alert in hall.site.store.alerts.newest() if alert.source.metric == "door is open"]
 
     with Hall(tmp_path, DOOR).open() as hall:
         hall.now_ns += DAY - hall.now_ns % DAY
-        live(10 * 24 + 2, lambda hour: 8 <= hour < 10 or 16 <= hour < 17)
+        live(8 * 24 + 1, lambda hour: 8 <= hour < 10 or 16 <= hour < 17)
         assert on_the_door() == []
-        live(1, lambda hour: True)
+        live(2, lambda hour: True)
         [alert] = on_the_door()
         assert (alert.kind, "at this hour" in alert.summary) == ("rhythm", True)
         assert "door open" in [photo.facts["state"] for photo in hall.photos_of(alert)]

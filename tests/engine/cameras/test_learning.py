@@ -18,7 +18,8 @@ def state(hall, shows):
 
 
 @pytest.mark.slow
-def test_a_worse_model_is_set_aside_a_better_one_is_used_and_either_can_be_overruled(tmp_path):
+def test_a_worse_model_is_set_aside_a_better_one_is_used_and_either_can_be_overruled(tmp_path, monkeypatch):
+    monkeypatch.setattr("vedette.vision.states._ENOUGH", 1)  # Altered copies would take most of the time.
     hall = Hall(tmp_path, DOOR)
     with hall.open():
         hall.teach(DOOR, "closed", "closed", 4)

@@ -3,15 +3,17 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
-from tests.cameras import size_of
+from tests.cameras import room, size_of
 from vedette.core.errors import BusyError
 from vedette.engine.cameras.admission import QUALITIES, Admission
 from vedette.engine.cameras.streams import Streams
 from vedette.vision.frames import Frame
+from vedette.web import video
 
 HIGH, MIDDLE, LOW = QUALITIES
 
@@ -81,3 +83,27 @@ def test_a_server_that_falls_behind_lowers_the_quality():
                 await asyncio.sleep(0.05)
 
     on_a_loop(watch())
+
+
+def test_a_stalled_viewer_is_given_one_frame_and_then_dropped(monkeypatch):
+    monkeypatch.setattr(video, "STALLED_S", 0)
+    monkeypatch.setattr(video, "CHECK_EVERY_S", 0.01)
+    monkeypatch.setattr(video, "authorize", lambda *_: None)
+    streams, frames = Streams(), []
+
+    async def send(message):
+        if message.get("more_body"):
+            frames.append(message)
+            await asyncio.Event().wait()
+
+    async def watch():
+        reply = await video.watch(SimpleNamespace(cameras=SimpleNamespace(streams=streams)), "yard")
+        scope = {"type": "http", "app": SimpleNamespace(state=SimpleNamespace(stopping=lambda: False))}
+        serving = asyncio.create_task(reply(scope, asyncio.Event().wait, send))
+        while not serving.done():
+            streams.push("yard", room())
+            await asyncio.sleep(0.01)
+        await serving
+
+    on_a_loop(watch())
+    assert (len(frames), streams.viewers) == (1, 0)

@@ -21,7 +21,7 @@ def look(server, camera, shows, seed):
     return server.http.post("/api/cameras/look?name=hall").raise_for_status().json()
 
 
-def test_a_new_user_adds_a_camera_draws_a_scene_teaches_it_and_is_alerted(server, browser, tmp_path):
+def test_a_new_user_adds_a_camera_draws_a_scene_teaches_it_and_is_alerted(server, browser):
     with WebCamera() as camera, signed_in(browser, server) as tab:
         page = tab.page
         page.goto("/cameras")
@@ -61,7 +61,7 @@ def test_a_new_user_adds_a_camera_draws_a_scene_teaches_it_and_is_alerted(server
         page.get_by_role("button", name="closed", exact=True).first.click()
         expect(page.locator("[aria-pressed=true]")).to_have_count(1, timeout=15_000)
         page.once("dialog", lambda dialog: dialog.accept())
-        page.get_by_role("button", name="All the rest here are closed").click()
+        page.get_by_role("button", name="The unmarked ones are closed").click()
         expect(page.locator("#status")).to_contain_text("Label more photos below: 3 open.", timeout=15_000)
         page.get_by_role("button", name="Add photos").click()
         files = [
@@ -78,7 +78,13 @@ def test_a_new_user_adds_a_camera_draws_a_scene_teaches_it_and_is_alerted(server
         assert look(server, camera, "open", 7)["scenes"]["<b>door"]["label"] == "open"
         photo = look(server, camera, "open", 8)
         [alert] = eventually(lambda: server.get("/api/alerts"))
-        assert [one["id"] for one in server.get("/api/photos", incident=alert["incident"])] == [photo["id"]]
+        [attached] = server.get("/api/photos", incident=alert["incident"])
+        eventually(lambda: server.get(f"/api/photos/{attached['id']}")["facts"]["state"] == "<b>door open")
+        with page.expect_response(
+            lambda reply: reply.request.is_navigation_request() and "until" not in reply.url
+        ):
+            page.reload(wait_until="commit")
+        expect(page.locator(f"#photo-{photo['id']}")).to_be_visible(timeout=15_000)
         page.get_by_role("link", name="Worth checking").click()
         expect(page.locator(f"#photo-{photo['id']}")).to_contain_text("open", timeout=15_000)
         tab.check()

@@ -72,9 +72,13 @@ class Camera(Poller):
         self._cameras = site.cameras
         self._settings = settings
         self._feed: Feed
+        self._again: asyncio.TimerHandle | None = None
 
     def fresh(self) -> Future[Frame]:
         return self._feed.fresh()
+
+    def look_again(self) -> None:
+        self._again = self._again or asyncio.get_running_loop().call_later(SECOND_LOOK_S, self.poll_now)
 
     def hurry(self, every_s: float, for_s: float) -> None:
         if self.on_demand:
@@ -91,20 +95,21 @@ class Camera(Poller):
                 await asyncio.Event().wait()
             while True:
                 await self.due()
-                while await self._needs_another_look():
-                    await asyncio.sleep(min(self._settings.every.seconds, SECOND_LOOK_S))
+                await self._look()
         finally:
             del self._cameras.lenses[self.name]
             await asyncio.to_thread(self._feed.close)
 
-    async def _needs_another_look(self) -> bool:
+    async def _look(self) -> None:
+        if self._again:
+            self._again.cancel()
+            self._again = None
         try:
-            judged = await self._cameras.look(self.name)
+            await self._cameras.look(self.name)
+            self.trouble = None
         except VedetteError as error:
             self.trouble = self._feed.trouble or str(error).rstrip(".")
-            return True
-        self.trouble = None
-        return judged.unsettled
+            self.look_again()
 
     def _is_wanted(self) -> bool:
         settings = self._settings

@@ -10,13 +10,14 @@ from zoneinfo import ZoneInfo
 from vedette.core import words
 from vedette.core.alert import Alert
 from vedette.core.batch import Batch, Parsed, State
-from vedette.core.errors import NotFoundError, VedetteError
+from vedette.core.errors import LimitError, NotFoundError, VedetteError
 from vedette.core.findings import Finding
 from vedette.core.series import Series
 from vedette.core.times import EARLIEST, MICROSECOND, MINUTE
 from vedette.engine.cameras.scenes import Scenes
 from vedette.engine.cameras.settings import SceneSettings
 from vedette.engine.cameras.standing import Standing
+from vedette.engine.clocks import MAX_AHEAD
 from vedette.engine.evidence.album import INCIDENT
 from vedette.engine.intake import Intake
 from vedette.engine.responder import Responder
@@ -57,7 +58,7 @@ class _Result:
 
 
 class Judge:
-    """For one thread, but for `attach`. What it remembers may be lost: a change is then confirmed anew."""
+    """For one thread, but for what takes an alert. If its memory is lost, a change is confirmed anew."""
 
     def __init__(
         self, store: Store, intake: Intake, responder: Responder, scenes: Scenes, zone: Callable[[], ZoneInfo]
@@ -75,7 +76,8 @@ class Judge:
         picture = read_picture(self._store.media.read(photo))
         view = self._view(photo)
         newest_ns = view.newest_ns
-        if is_late := photo.time_ns < newest_ns:
+        # A newest photo from the future shows only that a clock has been set back since.
+        if is_late := photo.time_ns < newest_ns <= photo.stored_ns + MAX_AHEAD:
             view = _View(EARLIEST)  # It goes into the history, and says nothing about how things stand.
         if polled is None:
             polled = not photo.view and 0 < photo.time_ns - newest_ns <= OFTEN
@@ -131,6 +133,15 @@ class Judge:
         for photo in shown:
             with suppress(NotFoundError):  # It has just passed its retention.
                 media.keep(photo.id, f"{INCIDENT}{alert.incident}")
+
+    def take_verdict(self, alert: Alert, real: bool | None, who: str) -> None:
+        """A verdict on a change labels its photo, so that the same false alarm doesn't come twice."""
+        scene, time_ns = _scene_of(alert.source, self._scenes.all.values()), alert.finding.time_ns
+        if scene and alert.kind == CHANGED and not (scene.model or scene.states):
+            then = Search("photo", scene.camera, None, scene.view, time_ns, time_ns + 1)
+            if photos := [photo.id for photo in self._store.media.search(then)]:
+                with suppress(LimitError):  # The verdict itself still counts.
+                    self._scenes.label(scene, photos, {True: CHANGED, False: NORMAL, None: None}[real], who)
 
     def close_strays(self, now_ns: int) -> None:
         """End the alerts of scenes that are no longer in the settings."""

@@ -5,10 +5,10 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import Protocol
+from typing import Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from vedette.core.batch import NO_TIME, Reject
@@ -22,12 +22,15 @@ from vedette.engine.cameras.streams import Streams
 from vedette.engine.clocks import believed
 from vedette.engine.intake import Intake
 from vedette.engine.responder import Responder
+from vedette.engine.teacher import Teacher
 from vedette.store.blocks import Block
 from vedette.store.store import Store
 from vedette.vision.frames import Frame
 from vedette.vision.pictures import encode_jpeg, read_picture
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 MOST_WAITING = 2000
 UNJUDGED = {"state": "not judged yet"}
@@ -40,6 +43,9 @@ class Lens(Protocol):
 
     def fresh(self) -> Future[Frame]: ...
 
+    def look_again(self) -> None:
+        """Soon, to confirm what is new. Called on the event loop."""
+
 
 class Cameras:
     """Usable from any thread."""
@@ -49,6 +55,7 @@ class Cameras:
         store: Store,
         intake: Intake,
         responder: Responder,
+        teacher: Teacher,
         clock: Callable[[], int],
         zone: Callable[[], ZoneInfo],
     ) -> None:
@@ -67,8 +74,10 @@ class Cameras:
         self._looks: deque[tuple[Block, Future[Judged]]] = deque()
         self._uploads = deque(store.media.with_facts("photo", UNJUDGED))
         self._taking = threading.Lock()  # Also bounds the memory that unpacking takes.
+        self._threads = ThreadPoolExecutor(2, "photos")
         self._reconfigured = True
         responder.on_open.append(self._judge.attach)
+        teacher.listeners.append(self._judge.take_verdict)
 
     @property
     def waiting(self) -> int:
@@ -108,7 +117,14 @@ class Cameras:
             frame = await asyncio.wrap_future(lens.fresh())
         except VedetteError as error:
             raise BusyError(f"No photo could be taken. {error}") from None
-        return await asyncio.wrap_future(await asyncio.to_thread(self._keep_look, name, frame))
+        judged = await asyncio.wrap_future(await self.aside(self._keep_look, name, frame))
+        if judged.unsettled:
+            lens.look_again()
+        return judged
+
+    async def aside(self, call: Callable[..., T], *arguments: object) -> T:
+        """For what blocks. In the event loop's own threads, a crowd of photos would hold up readings."""
+        return await asyncio.wrap_future(self._threads.submit(call, *arguments))
 
     def add_example(self, scene: SceneSettings, content: bytes, label: str, who: str) -> Block:
         """A photo to learn from, which says nothing about how things stand now."""

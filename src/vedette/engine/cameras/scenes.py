@@ -153,8 +153,12 @@ class Scenes:
         lesson, versions = self.lesson(scene), self._store.scenes.versions(scene.key)
         if trial.lacking(lesson) or (versions.kept and versions.kept[-1].lesson == lesson):
             return
-        model = encode_model(trial.fit(lesson, self._picture))
-        passed, outcome = self._test(lesson, versions.get(versions.in_use))
+        rival = versions.get(versions.in_use)
+        ids = {*lesson.labels, *(rival.lesson.labels if rival else ())}
+        times_ns = {photo.id: photo.time_ns for photo in map(self._store.media.get, ids) if photo}
+        photos = trial.Photos(self._picture, times_ns, self._stop_if_asked)
+        model = encode_model(trial.fit(lesson, photos))
+        passed, outcome = _test(lesson, rival, photos)
         number = versions.kept[-1].number + 1 if versions.kept else 1
         with self._lock:
             if self._store.scenes.versions(scene.key) != versions:
@@ -163,27 +167,32 @@ class Scenes:
         action = "put a scene's model to use" if passed else "set a scene's model aside"
         self._audit(scene, "", action, f"version {number}. {outcome}")
 
-    def _test(self, lesson: Lesson, rival: Version | None) -> tuple[bool, str]:
-        if rival is None:
-            return True, "It is the first."
-        old = rival.lesson
-        if old.region != lesson.region or set(old.states) != set(lesson.states):
-            return True, "The region or the states have changed."
-        stored = {id_: label for id_, label in old.labels.items() if self._store.media.get(id_)}
-        tested = trial.trial(structs.replace(old, labels=stored), lesson, self._picture)
-        if tested is None:
-            return True, f"Too few of version {rival.number}'s labels still hold to compare the two."
-        return tested.no_worse, (
-            f"On {words.count(tested.photos, 'photo')} held back in turn, it got "
-            f"{tested.candidate:.0%} right, and version {rival.number} got {tested.current:.0%}."
-        )
-
-    def _picture(self, id_: str) -> Picture:
+    def _stop_if_asked(self, _done: float = 0) -> None:
         if self._stopping:
             raise BusyError("The server is stopping.")
+
+    def _picture(self, id_: str) -> Picture:
+        self._stop_if_asked()
         if (photo := self._store.media.get(id_)) is None:
             raise NotFoundError(f'The photo "{id_}" is no longer stored.')
         return read_picture(self._store.media.read(photo), f'The photo "{id_}"')
 
     def _audit(self, scene: SceneSettings, who: str, action: str, detail: str) -> None:
         self._store.activity.add(Act(self._clock(), who, action, f"{scene.camera} {scene.name}: {detail}"))
+
+
+def _test(lesson: Lesson, rival: Version | None, photos: trial.Photos) -> tuple[bool, str]:
+    """Whether the lesson's model should replace its rival, and why."""
+    if rival is None:
+        return True, "It is the first."
+    old = rival.lesson
+    if old.region != lesson.region or set(old.states) != set(lesson.states):
+        return True, "The region or the states have changed."
+    stored = {id_: label for id_, label in old.labels.items() if id_ in photos.times_ns}
+    tested = trial.trial(structs.replace(old, labels=stored), lesson, photos)
+    if tested is None:
+        return True, f"Too few of version {rival.number}'s labels still hold to compare the two."
+    return tested.no_worse, (
+        f"On {words.count(tested.photos, 'photo')} held back in turn, it got "
+        f"{tested.candidate:.0%} right, and version {rival.number} got {tested.current:.0%}."
+    )

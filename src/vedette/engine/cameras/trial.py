@@ -1,8 +1,9 @@
 """Makes a scene's model from its labelled photos, and tests it against the one before."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from statistics import fmean
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -16,8 +17,14 @@ from vedette.vision.states import fit_states
 FOLDS = 3
 FEWEST_OF_A_STATE, FEWEST_NORMAL = 3, 8
 
-Pictures = Callable[[str], Picture]
-"""Reads a photo by its id, so that only one is in memory at a time."""
+
+class Photos(NamedTuple):
+    """By their ids. Each is read when it is needed, so that only one is in memory at a time."""
+
+    picture: Callable[[str], Picture]
+    times_ns: Mapping[str, int]
+    progress: Callable[[float], None]
+    """Called often, so it can end the work by raising."""
 
 
 def lacking(lesson: Lesson) -> dict[str, int]:
@@ -27,14 +34,16 @@ def lacking(lesson: Lesson) -> dict[str, int]:
     return {label: fewest - counts[label] for label, fewest in needed.items() if counts[label] < fewest}
 
 
-def fit(lesson: Lesson, pictures: Pictures) -> SceneModel:
+def fit(lesson: Lesson, photos: Photos) -> SceneModel:
     region, labels = Region(*lesson.region), lesson.labels
     if lesson.states:
-        return fit_states(map(pictures, labels), list(labels.values()), region)[0]
-    return fit_change((pictures(id_) for id_, label in labels.items() if label == NORMAL), region=region)
+        return fit_states(map(photos.picture, labels), list(labels.values()), region, photos.progress)[0]
+    normal = [id_ for id_, label in labels.items() if label == NORMAL]
+    times_ns = [photos.times_ns[id_] for id_ in normal]
+    return fit_change(map(photos.picture, normal), times_ns, region, photos.progress)
 
 
-def trial(old: Lesson, new: Lesson, pictures: Pictures) -> Comparison | None:
+def trial(old: Lesson, new: Lesson, photos: Photos) -> Comparison | None:
     """None if they have too few photos in common.
 
     A model is right about the photos that it learned from, however badly they were labelled. So both lessons
@@ -49,8 +58,10 @@ def trial(old: Lesson, new: Lesson, pictures: Pictures) -> Comparison | None:
     def rounds() -> Iterator[Comparison]:
         for fold in range(FOLDS):
             held = set(shared[fold::FOLDS])
-            current, candidate = (fit(_without(lesson, held), pictures) for lesson in (old, new))
-            yield compare(current, candidate, ((pictures(id_), new.labels[id_]) for id_ in (*held, *changes)))
+            current, candidate = (fit(_without(lesson, held), photos) for lesson in (old, new))
+            yield compare(
+                current, candidate, ((photos.picture(id_), new.labels[id_]) for id_ in (*held, *changes))
+            )
 
     current, candidate, _ = zip(*rounds(), strict=True)
     return Comparison(round(fmean(current), 6), round(fmean(candidate), 6), len(shared) + len(changes))

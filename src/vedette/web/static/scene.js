@@ -59,7 +59,12 @@ async function addExamples(event) {
 document.querySelectorAll("#drawing").forEach(drawOn);
 document.querySelector("[data-examples]")?.addEventListener("submit", addExamples);
 
-// From here on the page asks for the same photos, so that none moves under a finger.
+// Until it is reloaded, the page asks for the same photos, so that none moves under a finger.
 const address = new URL(location);
-address.searchParams.set("until", document.getElementById("labelling").dataset.until);
-history.replaceState(null, "", address);
+if (performance.getEntriesByType("navigation")[0]?.type === "reload") {
+  address.searchParams.delete("until");
+  location.replace(address);
+} else {
+  address.searchParams.set("until", document.getElementById("labelling").dataset.until);
+  history.replaceState(null, "", address);
+}
