@@ -1,5 +1,6 @@
 """The one way in which functions are compiled."""
 
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from numba.extending import intrinsic, overload
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CACHE_LINE = 64
+_IMPORT = re.compile(r"^from (vedette[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
@@ -24,8 +26,7 @@ def kernel(function: Function) -> Function:
     """
     # Numba's cache goes by a kernel's name and its own file, though it holds what the kernel uses from other
     # files too. Without this, an upgrade could leave old code running.
-    package = function.__module__.split(".")[1]
-    function.__qualname__ += f"_{_digest(package)}{_digest('core')}"
+    function.__qualname__ += f"_{_digest(function.__module__)}"
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
@@ -93,7 +94,22 @@ def announce_compiling(announce: Callable[[], None]) -> Iterator[None]:
 
 
 @cache
-def _digest(package: str) -> str:
-    """Of all the source of one of Vedette's packages."""
-    files = sorted((Path(__file__).parents[1] / package).rglob("*.py"))
-    return f"{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
+def _digest(module: str) -> str:
+    """Of a module's source, and that of all the modules of Vedette that it imports, directly or not."""
+    sources, waiting = {}, [module]
+    while waiting:
+        if (name := waiting.pop()) not in sources:
+            sources[name], imported = _read(name)
+            waiting += imported
+    return f"{zlib.crc32(''.join(sources[name] for name in sorted(sources)).encode()):08x}"
+
+
+@cache
+def _read(module: str) -> tuple[str, list[str]]:
+    """Its source, and the names that it imports. A name that is not a module's has no source."""
+    path = Path(__file__).parents[2].joinpath(*module.split("."))
+    files = (file for file in (path.with_suffix(".py"), path / "__init__.py") if file.exists())
+    source, imported = "".join(file.read_text("utf-8") for file in files), []
+    for parent, names in _IMPORT.findall(source):
+        imported += [parent, *(f"{parent}.{name}" for name in re.findall(r"\b[a-z_]+\b", names))]
+    return source, imported
