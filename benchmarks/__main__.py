@@ -30,6 +30,7 @@ BENCHMARKS = [
     "evidence",
     "navigation",
     "robot",
+    "beds",
 ]
 
 names = sys.argv[1:] or BENCHMARKS

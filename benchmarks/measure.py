@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import os
 import statistics
 import subprocess
 import time
@@ -11,6 +12,9 @@ import numpy as np
 import psutil
 
 from tests.servers import ENVIRONMENT, VEDETTE
+
+DATA = Path(os.environ.get("VEDETTE_DATASETS", Path(__file__).parents[2] / "shared" / "data"))
+NO_DATA = f"the public data sets are not in {DATA}; set VEDETTE_DATASETS"
 
 
 def report(what, result):

@@ -62,6 +62,8 @@ class Trainer(ABC, Generic[Model]):
     methods: tuple[str, ...]
     options: tuple[str, ...] = ()
     """The names that `--set` may give."""
+    is_particular = False
+    """Whether `suits` looks into the files. It then goes before trainers that judge by their names."""
 
     @abstractmethod
     def suits(self, task: Task) -> bool:
@@ -77,6 +79,7 @@ class Trainer(ABC, Generic[Model]):
 def train(task: Task) -> Trained:
     trainers: Mapping[str, Trainer[Any]] = extensions("trainers")
     suited = [trainer for trainer in trainers.values() if trainer.suits(task)] or [trainers["tables"]]
+    suited.sort(key=lambda trainer: not trainer.is_particular)
     trainer = next((one for one in suited if task.method in one.methods), suited[0])
     if task.method is not None and task.method not in trainer.methods:
         raise InputError(

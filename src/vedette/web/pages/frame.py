@@ -22,6 +22,7 @@ from vedette.web.pages.clock import Clock
 _EMPTY = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 HEADERS = {
     "Content-Security-Policy": f"default-src 'self'; style-src 'self' {_EMPTY}; object-src 'none'; "
+    "img-src 'self' data:; "  # Plotly draws a heat map as such a picture.
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",

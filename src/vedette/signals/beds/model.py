@@ -1,0 +1,78 @@
+"""A trained reader of bed positions, as it is saved."""
+
+import re
+
+import numpy as np
+from msgspec import Struct
+
+from vedette.core.arrays import Floats, Floats32
+from vedette.core.extensions import needing
+from vedette.learn.svm.machine import softmax
+from vedette.learn.tables.methods import Svm
+from vedette.signals.beds.features import describe, is_panel, pressures, spread
+
+OUT, SITTING = "out of bed", "sitting"
+
+_EMPTY = 0.08
+"""Of the usual load. A small child still weighs more."""
+_SEATED = 0.08
+"""The spread of the weight along the mat. Adults lying down have 0.12 or more, on a raised bed too."""
+
+
+def meaning(label: str) -> str:
+    """OUT or SITTING if the label says so. Any other is a way of lying."""
+    words = set(re.findall("[a-z]+", label.lower()))
+    if words & {"out", "empty", "absent", "vacant"}:
+        return OUT
+    return SITTING if words & {"sit", "sitting", "seated"} else label
+
+
+class Light(Struct, frozen=True, tag="light"):
+    scale: float
+    machine: Svm
+
+    def probabilities(self, samples: Floats) -> Floats:
+        return self.machine.probabilities(describe(samples) * self.scale)
+
+
+class Lstm(Struct, frozen=True, tag="lstm"):
+    low: Floats
+    span: Floats
+    """Of each column in training. Scaling each second by itself would erase the weight."""
+    weights: dict[str, np.ndarray]
+
+    def scaled(self, samples: Floats) -> Floats32:
+        return np.asarray(
+            (samples - self.low) / self.span if is_panel(samples) else pressures(samples), np.float32
+        )
+
+    def probabilities(self, samples: Floats) -> Floats:
+        with needing("neural"):
+            from vedette.learn import neural
+            from vedette.signals.beds.lstm import StackedLstm
+        network = StackedLstm(len(self.weights["params/positions/bias"]))
+        return softmax(neural.run(network, self.weights, self.scaled(samples)).astype(np.float64))
+
+
+class BedModel(Struct, frozen=True, tag_field="kind", tag="bed"):
+    shape: tuple[int, int]
+    positions: tuple[str, ...]
+    usual_load: float
+    method: Light | Lstm
+
+    def judge(self, samples: Floats) -> tuple[list[str], Floats]:
+        """A position and a confidence for each. A mat shows an empty bed, and sitting, without examples."""
+        parts = np.split(samples, range(1000, len(samples), 1000))
+        probabilities = np.vstack([self.method.probabilities(part) for part in parts])
+        labels, sure = (
+            np.array(self.positions, object)[probabilities.argmax(axis=1)],
+            probabilities.max(axis=1),
+        )
+        if not is_panel(samples):
+            taught = set(map(meaning, self.positions))
+            is_seated = spread(samples, axis=1)[1] < _SEATED
+            is_empty = samples.sum(axis=(1, 2)) < _EMPTY * self.usual_load
+            for label, holds in ((SITTING, is_seated), (OUT, is_empty)):
+                if label not in taught:
+                    labels[holds], sure[holds] = label, 0.9
+        return labels.tolist(), sure

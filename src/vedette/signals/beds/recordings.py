@@ -1,0 +1,170 @@
+"""Samples from files and blocks."""
+
+import io
+import math
+import re
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from vedette.core.arrays import Floats
+from vedette.core.errors import InputError, LimitError
+from vedette.formats.tables.options import ReadOptions
+
+Shape = tuple[int, int]
+
+PANEL: Shape = (30, 4)
+PANEL_COLUMNS = ("pr", "wr", "pl", "wl")
+"""Piezo right, weight right, piezo left, weight left."""
+SUFFIXES = (".npz", ".npy", ".txt", ".csv", ".tsv", ".json")
+
+_MOST_BYTES = 500_000_000
+_LEAST_SIDE, _LEAST_FRAME = 8, 256
+_SEPARATORS = re.compile(r'[\s,;"\[\]]+')
+
+
+class Recording(NamedTuple):
+    samples: Floats
+    columns: Mapping[str, Any] = {}
+    """What else the file says about each sample, as text, by its name in lower case."""
+
+
+def parse_shape(text: str) -> Shape:
+    if not (found := re.fullmatch(r"([1-9]\d{0,2})x([1-9]\d{0,2})", text.lower())):
+        raise InputError(
+            f'"{text}" is not a shape. Give the rows from head to foot and the columns, like 64x32.'
+        )
+    return int(found[1]), int(found[2])
+
+
+def is_recording(path: Path) -> bool:
+    """Whether the file evidently comes from a mat or a panel. Only its start is read."""
+    try:
+        if path.suffix.lower() in (".npz", ".npy"):
+            grids = [array.shape for array in _arrays(path.read_bytes()).values() if array.ndim > 1]
+            return any(min(shape[-2:]) >= _LEAST_SIDE for shape in grids)
+        with path.open("rb") as file:
+            cells = _cells(file.readline(1 << 16))
+    except (OSError, InputError):
+        return False
+    return _names_panel(cells) or (len(cells) >= 2 * _LEAST_SIDE and not _is_header(cells))
+
+
+def read_file(
+    path: Path, shape: Shape | None, reading: ReadOptions, labels: tuple[str, ...] = ()
+) -> Recording:
+    """`labels` are the columns of a table that are not measurements."""
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise LimitError(f"It is over the limit of {_MOST_BYTES // 10**6} MB. Split it.")
+        content = path.read_bytes()
+        if not _is_numpy(content) and _is_header(_cells(content[: 1 << 16].partition(b"\n")[0])):
+            return _read_table(path, shape, reading, labels)
+        return read_block(content, shape)
+    except InputError as error:
+        raise type(error)(f"{path}: {str(error).removeprefix(str(path)).lstrip(': ')}") from error
+
+
+def read_block(content: bytes, shape: Shape | None) -> Recording:
+    """NumPy's formats, or nothing but numbers: a line or a JSON list to a row, or to a whole frame."""
+    if _is_numpy(content):
+        arrays = _arrays(content)
+        grid = max(arrays.values(), key=lambda array: array.size)
+        samples = _as_samples(grid, shape)
+        described = {name.lower(): array for name, array in arrays.items() if array.shape == (len(samples),)}
+        return Recording(samples, {name: array.astype(str) for name, array in described.items()})
+    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16"]).best() or "")
+    lines = re.split(r"\]" if "]" in text else r"[\r\n]", text)
+    rows = [cells for line in lines if (cells := _SEPARATORS.sub(" ", line).split())]
+    if len({len(row) for row in rows}) > 1:
+        raise InputError("Its rows are not all of one length.")
+    try:
+        return Recording(_as_samples(np.array(rows, np.float64), shape))
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"It should hold only numbers, but NumPy {str(error)[:80]}.") from error
+
+
+def _as_samples(grid: Any, shape: Shape | None) -> Floats:
+    if not grid.size or grid.dtype.kind not in "uif" or not (np.abs(grid) < 1e15).all():
+        raise InputError("It needs a number for every sensor.")
+    grid = np.atleast_2d(grid).astype(np.float64)
+    rows, columns = shape or _likely_shape(grid.shape)
+    if (rows, columns) == PANEL and grid.shape[-1] == columns and grid.ndim == 2 and len(grid) >= rows:
+        grid = grid[: len(grid) // rows * rows]
+    if grid.shape[-1] not in (columns, rows * columns) or grid.size % (rows * columns):
+        found = " x ".join(map(str, grid.shape))
+        raise InputError(f"It has {found} numbers, and a sample takes {rows} x {columns}.")
+    samples: Floats = grid.reshape(-1, rows, columns)
+    return samples
+
+
+def _likely_shape(found: tuple[int, ...]) -> Shape:
+    *_, rows, columns = found
+    if columns == PANEL[1]:
+        return PANEL
+    if columns < _LEAST_FRAME or len(found) > 2:
+        return rows, columns
+    for length in (1, 2):  # A frame on each line: mats are square, or twice as long as wide.
+        if (width := math.isqrt(columns // length)) ** 2 * length == columns:
+            return length * width, width
+    raise InputError(
+        f"A frame of {columns} sensors could have several shapes. Give one, like --set shape=64x27."
+    )
+
+
+def _read_table(path: Path, shape: Shape | None, reading: ReadOptions, labels: tuple[str, ...]) -> Recording:
+    from vedette.formats.tables import read_columns
+
+    with read_columns([path], reading) as table:
+        is_panel = _names_panel(table.names)
+        named = (table.named(name) for name in labels)
+        described = {
+            *named,
+            *(column for column in table if column.kind != "number" or column.is_called("label")),
+        }
+        measured = (
+            [*map(table.named, PANEL_COLUMNS)] if is_panel else [one for one in table if one not in described]
+        )
+        if not measured:
+            raise InputError("It has no columns of numbers.")
+        samples = _as_samples(np.column_stack([column.values().numbers for column in measured]), shape)
+        step = len(table.rows) // len(samples) if not is_panel else PANEL[0]
+        words = {column.name.lower(): column.words() for column in described}
+    middles = step // 2 + step * np.arange(len(samples))
+    return Recording(
+        samples, {name: np.array(each.labels)[each.codes[middles]] for name, each in words.items()}
+    )
+
+
+def _is_numpy(content: bytes) -> bool:
+    return content.startswith((b"\x93NUMPY", b"PK\x03\x04"))
+
+
+def _arrays(content: bytes) -> dict[str, Any]:
+    try:
+        loaded = np.load(io.BytesIO(content), allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return {"": loaded}
+        if sum(member.file_size for member in loaded.zip.infolist()) > _MOST_BYTES:
+            raise ValueError(f"it unpacks to over {_MOST_BYTES // 10**6} MB")
+        return {name: np.asarray(loaded[name]) for name in loaded} or {"": np.zeros(0)}
+    except (ValueError, EOFError, OSError, MemoryError, zipfile.BadZipFile) as error:
+        raise InputError(f"It can't be read as NumPy arrays: {error}") from error
+
+
+def _cells(line: bytes) -> list[str]:
+    return _SEPARATORS.sub(" ", line.replace(b"\0", b"").decode("ascii", "ignore")).lower().split()
+
+
+def _is_header(cells: list[str]) -> bool:
+    return bool(cells) and any(cell[0].isalpha() and cell not in ("nan", "inf", "null") for cell in cells)
+
+
+def _names_panel(names: list[str]) -> bool:
+    return set(PANEL_COLUMNS) <= {name.lower() for name in names}
