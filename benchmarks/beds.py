@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from benchmarks.measure import report
+from benchmarks.measure import DATA, NO_DATA, report
 from vedette.signals.beds.training import fit
 from vedette.simulate.bed import POSITIONS, panel_seconds
 
@@ -24,7 +24,8 @@ def compare(what, samples, labels, people):
 
 def main():
     if not DATA.is_dir():
-        return report("Skipped", NO_DATA)
+        report("Skipped", NO_DATA)
+        return
     with np.load(DATA / "posture" / "pressure_frames.npz") as mats:
         compare("Mat, balanced accuracy", mats["frames"].astype(float), mats["posture"], mats["subject"])
     samples = np.concatenate([panel_seconds(each, 30, person) for person in range(9) for each in POSITIONS])

@@ -24,7 +24,7 @@ class Tab:
 
     def check(self):
         """No console error so far, no sideways scrolling and no serious axe-core finding."""
-        assert self.errors == []
+        assert self.errors == [], self.errors
         assert self.page.evaluate("document.documentElement.scrollWidth - innerWidth") <= 0
         # Without `preload`, axe would fetch the stylesheets and inline them, which the policy forbids.
         self.page.evaluate(Axe().axe_script)

@@ -172,4 +172,3 @@ def test_from_the_command_line_to_the_devices_page(data, mats, tmp_path, browser
         tab.page.goto("/device?name=bed-1")
         tab.page.locator("[data-figure] .heatmaplayer image").wait_for()
         tab.check()
-        tab.page.screenshot(path="/tmp/bed.png")

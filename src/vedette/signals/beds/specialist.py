@@ -52,7 +52,8 @@ class Bed(Specialist[BedOptions]):
         routine, latest = self._routine, self._latest
         caption = "It has no model, so the position is not known."
         if self.model and routine.position:
-            caption = f'"{routine.position}" for {words.duration(routine.last_ns - routine.since_ns)}.'
+            lasted = words.duration(routine.last_ns - routine.since_ns)
+            caption = f'The position has been "{routine.position}" for {lasted}.'
         if is_panel(latest[None]):
             lines = [
                 {"y": values, "name": name} for name, values in zip(_CHANNELS, latest.T.tolist(), strict=True)
@@ -63,6 +64,7 @@ class Bed(Specialist[BedOptions]):
         cells = np.sqrt(pressures(latest[None])[0]).round(2).tolist()
         heat = {
             "type": "heatmap",
+            "zsmooth": "best",
             "z": cells,
             "colorscale": "Viridis",
             "showscale": False,
