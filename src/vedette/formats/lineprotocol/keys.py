@@ -3,6 +3,9 @@
 A key is some bytes under a parent: a line's head (measurement and tags) under the sender's scope, or a
 field's name under its head. Entries lie end to end in `words`: the series id, the parent and length, and the
 bytes. An entry is known by its offset there, and `slots` holds those offsets by hash.
+
+Senders mostly repeat their order, so the entry after the last one found is tried first. With many series,
+that spares a wait for memory that takes longer than all the rest of a line.
 """
 
 import secrets
@@ -18,7 +21,7 @@ UNKNOWN = -1
 MAX_WORDS = 1 << 24
 """With the slots, 200 MB: enough for a million series that each have a head of their own."""
 
-_USED, _SEED, _FIRST_ENTRY = range(3)
+_USED, _SEED, _GUESS, _FIRST_ENTRY = range(4)
 _MIXER = 0x2545F4914F6CDD1D
 
 
@@ -46,7 +49,7 @@ class KeyCache:
     def _clear(self) -> None:
         self.words = np.zeros(1 << 12, int64)
         self.slots = np.zeros(len(self.words), np.int32)
-        self.words[_USED] = _FIRST_ENTRY
+        self.words[_USED] = self.words[_GUESS] = _FIRST_ENTRY
         self.words[_SEED] = secrets.randbits(63)  # So that no sender can choose keys that collide.
         self._scopes: dict[str | None, int] = {}
 
@@ -64,18 +67,23 @@ def _mix(hashed: int, word: int) -> int:
 
 
 @borrowing
+def _hash(words: Ints, entry: int, size: int) -> int:
+    hashed = words[_SEED]
+    for at in range(entry + 1, entry + size):
+        hashed = _mix(hashed, words[uint64(at)])
+    return _mix(hashed, hashed >> 16)
+
+
+@borrowing
 def _fill_slots(words: Ints, slots: Ids) -> None:
-    entry = _FIRST_ENTRY
+    entry = int(int64(_FIRST_ENTRY))
     while entry < words[_USED]:
-        end = entry + 2 + ((words[entry + 1] & 0xFFFFFFFF) + 7) // 8
-        slot = words[_SEED]
-        for at in range(entry + 1, end):
-            slot = _mix(slot, words[at])
-        slot = _mix(slot, slot >> 16)
+        size = 2 + ((words[entry + 1] & 0xFFFFFFFF) + 7) // 8
+        slot = _hash(words, entry, size)
         while slots[slot & (len(slots) - 1)]:
             slot += 1
         slots[slot & (len(slots) - 1)] = entry
-        entry = end
+        entry += size
 
 
 @borrowing
@@ -83,34 +91,43 @@ def find_entry(words: Ints, slots: Ids, parent: int, body: bytes, start: int, en
     """The entry of `body[start:end]` under `parent`, made now if there is none."""
     # The key is first written where a new entry would go, so that it can be compared a word at a time.
     new = words[_USED]
-    word = parent << 32 | end - start
-    words[uint64(new + 1)] = word
-    slot = _mix(words[_SEED], word)
+    words[uint64(new + 1)] = parent << 32 | end - start
     size = 2
     while start < end:
         word = 0
-        if start + 8 <= end:
+        if start + 8 <= len(body):
             for byte in range(8):  # The compiler makes this one load.
                 word |= byte_at(body, start + byte) << 8 * byte
         else:
-            at = end
-            while at > start:
-                at -= 1
-                word = word << 8 | byte_at(body, at)
-        words[uint64(new + size)] = word
-        slot = _mix(slot, word)
+            for byte in range(end - start):
+                word |= byte_at(body, start + byte) << 8 * byte
+        words[uint64(new + size)] = word if start + 8 <= end else word & (1 << 8 * (end - start)) - 1
         size += 1
         start += 8
-    slot = _mix(slot, slot >> 16)
+    entry = words[_GUESS]
+    if entry == new or not _same(words, entry, new, size):
+        entry = _look_up(words, slots, new, size)
+    words[_GUESS] = entry + size
+    return int(entry)
 
+
+@borrowing
+def _same(words: Ints, entry: int, other: int, size: int) -> bool:
+    same = 1
+    while same < size and words[uint64(entry + same)] == words[uint64(other + same)]:
+        same += 1
+    return same == size
+
+
+@borrowing
+def _look_up(words: Ints, slots: Ids, new: int, size: int) -> int:
+    slot = _hash(words, new, size)
     while slots[uint64(slot & (len(slots) - 1))]:
-        entry, same = int64(slots[uint64(slot & (len(slots) - 1))]), 1
-        while same < size and words[uint64(entry + same)] == words[uint64(new + same)]:
-            same += 1
-        if same == size:
+        entry = int64(slots[uint64(slot & (len(slots) - 1))])
+        if _same(words, entry, new, size):
             return int(entry)
         slot += 1
     slots[slot & (len(slots) - 1)] = new
     words[new] = UNKNOWN
     words[_USED] = new + size
-    return int(new)
+    return new

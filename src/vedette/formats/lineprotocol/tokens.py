@@ -143,6 +143,6 @@ def read_time(body: bytes, at: int, unit_ns: int) -> tuple[int, int]:
         return NO_TIME, at
     if at - first > 19 or ticks > uint64(LATEST):
         return LATEST, at
-    if ticks > uint64(LATEST) // uint64(unit_ns):
+    if float(ticks) * unit_ns > LATEST / 2 and ticks > uint64(LATEST) // uint64(unit_ns):  # Dividing is slow.
         unit_ns = 1
     return int(int64(ticks)) * (-unit_ns if negative else unit_ns), at
