@@ -10,6 +10,7 @@ BENCHMARKS = [
     "files",
     "python",
     "writes",
+    "small_site",
     "server",
     "history",
     "mqtt",

@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from vedette.core.errors import BusyError
+from tests.servers import eventually
+from vedette.core.errors import BusyError, StoreError
 from vedette.core.records import Tick
 from vedette.core.series import Series
 from vedette.core.times import SECOND
@@ -12,6 +13,8 @@ from vedette.engine import intake, messages
 from vedette.engine.settings import DeviceSettings, SeriesSettings, SiteSettings
 from vedette.engine.site import open_site
 from vedette.formats.dialects import Message
+from vedette.formats.parquet import Selection
+from vedette.store import journal
 from vedette.store.folder import Folder
 from vedette.web.pages.survey import Surveyor
 
@@ -51,6 +54,38 @@ def test_a_busy_intake_holds_messages_back_up_to_a_bound_and_loses_none(tmp_path
         assert first.done()
 
     assert at_site(tmp_path, work) == [1, 2]
+
+
+def test_messages_that_nobody_awaits_share_a_commit_and_keep_their_own_times(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "PATIENCE_S", 3600)
+
+    async def work(site):
+        await site.messages.take(Message("sensors/a/x", b"1"))
+        for value in (b"2", b"3"):
+            await site.messages.take(Message("sensors/a/x", value), awaited=False)
+        taken_ns = site.clock()
+        assert site.store.journal.position == 1
+        await site.messages.take(Message("sensors/a/x", b"4"))
+        assert site.store.journal.position == 2
+        assert site.store.history.view.tail.times_ns[1] <= taken_ns
+        await site.messages.take(Message("sensors/a/x", b"5"), awaited=False)
+
+    at_site(tmp_path, work)
+    with open_site(Folder(tmp_path)) as site:
+        assert next(site.store.history.view.read(Selection())).values.tolist() == [1, 2, 3, 4, 5]
+
+
+def test_a_message_that_nobody_awaits_is_stored_after_a_commit_has_failed(tmp_path, monkeypatch):
+    async def work(site):
+        def fail_once(*arguments):
+            monkeypatch.undo()
+            raise StoreError("full")
+
+        monkeypatch.setattr(site.store.database, "write", fail_once)
+        await site.messages.take(Message("sensors/a/x", b"1"), awaited=False)
+        await asyncio.to_thread(eventually, lambda: site.store.journal.position)
+
+    assert at_site(tmp_path, work) == [1]
 
 
 def test_a_power_on_value_is_known_for_one_after_a_restart(tmp_path):

@@ -50,7 +50,7 @@ class Intake:
         """From 0 to 1, which is long before it is busy: for work that should give way to scoring."""
         return min(self._backlog() / HEAVY_BACKLOG, 1)
 
-    def submit(self, parsed: Parsed, source: str) -> Future[int]:
+    def submit(self, parsed: Parsed, source: str, patient: bool = False) -> Future[int]:
         """Resolves once the readings are safe on disk. Raises BusyError, now or then, if they are not."""
         if self.busy:
             raise BusyError(
@@ -69,7 +69,7 @@ class Intake:
                 Availability(device, online, tuple(self._store.series.of_device(device)), at_ns=now_ns)
                 for device, online in parsed.availability
             ]
-            return self._store.journal.append(*records)
+            return self._store.journal.append(*records, patient=patient)
 
     def _timed(self, batch: Batch, source: str, now_ns: int) -> Batch:
         mended, wrong, example = self._stamper.stamp(batch, len(self._store.series), now_ns)

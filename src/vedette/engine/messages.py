@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from vedette.core.batch import Parsed, Reject
@@ -41,16 +43,22 @@ class Messages:
         self._collector = Collector(series, context)
         self._gathered: asyncio.Future[None] | None = None
         self._storing: asyncio.Task[None] | None = None
-        self._stalled = False
+        self._stalled = self._awaited = False
+        self._failed: deque[Parsed] = deque()
 
-    def take(self, message: Message) -> asyncio.Future[None]:
+    def take(self, message: Message, awaited: bool = True) -> asyncio.Future[None]:
+        """What no sender awaits may wait for a shared commit, and its future does not."""
         if message.topic.startswith(blocks.PREFIX) and not message.retained:
             use, device, options = blocks.parts(message.topic)
             taken = self._specialists.take(Delivery(use, device, message.payload, options, message.device))
             return asyncio.create_task(_stored_or_rejected(taken))
-        stored = self._admit()
+        stored = self._admit(awaited)
         read(message, self._collector)
         return stored
+
+    def flush(self) -> asyncio.Future[None]:
+        """Have everything that was taken so far stored now."""
+        return self._admit()
 
     def take_values(
         self,
@@ -92,20 +100,24 @@ class Messages:
         await stored
         return receipt
 
-    def _admit(self) -> asyncio.Future[None]:
+    def _admit(self, awaited: bool = True) -> asyncio.Future[None]:
         if self._gathered is None:
             self._gathered = _Shared()
             self._storing = self._storing or asyncio.create_task(self._store_all())
         elif len(self._collector) >= MAX_WAITING:
             raise BusyError("The server has more messages than it can keep up with.")
+        self._awaited |= awaited
         return self._gathered
 
     async def _store_all(self) -> None:
         try:
             while stored := self._gathered:
-                self._gathered = None
+                awaited, self._gathered, self._awaited = self._awaited, None, False
                 try:
-                    await self._store(self._collector.drain())
+                    parsed = self._collector.drain()
+                    while self._failed:
+                        await self._store(self._failed.popleft(), awaited=True)
+                    await self._store(parsed, awaited)
                     stored.set_result(None)
                 except Exception as error:
                     log.exception("Messages could not be stored.")
@@ -113,16 +125,26 @@ class Messages:
         finally:
             self._storing = None
 
-    async def _store(self, parsed: Parsed) -> None:
+    async def _store(self, parsed: Parsed, awaited: bool) -> None:
         while True:
             try:
-                await asyncio.wrap_future(self._intake.submit(parsed, "messages"))
+                stored = asyncio.wrap_future(self._intake.submit(parsed, "messages", patient=not awaited))
+                if awaited:
+                    await stored
+                else:
+                    stored.add_done_callback(partial(self._keep_if_failed, parsed))
             except BusyError:
                 self._stalled = True
                 await asyncio.sleep(RETRY_S)
             else:
                 self._stalled = False
                 return
+
+    def _keep_if_failed(self, parsed: Parsed, stored: asyncio.Future[int]) -> None:
+        if isinstance(stored.exception(), BusyError):
+            self._failed.append(parsed)
+            if self._gathered is None:
+                self._admit()
 
 
 async def _stored_or_rejected(taken: Awaitable[object]) -> None:

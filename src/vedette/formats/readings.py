@@ -3,6 +3,7 @@
 import codecs
 import re
 from datetime import tzinfo
+from functools import cache, partial
 from typing import Annotated
 
 import msgspec
@@ -41,16 +42,19 @@ _decode_item = msgspec.json.Decoder(Item).decode
 def parse_readings(body: bytes, index: SeriesIndex, zone: tzinfo, own_device: str | None = None) -> Parsed:
     """A bad item costs only itself. With `own_device`, items about other devices are bad."""
     items = _split(body.removeprefix(codecs.BOM_UTF8))
-    readings, states, rejected = [], [], 0
+    ids, times_ns, values, states, rejected = [], [], [], [], 0
     rejects: list[Reject] = []
+    time_of = cache(partial(_time, zone))  # Many items have the same.
     for number, raw in enumerate(items):
         try:
             item = _decode_item(raw)
-            device, time_ns = _device(item, own_device), _time(item, zone)
+            device, time_ns = _device(item, own_device), time_of(item.time)
             if item.value is not None:
-                series = Series(device, item.metric, tuple(sorted(item.tags.items())), item.unit)
+                tags = tuple(sorted(item.tags.items())) if item.tags else ()
                 register = index.describe if item.unit else index.add
-                readings.append((register(series, own_device is not None), time_ns, item.value))
+                ids.append(register(Series(device, item.metric, tags, item.unit), own_device is not None))
+                times_ns.append(time_ns)
+                values.append(item.value)
             elif item.text is not None:
                 states.append(State(device, item.metric, time_ns, item.text))
             else:
@@ -61,8 +65,7 @@ def parse_readings(body: bytes, index: SeriesIndex, zone: tzinfo, own_device: st
                 rejects.append(
                     Reject(f"item {number}", str(error), bytes(raw)[:120].decode(errors="replace"))
                 )
-    batch = Batch.of(*zip(*readings, strict=True)) if readings else Batch.empty()
-    return Parsed(batch, states, rejects, rejected)
+    return Parsed(Batch.of(ids, times_ns, values), states, rejects, rejected)
 
 
 def _split(body: bytes) -> list[Raw]:
@@ -89,9 +92,9 @@ def _device(item: Item, own_device: str | None) -> str:
     return device
 
 
-def _time(item: Item, zone: tzinfo) -> int:
-    if item.time is None:
+def _time(zone: tzinfo, given: float | str | None) -> int:
+    if given is None:
         return NO_TIME
-    time_ns = parse_time(item.time, zone)
+    time_ns = parse_time(given, zone)
     # Too large for seconds, it may be in a finer unit. The intake tries those.
     return max(time_ns, EARLIEST) if time_ns <= LATEST else min(time_ns // SECOND, LATEST)

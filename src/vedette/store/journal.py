@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -27,6 +28,7 @@ Listener = Callable[[list[Entry]], None]
 LASTING = [kind.__name__ for kind in (Configured, Verdict, Marked)]
 
 READINGS_AT_ONCE = 1 << 19
+PATIENCE_S = 1.0
 
 _row = schema.journal.c
 _INSERT = (
@@ -88,19 +90,24 @@ class Journal:
         self._unread_weight = 0
         self._stored = _promise()
         self._wanted = self._closed = False
+        self._hurried = threading.Event()
+        self._committed_s = time.monotonic() - PATIENCE_S
         self._writer = Worker("journal writer", self._commit_group, pause_s=60)
         self._writer.start()
 
-    def append(self, *records: Record) -> Future[int]:
+    def append(self, *records: Record, patient: bool = False) -> Future[int]:
         """The future gives a position at or after theirs once they are safe, or raises BusyError.
 
         With no records, it still commits changes to the series, and is done no sooner than earlier ones.
+        Patient records spare the disk: they wait for others until the last commit is PATIENCE_S old.
         """
         with self._lock:
             if self._closed:
                 raise BusyError("The server is stopping.")
             self._group += records
             self.waiting += sum(map(size, records))
+            if not (patient or self._hurried.is_set()):
+                self._hurried.set()
             if not self._wanted:
                 self._wanted = True
                 self._writer.wake()
@@ -147,13 +154,18 @@ class Journal:
     def close(self) -> None:
         with self._lock:
             self._closed = True
+            self._hurried.set()
         self._writer.stop()
         self._commit_group()
 
     def _commit_group(self) -> None:
+        if not self._wanted:
+            return
+        self._hurried.wait(self._committed_s + PATIENCE_S - time.monotonic())
+        self._committed_s = time.monotonic()
         with self._lock:
-            if not self._wanted:
-                return
+            if not self._closed:
+                self._hurried.clear()
             group, stored = self._group, self._stored
             self._group, self._stored, self._wanted = [], _promise(), False
         try:

@@ -85,9 +85,10 @@ async def ping(verbose: bool = False) -> Response:
 
 @router.get("/health")
 async def health(site: ThisSite) -> Response:
-    """InfluxDB's fields, and `backlog`: how many readings are stored and not yet scored."""
+    """InfluxDB's fields, and `backlog`: how many readings are taken and not yet scored."""
     fields = {"name": "influxdb", "message": "Vedette is ready for writes", "status": "pass", "checks": ()}
-    return json_reply({**fields, "version": vedette.__version__, "backlog": site.runner.backlog})
+    backlog = site.store.journal.waiting + site.runner.backlog
+    return json_reply({**fields, "version": vedette.__version__, "backlog": backlog})
 
 
 def _writer(request: Request, site: Site) -> Grant:

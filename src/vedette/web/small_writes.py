@@ -56,14 +56,13 @@ class SmallWrites:
         loop = asyncio.get_running_loop()
         try:
             parsed, taken, left = self._parse(writes)
-            stored = self._site.intake.submit(parsed, "HTTP")
+            stored = asyncio.wrap_future(self._site.intake.submit(parsed, "HTTP"), loop=loop)
         except Exception:  # noqa: BLE001 The route will meet the same error, and report it.
             loop.call_soon(self._end_round, [], writes)
-            return
-        outcomes = {True: (taken, left), False: ([], writes)}
-        stored.add_done_callback(
-            lambda _: loop.call_soon_threadsafe(self._end_round, *outcomes[stored.exception() is None])
-        )
+        else:
+            stored.add_done_callback(
+                lambda _: self._end_round([], writes) if stored.exception() else self._end_round(taken, left)
+            )
 
     def _end_round(self, stored: list[Write], left: list[Write]) -> None:
         for write in stored:

@@ -132,7 +132,8 @@ class Connection:
             await self._receipts.add(None, (reply(False), None))
             return False
         message = Message(topic, publication.payload, device=caller.grant.device, sender=caller.token)
-        await self._receipts.add(message, (reply(True), publication if caller.may_pass_on(topic) else None))
+        outcome = reply(True), publication if caller.may_pass_on(topic) else None
+        await self._receipts.add(message, outcome, awaited=publication.qos > 0)
         return True
 
     def _conclude(self, outcomes: list[Outcome]) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 from vedette.core.errors import BusyError
@@ -28,17 +29,18 @@ class Receipts(Generic[Receipt]):
         self._give_up = give_up
         self._groups: deque[tuple[asyncio.Future[None], list[Receipt]]] = deque()
         self._count = self._bytes = 0
-        self._failed = False
+        self._failed = self._lingering = False
         self._empty = asyncio.Event()
         self._empty.set()
 
-    async def add(self, message: Message | None, receipt: Receipt) -> None:
+    async def add(self, message: Message | None, receipt: Receipt, awaited: bool = True) -> None:
         """Waits while too much is on its way to the disk, which in turn holds the sender back."""
         if self._count >= MAX_WAITING or self._bytes >= MAX_WAITING_BYTES:
             await self.settled()
         if message is not None:
-            stored = await self._take(message)
+            stored = await self._take(message, awaited)
             self._bytes += len(message.payload)
+            self._lingering = not awaited
             if not self._groups or self._groups[-1][0] is not stored:
                 self._groups.append((stored, []))
                 self._empty.clear()
@@ -50,12 +52,17 @@ class Receipts(Generic[Receipt]):
             self._hand_out([receipt])
 
     async def settled(self) -> None:
+        """Wait until all is on disk, what needs no acknowledgement too."""
+        if self._lingering:
+            self._lingering = False
+            with suppress(BusyError):
+                await self._messages.flush()
         await self._empty.wait()
 
-    async def _take(self, message: Message) -> asyncio.Future[None]:
+    async def _take(self, message: Message, awaited: bool) -> asyncio.Future[None]:
         while True:
             try:
-                return self._messages.take(message)
+                return self._messages.take(message, awaited)
             except BusyError:
                 await asyncio.sleep(RETRY_S)
 

@@ -151,7 +151,8 @@ class RemoteBroker(Link):
                         announcer.home_assistant_said(payload)
                     for tap in self._taps.get(topic, ()):
                         tap(payload, replayed)
-                    await receipts.add(Message(topic, payload, replayed, sender=self.name), packet_id)
+                    message = Message(topic, payload, replayed, sender=self.name)
+                    await receipts.add(message, packet_id, awaited=bool(packet_id))
                 if client.grants is not None:
                     self._check_grants(client)
                 await asyncio.sleep(0)  # A stream with data waiting never yields by itself.

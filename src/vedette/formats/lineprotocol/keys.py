@@ -123,9 +123,9 @@ def _same(words: Ints, entry: int, other: int, size: int) -> bool:
 def _look_up(words: Ints, slots: Ids, new: int, size: int) -> int:
     slot = _hash(words, new, size)
     while slots[uint64(slot & (len(slots) - 1))]:
-        entry = int64(slots[uint64(slot & (len(slots) - 1))])
+        entry = int(int64(slots[uint64(slot & (len(slots) - 1))]))
         if _same(words, entry, new, size):
-            return int(entry)
+            return entry
         slot += 1
     slots[slot & (len(slots) - 1)] = new
     words[new] = UNKNOWN
