@@ -25,6 +25,7 @@ BENCHMARKS = [
     "forecast",
     "early_warnings",
     "fusion",
+    "control",
     "naming",
     "vision",
     "cameras",

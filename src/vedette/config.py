@@ -40,6 +40,8 @@ from vedette.learn.forecast.settings import ForecastSettings
 from vedette.learn.live.fire import FIRE, FIRE_DANGER, LONE_SIGN
 from vedette.learn.live.settings import FireSettings, ModelSettings
 from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, in_order
+from vedette.respond.control.settings import DecisionTable, Hysteresis, check_controllers
+from vedette.respond.fire import Suppression, check_suppression
 from vedette.respond.settings import Channel, Maintenance
 from vedette.respond.switching.settings import Response, check_actuators, check_known
 from vedette.signals.settings import SpecialistSettings
@@ -78,6 +80,9 @@ class Config(Section, frozen=True):
     forecast: tuple[ForecastSettings, ...] = ()
     actuator: tuple[ActuatorSettings, ...] = ()
     response: tuple[Response, ...] = ()
+    hysteresis: tuple[Hysteresis, ...] = ()
+    decision_table: tuple[DecisionTable, ...] = ()
+    suppression: tuple[Suppression, ...] = ()
     scene: tuple[SceneSettings, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
@@ -113,6 +118,9 @@ class Config(Section, frozen=True):
             raise InputError("Two Home Assistants would mix their entities. Give each a `prefix` of its own.")
         check_actuators(self.actuator)
         check_brokers(self.actuator, self.broker)
+        check_controllers(self.hysteresis + self.decision_table, self.actuator)
+        places = (device.place for device in self.device if device.place)
+        check_suppression(self.suppression, self.actuator, places, is_watched=bool(self.fire))
         for response in self.response:
             self._check_response(response)
 
@@ -154,6 +162,8 @@ class Config(Section, frozen=True):
             media=self.media,
             known=read_known(self.known),
             responses=self.response,
+            controllers=self.hysteresis + self.decision_table,
+            suppression=self.suppression,
             scenes=self.scene,
             video=self.video,
             on_demand=tuple(camera.name for camera in self.camera if camera.on_demand),

@@ -21,6 +21,8 @@ from vedette.engine.cameras.settings import SceneSettings, VideoSettings
 from vedette.engine.watchers import WatcherSettings
 from vedette.learn.live.settings import FireSettings, ModelSettings, Whereabouts
 from vedette.learn.virtual.settings import Virtual
+from vedette.respond.control.settings import Controller
+from vedette.respond.fire import Suppression
 from vedette.respond.settings import Channel, DeskSettings, Maintenance
 from vedette.respond.switching.settings import Response
 from vedette.signals.settings import SpecialistSettings
@@ -87,6 +89,8 @@ class SiteSettings:
     media: Mapping[Kind, Retention] = field(default_factory=dict)
     known: Known = NOTHING_KNOWN
     responses: tuple[Response, ...] = ()
+    controllers: tuple[Controller, ...] = ()
+    suppression: tuple[Suppression, ...] = ()
     scenes: tuple[SceneSettings, ...] = ()
     video: VideoSettings = field(default_factory=VideoSettings)
     on_demand: tuple[str, ...] = ()

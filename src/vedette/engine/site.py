@@ -16,8 +16,10 @@ from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
 from vedette.engine.actuators import Actuators
 from vedette.engine.cameras.photos import Cameras
+from vedette.engine.controllers import Controllers
 from vedette.engine.courier import Courier
 from vedette.engine.evidence.album import Album
+from vedette.engine.fire import FireResponse
 from vedette.engine.fleet import Fleet
 from vedette.engine.intake import Intake
 from vedette.engine.messages import Messages
@@ -50,6 +52,10 @@ class Site:
         self.runner = Runner(store, self.responder, clock)
         self.actuators = Actuators(store, self.responder, clock)
         self.responses = Responses(store, self.responder, self.runner, self.actuators, clock)
+        acting = self.responses, self.actuators
+        self.controllers = Controllers(store, self.responder, self.runner, *acting, clock)
+        self.fire = FireResponse(store, self.responder, *acting, lambda: self.settings, clock)
+        self.responses.reviewers += [self.fire.review, self.controllers.review]
         self.courier.addenda.append(self.actuators.told_of)
         self.outlook = Outlook(store, clock, lambda: self.zone)
         self.teacher = Teacher(store, self.responder, clock)
@@ -95,6 +101,7 @@ class Site:
             self.store.archiver.keeping = settings.keeping
             self.store.media.retention = settings.media
             self.responses.settings = settings.responses
+            self.controllers.configure(settings.controllers)
             self.cameras.configure(settings.scenes, settings.video)
             self.settings = settings
         if settings.detect != self.detect:
@@ -132,7 +139,7 @@ class Site:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Do the background work in threads for the length of the block."""
-        engine = Worker("engine", self._watch, pause_s=0.5)
+        engine = Worker("engine", self.watch, pause_s=0.5)
         archiver = Worker("archiver", lambda: self.store.archiver.step(self.clock()), pause_s=0.5)
         importer = Worker("importer", lambda: self.empty_inbox(wait=lambda: time.sleep(0.1)), pause_s=0.5)
         namer = Worker("namer", self.namer.step, pause_s=3)
@@ -151,7 +158,8 @@ class Site:
             stack.enter_context(self.cameras.running())
             yield
 
-    def _watch(self) -> bool:
+    def watch(self) -> bool:
+        """One round of the engine. Says whether it scored anything."""
         looked_ns, self._looked_ns = self._looked_ns, None
         if looked_ns and self.clock() - looked_ns >= WORTH_TELLING_OF_DOWNTIME:
             # The computer slept, or its clock was only now set. No device has fallen silent.

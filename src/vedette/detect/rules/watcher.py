@@ -103,6 +103,11 @@ class Rules(Watcher):
         newest = self._newest.array[series]
         return int(newest["code_ns"]), int(newest["heard_ns"])
 
+    def newest_number(self, series: int) -> float | None:
+        """Of a series that has been `heard`. None if it has sent a text since."""
+        newest = self._newest.array[series]
+        return float(newest["value"]) if newest["time_ns"] == newest["code_ns"] else None
+
     def take_over(self, findings: Iterable[Finding]) -> None:
         """Open conditions whose checks were lost with the memory, so that they can still come to an end."""
         checks, rules = self._bound().board.checks, self._settings.rules

@@ -174,12 +174,7 @@ class FireWatch(Watcher):
         return witnesses
 
     def _are_near(self, device: str, other: str) -> bool:
-        here, there = self._where(device), self._where(other)
-        if here.place != there.place:
-            return False
-        if here.position and there.position:
-            return math.dist(here.position, there.position) <= self._settings(device).reach
-        return here.place is not None
+        return are_near(self._where(device), self._where(other), self._settings(device).reach)
 
     def _describe(self, witnesses: Sequence[_Witness]) -> tuple[str, dict[str, float]]:
         place = self._where(witnesses[0].device).place
@@ -190,7 +185,7 @@ class FireWatch(Watcher):
             return summary, {}
         weights = [self._weight(each) for _, each in placed]
         x, y = np.average([at for at, _ in placed], axis=0, weights=weights).round(3).tolist()
-        return f"{summary} It is about {x:.0%} across and {y:.0%} down the plan.", {"x": x, "y": y}
+        return f"{summary} {on_the_plan(x, y)}", {"x": x, "y": y}
 
     def _weight(self, witness: _Witness) -> float:
         """The more signs a node shows and the more it has warmed, the closer the fire."""
@@ -212,6 +207,18 @@ class FireWatch(Watcher):
 
     def _title(self, series: int) -> str:
         return self._series[series].device_title or self._series[series].device
+
+
+def are_near(here: Whereabouts, there: Whereabouts, reach: float) -> bool:
+    if here.place != there.place:
+        return False
+    if here.position and there.position:
+        return math.dist(here.position, there.position) <= reach
+    return here.place is not None
+
+
+def on_the_plan(x: float, y: float) -> str:
+    return f"It is about {x:.0%} across and {y:.0%} down the plan."
 
 
 def _is_confirmed(witness: _Witness, neighbours: Sequence[_Witness]) -> bool:

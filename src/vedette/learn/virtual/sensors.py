@@ -57,22 +57,24 @@ class VirtualSensors:
 
     def _find_sources(self) -> None:
         self._sources = [
-            [self._find(source, entry.series) for source in entry.sources] for entry in self._sensors
+            [find_source(self._index, source, entry.series) for source in entry.sources]
+            for entry in self._sensors
         ]
         self._is_source = np.zeros(len(self._index) + 1, np.bool_)  # The last stands for those not found.
         self._is_source[[source for sources in self._sources for source in sources]] = True
 
-    def _find(self, source: Series, own: Series) -> int:
-        """Line protocol's measurement may be left out, if that leaves just one. Otherwise -1."""
-        if (exact := self._index.find(source)) is not None:
-            return exact
-        siblings = ((id_, self._index[id_]) for id_ in self._index.of_device(source.device))
-        fitting = [
-            id_
-            for id_, one in siblings
-            if f".{one.metric}".endswith(f".{source.metric}") and one.key != own.key
-        ]
-        return fitting[0] if len(fitting) == 1 else -1
+
+def find_source(index: SeriesIndex, source: Series, but: Series | None = None) -> int:
+    """Line protocol's measurement may be left out, if that leaves just one. Otherwise -1."""
+    if (exact := index.find(source)) is not None:
+        return exact
+    siblings = ((id_, index[id_]) for id_ in index.of_device(source.device))
+    fitting = [
+        id_
+        for id_, one in siblings
+        if f".{one.metric}".endswith(f".{source.metric}") and not (but and one.key == but.key)
+    ]
+    return fitting[0] if len(fitting) == 1 else -1
 
 
 class _Formula:

@@ -7,6 +7,7 @@ from vedette.core.alert import Alert
 from vedette.core.findings import rank
 from vedette.core.patterns import fits
 from vedette.core.times import HOUR
+from vedette.learn.live.fire import FIRE
 from vedette.respond import wording
 from vedette.respond.desk import OLD_NEWS
 from vedette.respond.switching.settings import Response
@@ -53,6 +54,8 @@ def blinds(response: Response, alert: Alert) -> bool:
     """Whether the alert says that the response can't trust the alert's series."""
     if response.kind == "silent" or alert.kind not in _NO_DATA:
         return False
+    if response.rule == FIRE.name.capitalize() and alert.kind == "silent":
+        return False  # The fire may have destroyed the node.
     return alert.finding.rule in ("", response.rule, response.model)
 
 

@@ -175,6 +175,24 @@ _WORDINGS = {
         "rule switch to device",
         {"rule": "Rule|Its name. Or give a model, an alert's name or a kind under the further settings."},
     ),
+    "hysteresis": Wording(
+        "On-off controllers",
+        "an on-off controller",
+        "Switch on when a value passes a limit, and off when it is well back.",
+        "name switch levels",
+    ),
+    "decision_table": Wording(
+        "Decision tables",
+        "a decision table",
+        "Switch several actuators by which levels hold.",
+        "name levels rows",
+    ),
+    "suppression": Wording(
+        "Fire suppression",
+        "a place's suppression",
+        "The devices nearest to a fire start. This does not replace a certified fire alarm.",
+        "place devices count",
+    ),
     "fire": Wording("Fire watch", "a fire watch", "Outdoor nodes that confirm each other's signs of fire."),
     "forecast": Wording(
         "Early warnings",
@@ -209,7 +227,7 @@ def topic_of(section: str, shape: type) -> str:
         "rules": ("rule", "rule_set"),
         "notifications": ("notify", "heartbeat"),
         "maintenance": ("maintenance",),
-        "actuators": ("actuator", "response"),
+        "actuators": ("actuator", "response", "hysteresis", "decision_table", "suppression"),
         "devices": ("device", "series", "virtual", "fusion"),
     }
     otherwise = "connections" if shape.__module__.startswith("vedette.connect.") else "more"

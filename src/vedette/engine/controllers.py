@@ -1,0 +1,86 @@
+"""Runs the controllers on the readings that the engine has just scored."""
+
+from collections.abc import Callable, Sequence
+
+from vedette.core.series import Series
+from vedette.engine.actuators import Actuators
+from vedette.engine.responder import OWN_WATCHER, Responder
+from vedette.engine.responses import Responses
+from vedette.engine.runner import Runner
+from vedette.learn.virtual.sensors import find_source
+from vedette.respond.control.loop import Loop
+from vedette.respond.control.settings import Controller
+from vedette.store.store import Store
+
+_PART, _KIND = "controller ", "no readings"
+
+
+class Controllers:
+    """The engine's thread calls `review`."""
+
+    def __init__(
+        self,
+        store: Store,
+        responder: Responder,
+        runner: Runner,
+        responses: Responses,
+        actuators: Actuators,
+        clock: Callable[[], int],
+    ) -> None:
+        self._series, self._responder, self._runner = store.series, responder, runner
+        self._responses, self._actuators, self._clock = responses, actuators, clock
+        self._loops: list[Loop] = []
+        self._ids: dict[Series, int] = {}
+        self._ids_among = 0
+        self._sound_ns: dict[Loop, int] = {}
+        self._alerted = {
+            store.series[series].metric for series, kind in responder.holding(OWN_WATCHER) if kind == _KIND
+        }
+
+    def configure(self, controllers: Sequence[Controller]) -> None:
+        kept = {loop.settings: loop for loop in self._loops}
+        self._loops = [kept.get(one) or Loop(one) for one in controllers]
+
+    def review(self) -> None:
+        loops, statuses = self._loops, self._actuators.statuses
+        demands = [demand for loop in loops for demand in loop.demands(self._read, statuses)]
+        self._actuators.want("the controllers", demands)
+        self._raise_alerts(loops)
+
+    def _read(self, source: Series, max_age_ns: int) -> float | None:
+        id_, responses = self._id_of(source), self._responses
+        if id_ < 0 or not responses.is_news(id_) or self._responder.is_paused(source.device):
+            return None
+        is_fresh = self._clock() - min(responses.heard(id_)) <= max_age_ns
+        return self._runner.pipeline.rules.newest_number(id_) if is_fresh else None
+
+    def _id_of(self, source: Series) -> int:
+        if self._ids_among != len(self._series):
+            self._ids, self._ids_among = {}, len(self._series)
+        if source not in self._ids:
+            self._ids[source] = find_source(self._series, source)
+        return self._ids[source]
+
+    def _raise_alerts(self, loops: Sequence[Loop]) -> None:
+        """A misspelt probe never falls silent, so nothing else would tell of it."""
+        now_ns, troubles = self._clock(), {}
+        self._sound_ns = {loop: self._sound_ns.get(loop, now_ns) for loop in loops}
+        for loop in loops:
+            name, levels = loop.settings.name, loop.settings.levels
+            lacking = {
+                source.name: None
+                for level in levels
+                for source in level.sources
+                if (level in loop.blind or self._id_of(source) < 0)
+                and not self._responder.is_paused(source.device)
+            }
+            if not lacking:
+                self._sound_ns[loop] = now_ns
+            elif now_ns - self._sound_ns[loop] > loop.settings.max_age.ns or _PART + name in self._alerted:
+                troubles[_PART + name] = (
+                    f'The controller "{name}" has no fresh readings of {", ".join(lacking)}. '
+                    "What it can't decide without them is in its safe state."
+                )
+        for part in troubles.keys() ^ self._alerted:
+            self._responder.report(part, _KIND, troubles.get(part), "alarm")
+        self._alerted = set(troubles)
