@@ -30,9 +30,9 @@ NOW_S = int(time.time()) - 60
 
 
 def walks(rows, series, step=0.1):
-    """Two-decimal random walks, rows by series, in parts of about a million."""
+    """Two-decimal random walks, rows by series, in parts of about half a million."""
     random = np.random.default_rng(0)
-    level, part = random.uniform(-20, 80, series), max(1, 2**20 // series + 1)
+    level, part = random.uniform(-20, 80, series), max(1, 2**19 // series + 1)
     for start in range(0, rows, part):
         values = level + random.normal(0, step, (min(part, rows - start), series)).cumsum(axis=0)
         level = values[-1]

@@ -31,8 +31,8 @@ def test_every_float_comes_back_bit_for_bit(parquet, tmp_path_factory, rows):
 
 def test_steps_do_not_overflow_however_many_series_climb():
     values = np.tile([1 - 2.0**51, 2.0**51 - 1], 5000)
-    decimals, others = as_decimals(Batch.of(np.arange(10_000) // 2, np.arange(10_000), values))
-    assert not others and np.abs(decimals.step).max() < 2**54
+    decimals = as_decimals(Batch.of(np.arange(10_000) // 2, np.arange(10_000), values))
+    assert not decimals.other.any() and np.abs(decimals.step).max() < 2**54
     assert (decimals.base + decimals.step == values).all()
 
 

@@ -15,7 +15,7 @@ EXACT_BELOW = 2.0**51
 
 
 class Decimals(NamedTuple):
-    """A value is `other` or, where that is NaN, `(base + step) / scale`: the same float, bit for bit."""
+    """A value is `other` or, where that is zero, `(base + step) / scale`: the same float, bit for bit."""
 
     base: Ints
     step: Ints
@@ -23,10 +23,10 @@ class Decimals(NamedTuple):
     other: Floats
 
 
-def as_decimals(batch: Batch) -> tuple[Decimals, int]:
-    """Also how many values are not decimals."""
-    decimals = Decimals(*(np.empty(len(batch), type_) for type_ in ("i8", "i8", "i4", "f8")))
-    return decimals, _split(batch.series, batch.values, *decimals)
+def as_decimals(batch: Batch) -> Decimals:
+    decimals = Decimals(*(np.zeros(len(batch), type_) for type_ in ("i8", "i8", "i4", "f8")))
+    _split(batch.series, batch.values, *decimals)
+    return decimals
 
 
 @kernel
@@ -38,8 +38,8 @@ def _whole(value: float, scale: float) -> float:
 
 
 @kernel
-def _split(series: Ids, values: Floats, bases: Ints, steps: Ints, scales: Ids, others: Floats) -> int:
-    start = index = base = step = left_over = 0
+def _split(series: Ids, values: Floats, bases: Ints, steps: Ints, scales: Ids, others: Floats) -> None:
+    start = index = base = step = 0
     scale = 1.0
     while index < len(values):
         if series[index] != series[start] or index - start == STRETCH:
@@ -58,11 +58,8 @@ def _split(series: Ids, values: Floats, bases: Ints, steps: Ints, scales: Ids, o
             # series to the next goes into the base, and the steps carry on smoothly.
             if index == 0 or series[index] != series[index - 1] or scale != abs(scales[index - 1]):
                 base = int(whole) - (step if abs(step) < EXACT_BELOW else 0)
-            step, others[index] = int(whole) - base, np.nan
+            step = int(whole) - base
         bases[index], steps[index], scales[index] = base, step, scale
         if whole == 0 and np.signbit(whole):
             scales[index] = -scale  # For -0.0, which rounding often gives.
         index += 1
-    for other in others:
-        left_over += not np.isnan(other)
-    return left_over

@@ -25,6 +25,11 @@ _TYPES |= {"base": "BIGINT", "step": "BIGINT", "scale": "INT", "other": "DOUBLE"
 _SCHEMA = ", ".join(
     f"'{name}': {{name: '{name}', type: '{type_}', default_value: NULL}}" for name, type_ in _TYPES.items()
 )
+_FRUGAL: dict[str, Any] = {
+    "threads": 1,
+    "allocator_flush_threshold": "1MB",
+    "allocator_bulk_deallocation_flush_threshold": "1MB",
+}
 MOST_LISTED = 256
 
 
@@ -60,25 +65,26 @@ class Parquet:
     """Usable from any thread."""
 
     def __init__(self, frugal: bool = False) -> None:
-        """If `frugal`, a query runs in the calling thread alone, which takes less CPU time and memory."""
+        """If `frugal`, a query runs in the calling thread alone, and gives its memory back."""
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "temp_directory": "",
             "enable_external_file_cache": False,  # The system has these bytes already.
         }
-        self._duckdb = duckdb.connect(config=config | ({"threads": 1} if frugal else {}))
+        self._duckdb = duckdb.connect(config=config | (_FRUGAL if frugal else {}))
         self.meets_format_1 = True
         """Whether any file may be of format 1. Allowing for that makes a short query a fifth slower."""
 
     def write(self, path: Path, batch: Batch) -> None:
-        decimals, others = as_decimals(batch)
+        decimals = as_decimals(batch)
+        others = np.count_nonzero(decimals.other.view(np.int64))
         columns = {"series": batch.series, "time_ns": batch.times_ns, **decimals._asdict()}
         # Few files have any other values, and a constant is quicker to write than a column of nothing.
-        rows = "FROM readings" if others else "SELECT * REPLACE (NULL::DOUBLE AS other) FROM readings"
+        rows = f"SELECT * REPLACE ({'nullif(other, 0)' if others else 'NULL::DOUBLE'} AS other) FROM readings"
         # Dictionaries are for all columns or none. They suit floats that repeat, and spoil small steps.
         options = _OPTIONS if others > len(batch) // 4 else f"{_OPTIONS}, DICTIONARY_SIZE_LIMIT 0"
         with replacing(path) as draft, self.cursor() as cursor:
-            cursor.register("readings", columns)  # NaN becomes NULL.
+            cursor.register("readings", columns)
             cursor.execute(f"COPY ({rows}) TO ? ({options})", [str(draft)])
 
     def read(self, paths: Sequence[Path], selection: Selection) -> Batch:

@@ -14,7 +14,8 @@ from vedette.store.retention import Calendar, Keeping
 from vedette.store.segments import Segment
 from vedette.store.shelving import Shelver
 
-FLUSH_READINGS = 1 << 20
+FLUSH_READINGS = 1 << 19
+FLUSH_PER_SERIES, MOST_FLUSH_READINGS = 20, 1 << 21  # Each series has a cost in every segment.
 FLUSH_RECORDS = 20_000  # A start reads the tail back one record at a time.
 FLUSH_AFTER = HOUR
 CALM_AFTER = 3 * SECOND
@@ -33,6 +34,7 @@ class Archiver:
         with database.read() as connection:
             self._flushed = journal.position_of(connection, CONSUMER)
         self._flushed_ns, self._filled_ns = now_ns, now_ns - CALM_AFTER
+        self._full_tail = FLUSH_READINGS
         self._expired: tuple[Keeping, int] | None = None
         self._merging: Iterator[bool] | None = None
         self._is_settled = False
@@ -57,13 +59,15 @@ class Archiver:
         """Store the tail, as at a stop. A long merge is left for the next start."""
         self._shelver.now_ns, self._merging = now_ns, None
         self._flush(now_ns)
-        if (run := self._worth_merging(hurried=False)) and sum(one.readings for one in run) <= merging.PIECE:
+        if (run := self._worth_merging(hurried=False)) and sum(
+            one.readings for one in run
+        ) <= 2 * merging.PIECE:
             all(self._merge(run))
         self._shelver.sweep()
 
     def _flush_if_due(self, now_ns: int) -> bool:
         readings, records = len(self._history.view.tail), self._history.view.position - self._flushed
-        if readings >= FLUSH_READINGS:
+        if readings >= self._full_tail:
             self._filled_ns = now_ns
         elif records < FLUSH_RECORDS and abs(now_ns - self._flushed_ns) < FLUSH_AFTER:
             return False
@@ -85,6 +89,7 @@ class Archiver:
 
         self._history.replace(self._shelver.swap([], written, advance), moved=len(view.tail))
         self._flushed, self._flushed_ns, self._is_settled = view.position, now_ns, False
+        self._full_tail = min(max(FLUSH_READINGS, FLUSH_PER_SERIES * len(totals)), MOST_FLUSH_READINGS)
 
     def _expire_by_age(self, now_ns: int) -> bool:
         """Once a day and when the setting changes, since it means rewriting a layer."""

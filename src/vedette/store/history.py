@@ -21,7 +21,7 @@ from vedette.store.view import Shelf, View
 
 CONSUMER = "history"
 # The system provides the memory only as it is written to, and a tail seldom outgrows this.
-LEAST_ROOM = 1 << 21
+LEAST_ROOM = 1 << 20
 
 
 class History:

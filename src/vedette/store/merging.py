@@ -5,19 +5,22 @@ from itertools import groupby
 
 from vedette.store.segments import Segment
 
-PIECE = 1 << 20
+PIECE = 1 << 19
 """About how many readings a file has. That bounds the memory of a merge, and what one bad sector costs."""
-MERGED_READINGS = 1 << 25
+MERGED_READINGS = 1 << 24
 """Of a layer. A larger one would be slow to read in order of time."""
 MERGE_LAYERS = 8
+BURST_LAYERS = 32
 
 
 def worth_merging(live: Sequence[Segment], hurried: bool) -> list[Segment]:
     """Neighbouring layers, or none. No one of them dominates, so a reading is seldom rewritten.
 
-    If `hurried`, only enough for a full layer, which is never rewritten again.
+    If `hurried`, the newest are left until the burst is over, and of the others only enough for a full layer
+    will do, which is never rewritten again.
     """
     layers = [list(layer) for _, layer in groupby(live, lambda segment: segment.position)]
+    layers = layers[:-BURST_LAYERS] if hurried else layers
     sizes = [sum(segment.readings for segment in layer) for layer in layers]
     for start in range(len(layers) - 1):
         end, total = start, 0

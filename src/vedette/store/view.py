@@ -17,7 +17,7 @@ from vedette.store.segments import Segment, reaching
 from vedette.store.soundness import Soundness
 from vedette.store.strikes import Strike, struck
 
-SLICE = 1 << 21
+SLICE = 1 << 20
 _NOTHING = Batch.empty()
 
 Result = TypeVar("Result")
