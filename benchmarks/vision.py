@@ -101,10 +101,23 @@ def five_a_state(draws=5):
     report(f"parking_bays, five a state, {draws} draws", f"{np.mean(shares):.1%}, at worst {min(shares):.1%}")
 
 
+def other_days():
+    photos = photos_of("parking_lot", "train") + photos_of("parking_lot", "test")
+    splits = {
+        "six other days": ("02-24", "03-03", "03-06", "03-09", "03-14", "04-10"),
+        "six days without hard shadows": ("03-05", "03-06", "03-09", "03-14", "04-10", "04-12"),
+    }
+    for name, days in splits.items():
+        learned = [path for path in photos if path.parent.name == "normal" and path.name[5:10] in days]
+        tested = [path for path in photos if path not in learned]
+        report(f"parking_lot, learned from {name}", outcome(tested, judge(train(learned)[0], tested)))
+
+
 def main():
     if not DATA.is_dir():
         return report("Skipped", f"the public data sets are not in {DATA.parent}; set VEDETTE_DATASETS")
     with threadpool_limits(1):
         for name in ("parking_bays", "bottle_states", "parking_lot", "bottle_change"):
             measure(name)
+        other_days()
         return five_a_state()

@@ -72,10 +72,11 @@ def find_pose(reference: Floats32, seen: Floats32) -> Pose:
 
 def cut(picture: Picture, pose: Pose, region: Region, shape: Sequence[int]) -> tuple[Picture, Flags]:
     """The region as the reference would have seen it, and which of those pixels the photo holds."""
-    mapping = pose @ region.matrix
-    image = _transform(Image.fromarray(picture), mapping, shape, Image.Resampling.BICUBIC)
-    inside = _transform(Image.new("1", picture.shape[1::-1], 1), mapping, shape, Image.Resampling.NEAREST)
-    return np.asarray(image), np.asarray(inside)
+    mapping, how = pose @ region.matrix, Image.Resampling.BICUBIC
+    image = _transform(Image.fromarray(picture), mapping, shape, how)
+    # In the same way as the pixels: other ways round the edge differently, and would let a black line in.
+    inside = _transform(Image.new("L", picture.shape[1::-1], 255), mapping, shape, how)
+    return np.asarray(image), np.asarray(inside) > 0
 
 
 def move(seen: Floats32, pose: Pose) -> Floats32:

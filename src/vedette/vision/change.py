@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
+from numpy.lib.stride_tricks import sliding_window_view
 
 from vedette.core.arrays import Flags, Floats32, Ints
 from vedette.core.errors import InputError
 from vedette.core.times import HOUR
 from vedette.vision import resnet
-from vedette.vision.framing import Frame, surroundings, with_margin
+from vedette.vision.framing import Frame, Framed, surroundings, with_margin
 from vedette.vision.pictures import WHOLE, Picture, Region, resize
 from vedette.vision.quality import Quality, look_of
 from vedette.vision.sighting import CHANGED, NORMAL, UNKNOWN, Sighting
@@ -26,8 +27,8 @@ MAX_PHOTOS = 100
 """Of more, the most varied are kept."""
 
 _RETAKES = 24
-_MARGIN = 1.25
-"""The threshold, over the score that nine in ten held-out normal photos stay under."""
+_MARGINS = 1.24, 1.13
+"""The threshold, over what nine in ten score: of held-out photos, and of retakes. Few photos add to both."""
 
 
 class Memory(Struct, frozen=True):
@@ -59,11 +60,41 @@ class Memory(Struct, frozen=True):
         """For each cell, how far it is from the best blend of the photos `among`."""
         own = ((cells - self.centre) @ self.whitening).ravel() / self.step
         photos, products = self.photos[among], self.products[among][:, among]
-        slack = 0.05 * self.products.diagonal().mean() + 1
+        slack = 0.03 * self.products.diagonal().mean() + 1
         shares = np.linalg.solve(products + slack * np.eye(len(photos)), np.einsum("pf,f->p", photos, own))
-        left = own - np.einsum("p,pf->f", shares.astype(np.float32), photos)
-        distances: Floats32 = np.linalg.norm(left.reshape(cells.shape), axis=-1) * self.step
+        left = (own - np.einsum("p,pf->f", shares.astype(np.float32), photos)).reshape(cells.shape)
+        # Over neighbouring cells, what a slight shift leaves cancels out, and a new thing adds up.
+        around = sliding_window_view(np.pad(left, [(1, 1), (1, 1), (0, 0)]), (3, 3), (0, 1)).sum(axis=(3, 4))
+        near, wide = np.linalg.norm(left, axis=-1), np.linalg.norm(around, axis=-1)
+        distances: Floats32 = near**0.7 * wide**0.3 * self.step
         return distances
+
+
+class Limits(Struct, frozen=True):
+    """How much surprise is normal."""
+
+    usual: np.ndarray
+    """In each cell."""
+    background: float
+    threshold: float
+
+    @classmethod
+    def of(cls, held_out: Floats32, retakes: Floats32) -> Self:
+        """Photos taken in one minute hardly differ. The retakes then say how much a normal one may."""
+        usual = np.maximum(held_out.mean(axis=0), retakes.mean(axis=0)) + 1e-6
+        tests = held_out, retakes
+        background = max(np.median([_background(one, usual) for one in test]) for test in tests)
+        draft = cls(usual, max(float(background), 0.5), 1.0)
+        high = np.array([np.quantile([draft.heat(one).max() for one in test], 0.9) for test in tests])
+        threshold = np.max(high * np.add(_MARGINS, 1 / len(held_out)), initial=0.1)
+        return structs.replace(draft, threshold=float(threshold))
+
+    def heat(self, surprise: Floats32) -> Floats32:
+        """Over 1 is a change. Light that was never seen makes the whole view unusual: half is forgiven."""
+        strangeness = max(_background(surprise, self.usual) / self.background, 1.0)
+        allowed = self.usual + 2 * self.usual.mean()  # A cell that has been calm so far may not stay so.
+        heat: Floats32 = surprise / (allowed * self.threshold * strangeness**0.5)
+        return heat
 
 
 class ChangeModel(Struct, frozen=True, tag_field="kind", tag="scene-change"):
@@ -73,18 +104,17 @@ class ChangeModel(Struct, frozen=True, tag_field="kind", tag="scene-change"):
     frame: Frame
     least_likeness: float
     memory: Memory
-    limits: np.ndarray
-    """For each cell, the surprise that counts as a change."""
+    limits: Limits
 
     def __post_init__(self) -> None:
         resnet.WEIGHTS.check(self.backbone)
-        if self.limits.shape != self.memory.centre.shape[:2] or not (self.limits > 0).all():
+        if self.limits.usual.shape != self.memory.centre.shape[:2] or not self.limits.threshold > 0:
             raise ValueError("its parts don't fit together")
 
     def judge(self, picture: Picture) -> Sighting:
         photo = surroundings(picture, self.region)
         framed = self.frame.fit(photo)
-        heat = self.memory.surprise(resnet.cells(framed.pixels)) * framed.seen / self.limits
+        heat = self.limits.heat(self.memory.surprise(_features(framed)) * framed.seen)
         score = float(heat.max())
         fault = self.quality.fault(look_of(self.frame.inner.crop(photo)))
         if fault or framed.likeness < self.least_likeness or framed.seen.mean() < 0.6:
@@ -119,27 +149,32 @@ def fit_change(
     described = []
     for photo in photos + [retaken(photos[source], random) for source in sources]:
         framed = frame.fit(photo)
-        described.append((resnet.cells(framed.pixels), framed.seen, framed.likeness))
+        described.append((_features(framed), framed.seen, framed.likeness))
         progress(len(described) / (count + _RETAKES))
     cells, seen, likeness = map(np.array, zip(*described, strict=True))
     del described
 
     memory = Memory.of(cells[:count], apart, (cells[count:] - cells[sources])[seen[count:] & seen[sources]])
     held_out = np.stack([memory.surprise(cells[row], apart[row]) for row in range(count)]) * seen[:count]
-    # Photos taken in one minute hardly differ. The retakes then say how much a normal one may.
     retakes = np.stack([memory.surprise(one) for one in cells[count:]]) * seen[count:]
-    usual = np.maximum(held_out.mean(axis=0), retakes.mean(axis=0))
-    usual += 2 * usual.mean() + 1e-6  # A cell that has been calm so far may not stay so.
-    worst = max(np.quantile((each / usual).max(axis=(1, 2)), 0.9) for each in (held_out, retakes))
-    return ChangeModel(
-        resnet.WEIGHTS.name,
-        region,
-        quality,
-        frame,
-        float(min(likeness.min() - 0.3, 0.15)),
-        memory,
-        (usual * max(worst, 0.1) * (_MARGIN + 1 / count)).astype(np.float32),
-    )
+    least_likeness, limits = float(min(likeness.min() - 0.3, 0.15)), Limits.of(held_out, retakes)
+    return ChangeModel(resnet.WEIGHTS.name, region, quality, frame, least_likeness, memory, limits)
+
+
+def _features(framed: Framed) -> Floats32:
+    """Each cell is brought halfway to unit length, so that harsh light counts for less and shape for more."""
+    from scipy.ndimage import gaussian_filter
+
+    # The network reacts strongly to the finest detail, which is mostly noise and where the pixels fell.
+    cells = resnet.cells(gaussian_filter(framed.pixels, (0.7, 0.7, 0)))
+    for stage in resnet.STAGES:
+        cells[..., stage] /= np.sqrt(np.linalg.norm(cells[..., stage], axis=-1, keepdims=True) + 1e-6)
+    return cells
+
+
+def _background(surprise: Floats32, usual: Floats32) -> float:
+    """How unusual the calmest fifth of the view is."""
+    return float(np.quantile((surprise / usual)[surprise > 0], 0.2)) if surprise.any() else 0.0
 
 
 def _require_enough(count: int) -> None:

@@ -62,6 +62,7 @@ def fit_lenet(
     progress: Callable[[float], None] = lambda share: None,
     binary: bool = True,
     optimiser: str = "adam",
+    epochs: int = 15,
 ) -> tuple[LeNetModel, Report | None]:
     """Each state's last fifth is held out, to stop by and to report on."""
     with needing("neural"):
@@ -84,7 +85,7 @@ def fit_lenet(
         (varied, truth[rows]),
         (inputs[tested], truth[tested]) if len(tested) else None,
         optimiser=getattr(optax, optimiser)(RATES[optimiser]),
-        epochs=15,
+        epochs=epochs,
         patience=4,
         progress=progress,
     ).weights

@@ -132,4 +132,4 @@ def _ridge(likeness: Floats32, truth: Ints) -> tuple[Floats32, Floats32]:
 def _least_likeness(gists: Floats32) -> float:
     """Well below how like its nearest neighbour nearly every training photo is."""
     nearest = (gists @ gists.T - 2 * np.eye(len(gists))).max(axis=1)
-    return max(float(np.quantile(nearest, 0.05)) - 0.4, 0.25)
+    return max(0.7 - 1.5 * float(np.quantile(1 - nearest, 0.95)), 0.25)

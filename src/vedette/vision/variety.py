@@ -4,11 +4,11 @@ import numpy as np
 from PIL import Image
 
 from vedette.core.arrays import Floats32, Ints
-from vedette.vision.pictures import Picture
+from vedette.vision.pictures import Picture, encode_jpeg, read_picture
 
 
 def retaken(picture: Picture, random: np.random.Generator) -> Picture:
-    """As if taken again: from a little to one side, in other light, with fresh noise."""
+    """As if taken again: from a little to one side, in other light, with fresh noise and compression."""
     height, width = picture.shape[:2]
     turn, zoom = random.uniform(-0.035, 0.035), random.uniform(0.97, 1.03)
     twist = zoom * np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
@@ -20,7 +20,7 @@ def retaken(picture: Picture, random: np.random.Generator) -> Picture:
     gain = 255 * random.uniform(0.65, 1.25) * random.uniform(0.95, 1.05, 3)
     lit = gain * (np.asarray(moved) / 255) ** random.uniform(0.85, 1.18)
     noisy: Picture = (lit + random.normal(0, random.uniform(0, 3), lit.shape)).clip(0, 255).astype(np.uint8)
-    return noisy
+    return read_picture(encode_jpeg(noisy, int(random.integers(70, 100))))
 
 
 def most_varied(rows: Floats32, count: int) -> Ints:
