@@ -41,6 +41,7 @@ from vedette.learn.live.fire import FIRE, FIRE_DANGER, LONE_SIGN
 from vedette.learn.live.settings import FireSettings, ModelSettings
 from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, in_order
 from vedette.respond.control.settings import DecisionTable, Hysteresis, check_controllers
+from vedette.respond.drills.scenarios import Scenario, scenarios
 from vedette.respond.fire import Suppression, check_suppression
 from vedette.respond.settings import Channel, Maintenance
 from vedette.respond.switching.settings import Response, check_actuators, check_known
@@ -83,6 +84,7 @@ class Config(Section, frozen=True):
     hysteresis: tuple[Hysteresis, ...] = ()
     decision_table: tuple[DecisionTable, ...] = ()
     suppression: tuple[Suppression, ...] = ()
+    drill: tuple[Scenario, ...] = ()
     scene: tuple[SceneSettings, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
@@ -123,16 +125,22 @@ class Config(Section, frozen=True):
         check_suppression(self.suppression, self.actuator, places, is_watched=bool(self.fire))
         for response in self.response:
             self._check_response(response)
+        scenarios(self.drill)
+        for drill in self.drill:
+            if drill.rule:
+                check_known(f'The drill "{drill.name}"', "rule", drill.rule, self._rule_names)
+
+    @property
+    def _rule_names(self) -> list[str]:
+        fire = [kind.name.capitalize() for kind in (FIRE, LONE_SIGN, FIRE_DANGER) if self.fire]
+        return [rule.name for rule in self.site.detect.rules] + fire
 
     def _check_response(self, response: Response) -> None:
         who, models = f'The response to "{response.cause}"', {model.name: model for model in self.model}
         for name in response.actuators:
             check_known(who, "actuator", name, [actuator.name for actuator in self.actuator])
         if response.rule:
-            fire = [kind.name.capitalize() for kind in (FIRE, LONE_SIGN, FIRE_DANGER) if self.fire]
-            check_known(
-                "A response", "rule", response.rule, [rule.name for rule in self.site.detect.rules] + fire
-            )
+            check_known("A response", "rule", response.rule, self._rule_names)
         if response.model:
             check_known("A response", "model", response.model, models)
             if response.class_ and (model := models[response.model]).content:
@@ -164,6 +172,7 @@ class Config(Section, frozen=True):
             responses=self.response,
             controllers=self.hysteresis + self.decision_table,
             suppression=self.suppression,
+            drills=self.drill,
             scenes=self.scene,
             video=self.video,
             on_demand=tuple(camera.name for camera in self.camera if camera.on_demand),
@@ -202,7 +211,7 @@ def _read(path: Path, content: bytes) -> Config:
     config = read_settings(path, content, Config)
     loaded = {
         section: tuple(entry.loaded(path.parent) for entry in getattr(config, section))
-        for section in ("model", "specialist", "camera", "scene")
+        for section in ("model", "specialist", "camera", "scene", "drill")
     }
     return structs.replace(config, **loaded)
 

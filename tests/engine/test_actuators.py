@@ -109,12 +109,6 @@ def test_each_actuator_that_reaches_its_limit_is_an_incident_of_its_own(rig):
     assert titles == {"Run limit: actuator fan", "Run limit: actuator pump"}
 
 
-def test_a_drills_alert_is_only_logged(rig):
-    rig.site.responses.is_drill = lambda alert: True
-    rig.read(20)
-    assert rig.sent == [] and rig.site.store.activity.newest(1)[0].action == "would switch on"
-
-
 @pytest.mark.parametrize(("error", "sent"), [(StoreError, [True, False]), (FencedError, [True])])
 def test_a_full_disk_lets_only_the_safe_state_through_and_a_fence_nothing(rig, error, sent):
     def refuse(connection):

@@ -8,6 +8,7 @@ import typer
 import vedette
 from vedette.cli import (
     check,
+    drill,
     evaluate,
     evidence,
     forecast,
@@ -44,6 +45,7 @@ app.command("import")(transfer.import_)
 app.command()(transfer.export)
 app.command()(sql.sql)
 app.command()(check.check)
+app.command()(drill.drill)
 app.command()(evidence.verify)
 app.add_typer(evidence.app, name="photos")
 app.add_typer(token.app, name="token")

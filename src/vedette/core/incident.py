@@ -105,6 +105,7 @@ class Notice(Struct, frozen=True, kw_only=True):
     """The alert to chart and to answer."""
     catching_up: bool = False
     """It is about something that is no longer new, so several such may go as one."""
+    drill: bool = False
 
 
 class Act(Struct, frozen=True):

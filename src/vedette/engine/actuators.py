@@ -288,8 +288,8 @@ def _in_full(value: object) -> str:
 
 def _told(status: Status, demand: Demand) -> str:
     name, state = status.name, demand.state
-    if demand.drill or status.phase == "unarmed":
-        return f"Would switch {state}: {name} ({'a drill' if demand.drill else 'not armed'})"
+    if status.phase == "unarmed":
+        return f"Would switch {state}: {name} (not armed)"
     if status.phase == "held" or status.wanted is None or word(status.wanted) != state:
         return f"Not switched {state}: {name}. {status.hindrance or f'{status.reason}.'}"
     if status.phase == "failed":

@@ -97,7 +97,14 @@ class Courier:
                 self._send(channel, notice, is_bundle=len(ids) > 1)
                 now_ns, settled = self._clock(), [waiting[id_] for id_ in ids]
                 sent = [
-                    Act(now_ns, "", "sent", f"{one.kind} to {channel.label}", one.incident) for one in settled
+                    Act(
+                        now_ns,
+                        "",
+                        "sent",
+                        f"{'drill ' * one.drill}{one.kind} to {channel.label}",
+                        one.incident,
+                    )
+                    for one in settled
                 ]
                 self._store.outbox.remove(ids, sent)
                 self._succeeded(channel)
@@ -108,11 +115,11 @@ class Courier:
 
     def _send(self, channel: Channel, notice: Notice, is_bundle: bool) -> None:
         public_url, about = self._responder.settings.public_url, notice.about
-        links = (
-            self.links.issue(public_url, about.alert, channel.label, self._clock())
-            if public_url and about
-            else {}
-        )
+        issue = self.links.invite if notice.drill else self.links.issue
+        links = issue(public_url, about.alert, channel.label, self._clock()) if public_url and about else {}
+        if notice.drill:
+            sending.send(channel.url, notice, links)
+            return
         pictures = Pictures(
             self._chart(about) if about else None, self._photo(notice) if channel.photos else None
         )

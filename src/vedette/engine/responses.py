@@ -40,7 +40,6 @@ class Responses:
         self._actuators, self._clock = actuators, clock
         self.settings: Sequence[Response] = ()
         self.is_drill: Callable[[Alert], bool] = lambda alert: False
-        """What such an alert would switch is only logged."""
         self.reviewers: list[Callable[[], None]] = []
         """Other sources of demand. They are called after each step of the engine, but never in a replay."""
         self._started_ns, self._replay_ends = clock(), store.journal.position
@@ -79,14 +78,12 @@ class Responses:
         causes, blind = self._sifted(response)
         for alert in causes:
             series, is_silence = alert.finding.series, alert.kind == "silent"
-            if self.is_drill(alert):
-                yield from on_alert(response, alert, fresh=True, drill=True)
-            elif why := self._doubt(response, series, blind, is_silence):
+            if why := self._doubt(response, series, blind, is_silence):
                 yield from on_doubt(response, why)
             else:
                 fresh = is_silence or (self.is_news(series) and not self._responder.is_imported(alert))
-                yield from on_alert(response, alert, fresh, drill=False)
-        if all(map(self.is_drill, causes)):
+                yield from on_alert(response, alert, fresh)
+        if not causes:
             yield from self._calm(response, blind)
 
     def _sifted(self, response: Response) -> tuple[list[Alert], set[int]]:

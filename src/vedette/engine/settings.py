@@ -22,6 +22,7 @@ from vedette.engine.watchers import WatcherSettings
 from vedette.learn.live.settings import FireSettings, ModelSettings, Whereabouts
 from vedette.learn.virtual.settings import Virtual
 from vedette.respond.control.settings import Controller
+from vedette.respond.drills.scenarios import Scenario
 from vedette.respond.fire import Suppression
 from vedette.respond.settings import Channel, DeskSettings, Maintenance
 from vedette.respond.switching.settings import Response
@@ -91,6 +92,7 @@ class SiteSettings:
     responses: tuple[Response, ...] = ()
     controllers: tuple[Controller, ...] = ()
     suppression: tuple[Suppression, ...] = ()
+    drills: tuple[Scenario, ...] = ()
     scenes: tuple[SceneSettings, ...] = ()
     video: VideoSettings = field(default_factory=VideoSettings)
     on_demand: tuple[str, ...] = ()

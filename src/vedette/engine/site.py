@@ -18,6 +18,7 @@ from vedette.engine.actuators import Actuators
 from vedette.engine.cameras.photos import Cameras
 from vedette.engine.controllers import Controllers
 from vedette.engine.courier import Courier
+from vedette.engine.drills import Drills
 from vedette.engine.evidence.album import Album
 from vedette.engine.fire import FireResponse
 from vedette.engine.fleet import Fleet
@@ -55,6 +56,7 @@ class Site:
         acting = self.responses, self.actuators
         self.controllers = Controllers(store, self.responder, self.runner, *acting, clock)
         self.fire = FireResponse(store, self.responder, *acting, lambda: self.settings, clock)
+        self.drills = Drills(store, self.responder, self.actuators, self.fire, lambda: self.settings, clock)
         self.responses.reviewers += [self.fire.review, self.controllers.review]
         self.courier.addenda.append(self.actuators.told_of)
         self.outlook = Outlook(store, clock, lambda: self.zone)
@@ -169,6 +171,7 @@ class Site:
         self.responder.review()
         worked = self.runner.step()
         self.responses.review()
+        self.drills.review()
         self._looked_ns = self.clock()
         return worked
 

@@ -26,10 +26,17 @@ class AnswerLinks:
 
     def issue(self, public_url: str, alert: str, channel: str, now_ns: int) -> dict[str, str]:
         """By label."""
-        token = self._signer.dumps(Ticket(alert, channel, (now_ns + VALID_FOR) // SECOND))
+        token = self._token(alert, channel, now_ns)
         return {
             label: f"{public_url.rstrip('/')}/answer/{token}/{answer}" for answer, label in LABELS.items()
         }
+
+    def invite(self, public_url: str, drill: str, channel: str, now_ns: int) -> dict[str, str]:
+        """A drill's only link, to its steps and its button."""
+        return {"Answer the drill": f"{public_url.rstrip('/')}/drill/{self._token(drill, channel, now_ns)}"}
+
+    def _token(self, alert: str, channel: str, now_ns: int) -> str:
+        return self._signer.dumps(Ticket(alert, channel, (now_ns + VALID_FOR) // SECOND))
 
     def check(self, token: str, now_ns: int) -> Ticket:
         try:

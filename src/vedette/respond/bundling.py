@@ -15,6 +15,10 @@ MOST_LATE_MESSAGES = 2
 
 def next_message(waiting: Mapping[int, Notice], now_ns: int) -> tuple[list[int], Notice]:
     """What one channel is to be sent next, and which of its waiting notices that settles."""
+    # A drill's messages wait for the real ones, and never go as one with them.
+    if not (real := {id_: one for id_, one in waiting.items() if not one.drill}):
+        return [first_id := next(iter(waiting))], waiting[first_id]
+    waiting = real
     late = {id_: one for id_, one in waiting.items() if one.catching_up or now_ns - one.created_ns > LATE}
     first_id, first = next(iter(waiting.items()))
     if first_id not in late or len(late) <= MOST_LATE_MESSAGES:

@@ -19,6 +19,12 @@ def add_notices(connection: sa.Connection, notices: Sequence[Notice]) -> None:
         connection.execute(sa.insert(schema.outbox), rows)
 
 
+def withdraw_notices(connection: sa.Connection, incident: str) -> None:
+    connection.execute(
+        sa.delete(schema.outbox).where(sa.func.json_extract(_row.notice, "$.incident") == incident)
+    )
+
+
 class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database

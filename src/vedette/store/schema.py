@@ -106,6 +106,13 @@ incidents = sa.Table(
     _required("incident", sa.Text),
 )
 
+drills = sa.Table(
+    "drills",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("drill", sa.Text),
+)
+
 outbox = sa.Table(
     "outbox",
     metadata,

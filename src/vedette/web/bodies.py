@@ -5,6 +5,7 @@ import gzip
 import io
 import zlib
 from typing import Any
+from urllib.parse import parse_qsl
 
 import msgspec
 from fastapi import Depends, Request
@@ -33,6 +34,10 @@ async def read_body(request: Request, limit: int = MAX_SMALL_BODY) -> bytes:
         raise InputError(f"The body did not arrive whole within {TIMEOUT_S} seconds.") from error
     body = b"".join(chunks)
     return await asyncio.to_thread(_unzip, body, limit) if encoding == "gzip" else body
+
+
+async def form_body(request: Request) -> dict[str, str]:
+    return dict(parse_qsl((await read_body(request)).decode(errors="replace")))
 
 
 def json_body(shape: type[Any]) -> Any:

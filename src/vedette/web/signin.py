@@ -1,7 +1,6 @@
 """Signing a browser in, by a link or a password, and out again."""
 
 from typing import Annotated
-from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
@@ -14,14 +13,10 @@ from vedette.store.tokens import SESSION_LIFETIME
 from vedette.store.users import LONGEST_NAME, plain_name
 from vedette.web.access import ThisSite, address_of, needs, refuse_other_sites, session_cookie
 from vedette.web.attempts import Attempts
-from vedette.web.bodies import read_body
+from vedette.web.bodies import form_body
 from vedette.web.pages import page
 
 router = APIRouter(tags=["Signing in"])
-
-
-async def _form(request: Request) -> dict[str, str]:
-    return dict(parse_qsl((await read_body(request)).decode(errors="replace")))
 
 
 @router.get("/signin")
@@ -39,7 +34,7 @@ def ask_to_sign_in(request: Request, site: ThisSite, token: str = "", next: str 
 
 @router.post("/signin")
 def sign_in(
-    request: Request, site: ThisSite, form: Annotated[dict[str, str], Depends(_form)], next: str = "/"
+    request: Request, site: ThisSite, form: Annotated[dict[str, str], Depends(form_body)], next: str = "/"
 ) -> Response:
     """Takes the form fields `name` and `password`."""
     refuse_other_sites(request, unless_unmarked=True)

@@ -59,10 +59,10 @@ def blinds(response: Response, alert: Alert) -> bool:
     return alert.finding.rule in ("", response.rule, response.model)
 
 
-def on_alert(response: Response, alert: Alert, fresh: bool, drill: bool) -> Iterable[Demand]:
+def on_alert(response: Response, alert: Alert, fresh: bool) -> Iterable[Demand]:
     priority = ALERT + rank(alert.finding.severity)
     return (
-        Demand(name, response.to, wording.title_of(alert), priority, alert.incident, fresh, drill)
+        Demand(name, response.to, wording.title_of(alert), priority, alert.incident, fresh)
         for name in response.actuators
     )
 

@@ -4,9 +4,11 @@ from datetime import time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
 
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, to_seconds
 from vedette.engine.coincidences import moves_around
+from vedette.engine.drills import PREFIX
 from vedette.engine.site import Site
 from vedette.learn.outlook.network import HORIZON_H
 from vedette.web.access import ThisSite
@@ -51,6 +53,8 @@ def history(
 
 @router.get("/{id}")
 def incident_page(request: Request, site: ThisSite, id: str) -> Response:
+    if id.startswith(PREFIX):  # The audit log leads here.
+        return RedirectResponse(f"/drills/{site.drills.get(id).id}")
     store, incident = site.store, site.responder.incident(id)
     alerts = store.alerts.of_incident(id)
     lead = next((alert for alert in alerts if alert.id == incident.lead.alert), None)

@@ -193,6 +193,12 @@ _WORDINGS = {
         "The devices nearest to a fire start. This does not replace a certified fire alarm.",
         "place devices count",
     ),
+    "drill": Wording(
+        "Drills",
+        "a drill",
+        "Scenarios of your own to rehearse, besides the ready-made ones.",
+        "name summary rule steps",
+    ),
     "fire": Wording("Fire watch", "a fire watch", "Outdoor nodes that confirm each other's signs of fire."),
     "forecast": Wording(
         "Early warnings",
@@ -225,7 +231,7 @@ def topic_of(section: str, shape: type) -> str:
     """The settings page that shows the list."""
     topics = {
         "rules": ("rule", "rule_set"),
-        "notifications": ("notify", "heartbeat"),
+        "notifications": ("notify", "heartbeat", "drill"),
         "maintenance": ("maintenance",),
         "actuators": ("actuator", "response", "hysteresis", "decision_table", "suppression"),
         "devices": ("device", "series", "virtual", "fusion"),

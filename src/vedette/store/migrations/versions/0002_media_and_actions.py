@@ -22,6 +22,7 @@ def _create(name: str, key: dict[str, Any], required: dict[str, Any], /, **optio
 def upgrade() -> None:
     _describe_segments()
     _add_media()
+    _create("drills", {"id": sa.Text}, {"drill": sa.Text})
 
 
 def _describe_segments() -> None:

@@ -1,0 +1,85 @@
+"""Routes for drills."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Response
+from msgspec import Struct
+
+from vedette.core.times import parse_duration, to_seconds
+from vedette.respond.drills.drill import Drill
+from vedette.web.access import Responding, ThisSite, needs
+from vedette.web.bodies import documented, json_body
+from vedette.web.incidents import shown_act
+from vedette.web.replies import Page, json_reply
+
+router = APIRouter(prefix="/api/drills", tags=["Drills"])
+
+
+class Starting(Struct, forbid_unknown_fields=True, rename={"span": "for"}):
+    scenario: str
+    device: str | None = None
+    span: str = "15m"
+
+
+@router.get("/scenarios", dependencies=[needs("view")])
+def list_scenarios(site: ThisSite) -> Response:
+    fields = ("name", "title", "summary", "rule", "device", "steps")
+    return json_reply(
+        [{key: getattr(one, key) for key in fields} for one in site.drills.scenarios().values()]
+    )
+
+
+@router.get("", dependencies=[needs("view")])
+def list_drills(site: ThisSite, page: Annotated[Page, Depends()]) -> Response:
+    """Newest first. They never stand among the alerts or the incidents."""
+    found, total = site.drills.newest(page.limit, page.offset)
+    return page.reply([_shown(drill) for drill in found], total)
+
+
+@router.post("", openapi_extra=documented(Starting))
+def start_drill(
+    site: ThisSite, grant: Responding, asked: Annotated[Starting, json_body(Starting)]
+) -> Response:
+    """Real messages go out, marked as a drill. Nothing is switched."""
+    drill = site.drills.start(asked.scenario, asked.device, parse_duration(asked.span), grant.who)
+    return json_reply(_shown(drill))
+
+
+@router.get("/{id}", dependencies=[needs("view")])
+def get_drill(site: ThisSite, id: str) -> Response:
+    """With its timeline, which says when each message was delivered."""
+    timeline = [shown_act(act) for act in reversed(site.store.activity.newest(incident=id))]
+    return json_reply({**_shown(site.drills.get(id)), "timeline": timeline})
+
+
+@router.post("/{id}/answer")
+def answer_drill(site: ThisSite, grant: Responding, id: str) -> Response:
+    return json_reply(_shown(site.drills.answer(id, grant.who)))
+
+
+@router.post("/{id}/end")
+def end_drill(site: ThisSite, grant: Responding, id: str) -> Response:
+    return json_reply(_shown(site.drills.end(id, f"It was ended by {grant.who}.", grant.who)))
+
+
+def _shown(drill: Drill) -> dict[str, Any]:
+    return {
+        "id": drill.id,
+        "drill": True,
+        "scenario": drill.scenario.name,
+        **{key: getattr(drill.incident.lead, key) for key in ("summary", "severity", "device", "place")},
+        **{key: getattr(drill, key) for key in ("title", "who", "steps", "held", "unanswered")},
+        "time": to_seconds(drill.started_ns),
+        "ends": to_seconds(drill.ends_ns),
+        "ended": None if drill.ended_ns is None else to_seconds(drill.ended_ns),
+        "ending": drill.ending or None,
+        "told": list(drill.told),
+        "answers": [
+            {
+                "who": one.who,
+                "channel": one.channel or None,
+                "seconds": to_seconds(one.time_ns - drill.started_ns),
+            }
+            for one in drill.answers
+        ],
+    }
