@@ -33,10 +33,11 @@ def kernel(function: Function) -> Function:
 def borrowing(function: Function) -> Function:
     """A kernel that can't make arrays, and so counts no references to those that it is given.
 
-    Counting takes two atomic operations per array and call, which would halve a parser's speed.
+    Counting takes two atomic operations per array and call, which would halve a parser's speed. For the
+    same reason it is inlined into the kernels that call it: an array is passed as seven words or more.
     """
     compiled = kernel(function)
-    cast(Any, compiled).targetoptions["_nrt"] = False
+    cast(Any, compiled).targetoptions.update(_nrt=False, forceinline=True)
     return compiled
 
 

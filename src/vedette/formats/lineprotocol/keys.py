@@ -15,7 +15,7 @@ from numpy import int64, uint64
 
 from vedette.core.arrays import Ids, Ints
 from vedette.core.kernels import borrowing
-from vedette.formats.lineprotocol.tokens import byte_at
+from vedette.formats.lineprotocol.tokens import byte_at, word_at
 
 UNKNOWN = -1
 MAX_WORDS = 1 << 24
@@ -96,8 +96,7 @@ def find_entry(words: Ints, slots: Ids, parent: int, body: bytes, start: int, en
     while start < end:
         word = 0
         if start + 8 <= len(body):
-            for byte in range(8):  # The compiler makes this one load.
-                word |= byte_at(body, start + byte) << 8 * byte
+            word = word_at(body, start)
         else:
             for byte in range(end - start):
                 word |= byte_at(body, start + byte) << 8 * byte

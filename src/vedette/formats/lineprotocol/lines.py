@@ -16,6 +16,7 @@ from vedette.formats.lineprotocol.tokens import (
     QUOTE,
     SPACE,
     closing_quote,
+    end_of_head,
     is_blank,
     line_end,
     name_end,
@@ -50,7 +51,7 @@ def _read_fields(
 ) -> tuple[int, int, int]:
     """Fill a row per field. Gives the fault, the position reached and the next free row."""
     while True:
-        end = name_end(body, at, np.bool_(False))
+        end = name_end(body, at)
         if end == at or peek(body, end) != EQUALS:
             return _NO_VALUE, end, row
         spans[row, NAME], spans[row, NAME_END] = at, end
@@ -105,7 +106,7 @@ def read_lines(
             at = line_end(body, start) + 1
             continue
 
-        head_end = name_end(body, start, np.bool_(True))
+        head_end = end_of_head(body, start)
         at = skip_blanks(body, head_end)
         fault, filled, time_ns = _NO_FIELDS, rows, 0
         if peek(body, head_end) == SPACE and peek(body, at) != NEWLINE:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import int64, uint64
 
 from vedette.core.batch import NO_TIME
-from vedette.core.kernels import borrowing
+from vedette.core.kernels import borrowing, inlined
 from vedette.core.times import LATEST
 from vedette.formats.lineprotocol.numbers import nearest_float
 
@@ -15,7 +15,10 @@ NEWLINE, RETURN, TAB, SPACE, COMMA, EQUALS, QUOTE, BACKSLASH, HASH = b'\n\r\t ,=
 _PLUS, _MINUS, _POINT, _ZERO, _E, _I, _U = b"+-.0eiu"
 _LOWER_CASE = 0x20
 
-_SPECIAL = np.array([byte in b"\n ,=\\" for byte in range(256)])
+_EACH_BYTE = 0x0101010101010101
+_TOP_BITS = -0x7F7F7F7F7F7F7F80
+
+_ENDS_NAME = np.array([byte in b"\n ,=" for byte in range(256)])
 _TRUE = tuple(int.from_bytes(word) for word in b"t T true True TRUE".split())
 _FALSE = tuple(int.from_bytes(word) for word in b"f F false False FALSE".split())
 
@@ -23,6 +26,20 @@ _FALSE = tuple(int.from_bytes(word) for word in b"f F false False FALSE".split()
 @borrowing
 def byte_at(body: bytes, at: int) -> int:
     return int(int64(body[uint64(at)]))
+
+
+@borrowing
+def word_at(body: bytes, at: int) -> int:
+    """Eight bytes, the first one lowest. The compiler makes this one load."""
+    word = 0
+    for byte in range(8):
+        word |= byte_at(body, at + byte) << 8 * byte
+    return word
+
+
+@inlined
+def _has_byte_below(word: int, limit: int) -> bool:
+    return bool((word - limit * _EACH_BYTE) & ~word & _TOP_BITS)
 
 
 @borrowing
@@ -57,17 +74,32 @@ def line_end(body: bytes, at: int) -> int:
 
 
 @borrowing
-def name_end(body: bytes, at: int, is_head: np.bool_) -> int:
-    """A head runs to a space, and a field's name also to a comma or an equals sign, unless escaped."""
-    while True:
-        while not _SPECIAL[uint64(peek(body, at))]:
-            at += 1
-        byte = peek(body, at)
-        if byte == BACKSLASH:
-            at += peek(body, at + 1) != NEWLINE
-        elif (byte == SPACE) | (byte == NEWLINE) | (not is_head):
-            return at
-        at += 1
+def end_of_head(body: bytes, at: int) -> int:
+    """A head runs to a space that is not escaped."""
+    while at + 8 <= len(body):
+        word = word_at(body, at)
+        if _has_byte_below(word, SPACE + 1) | _has_byte_below(word ^ BACKSLASH * _EACH_BYTE, 1):
+            break
+        at += 8
+    while (peek(body, at) != SPACE) & (peek(body, at) != NEWLINE):
+        at = _after(body, at)
+    return at
+
+
+@borrowing
+def name_end(body: bytes, at: int) -> int:
+    """A field's name also ends at a comma or an equals sign."""
+    while not _ENDS_NAME[uint64(peek(body, at))]:
+        at = _after(body, at)
+    return at
+
+
+@borrowing
+def _after(body: bytes, at: int) -> int:
+    """The position after a byte of a name, and after the one that it escapes."""
+    if peek(body, at) == BACKSLASH and peek(body, at + 1) != NEWLINE:
+        return at + 2
+    return at + 1
 
 
 @borrowing
@@ -129,6 +161,20 @@ def read_number(body: bytes, at: int) -> tuple[float, int]:
 
 
 @borrowing
+def _are_digits(word: int) -> bool:
+    return not ((word + (0x7F - ord("9")) * _EACH_BYTE) | (word - _ZERO * _EACH_BYTE)) & _TOP_BITS
+
+
+@borrowing
+def _eight_digits(word: int) -> int:
+    """Their value. Neighbours are joined into pairs, then fours, then all."""
+    word -= _ZERO * _EACH_BYTE
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
+    return (word * 10_000 + (word >> 32)) & 0xFFFFFFFF
+
+
+@borrowing
 def read_time(body: bytes, at: int, unit_ns: int) -> tuple[int, int]:
     """NO_TIME if there is none. One that is too large for its unit is left as it is: the unit is wrong."""
     negative = peek(body, at) == _MINUS and bool(_digit(body, at + 1) < uint64(10))
@@ -136,6 +182,9 @@ def read_time(body: bytes, at: int, unit_ns: int) -> tuple[int, int]:
     while peek(body, at) == _ZERO:
         at += 1
     first, ticks = at, uint64(0)
+    while at + 8 <= len(body) and _are_digits(word_at(body, at)):
+        ticks = ticks * uint64(10**8) + uint64(_eight_digits(word_at(body, at)))
+        at += 8
     while _digit(body, at) < uint64(10):
         ticks = ticks * uint64(10) + _digit(body, at)
         at += 1
