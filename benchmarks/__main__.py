@@ -11,6 +11,7 @@ BENCHMARKS = [
     "python",
     "writes",
     "small_site",
+    "soak",
     "server",
     "history",
     "mqtt",

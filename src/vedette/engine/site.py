@@ -149,7 +149,10 @@ class Site:
         media = Worker("media retention", self.store.media.expire, pause_s=60)
         self.namer.listeners += [namer.wake, outlook.wake]
         self.responder.listeners.append(namer.wake)
-        self.store.journal.listeners.append(lambda entries: engine.wake())
+        self.store.journal.listeners += [
+            lambda entries: engine.wake(),
+            lambda entries: archiver.wake() if self.store.archiver.has_full_tail else None,
+        ]
         if self._down_ns:
             self.responder.was_down(self._down_ns)
         end_downtime(self.store.database)

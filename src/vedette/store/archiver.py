@@ -39,6 +39,10 @@ class Archiver:
         self._merging: Iterator[bool] | None = None
         self._is_settled = False
 
+    @property
+    def has_full_tail(self) -> bool:
+        return len(self._history.view.tail) >= self._full_tail
+
     def step(self, now_ns: int) -> bool:
         """Do a little of what is due, and say whether anything was."""
         self._shelver.now_ns = now_ns
@@ -66,8 +70,8 @@ class Archiver:
         self._shelver.sweep()
 
     def _flush_if_due(self, now_ns: int) -> bool:
-        readings, records = len(self._history.view.tail), self._history.view.position - self._flushed
-        if readings >= self._full_tail:
+        records = self._history.view.position - self._flushed
+        if self.has_full_tail:
             self._filled_ns = now_ns
         elif records < FLUSH_RECORDS and abs(now_ns - self._flushed_ns) < FLUSH_AFTER:
             return False
