@@ -33,6 +33,7 @@ BENCHMARKS = [
     "evidence",
     "navigation",
     "robot",
+    "bearings",
     "beds",
 ]
 

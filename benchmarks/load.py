@@ -70,9 +70,9 @@ def send_all(port, requests, connections):
 
 def _was_taken(connection):
     reply = connection.recv(4096)
-    taken = reply.startswith(b"HTTP/1.1 204")
+    taken = reply.startswith((b"HTTP/1.1 204", b"HTTP/1.1 200"))
     assert taken or reply.startswith(b"HTTP/1.1 503"), reply
-    while not reply.endswith(b"\r\n\r\n" if taken else b"}"):
+    while not reply.endswith(b"\r\n\r\n" if reply.startswith(b"HTTP/1.1 204") else b"}"):
         reply += connection.recv(4096)
     if not taken:
         time.sleep(0.05)

@@ -1,5 +1,6 @@
 """What a user may say about a specialist. It works without any of this."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, Union
 
@@ -56,5 +57,11 @@ class SpecialistSettings(Section, frozen=True):
             return None
         if not (kinds := find_specialist(self.use).models):
             raise InputError(f'The specialist "{self.use}" takes no model.')
-        any_kind: Any = Union[kinds]  # noqa: UP007
-        return decode_model(self.content, any_kind, self.model)
+        return _shared_model(self.content, kinds, self.model)
+
+
+@lru_cache(16)
+def _shared_model(content: bytes, kinds: tuple[type, ...], name: str) -> Any:
+    """Hundreds of devices may use one model, and need only one copy of it."""
+    any_kind: Any = Union[kinds]  # noqa: UP007
+    return decode_model(content, any_kind, name)

@@ -70,7 +70,7 @@ class Specialist(ABC, Generic[Given]):
     """Under which kind's retention its blocks fall."""
 
     def __init__(self, name: str, model: Any, zone: ZoneInfo) -> None:
-        """`name` is what people call the device. `model` may be None."""
+        """`name` is what people call the device. `model` may be None, and is shared with other devices."""
         self.name, self.model, self.zone = name, model, zone
 
     @abstractmethod

@@ -6,6 +6,7 @@ const PAUSE_MS = 2000;
 
 function themed(layout, frame) {
   const axis = { gridcolor: "rgba(128, 128, 128, 0.2)", zeroline: false, automargin: true, fixedrange: true };
+  const axes = ["xaxis", "yaxis", ...Object.keys(layout ?? {}).filter((name) => /^[xy]axis\d/.test(name))];
   const { color, fontFamily } = getComputedStyle(frame);
   return {
     height: 320,
@@ -15,8 +16,7 @@ function themed(layout, frame) {
     font: { color, family: fontFamily },
     dragmode: false,
     ...layout,
-    xaxis: { ...axis, ...layout?.xaxis },
-    yaxis: { ...axis, ...layout?.yaxis },
+    ...Object.fromEntries(axes.map((name) => [name, { ...axis, ...layout?.[name] }])),
   };
 }
 

@@ -1,0 +1,1 @@
+"""Recordings of vibration or sound: WAV, MAT, NumPy and table files, and the blocks that devices send."""
