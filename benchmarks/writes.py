@@ -10,9 +10,10 @@ import time
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+import polars as pl
 import psutil
 
-from benchmarks.load import as_json, as_lines, posts, readings, send_all
+from benchmarks.load import EVERY_S, as_json, as_lines, posts, readings, send_all
 from benchmarks.measure import cpu_seconds, report, scratch
 from benchmarks.peers import WRITE, InfluxDB, Vedette, VictoriaMetrics, installed
 
@@ -39,24 +40,29 @@ def memory_samples(process):
         done.set()
 
 
-def cost_of(kind, requests, count, connections):
+def cost_of(kind, requests, count, connections, untimed):
+    """`untimed` are requests to send beforehand, and how many readings they hold."""
+    earlier, earlier_count = untimed
     with scratch() as folder:
         with kind(folder / "data") as server, memory_samples(server.process) as memory:
+            send_all(server.port, earlier, connections)
+            server.settle()
             cpu_before, started = _cpu_of_ended() + cpu_seconds(server.process), time.perf_counter()
             send_all(server.port, requests, connections)
             server.settle()
             server.stop()
             cost = Cost(time.perf_counter() - started, _cpu_of_ended() - cpu_before, max(memory))
         with server:
-            assert (kept := server.count()) == count, f"{kind.name} kept {kept:,} of {count:,} readings"
+            kept = server.count() - earlier_count
+            assert kept == count, f"{kind.name} kept {kept:,} of {count:,} readings"
     return cost
 
 
-def compare(what, peers, requests, count, connections):
+def compare(what, peers, requests, count, connections, untimed=((), 0)):
     report(what, "")
     ours = None
     for kind in [Vedette, *peers]:
-        cost = cost_of(kind, requests, count, connections)
+        cost = cost_of(kind, requests, count, connections, untimed)
         figures = f"{count / cost.seconds:,.0f}/s, {count / cost.cpu_seconds:,.0f} per CPU s"
         figures += f", {cost.peak_memory / 1e6:,.0f} MB at most"
         if ours:
@@ -64,6 +70,19 @@ def compare(what, peers, requests, count, connections):
             figures += f"{cost.cpu_seconds / ours.cpu_seconds:.1f} times as fast"
         report(f"    {kind.name}", figures)
         ours = ours or cost
+
+
+def known_series(peers):
+    """A series in its first hours is judged at nearly every reading. These have reported hourly for a day."""
+    series, hours = 100_000, 24
+    table = readings(hours + 100, series)
+    earlier, later = table[: hours * series], table[hours * series :]
+    earlier = earlier.with_columns(
+        pl.col("time") - (later["time"][0] - pl.col("time")) * (3600 // EVERY_S - 1)
+    )
+    untimed = posts(WRITE, as_lines(earlier, 10_000)), len(earlier)
+    what = "line protocol, 10 million readings of 100,000 series that are a day old"
+    compare(what, peers, posts(WRITE, as_lines(later, 10_000)), len(later), 4, untimed)
 
 
 def main():
@@ -76,6 +95,8 @@ def main():
     ]:
         requests = posts(WRITE, as_lines(readings(rows, series), per_request))
         compare(f"line protocol, {what}", peers, requests, rows * series, connections)
+
+    known_series(peers)
 
     table = readings(3000, 1000)
     zipped = posts(WRITE, map(gzip.compress, as_lines(table, 5000)), "Content-Encoding: gzip\r\n")

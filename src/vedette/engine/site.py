@@ -40,6 +40,8 @@ from vedette.store.downtime import begin_downtime, end_downtime
 from vedette.store.folder import Folder
 from vedette.store.store import Store, own_store
 
+GATHER_S = 0.005
+
 
 class Site:
     def __init__(self, store: Store, clock: Callable[[], int] = time.time_ns) -> None:
@@ -141,7 +143,7 @@ class Site:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Do the background work in threads for the length of the block."""
-        engine = Worker("engine", self.watch, pause_s=0.5)
+        engine = Worker("engine", self._keep_up, pause_s=0.5)
         archiver = Worker("archiver", lambda: self.store.archiver.step(self.clock()), pause_s=0.5)
         importer = Worker("importer", lambda: self.empty_inbox(wait=lambda: time.sleep(0.1)), pause_s=0.5)
         namer = Worker("namer", self.namer.step, pause_s=3)
@@ -162,6 +164,13 @@ class Site:
                 stack.callback(worker.stop)
             stack.enter_context(self.cameras.running())
             yield
+
+    def _keep_up(self) -> bool:
+        """Having caught up, the engine lets commits gather: waking costs more than scoring a small one."""
+        stored = self.store.journal.position
+        if self.watch() and self.runner.position >= stored:
+            time.sleep(GATHER_S)
+        return self.runner.position < self.store.journal.position
 
     def watch(self) -> bool:
         """One round of the engine. Says whether it scored anything."""

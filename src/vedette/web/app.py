@@ -51,6 +51,7 @@ from vedette.web.pages.survey import Surveyor
 from vedette.web.replies import json_reply
 
 HEADERS = [*influx.HEADERS, ("X-Content-Type-Options", "nosniff")]
+WRITES = dict.fromkeys(influx.PRECISIONS, influx.write) | {"/api/readings": readings.add_readings}
 
 
 def create_app(
@@ -111,13 +112,13 @@ def create_app(
         api.add_exception_handler(kind, pages.explain_to_browser)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["path"] not in influx.PRECISIONS or scope["method"] != "POST":
+        if scope["path"] not in WRITES or scope["method"] != "POST":
             return await api(scope, receive, send)
         # Routing and middleware cost several times what a small write does, so writes go around them.
         scope["app"] = api
         request = Request(scope, receive)
         try:
-            response = await influx.write(request)
+            response = await WRITES[scope["path"]](request)
         except VedetteError as error:
             response = explain(request, error)
         return await response(scope, receive, send)

@@ -11,7 +11,6 @@ import numpy as np
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from vedette.core.access import Grant
 from vedette.core.arrays import Floats, Ints
 from vedette.core.batch import Batch
 from vedette.core.errors import InputError, NotFoundError
@@ -22,7 +21,7 @@ from vedette.formats.parquet import Selection
 from vedette.formats.readings import Item, parse_readings
 from vedette.store import catalog
 from vedette.store.thinning import thinned
-from vedette.web.access import ThisSite, needs
+from vedette.web.access import ThisSite, authorize, declared, needs
 from vedette.web.bodies import documented
 from vedette.web.ingest import Ingest
 from vedette.web.replies import Page, json_reply
@@ -43,10 +42,12 @@ class _Listed(msgspec.Struct, gc=False):
     last_value: float
 
 
-@router.post("/readings", status_code=204, openapi_extra=documented(Item, many=True))
-async def add_readings(request: Request, site: ThisSite, grant: Annotated[Grant, needs("write")]) -> Response:
+@router.post("/readings", status_code=204, openapi_extra=documented(Item, many=True) | declared("write"))
+async def add_readings(request: Request) -> Response:
     """Store readings. A bad item costs only itself, and is named in the reply."""
     ingest: Ingest = request.app.state.ingest
+    site = ingest.site
+    grant = authorize(request, site, "write")
     return await ingest.take(
         request, grant, lambda body, _: parse_readings(body, site.store.series, site.zone, grant.device)
     )
