@@ -7,6 +7,7 @@ import typer
 
 import vedette
 from vedette.cli import (
+    backup,
     check,
     drill,
     evaluate,
@@ -44,6 +45,9 @@ app.command()(robot.robot)
 app.command("import")(transfer.import_)
 app.command()(transfer.export)
 app.command()(sql.sql)
+app.command()(backup.backup)
+app.command()(backup.restore)
+app.command()(backup.backup_key)
 app.command()(check.check)
 app.command()(drill.drill)
 app.command()(evidence.verify)

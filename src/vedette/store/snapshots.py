@@ -39,6 +39,14 @@ class _Unpacking(UserDict[Name, bytes]):
         return zstandard.decompress(content) if content.startswith(zstandard.FRAME_HEADER) else content
 
 
+def saved_position(connection: sa.Connection) -> int:
+    """The journal position at which a file's parts hold, without reading them."""
+    if not sa.inspect(connection).has_table(_parts.name):
+        return 0
+    query = sa.select(_parts.c.content).where(sa.tuple_(_parts.c.memory, _parts.c.part) == _POSITION)
+    return int(_Unpacking({_POSITION: connection.scalar(query) or b"0"})[_POSITION])
+
+
 class Snapshots:
     def __init__(self, path: Path) -> None:
         self._database = Database(path)
