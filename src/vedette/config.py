@@ -43,6 +43,7 @@ from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, in_o
 from vedette.respond.control.settings import DecisionTable, Hysteresis, check_controllers
 from vedette.respond.drills.scenarios import Scenario, scenarios
 from vedette.respond.fire import Suppression, check_suppression
+from vedette.respond.looking.settings import InvestigationSettings, LookSettings
 from vedette.respond.settings import Channel, Maintenance
 from vedette.respond.switching.settings import Response, check_actuators, check_known
 from vedette.signals.settings import SpecialistSettings
@@ -64,6 +65,7 @@ class Config(Section, frozen=True):
     rollups: bool = True
     media: dict[Kind, Retention] = msgspec.field(default_factory=dict)
     video: VideoSettings = msgspec.field(default_factory=VideoSettings)
+    investigation: InvestigationSettings = msgspec.field(default_factory=InvestigationSettings)
     tls: TlsSettings | None = None
     known: list[str] = msgspec.field(default_factory=list)
     """Files of known patterns. Only the file may name them: the API must not read the disk."""
@@ -86,6 +88,7 @@ class Config(Section, frozen=True):
     suppression: tuple[Suppression, ...] = ()
     drill: tuple[Scenario, ...] = ()
     scene: tuple[SceneSettings, ...] = ()
+    look: tuple[LookSettings, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
     broker: tuple[BrokerSettings, ...] = ()
@@ -141,6 +144,11 @@ class Config(Section, frozen=True):
             check_known(who, "actuator", name, [actuator.name for actuator in self.actuator])
         if response.rule:
             check_known("A response", "rule", response.rule, self._rule_names)
+        if response.seen:
+            states = [f"{scene.name} {label}" for scene in self.scene for label in scene.labels[1:]]
+            rules = [rule.name for rule in self.site.detect.rules]
+            if not any(scene.model and not scene.states for scene in self.scene):  # Its file names them.
+                check_known("A response", "finding", response.seen, states + rules)
         if response.model:
             check_known("A response", "model", response.model, models)
             if response.class_ and (model := models[response.model]).content:
@@ -148,6 +156,8 @@ class Config(Section, frozen=True):
 
     @property
     def site(self) -> SiteSettings:
+        polled: list[PollSettings | ModbusSettings | SerialSettings] = [*self.poll, *self.modbus]
+        polled += [board for board in self.serial if board.request is not None]
         return SiteSettings(
             self.sensitivity,
             find_zone(self.timezone).key,
@@ -175,7 +185,11 @@ class Config(Section, frozen=True):
             drills=self.drill,
             scenes=self.scene,
             video=self.video,
-            on_demand=tuple(camera.name for camera in self.camera if camera.on_demand),
+            on_demand=tuple(camera.name for camera in self.camera if camera.on_demand)
+            + tuple(sensor.device for sensor in polled if sensor.on_demand),
+            polled=tuple(dict.fromkeys(sensor.device for sensor in polled)),
+            looks=self.look,
+            investigation=self.investigation,
         )
 
     @property

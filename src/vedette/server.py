@@ -101,6 +101,7 @@ class Server:
                     async with (
                         broker.serving(mqtt_listener, tls) if mqtt_listener else nullcontext(),
                         wires.running(settings.current.actuator),
+                        site.investigator.running(links),
                         _working(Worker("reloader", settings.reload, pause_s=0.5)),
                         _working(Worker("rule audit", RuleAudit(site).step)),
                         _working(Worker("early warnings", early_warnings.step)),

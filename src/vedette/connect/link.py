@@ -27,13 +27,17 @@ class Link(ABC):
 class Poller(Link):
     """A link that asks for its readings."""
 
-    def __init__(self, name: str, every_s: float) -> None:
-        self.name = name
+    def __init__(self, name: str, every_s: float, on_demand: bool = False) -> None:
+        self.name, self.on_demand = name, on_demand
         self._usual_s = self._hurried_s = every_s
         self._hurried_until_s = self._polled_s = -float("inf")
         self._changed = asyncio.Event()
+        if on_demand:
+            self.trouble = None
 
     def hurry(self, every_s: float, for_s: float) -> None:
+        if self.on_demand:
+            raise InputError(f'"{self.name}" is read only on demand, so it has no rate to raise.')
         self._hurried_s, self._hurried_until_s = min(every_s, self._usual_s), time.monotonic() + for_s
         self._changed.set()
 
@@ -42,7 +46,11 @@ class Poller(Link):
         self._changed.set()
 
     async def due(self) -> None:
-        """Wait until it is time for the next poll. The first is due at once."""
+        """Wait until it is time for the next poll. The first is due at once, unless on demand."""
+        if self.on_demand:
+            await self._changed.wait()
+            self._changed.clear()
+            return
         while True:
             now_s = time.monotonic()
             every_s = self._hurried_s if now_s < self._hurried_until_s else self._usual_s

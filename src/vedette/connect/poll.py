@@ -29,6 +29,8 @@ class PollSettings(Section, frozen=True):
     path: str = ""
     """The part of the answer to read, like `current` or `sensors.0`."""
     every: Interval = Interval("1m")
+    on_demand: bool = False
+    """Read it only for a closer look at an alert of its place."""
     timeout: Interval = Interval("10s")
     """For the whole answer."""
     verify: bool = True
@@ -44,7 +46,7 @@ class PollSettings(Section, frozen=True):
 
 class Poll(Poller):
     def __init__(self, site: Site, settings: PollSettings) -> None:
-        super().__init__(settings.device, settings.every.seconds)
+        super().__init__(settings.device, settings.every.seconds, settings.on_demand)
         self._site = site
         self._settings = settings
 

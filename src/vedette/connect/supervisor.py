@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Hashable
 
-from vedette.connect.link import Link
+from vedette.connect.link import Link, Poller
 from vedette.core.errors import NotFoundError, VedetteError
 
 log = logging.getLogger(__name__)
@@ -44,11 +44,18 @@ class Supervisor:
         return {entry: (link.name, link.trouble) for entry, (link, _) in self._running.copy().items()}
 
     def hurry(self, name: str, every_s: float, for_s: float) -> None:
-        links = [link for link, _ in self._running.values() if link.name == name]
-        if not links:
-            raise NotFoundError(f'There is no link "{name}".')
-        for link in links:
+        for link in self._called(name):
             link.hurry(every_s, for_s)
+
+    def read(self, name: str) -> None:
+        for link in self._called(name):
+            if isinstance(link, Poller):
+                link.poll_now()
+
+    def _called(self, name: str) -> list[Link]:
+        if links := [link for link in self.running() if link.name == name]:
+            return links
+        raise NotFoundError(f'There is no link "{name}".')
 
 
 async def _keep_running(link: Link) -> None:

@@ -24,6 +24,9 @@ class Links(Protocol):
     def hurry(self, name: str, every_s: float, for_s: float) -> None:
         """Have a link read more often for a while."""
 
+    def read(self, name: str) -> None:
+        """Have a link that polls do so now."""
+
 
 class Publisher(Protocol):
     """An MQTT broker: the embedded one, or a user's. Used on the event loop."""

@@ -21,7 +21,7 @@ from vedette.engine.responder import Responder
 from vedette.formats.parquet import Selection
 from vedette.respond import sending, wording
 from vedette.respond.answers import AnswerLinks
-from vedette.respond.bundling import next_message
+from vedette.respond.bundling import latest_word, next_message
 from vedette.respond.pictures import Pictures
 from vedette.respond.settings import Channel
 from vedette.store.store import Store
@@ -61,6 +61,10 @@ class Courier:
         """By channel."""
         self.addenda: list[Callable[[str], str]] = []
         """Each is given an incident's id, and gives lines for its message, if it has any by then."""
+        self.holds: Callable[[Notice], bool] = lambda notice: False
+        """Whether a message should stay in the outbox for now. It must not say so for long."""
+        self._held: set[str] = set()
+        self._dispatcher: Worker | None = None
         self._under_way: dict[str, Future[None]] = {}
 
     @contextmanager
@@ -73,7 +77,7 @@ class Courier:
                         self._under_way[channel.key] = delivery = senders.submit(self.deliver, channel)
                         delivery.add_done_callback(lambda _: dispatcher.wake())
 
-            dispatcher = Worker("courier", dispatch)
+            self._dispatcher = dispatcher = Worker("courier", dispatch)
             self._responder.listeners.append(dispatcher.wake)
             dispatcher.start()
             try:
@@ -81,20 +85,30 @@ class Courier:
             finally:
                 dispatcher.stop()
 
+    def wake(self) -> None:
+        if self._dispatcher:
+            self._dispatcher.wake()
+
     def due(self) -> list[Channel]:
         """The channels that have something waiting, and may be tried now."""
         channels = {channel.key: channel for channel in self._responder.settings.channels}
         now_ns, waiting = self._clock(), self._store.outbox.channels()
         for key in waiting - channels.keys():
             self._forget(key, now_ns)
-        return [channels[key] for key in waiting & channels.keys() if now_ns >= self.health[key].retry_ns]
+        if not waiting:
+            self._held.clear()
+        tried = [key for key in waiting & channels.keys() if now_ns >= self.health[key].retry_ns]
+        return [channels[key] for key in tried if not self._held or self._ready(key)]
 
     def deliver(self, channel: Channel) -> None:
         """Make one attempt with the channel's next message."""
         try:
-            if waiting := self._store.outbox.waiting(channel.key):
+            if waiting := self._ready(channel.key):
                 ids, notice = next_message(waiting, self._clock())
-                self._send(channel, notice, is_bundle=len(ids) > 1)
+                is_bundle = len(ids) > 1
+                if not is_bundle and notice.incident in self._held:
+                    ids, notice = latest_word(waiting, ids[0])
+                self._send(channel, notice, is_bundle)
                 now_ns, settled = self._clock(), [waiting[id_] for id_ in ids]
                 sent = [
                     Act(
@@ -112,6 +126,24 @@ class Courier:
             if not isinstance(error, VedetteError):
                 log.exception("Sending to %s failed unexpectedly.", channel.label)
             self._failed(channel, str(error))
+
+    def _ready(self, key: str) -> dict[int, Notice]:
+        """A held message lets those about other incidents pass, but none about its own."""
+        ready, held = {}, set()
+        for id_, notice in self._store.outbox.waiting(key).items():
+            if notice.incident and (notice.incident in held or self._is_held(notice)):
+                held.add(notice.incident)
+            else:
+                ready[id_] = notice
+        self._held |= held
+        return ready
+
+    def _is_held(self, notice: Notice) -> bool:
+        try:
+            return self.holds(notice)
+        except Exception:
+            log.exception("It is unclear whether a message should wait, so it doesn't.")
+            return False
 
     def _send(self, channel: Channel, notice: Notice, is_bundle: bool) -> None:
         public_url, about = self._responder.settings.public_url, notice.about

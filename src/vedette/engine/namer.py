@@ -13,6 +13,7 @@ from vedette.engine.responder import Responder
 from vedette.formats.parquet import Selection
 from vedette.learn.naming.model import NameModel
 from vedette.learn.naming.outline import AFTER, AGES_MIN, BEFORE, Outline, outline, tracks_around
+from vedette.respond.looking.conclusions import renamed
 from vedette.store.store import Store
 
 LONGEST_NAME = 80
@@ -30,7 +31,7 @@ class Namer:
         self._responder = responder
         self._zone = zone
         self.listeners: list[Callable[[], None]] = []
-        """Told when a name has been given or taken away."""
+        """Told when a name has been given or taken away, or there is other news for naming."""
         self._outlines: dict[str, list[Outline]] = {}
         """By alert, for each age that it has reached."""
         self._lessons: list[tuple[str, str | None, int]] = []
@@ -38,6 +39,7 @@ class Namer:
         self._judged: dict[str, int] = {}
         """By alert, how many ages it had reached when the present models judged it."""
         self._fresh: dict[str, Suggestion] = {}
+        self._looked_at: set[str] = set()
 
     def name(self, alert: Alert, name: str | None, who: str) -> None:
         """None or a blank takes the name away. A name in use keeps its spelling, whatever the capitals."""
@@ -57,6 +59,16 @@ class Namer:
         for listener in self.listeners:
             listener()
 
+    def reconsider(self, incident: str) -> None:
+        """A closer look has found something out. It counts at once, and also where nothing is named yet."""
+        alerts = [alert for alert in self._store.alerts.of_incident(incident) if not alert.name]
+        before = {alert.id: alert.suggestion or Suggestion() for alert in alerts}
+        after = self._with_looks(alerts, before, self._store.alerts.named(EXAMPLES_A_NAME))
+        self._store.names.suggest({id_: one for id_, one in after.items() if one != before[id_]})
+        self._looked_at.update(before)
+        for listener in self.listeners:
+            listener()
+
     def latest(self, id_: str) -> Alert | None:
         """An alert with its suggestion, even one that is still on its way to the disk."""
         fresh, alert = self._fresh.get(id_), self._store.alerts.get(id_)
@@ -65,6 +77,8 @@ class Namer:
     def step(self) -> bool:
         """Do a little of what is due, so that a new alert never waits long. Says whether there was any."""
         examples = self._store.alerts.named(EXAMPLES_A_NAME)
+        while self._looked_at:
+            self._judged.pop(self._looked_at.pop(), None)
         if not examples:
             if self._lessons:  # A step that was under way may have stored more since the last name went.
                 self._store.names.forget_suggestions()
@@ -82,7 +96,7 @@ class Namer:
         self._train(examples)
         due = [alert for alert in newest if self._judged.get(alert.id) != ages[alert.id]][:ALERTS_A_STEP]
         found = {alert.id: self._suggest(self._outlines_of(alert, ages[alert.id])) for alert in due}
-        self._fresh = found
+        self._fresh = found = self._with_looks(due, found, examples)
         self._store.names.suggest({one.id: found[one.id] for one in due if found[one.id] != one.suggestion})
         self._fresh = {}
         self._judged |= {alert.id: ages[alert.id] for alert in due}
@@ -98,6 +112,19 @@ class Namer:
         beside = {store.series[id_]: track for id_, track in tracks.items() if id_ != own}
         states = store.names.states_around(alert.source.device, time_ns - HOUR, time_ns + HOUR)
         return [outline(alert, age, tracks.get(own), beside, states, self._zone()) for age in AGES_MIN[:ages]]
+
+    def _with_looks(
+        self, alerts: Sequence[Alert], guesses: dict[str, Suggestion], examples: Sequence[Alert]
+    ) -> dict[str, Suggestion]:
+        if not alerts:
+            return guesses
+        inquiries = self._store.inquiries.of({alert.incident or "" for alert in (*alerts, *examples)})
+        earlier = [
+            (one.name, inquiries[one.incident]) for one in examples if one.name and one.incident in inquiries
+        ]
+        return {
+            one.id: renamed(guesses[one.id], inquiries.get(one.incident or ""), earlier) for one in alerts
+        }
 
     def _ages(self, alerts: Sequence[Alert]) -> dict[str, int]:
         """How many ages each has reached. That goes by its device's readings, which may lag the clock."""

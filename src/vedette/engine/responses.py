@@ -2,7 +2,7 @@
 and the newest readings that it sees belong together.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from vedette.core.alert import Alert
 from vedette.core.patterns import fits
@@ -39,7 +39,8 @@ class Responses:
         self._store, self._responder, self._runner = store, responder, runner
         self._actuators, self._clock = actuators, clock
         self.settings: Sequence[Response] = ()
-        self.is_drill: Callable[[Alert], bool] = lambda alert: False
+        self.confirmed: Callable[[Alert], Collection[str]] = lambda alert: ()
+        """What closer looks at an alert have found."""
         self.reviewers: list[Callable[[], None]] = []
         """Other sources of demand. They are called after each step of the engine, but never in a replay."""
         self._started_ns, self._replay_ends = clock(), store.journal.position
@@ -58,6 +59,10 @@ class Responses:
         for reviewer in self.reviewers:
             reviewer()
         self._actuators.want(START, [])
+
+    def reconsider(self) -> None:
+        """Something that responses go by has changed, though no alert has. Usable from any thread."""
+        self._loaded = -1, 0
 
     def heard(self, series: int) -> Heard:
         return Heard(*self._runner.pipeline.rules.heard(series))
@@ -91,7 +96,7 @@ class Responses:
         alerts = self.open_alerts()
         if response not in self._concerning:
             self._concerning[response] = (
-                [alert for alert in alerts if sets_off(response, alert)],
+                [alert for alert in alerts if sets_off(response, alert, self.confirmed(alert))],
                 {alert.finding.series for alert in alerts if blinds(response, alert)},
             )
         return self._concerning[response]

@@ -24,6 +24,7 @@ from vedette.learn.virtual.settings import Virtual
 from vedette.respond.control.settings import Controller
 from vedette.respond.drills.scenarios import Scenario
 from vedette.respond.fire import Suppression
+from vedette.respond.looking.settings import InvestigationSettings, LookSettings
 from vedette.respond.settings import Channel, DeskSettings, Maintenance
 from vedette.respond.switching.settings import Response
 from vedette.signals.settings import SpecialistSettings
@@ -96,14 +97,18 @@ class SiteSettings:
     scenes: tuple[SceneSettings, ...] = ()
     video: VideoSettings = field(default_factory=VideoSettings)
     on_demand: tuple[str, ...] = ()
-    """Cameras that look only when asked, so that their series have no normal and no pace."""
+    """Cameras and sensors that are read only when asked, so that their series have no normal and no pace."""
+    polled: tuple[str, ...] = ()
+    """The sensors that Vedette asks for their readings."""
+    looks: tuple[LookSettings, ...] = ()
+    investigation: InvestigationSettings = field(default_factory=InvestigationSettings)
 
     @cached_property
     def detect(self) -> WatcherSettings:
         """Only what the watchers use, so that they are left alone when anything else changes."""
         watch = [Watch(device=entry.device, group=entry.group) for entry in self.devices if entry.group]
         watch += [part for scene in self.scenes for part in scene.watch]
-        watch += [Watch(device=glob.escape(camera), watch=False) for camera in self.on_demand]
+        watch += [Watch(device=glob.escape(device), watch=False) for device in self.on_demand]
         for entry in self.series:
             part = Watch(**{name: getattr(entry, name) for name in Watch.__struct_fields__})
             if part != Watch(device=entry.device, metric=entry.metric):

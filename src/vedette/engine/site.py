@@ -23,6 +23,7 @@ from vedette.engine.evidence.album import Album
 from vedette.engine.fire import FireResponse
 from vedette.engine.fleet import Fleet
 from vedette.engine.intake import Intake
+from vedette.engine.looking.investigator import Investigator
 from vedette.engine.messages import Messages
 from vedette.engine.namer import Namer
 from vedette.engine.outlook import Outlook
@@ -67,6 +68,10 @@ class Site:
         self.cameras = Cameras(store, self.intake, self.responder, self.teacher, clock, lambda: self.zone)
         self.specialists = Specialists(store, self.intake, self.responder, lambda: self.settings, clock)
         self.fleet = Fleet(store, self.responder, clock)
+        self.investigator = Investigator(self)
+        self.investigator.listeners += [self.responses.reconsider, self.courier.wake]
+        self.responses.confirmed, self.courier.holds = self.investigator.confirmed, self.investigator.holds
+        self.courier.addenda.insert(0, self.investigator.told_of)
         self.messages = Messages(store.series, self.intake, self.specialists, self)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
         self.detect = decode_settings(configured[-1].settings, WatcherSettings) if configured else None
@@ -151,6 +156,7 @@ class Site:
         media = Worker("media retention", self.store.media.expire, pause_s=60)
         self.namer.listeners += [namer.wake, outlook.wake]
         self.responder.listeners.append(namer.wake)
+        self.investigator.listeners.append(engine.wake)
         self.store.journal.listeners += [
             lambda entries: engine.wake(),
             lambda entries: archiver.wake() if self.store.archiver.has_full_tail else None,

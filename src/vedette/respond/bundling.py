@@ -1,6 +1,7 @@
 """Keeps a queue that has built up from arriving as a storm."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 
 from msgspec import structs
 
@@ -28,3 +29,11 @@ def next_message(waiting: Mapping[int, Notice], now_ns: int) -> tuple[list[int],
     notices = sorted(latest.values(), key=lambda notice: (notice.kind == "clear", -rank(notice.severity)))
     title, body = wording.bundle(notices)
     return list(late), structs.replace(notices[0], title=title, body=body)
+
+
+def latest_word(waiting: Mapping[int, Notice], first: int) -> tuple[list[int], Notice]:
+    """For an incident that got worse while its first message was held: the later message says it all."""
+    incident = waiting[first].incident
+    own = [id_ for id_, one in waiting.items() if one.incident == incident]
+    ids = list(takewhile(lambda id_: waiting[id_].kind == "alert", own)) or [first]
+    return ids, waiting[ids[-1]]

@@ -221,6 +221,14 @@ tokens = sa.Table(
     sa.Column("expires_ns", sa.BigInteger),
 )
 
+inquiries = sa.Table(
+    "inquiries",
+    metadata,
+    sa.Column("incident", sa.Text, primary_key=True),
+    _required("changed_ns", sa.BigInteger),
+    _required("inquiry", sa.Text),
+)
+
 
 def put(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
     """Insert a row, or replace the one with its key."""

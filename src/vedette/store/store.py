@@ -16,6 +16,7 @@ from vedette.store.folder import Folder
 from vedette.store.history import History
 from vedette.store.inbox import Inbox
 from vedette.store.incidents import Incidents
+from vedette.store.inquiries import Inquiries
 from vedette.store.journal import Journal
 from vedette.store.media import Media
 from vedette.store.names import Names
@@ -48,6 +49,7 @@ class Store(Stored):
     snapshots: Snapshots
     alerts: AlertLog
     incidents: Incidents
+    inquiries: Inquiries
     names: Names
     outbox: Outbox
     activity: Activity
@@ -120,6 +122,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             snapshots=stack.enter_context(closing(Snapshots(folder.snapshots))),
             alerts=AlertLog(database, series),
             incidents=Incidents(database),
+            inquiries=Inquiries(database),
             names=Names(database),
             outbox=Outbox(database),
             activity=Activity(database),

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from vedette.core.errors import InputError
 from vedette.core.incident import Act, Incident, Pause
+from vedette.core.inquiry import Look
 from vedette.core.times import DAY, EARLIEST, LATEST, parse_bound, parse_duration, to_seconds
 from vedette.web.access import Responding, ThisSite, needs
 from vedette.web.alerts import shown_alert
@@ -58,11 +59,13 @@ def list_incidents(
 
 @router.get("/incidents/{id}", dependencies=[needs("view")])
 def get_incident(site: ThisSite, id: str) -> Response:
-    """With its alerts, and the timeline of what was done."""
+    """With its alerts, the closer looks, and the timeline of what was done."""
     incident = _shown(site.responder.incident(id))
     alerts = [shown_alert(alert) for alert in site.store.alerts.of_incident(id)]
     timeline = [shown_act(act) for act in reversed(site.store.activity.newest(incident=id))]
-    return json_reply({**incident, "alerts": alerts, "timeline": timeline})
+    inquiry = site.store.inquiries.get(id)
+    looks = [_shown_look(look) for look in inquiry.looks] if inquiry else []
+    return json_reply({**incident, "alerts": alerts, "looks": looks, "timeline": timeline})
 
 
 @router.post("/incidents/{id}/ack")
@@ -158,3 +161,13 @@ def shown_act(act: Act) -> dict[str, Any]:
 
 def _seconds(time_ns: int | None) -> float | None:
     return None if time_ns is None else to_seconds(time_ns)
+
+
+def _shown_look(look: Look) -> dict[str, Any]:
+    return {
+        **{name: getattr(look.source, name) for name in ("kind", "device", "view", "cost")},
+        **{name: getattr(look, name) for name in ("why", "outcome", "detail", "photo")},
+        "found": [one.finding for one in look.observations if one.finding],
+        "time": to_seconds(look.started_ns),
+        "ended": to_seconds(look.ended_ns) if look.outcome else None,
+    }

@@ -67,8 +67,7 @@ _USB = r"/dev/video\d+|/dev/v4l/by-(id|path)/\w[\w.:+-]*|\w[\w ()&+-]*"
 
 class Camera(Poller):
     def __init__(self, site: Site, settings: CameraSettings) -> None:
-        super().__init__(settings.name, settings.every.seconds)
-        self.on_demand = settings.on_demand
+        super().__init__(settings.name, settings.every.seconds, settings.on_demand)
         self._cameras = site.cameras
         self._settings = settings
         self._feed: Feed
@@ -79,11 +78,6 @@ class Camera(Poller):
 
     def look_again(self) -> None:
         self._again = self._again or asyncio.get_running_loop().call_later(SECOND_LOOK_S, self.poll_now)
-
-    def hurry(self, every_s: float, for_s: float) -> None:
-        if self.on_demand:
-            raise InputError(f'"{self.name}" looks only on demand, so it has no rate to raise.')
-        super().hurry(every_s, for_s)
 
     async def run(self) -> None:
         show = partial(self._cameras.streams.push, self.name)

@@ -18,7 +18,7 @@ MAX_UNANSWERED = 3
 
 class Modbus(Poller):
     def __init__(self, site: Site, settings: ModbusSettings) -> None:
-        super().__init__(settings.device, settings.every.seconds)
+        super().__init__(settings.device, settings.every.seconds, settings.on_demand)
         self._site = site
         self._settings = settings
         self._alone: set[Register] = set()

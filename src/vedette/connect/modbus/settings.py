@@ -73,6 +73,8 @@ class ModbusSettings(UnitSettings, frozen=True):
     register: Annotated[tuple[Register, ...], Meta(min_length=1)]
     order: Order = "ABCD"
     every: Interval = Interval("10s")
+    on_demand: bool = False
+    """Read it only for a closer look at an alert of its place."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -31,17 +31,22 @@ class SerialSettings(LineSettings, frozen=True):
     request: str | None = None
     """A line to send whenever a reading is due."""
     every: Interval | None = None
+    on_demand: bool = False
+    """Read it only for a closer look at an alert of its place."""
 
     def __post_init__(self) -> None:
         if self.every and self.request is None:
             raise InputError("`every` needs a `request` to send. Without one, the board sets the pace.")
+        if self.on_demand and self.request is None:
+            raise InputError("`on_demand` needs a `request` to send.")
         if len(set(named := list(filter(None, self.columns)))) < len(named):
             raise InputError("Two of the `columns` have the same name.")
 
 
 class Serial(Poller):
     def __init__(self, site: Site, settings: SerialSettings) -> None:
-        super().__init__(settings.device, settings.every.seconds if settings.every else 10.0)
+        every_s = settings.every.seconds if settings.every else 10.0
+        super().__init__(settings.device, every_s, settings.on_demand)
         self._site = site
         self._settings = settings
         self._unreadable = 0

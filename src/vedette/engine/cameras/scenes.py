@@ -71,6 +71,10 @@ class Scenes:
             loaded = self._loaded[scene.key] = (path, scene.stamp()), read_model(path)
         return loaded[1]
 
+    def is_learned(self, scene: SceneSettings) -> bool:
+        versions = self._store.scenes.versions(scene.key)
+        return bool(scene.model or versions.get(versions.in_use))
+
     def lesson(self, scene: SceneSettings) -> Lesson:
         labels = self._store.media.labels(scene.kept_for)
         photos = reversed(self._store.media.search(Search("photo", kept_for=scene.kept_for)))

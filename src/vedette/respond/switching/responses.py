@@ -1,6 +1,6 @@
 """What a response asks for, given the open alerts and how fresh their readings are."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from vedette.core.alert import Alert
@@ -31,7 +31,8 @@ class Heard(NamedTuple):
         return self.arrived_ns >= since_ns and abs(self.arrived_ns - self.time_ns) <= OLD_NEWS
 
 
-def sets_off(response: Response, alert: Alert) -> bool:
+def sets_off(response: Response, alert: Alert, confirmed: Collection[str] = ()) -> bool:
+    """`confirmed` is what closer looks at the alert have found."""
     finding, guess = alert.finding, alert.suggestion
     if not fits(alert.source.device, response.device):
         return False
@@ -43,6 +44,8 @@ def sets_off(response: Response, alert: Alert) -> bool:
         )
     if alert.real is False:
         return False
+    if response.seen:
+        return response.seen in confirmed
     if response.alert:
         is_sure = guess and response.confidence and (guess.confidence or 0) >= response.confidence
         name = alert.name or (guess.name if guess and is_sure else None)
@@ -61,10 +64,8 @@ def blinds(response: Response, alert: Alert) -> bool:
 
 def on_alert(response: Response, alert: Alert, fresh: bool) -> Iterable[Demand]:
     priority = ALERT + rank(alert.finding.severity)
-    return (
-        Demand(name, response.to, wording.title_of(alert), priority, alert.incident, fresh)
-        for name in response.actuators
-    )
+    reason = f"Seen: {response.seen}" if response.seen else wording.title_of(alert)
+    return (Demand(name, response.to, reason, priority, alert.incident, fresh) for name in response.actuators)
 
 
 def on_doubt(response: Response, why: str) -> Iterable[Demand]:

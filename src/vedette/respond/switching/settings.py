@@ -75,12 +75,14 @@ class Response(Section, frozen=True, kw_only=True):
     """Also act when Vedette suggests that name, and is at least this sure, from 0 to 1."""
     kind: Literal["spike", "shift", "drift", "rhythm", "stuck", "relation", "silent", "learned"] | None = None
     """Act on a learned alert alone. `learned` is any but those about the sensor itself."""
+    seen: Name | None = None
+    """What a closer look has confirmed: a scene and its state, like "door open", or a sensor's rule."""
     max_age: Duration | None = None
     """Readings older than this are stale. By default the rule's `max_age`, or else an hour."""
 
     def __post_init__(self) -> None:
-        if sum(cause is not None for cause in (self.rule, self.model, self.alert, self.kind)) != 1:
-            raise InputError("A response needs exactly one of `rule`, `model`, `alert` and `kind`.")
+        if sum(cause is not None for cause in (self.rule, self.model, self.alert, self.kind, self.seen)) != 1:
+            raise InputError("A response needs exactly one of `rule`, `model`, `alert`, `kind` and `seen`.")
         if self.class_ and not self.model:
             raise InputError("`class` needs the `model` that has it.")
         if self.confidence and not self.alert:
@@ -92,7 +94,7 @@ class Response(Section, frozen=True, kw_only=True):
 
     @property
     def cause(self) -> str:
-        return self.class_ or self.rule or self.model or self.alert or f"{self.kind} alert"
+        return self.class_ or self.rule or self.model or self.alert or self.seen or f"{self.kind} alert"
 
 
 def word(on: bool) -> str:

@@ -11,6 +11,7 @@ from vedette.engine.coincidences import moves_around
 from vedette.engine.drills import PREFIX
 from vedette.engine.site import Site
 from vedette.learn.outlook.network import HORIZON_H
+from vedette.respond.looking import conclusions
 from vedette.web.access import ThisSite
 from vedette.web.pages.clock import on_day
 from vedette.web.pages.frame import page, signed_in
@@ -79,6 +80,8 @@ def incident_page(request: Request, site: ThisSite, id: str) -> Response:
         cause=next((alert for alert in alerts if alert.name), store.alerts.get(id)),
         names=store.names.used(),
         chances=site.outlook.chances(),
+        inquiry=store.inquiries.get(id),
+        result=conclusions.result,
         photos=site.album.of(id, PHOTOS_SHOWN),
         horizon_h=HORIZON_H,
         acts=store.activity.newest(incident=id),

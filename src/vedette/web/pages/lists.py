@@ -199,6 +199,16 @@ _WORDINGS = {
         "Scenarios of your own to rehearse, besides the ready-made ones.",
         "name summary rule steps",
     ),
+    "look": Wording(
+        "Closer looks",
+        "a source of closer looks",
+        "Cameras, and robots where they patrol, look at their place's alerts with nothing set.",
+        "device use places cost every",
+        {
+            "device": "Camera, robot or polled device|* stands for anything.",
+            "every": "Faster pace|For a device that Vedette polls: five readings at this pace, like 2s.",
+        },
+    ),
     "fire": Wording("Fire watch", "a fire watch", "Outdoor nodes that confirm each other's signs of fire."),
     "forecast": Wording(
         "Early warnings",

@@ -23,6 +23,7 @@ def upgrade() -> None:
     _describe_segments()
     _add_media()
     _create("drills", {"id": sa.Text}, {"drill": sa.Text})
+    _create("inquiries", {"incident": sa.Text}, {"changed_ns": sa.BigInteger, "inquiry": sa.Text})
 
 
 def _describe_segments() -> None:

@@ -1,0 +1,1 @@
+"""Closer looks at alerts, on a running site."""
