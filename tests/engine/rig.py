@@ -21,6 +21,7 @@ class Rig:
     def __init__(self, path, settings):
         self._folder, self.config = Folder(path), convert_settings(tomllib.loads(settings), Config)
         self.now_ns, self.on, self.broken = 20_000 * DAY, set(), set()
+        self.error_ns = 0
 
     @contextmanager
     def started(self):
@@ -29,6 +30,7 @@ class Rig:
             patch("vedette.engine.site.Actuators", actuators),
             open_site(self._folder, lambda: self.now_ns) as self.site,
         ):
+            self.site.timekeeper.steady = lambda: self.now_ns - self.error_ns
             self.site.configure(self.config.site)
             self.site.actuators.connect(self, ActuatorSettings, self.config.actuator)
             self.wait(0)
@@ -61,6 +63,9 @@ class Rig:
             site.watch()
             for _ in range(2):
                 site.actuators.step()
+
+    def set_clock(self, by_ns):
+        self.now_ns, self.error_ns = self.now_ns + by_ns, self.error_ns + by_ns
 
     def open_alerts(self, kind):
         return [alert for alert in self.site.store.alerts.newest(only_open=True) if alert.kind == kind]

@@ -28,6 +28,15 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
+def make_folder(path: Path) -> None:
+    """A private one, unless it is there. A power cut would take an unsynced folder with all that is in it."""
+    if not path.is_dir():
+        if not path.parent.is_dir():
+            make_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+        sync_folder(path.parent)
+
+
 def sync_folder(folder: Path) -> None:
     if sys.platform != "win32":  # Windows can't open a folder this way, and NTFS journals the rename itself.
         descriptor = os.open(folder, os.O_RDONLY)

@@ -13,6 +13,8 @@ MAX_NAME_LENGTH = 512
 MAX_TAGS = 64
 MAX_SERIES = 1_000_000
 MAX_SERIES_OF_DEVICE_TOKEN = 2000
+CROWDED = 0.9
+"""From this share of the limit on, the rest is for devices that have few series."""
 
 Tags = tuple[tuple[str, str], ...]
 SeriesKey = tuple[str, str, Tags]
@@ -60,7 +62,9 @@ class SeriesIndex:
         for id_, series in enumerate(self._reported):
             self._of_device.setdefault(series.device, []).append(id_)
         self._unsaved: set[int] = set()
-        self._limit = limit
+        self.limit = limit
+        self.refused: Series | None = None
+        """The last for which there was no room."""
         self.revision = 0
         """Rises whenever a known series may have got another unit or title."""
         self._lock = threading.RLock()
@@ -83,16 +87,19 @@ class SeriesIndex:
     def devices(self) -> list[str]:
         return list(self._of_device)
 
-    def add(self, series: Series, by_device_token: bool = False) -> int:
-        """The series' id, given now if it has none. Raises InputError if the series can't be taken."""
+    def add(self, series: Series, by_device_token: bool = False, own: bool = False) -> int:
+        """The series' id, given now if it has none. Raises InputError if the series can't be taken.
+
+        There is always room for Vedette's `own`, or it couldn't say that there is none.
+        """
         if (known := self._ids.get(key := series.key)) is not None:
             return known
         _check(series)
         with self._lock:
             if key not in self._ids:
-                if by_device_token:
-                    check_room(len(self._of_device.get(series.device, ())), MAX_SERIES_OF_DEVICE_TOKEN)
-                check_room(id_ := len(self), self._limit)
+                id_ = len(self)
+                if not own and (by_device_token or id_ >= CROWDED * self.limit):
+                    self._check_room(series)
                 self._reported.append(series)
                 self._shown.append(self._show(series))
                 self._of_device.setdefault(series.device, []).append(id_)
@@ -131,6 +138,14 @@ class SeriesIndex:
         except BaseException:
             with self._lock:
                 self._unsaved |= unsaved
+            raise
+
+    def _check_room(self, series: Series) -> None:
+        try:
+            check_room(len(self._of_device.get(series.device, ())), MAX_SERIES_OF_DEVICE_TOKEN)
+            check_room(len(self), self.limit)
+        except LimitError:
+            self.refused = series
             raise
 
 

@@ -33,6 +33,7 @@ class Worker:
             self._thread.join()
 
     def _run(self) -> None:
+        logged = ""
         while True:
             self._woken.clear()
             if self._stopping.is_set():
@@ -40,6 +41,9 @@ class Worker:
             try:
                 if not self._step():
                     self._woken.wait(self._pause_s)
-            except Exception:
-                log.exception("The %s failed, and will try again.", self._thread.name)
+                logged = ""
+            except Exception as error:
+                if repr(error) != logged:  # The log may be on the disk that is filling.
+                    logged = repr(error)
+                    log.exception("The %s failed, and will try again.", self._thread.name)
                 self._stopping.wait(RETRY_S)

@@ -97,6 +97,8 @@ class Silence(Watcher):
             case Started(down_ns=down_ns, at_ns=up_ns) if up_ns > down_ns:
                 self._downtimes.value = [*self._downtimes.value, (down_ns, up_ns)][-DOWNTIMES_KEPT:]
                 self._postpone(up_ns)
+            case Started(down_ns=down_ns, at_ns=up_ns) if up_ns < down_ns:
+                self._set_back(up_ns)
             case Availability():
                 return self._note_availability(event)
             case Relearn():
@@ -106,6 +108,15 @@ class Silence(Watcher):
     def last_ns(self, series: int) -> int:
         """The time of the series' newest reading."""
         return int(self._paces.array["last_ns"][series]) if series < len(self._paces) else EARLIEST
+
+    def presume_live(self, down_ns: int, up_ns: int, silent: set[int]) -> None:
+        """The history doesn't say how its readings came. Those that went on to the end are waited for."""
+        paces = self._paces.array
+        going = np.isfinite(paces["timeout"]) & (paces["last_ns"] >= down_ns - 2 * paces["timeout"])
+        series = np.setdiff1d(np.flatnonzero(going), list(silent)).astype(np.int32)
+        paces = self._paces.edit(series)
+        paces["heard_ns"][series] = up_ns
+        paces["due_ns"][series] = up_ns + np.minimum(paces["timeout"][series], MEMORY).astype(np.int64)
 
     def live_series(self) -> Ints:
         """Those that have ever reported, rather than only been imported."""
@@ -149,6 +160,14 @@ class Silence(Watcher):
         paces = self._paces.edit(waiting)
         paces["due_ns"][waiting] += up_ns - paces["heard_ns"][waiting]
         paces["heard_ns"][waiting] = up_ns
+
+    def _set_back(self, now_ns: int) -> None:
+        """The clock has gone back. What it had called later counts as now."""
+        self._postpone(now_ns)
+        paces = self._paces.edit(live := self.live_series().astype(np.int32))
+        for field in ("first_ns", "last_ns", "heard_ns"):
+            paces[field][live] = np.minimum(paces[field][live], now_ns)
+        self._downtimes.value = [(down, up) for down, up in self._downtimes.value if up <= now_ns]
 
     def _fall_silent(self, now_ns: int) -> list[Finding]:
         overdue = np.flatnonzero(self._paces.array["due_ns"] <= now_ns).astype(np.int32)

@@ -5,9 +5,11 @@ import numpy as np
 from vedette.core.arrays import Ids, Ints
 from vedette.core.batch import NO_TIME, Batch
 from vedette.core.kernels import kernel
-from vedette.core.times import FIRST_BELIEVED, LATEST, MICROSECOND, MINUTE, WEEK
+from vedette.core.times import FIRST_BELIEVED, LATEST, MICROSECOND, MINUTE, SECOND, WEEK
 
 MAX_AHEAD = 5 * MINUTE
+LEAP = 30 * SECOND
+"""A clock that is off by more from one moment to the next has been set."""
 
 
 class Stamper:
@@ -15,11 +17,15 @@ class Stamper:
 
     def __init__(self) -> None:
         self._stamps_ns = np.zeros(0, np.int64)
+        self._now_ns = 0
 
     def stamp(self, batch: Batch, series_count: int, now_ns: int) -> tuple[Batch, int, int]:
         """The mended batch, how many of its times were impossible, and the index of one of those."""
         if len(self._stamps_ns) < series_count:
             self._stamps_ns = np.pad(self._stamps_ns, (0, series_count))
+        if now_ns < self._now_ns - LEAP:
+            self._stamps_ns[:] = 0
+        self._now_ns = now_ns
         times_ns = batch.times_ns.copy()
         wrong, example = _stamp(batch.series, times_ns, self._stamps_ns, now_ns)
         return Batch(batch.series, times_ns, batch.values), wrong, example

@@ -97,7 +97,9 @@ class Courier:
             self._forget(key, now_ns)
         if not waiting:
             self._held.clear()
-        tried = [key for key in waiting & channels.keys() if now_ns >= self.health[key].retry_ns]
+        # A longer wait than the longest means that the clock has gone back.
+        resting = {key for key in waiting if 0 < self.health[key].retry_ns - now_ns <= RETRIES[-1]}
+        tried = (waiting & channels.keys()) - resting
         return [channels[key] for key in tried if not self._held or self._ready(key)]
 
     def deliver(self, channel: Channel) -> None:

@@ -21,6 +21,8 @@ MAX_WAITING = 4_000_000
 MAX_BACKLOG = 8_000_000
 HEAVY_BACKLOG = 1_000_000
 MAX_TAIL = 12_000_000
+FEW, LEEWAY = 1000, 1.25
+"""A few readings get in past those limits, so that a flood doesn't shut the other devices out."""
 
 
 class Intake:
@@ -32,18 +34,16 @@ class Intake:
         self._clock = clock
         self._stamper = Stamper()
         self._lock = threading.Lock()
+        self.is_full = False
+        """Whether the disk has no room to spare."""
+        self.notice_leaps: Callable[[], None] = lambda: None
         self.rejects = Rejects()
         self.screen = Screen(store.series, SiteSettings())
         self.virtual = VirtualSensors(store.series)
 
     @property
     def busy(self) -> bool:
-        store = self._store
-        return (
-            store.journal.waiting > MAX_WAITING
-            or self._backlog() > MAX_BACKLOG
-            or len(store.history.view.tail) > MAX_TAIL
-        )
+        return self.is_full or self._is_behind(1)
 
     @property
     def load(self) -> float:
@@ -52,11 +52,14 @@ class Intake:
 
     def submit(self, parsed: Parsed, source: str, patient: bool = False) -> Future[int]:
         """Resolves once the readings are safe on disk. Raises BusyError, now or then, if they are not."""
-        if self.busy:
+        if self.is_full:
+            raise BusyError("The server's disk is full. Nothing was stored.")
+        if self._is_behind(LEEWAY if len(parsed.batch) <= FEW else 1):
             raise BusyError(
                 "The server has more readings than it can keep up with. Send these again shortly."
             )
         with self._lock:
+            self.notice_leaps()
             now_ns = self._clock() // MICROSECOND * MICROSECOND
             parsed = self.screen.apply(parsed)
             if parsed.rejected:
@@ -70,6 +73,14 @@ class Intake:
                 for device, online in parsed.availability
             ]
             return self._store.journal.append(*records, patient=patient)
+
+    def _is_behind(self, leeway: float) -> bool:
+        store = self._store
+        return (
+            store.journal.waiting > leeway * MAX_WAITING
+            or self._backlog() > leeway * MAX_BACKLOG
+            or len(store.history.view.tail) > leeway * MAX_TAIL
+        )
 
     def _timed(self, batch: Batch, source: str, now_ns: int) -> Batch:
         mended, wrong, example = self._stamper.stamp(batch, len(self._store.series), now_ns)

@@ -7,7 +7,7 @@ from msgspec import structs
 from vedette.core.alert import Alert
 from vedette.core.findings import Finding
 from vedette.core.memory import Memory, Notes
-from vedette.core.records import Configured, Readings, Record, Relearn
+from vedette.core.records import Configured, Readings, Record, Relearn, Started, Tick
 from vedette.core.series import SeriesIndex
 from vedette.core.settings import decode_settings
 from vedette.core.watcher import NO_TRACE, Trace, Watcher, earliest_deadline
@@ -15,6 +15,8 @@ from vedette.detect.rules.watcher import Rules
 from vedette.detect.settings import DetectSettings
 from vedette.detect.silence import Silence
 from vedette.detect.verdicts.watcher import Verdicts
+from vedette.engine.clocks import LEAP
+from vedette.engine.guard import Guard, ask
 from vedette.engine.watchers import WatcherSettings, build_watchers
 from vedette.respond.alerts import AlertBook
 
@@ -23,8 +25,12 @@ Snapshot = Mapping[tuple[str, str], bytes]
 
 
 class Pipeline:
-    def __init__(self, series: SeriesIndex, settings: DetectSettings, site: str = "") -> None:
+    def __init__(
+        self, series: SeriesIndex, settings: DetectSettings, site: str = "", guard: Guard | None = None
+    ) -> None:
+        """Without a guard, whatever a watcher raises goes to the caller."""
         self.series = series
+        self._guard = guard
         self._settings = Notes(WatcherSettings, WatcherSettings.including(settings))
         self._book = AlertBook(series, site)
         self._watchers = build_watchers(series, self.settings)
@@ -44,9 +50,9 @@ class Pipeline:
     def relearn(self, event: Relearn, history: Iterable[Readings]) -> list[Alert]:
         """Learn some series again from their history. Only what differs at its end opens or closes alerts."""
         self._find(event)
-        again, learners = AlertBook(self.series), [watcher for watcher in self._watchers if watcher.relearns]
+        again = AlertBook(self.series)
         for readings in history:
-            for finding in _observe(learners, readings, NO_TRACE):
+            for finding in self._ask([one for one in self._watchers if one.relearns], readings):
                 again.enter(finding)
         relearned = set(event.series)
         over = [
@@ -67,7 +73,9 @@ class Pipeline:
             watcher.take_over(finding for finding in findings if finding.rule)
 
     def deadline_ns(self) -> int | None:
-        return earliest_deadline(self._watchers)
+        if self._guard is None:
+            return earliest_deadline(self._watchers)
+        return min(filter(None, map(self._guard.deadline_ns, self._watchers)), default=None)
 
     def last_ns(self, series: int) -> int:
         """The time of the newest reading of the series that has been scored."""
@@ -99,10 +107,36 @@ class Pipeline:
         self._rebuild(snapshot)
 
     def _find(self, record: Record, trace: Trace = NO_TRACE) -> list[Finding]:
-        if isinstance(record, Readings):
-            return _observe(self._watchers, record, trace)
+        if isinstance(record, Started) and record.at_ns < record.down_ns - LEAP:
+            # Their timers were set by a clock that has gone back, and no relearning will mend them.
+            restarted = [self._restart(one, record) for one in self._watchers if not one.relearns]
+            return self._ask(self._watchers, record) + self._ask(restarted, Tick(at_ns=record.at_ns))
         findings = self._configure(record) if isinstance(record, Configured) else []
-        return findings + [finding for watcher in self._watchers for finding in watcher.handle(record)]
+        return findings + self._ask(self._watchers, record, trace)
+
+    def _ask(self, watchers: Iterable[Watcher], record: Record, trace: Trace = NO_TRACE) -> list[Finding]:
+        guard, findings = self._guard, []
+        for watcher in watchers:
+            findings += (
+                guard.ask(watcher, record, trace, self._restart) if guard else ask(watcher, record, trace)
+            )
+        if isinstance(record, Readings):
+            # In the order of the readings, so that it doesn't matter where the batch was cut.
+            findings.sort(key=lambda finding: finding.index)
+        return findings
+
+    def _restart(self, old: Watcher, record: Record) -> Watcher:
+        """A learner keeps what it has learned. Any other goes on from its open alerts, so none is missed."""
+        place = self._watchers.index(old)
+        new = build_watchers(self.series, self.settings)[place]
+        for name in old.memory if old.relearns else Rules.HEARD if isinstance(old, Rules) else ():
+            new.memory[name].load(dict(old.memory[name].save(whole=True)))
+        if isinstance(new, Rules) and isinstance(record, Readings):
+            new.unhear(record.batch.series)
+        if not old.relearns:
+            new.take_over(alert.finding for alert in self._book.open.values() if alert.finding.rule)
+        self._watchers[place] = new
+        return new
 
     def _configure(self, event: Configured) -> list[Finding]:
         """Learned alerts come to an end if their series is no longer watched, or goes by other states."""
@@ -132,12 +166,6 @@ class Pipeline:
         yield "settings", self._settings
         yield "alerts", self._book.memory
         yield from _memories_of(self._watchers)
-
-
-def _observe(watchers: Iterable[Watcher], readings: Readings, trace: Trace) -> list[Finding]:
-    findings = [finding for watcher in watchers for finding in watcher.observe(readings, trace)]
-    # In the order of the readings, so that it doesn't matter where the batch was cut.
-    return sorted(findings, key=lambda finding: finding.index)
 
 
 def _memories_of(watchers: Iterable[Watcher]) -> Iterator[tuple[str, Memory]]:

@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import product
 
 from vedette.core.alert import Alert
-from vedette.core.errors import NotFoundError
+from vedette.core.errors import BusyError, NotFoundError, StoreError
 from vedette.core.findings import Change, Finding, Severity
 from vedette.core.incident import Changes, Incident, Pause
 from vedette.core.series import Series
@@ -23,6 +23,7 @@ from vedette.store.store import Store
 
 OWN_DEVICE, OWN_WATCHER = "Vedette", "vedette"
 WORTH_TELLING_OF_DOWNTIME = 3 * MINUTE
+_UNSTORED = StoreError, BusyError
 
 
 class Responder:
@@ -36,6 +37,7 @@ class Responder:
         self._alerts: list[Alert] = []
         self._position: int | None = None
         self._reviewed_ns = 0
+        self._has_new_series = False
         self._outside = AlertBook(store.series, store.site)
         for alert in store.alerts.newest(only_open=True):
             self._outside.enter(alert.finding)
@@ -76,26 +78,34 @@ class Responder:
     def review(self) -> None:
         """Let time pass. It costs nothing more than once a second."""
         if abs(self._clock() - self._reviewed_ns) >= SECOND:
-            with self._working() as self._reviewed_ns:
+            with suppress(*_UNSTORED), self._working() as self._reviewed_ns:
                 self._desk.review(self._reviewed_ns, self.last_reading, everything=True)
 
+    def set_back(self) -> None:
+        """The clock may have gone back, and nothing is to wait until it has caught up."""
+        with suppress(*_UNSTORED), self._working() as now_ns:
+            self._desk.set_back(now_ns)
+
     def was_down(self, since_ns: int) -> None:
-        with self._working() as now_ns:
+        with suppress(*_UNSTORED), self._working() as now_ns:
             if now_ns - since_ns >= WORTH_TELLING_OF_DOWNTIME:
                 self._desk.changes.notices += routing.downtime(since_ns, self.settings, now_ns)
 
     def report(self, part: str, kind: str, trouble: str | None, severity: Severity = "warning") -> None:
         """Say that a part of Vedette itself is in trouble, or with None, that it isn't. Repeats are fine."""
         series = Series(OWN_DEVICE, part)
-        if trouble is None and self._store.series.find(series) is None:
-            return
-        if (id_ := self._store.series.find(series)) is None:
-            id_ = self._store.series.add(series)
-            self._store.journal.append().result()
         change: Change = "ended" if trouble is None else "began"
-        self.enter(
-            Finding(OWN_WATCHER, id_, kind, change, self._clock(), summary=trouble or "", severity=severity)
-        )
+        with self._lock, suppress(*_UNSTORED):
+            id_ = self._store.series.find(series)
+            if ((OWN_WATCHER, id_, kind) in self._outside.open) == (change == "began"):
+                return
+            if id_ is None:
+                id_, self._has_new_series = self._store.series.add(series, own=True), True
+            self.enter(
+                Finding(
+                    OWN_WATCHER, id_, kind, change, self._clock(), summary=trouble or "", severity=severity
+                )
+            )
 
     def enter(self, finding: Finding) -> None:
         """Take a finding from a watcher outside the pipeline. Repeats are fine, after a restart too."""
@@ -165,7 +175,12 @@ class Responder:
             changes = self._desk.changes
             if not (changes or self._alerts):
                 return
-            self._save(changes)
+            try:
+                self._save(changes)
+            except _UNSTORED:
+                self._store.outbox.hold(changes.notices)
+                changes.notices = []
+                raise
             self.revision += bool(self._alerts)
             self._desk.changes, self._alerts, self._position = Changes(), [], None
         if changes.notices:
@@ -176,13 +191,16 @@ class Responder:
         for listener, alert in product(self.on_open, self._alerts):
             if alert.ended_ns is None:
                 listener(alert)
-        with self._store.database.write() as connection:
+        if self._has_new_series:  # The journal stores those, and no alert may be stored before its series.
+            self._store.journal.append().result()
+            self._has_new_series = False
+        with self._store.outbox.storing() as held, self._store.database.write() as connection:
             alert_rows.put_alerts(connection, self._alerts, self._position)
             put_incidents(connection, changes.incidents.values())
             alert_rows.acknowledge_members(
                 connection, [one.id for one in changes.incidents.values() if one.acknowledged]
             )
-            add_notices(connection, changes.notices)
+            add_notices(connection, held + changes.notices)
             add_acts(connection, changes.acts)
             if changes.memory:
                 put_memory(connection, changes.memory)

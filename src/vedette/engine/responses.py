@@ -55,6 +55,7 @@ class Responses:
     def review(self) -> None:
         if self._runner.position < self._replay_ends:
             return
+        self._started_ns = min(self._started_ns, self._clock())  # In case the clock is set back.
         self._actuators.want("the responses", [one for each in self.settings for one in self._demands(each)])
         for reviewer in self.reviewers:
             reviewer()

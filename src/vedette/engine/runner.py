@@ -12,6 +12,7 @@ from vedette.core.records import Readings, Record, Relearn, Tick, with_states
 from vedette.core.times import HOUR, MINUTE, SECOND
 from vedette.core.watcher import NO_TRACE, Trace
 from vedette.detect.settings import DetectSettings
+from vedette.engine.guard import Guard
 from vedette.engine.imported import ImportedAlerts, is_imported
 from vedette.engine.pipeline import Pipeline
 from vedette.engine.responder import Responder
@@ -44,6 +45,9 @@ class Runner:
         self._worked_s = self._snapshot_s = 0.0
         self._snapshot_ns = self.checked_ns = clock()
         self.position = 0
+        self.guard = Guard(store.series, clock)
+        self.loss: str | None = None
+        """What became of the snapshot, if it was damaged."""
         self._restore()
         self._imported = ImportedAlerts(responder.imported())
         self._stored, self._scored = store.journal.readings_after(self.position), 0
@@ -78,7 +82,11 @@ class Runner:
         overdue = abs(self._clock() - self._snapshot_ns) > SNAPSHOT_AFTER
         snapshot_s = max(self._snapshot_s, len(self._store.series) * SNAPSHOT_S_PER_SERIES)
         if relearned or overdue or self._worked_s > max(REPLAY_BUDGET_S, snapshot_s / SNAPSHOT_SHARE):
-            self.snapshot()
+            try:
+                self.snapshot()
+            except Exception:
+                log.exception("What was learned could not be saved. Watching goes on.")
+                self._worked_s, self._snapshot_ns = 0.0, self._clock()
         return bool(entries)
 
     def tick(self) -> None:
@@ -88,7 +96,8 @@ class Runner:
             self.checked_ns = now_ns
             deadline_ns = self.pipeline.deadline_ns()
             idle = now_ns - self._store.journal.written_ns > SIGN_OF_LIFE
-            if idle or (deadline_ns is not None and deadline_ns <= now_ns):
+            if idle or self.guard.wants_tick or (deadline_ns is not None and deadline_ns <= now_ns):
+                self.guard.wants_tick = False
                 self._store.journal.append(Tick(at_ns=now_ns))
 
     def snapshot(self) -> None:
@@ -110,7 +119,7 @@ class Runner:
             return self.pipeline.apply(record, trace)
         except Exception:
             # Trying again would fail again, and nothing after this record would ever be watched.
-            log.exception("A watcher failed on a record, which stays stored but is not scored.")
+            log.exception("A record could not be scored. It stays stored.")
             return []
 
     def _history(self, event: Relearn) -> Iterator[Readings]:
@@ -124,7 +133,7 @@ class Runner:
 
     def _restore(self) -> None:
         store = self._store
-        self.pipeline = Pipeline(store.series, DetectSettings(), store.site)
+        self.pipeline = Pipeline(store.series, DetectSettings(), store.site, self.guard)
         try:
             snapshot, self.position = store.snapshots.load()
             if not store.watchers_position() <= self.position <= store.journal.position:
@@ -138,15 +147,22 @@ class Runner:
                 error,
                 kept,
             )
+            if "another version" not in str(error):  # After an upgrade, that is no news.
+                self.loss = (
+                    f"The file of what was learned could not be loaded ({error}), and is set aside as "
+                    f"{kept.name}. All was learned again, and no reading is lost. Check the disk."
+                )
             self._learn_everything_again()
 
     def _learn_everything_again(self) -> None:
         store = self._store
-        self.pipeline = Pipeline(store.series, DetectSettings(), store.site)
+        self.pipeline = Pipeline(store.series, DetectSettings(), store.site, self.guard)
         for _, record in store.journal.lasting():
             self.pipeline.apply(record)
-        self.pipeline.reopen(store.alerts.newest(only_open=True))
+        self.pipeline.reopen(alerts := store.alerts.newest(only_open=True))
         for event in relearning(store, range(len(store.series)), self._clock()):
             self._responder.take([(alert, True) for alert in self._apply(event)], store.journal.position)
+        silent = {alert.finding.series for alert in alerts if alert.kind == "silent"}
+        self.pipeline.silence.presume_live(store.journal.written_ns, self._clock(), silent)
         self.position = store.journal.position
         self.snapshot()

@@ -27,13 +27,15 @@ from vedette.engine.looking.investigator import Investigator
 from vedette.engine.messages import Messages
 from vedette.engine.namer import Namer
 from vedette.engine.outlook import Outlook
-from vedette.engine.responder import WORTH_TELLING_OF_DOWNTIME, Responder
+from vedette.engine.responder import Responder
 from vedette.engine.responses import Responses
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
 from vedette.engine.specialists import Specialists
 from vedette.engine.teacher import Teacher
+from vedette.engine.timekeeper import Timekeeper
+from vedette.engine.vitals import Vitals
 from vedette.engine.watchers import WatcherSettings
 from vedette.learn.virtual.sensors import VirtualSensors
 from vedette.store.catalog import latest_states
@@ -78,7 +80,9 @@ class Site:
         """The watchers' settings, which the folder remembers."""
         self.settings = SiteSettings()
         self._down_ns = begin_downtime(store.database, store.journal.written_ns)
-        self._looked_ns: int | None = None
+        self.vitals = Vitals(store, self.intake, self.runner, self.responder, clock)
+        self.timekeeper = Timekeeper(store, self.responder, clock)
+        self.intake.notice_leaps = self.timekeeper.notice
         if store.journal.written_ns:
             store.journal.append(Started(store.journal.written_ns, at_ns=clock())).result()
 
@@ -154,6 +158,7 @@ class Site:
         namer = Worker("namer", self.namer.step, pause_s=3)
         outlook = Worker("outlook", self.outlook.step, pause_s=60)
         media = Worker("media retention", self.store.media.expire, pause_s=60)
+        activity = Worker("audit log trimmer", self.store.activity.trim, pause_s=6 * 3600)
         self.namer.listeners += [namer.wake, outlook.wake]
         self.responder.listeners.append(namer.wake)
         self.investigator.listeners.append(engine.wake)
@@ -165,7 +170,7 @@ class Site:
             self.responder.was_down(self._down_ns)
         end_downtime(self.store.database)
         with self.courier.running(), ExitStack() as stack:
-            for worker in (engine, archiver, importer, namer, outlook, media):
+            for worker in (engine, archiver, importer, namer, outlook, media, activity):
                 worker.start()
                 stack.callback(worker.stop)
             stack.enter_context(self.cameras.running())
@@ -180,17 +185,15 @@ class Site:
 
     def watch(self) -> bool:
         """One round of the engine. Says whether it scored anything."""
-        looked_ns, self._looked_ns = self._looked_ns, None
-        if looked_ns and self.clock() - looked_ns >= WORTH_TELLING_OF_DOWNTIME:
-            # The computer slept, or its clock was only now set. No device has fallen silent.
-            self.store.journal.append(Started(looked_ns, at_ns=self.clock()))
-            self.responder.was_down(looked_ns)
-        self.runner.tick()
+        self.timekeeper.review()
+        self.vitals.review()
+        if self.vitals.deaf_since_ns is None:
+            self.runner.tick()
         self.responder.review()
         worked = self.runner.step()
         self.responses.review()
         self.drills.review()
-        self._looked_ns = self.clock()
+        self.timekeeper.rest()
         return worked
 
 

@@ -73,6 +73,21 @@ class Desk:
             self.changes.notices += digests
             self.changes.memory = self._memory
 
+    def set_back(self, now_ns: int) -> None:
+        """What a clock that was ahead has noted counts as having happened now."""
+        for incident in self.active.values():
+            incident.raised_ns = min(incident.raised_ns, now_ns)
+            incident.lingers_until_ns = min(incident.lingers_until_ns, now_ns + RELAPSE_WITHIN)
+            for told in incident.told.values():
+                told.at_ns = min(told.at_ns, now_ns)
+            for member in incident.members.values():
+                member.not_before_ns = min(member.not_before_ns, now_ns + SILENCES_GATHER)
+                if member.hold:
+                    member.hold.since_ns = min(member.hold.since_ns, now_ns)
+        memory = self._memory
+        memory.digest = [(min(noted_ns, now_ns), member) for noted_ns, member in memory.digest]
+        memory.digested_ns = {key: min(until_ns, now_ns) for key, until_ns in memory.digested_ns.items()}
+
     def acknowledge(self, incident: Incident, who: str, now_ns: int) -> None:
         if not incident.acknowledged:
             incident.acknowledged = True

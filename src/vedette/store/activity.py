@@ -11,6 +11,9 @@ from vedette.store.database import Database
 
 _row = schema.activity.c
 
+ROUTINE_KEPT = 100_000
+FAILED_SIGN_IN = "failed to sign in"
+
 
 def add_acts(connection: sa.Connection, acts: Sequence[Act]) -> None:
     if acts:
@@ -37,6 +40,16 @@ class Activity:
         query = query.where(_row.action.in_(actions)).limit(limit).offset(offset)
         with self._database.read() as connection:
             return [Act(*row) for row in connection.execute(query)]
+
+    def trim(self) -> None:
+        """Of what Vedette logs of itself, and of what any stranger can cause, only the newest lines stay."""
+        for routine in (_row.who == "", _row.action == FAILED_SIGN_IN):
+            newest_first = sa.select(_row.id).where(routine).order_by(_row.id.desc())
+            with self._database.read() as connection:
+                last = connection.scalar(newest_first.offset(ROUTINE_KEPT).limit(1))
+            if last is not None:
+                with self._database.write() as connection:
+                    connection.execute(sa.delete(schema.activity).where(routine, _row.id <= last))
 
     def count(self) -> int:
         with self._database.read() as connection:

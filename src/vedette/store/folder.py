@@ -8,7 +8,7 @@ import filelock
 import platformdirs
 
 from vedette.core.errors import StoreError
-from vedette.core.files import write_atomically
+from vedette.core.files import make_folder, write_atomically
 
 FORMAT = 2
 
@@ -54,7 +54,7 @@ class Folder:
     @contextmanager
     def owned(self) -> Iterator[None]:
         """Create the folder if need be, and keep other owners out. A crash frees the lock too."""
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self.path)
         lock = filelock.FileLock(self.path / "lock", thread_local=False)
         try:
             lock.acquire(blocking=False)
@@ -67,7 +67,7 @@ class Folder:
                 write_atomically(self._format, b"%d\n" % FORMAT)
             self.check()
             for private in (self.history, self.inbox):
-                private.mkdir(mode=0o700, exist_ok=True)
+                make_folder(private)
             yield
         finally:
             lock.release()

@@ -86,6 +86,14 @@ class History:
             self._shelve(files, self.view.tail)
             self._totals, self._counted = totals, 0
 
+    def take_as_latest(self, latest: Structs) -> None:
+        """For each series that has a count there, whatever later readings a wrong clock has left."""
+        with self._counting:
+            counts, series = totals.grown(self._totals, len(latest)), np.flatnonzero(latest["count"])
+            for field in ("last_ns", "last_value"):
+                counts[field][series] = latest[field][series]
+            self._totals = counts
+
     def strike_out(self, strikes: Sequence[Strike]) -> None:
         with self._changing:
             self.view = replace(self.view, strikes=strikes)

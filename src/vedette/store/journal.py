@@ -80,6 +80,8 @@ class Journal:
         self.written_ns: int = last.written_ns if last else 0
         self.waiting = 0
         """Readings that were appended and are not yet stored."""
+        self.failure: str | None = None
+        """Why a commit has failed. Whoever reports it clears it."""
         self.listeners: list[Listener] = []
         """Told of each commit before it is acknowledged. They must be quick."""
         self._lock = threading.Lock()
@@ -88,6 +90,7 @@ class Journal:
             deque()
         )  # The newest entries, so that a reader that keeps up needs no query.
         self._unread_weight = 0
+        self._complained_at = -1
         self._stored = _promise()
         self._wanted = self._closed = False
         self._hurried = threading.Event()
@@ -172,7 +175,9 @@ class Journal:
             self._commit(list(enumerate(_merged(group), self.position + 1)))
             stored.set_result(self.position)
         except StoreError as error:
-            log.error("Readings can't be stored: %s", error)
+            if self._complained_at != self.position:  # Not again until something has been stored.
+                log.error("Readings can't be stored: %s", error)
+            self.failure, self._complained_at = str(error), self.position
             stored.set_exception(BusyError("The server can't write to its disk; its log has the cause."))
         except Exception as error:
             stored.set_exception(error)

@@ -11,12 +11,14 @@ import msgspec
 import sqlalchemy as sa
 from msgspec import Meta, structs
 
-from vedette.core.errors import LimitError, NotFoundError, StoreError
-from vedette.core.files import write_atomically
+from vedette.core.errors import BusyError, LimitError, NotFoundError, StoreError
+from vedette.core.files import make_folder, write_atomically
 from vedette.core.settings import Duration, Section
+from vedette.core.times import DAY, EARLIEST
 from vedette.store import schema
 from vedette.store.blocks import Block, Blocks, Kind, load_blocks
 from vedette.store.database import Database
+from vedette.store.retention import Calendar
 from vedette.store.seals import Signer, seal_expiry, seal_photo
 
 MOST_FACTS_BYTES = 16_384
@@ -44,10 +46,13 @@ class Media(Blocks):
         self.retention: Mapping[Kind, Retention] = {}
         with database.read() as connection:
             self.signer = Signer(connection)
+        self.is_full = False
+        """Whether the disk has no room to spare."""
         self._clock = clock
+        self._calendar = Calendar(database, "media clock")
         self._lock = threading.RLock()
         self._unsettled = folder / "unsettled"
-        self._unsettled.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self._unsettled)
         self._settle([marker.name for marker in self._unsettled.glob("[0-9a-f]" * 32)])
 
     def put(
@@ -70,8 +75,10 @@ class Media(Blocks):
         with self._lock:
             if stored := self.get(id_):
                 return stored
+            if self.is_full:
+                raise BusyError("The server's disk is full.")
             with self._changing([id_]):
-                self.path(block).parent.mkdir(mode=0o700, exist_ok=True)
+                make_folder(self.path(block).parent)
                 write_atomically(self.path(block), content)
                 with self._database.write() as connection:
                     connection.execute(sa.insert(schema.blocks), row)
@@ -105,14 +112,18 @@ class Media(Blocks):
     def expire(self) -> bool:
         """Delete some of what is past its retention. Whether there was any."""
         with self._lock:
-            due = [block for kind in get_args(Kind) for block in self._due(kind)]
+            if self._calendar.doubts(now_ns := self._clock()):
+                now_ns = EARLIEST
+            else:
+                self._calendar.believe(now_ns // DAY * DAY)
+            due = [block for kind in get_args(Kind) for block in self._due(kind, now_ns)]
             if ids := [block.id for block in due]:
                 with self._changing(ids), self._database.write() as connection:
                     connection.execute(sa.delete(schema.blocks).where(_row.id.in_(ids)))
                     seal_expiry(connection, self.signer, due)
         return bool(due)
 
-    def _due(self, kind: Kind) -> Iterator[Block]:
+    def _due(self, kind: Kind, now_ns: int) -> Iterator[Block]:
         # Age counts from arrival: a camera's wrong clock must neither lose a photo nor keep it for ever.
         retention = self.retention.get(kind, Retention())
         routine = (_row.kind == kind) & _row.id.not_in(sa.select(_keep.block))
@@ -121,7 +132,7 @@ class Media(Blocks):
             query = sa.select(schema.blocks).where(routine).order_by(_row.stored_ns).limit(EXPIRED_AT_ONCE)
             oldest = load_blocks(connection, query)
         for block in oldest:
-            if size > retention.most_bytes(kind) or block.stored_ns < self._clock() - retention.age.ns:
+            if size > retention.most_bytes(kind) or block.stored_ns < now_ns - retention.age.ns:
                 size -= block.size
                 yield block
 

@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from vedette.core.errors import InputError, LimitError
-from vedette.core.files import write_atomically
+from vedette.core.files import make_folder, write_atomically
 
 MOST_PIXELS = 50_000_000
 LONGEST_SIDE = 2400
@@ -22,7 +22,7 @@ class Plans:
     def put(self, place: str, picture: bytes) -> None:
         """Only the pixels are kept. Nothing else in the file, such as where it was taken, is ever served."""
         redrawn = _redrawn(picture)
-        self._folder.mkdir(mode=0o700, exist_ok=True)
+        make_folder(self._folder)
         write_atomically(self._path(place), redrawn)
 
     def remove(self, place: str) -> None:

@@ -24,7 +24,6 @@ SHRUNK = 0.9
 """A history that has outgrown its size is cut to this share of it, so that it isn't cut again at once."""
 CUT_EVERY = 10 * MINUTE
 LEAP, DOUBTED_FOR = WEEK, DAY
-_BELIEVED = "retention clock"
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,10 @@ class Keeping:
 class Calendar:
     """A clock that is wrongly years ahead must not empty the history. After a leap, deleting waits a day."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, name: str = "retention clock") -> None:
+        self._database, self._name = database, name
         with database.read() as connection:
-            self._believed_ns = int(schema.meta_value(connection, _BELIEVED) or LATEST)
+            self._believed_ns = int(schema.meta_value(connection, name) or LATEST)
         self._leapt_ns = EARLIEST
 
     def doubts(self, now_ns: int) -> bool:
@@ -56,7 +55,7 @@ class Calendar:
         """With LATEST, any time will be."""
         if now_ns != self._believed_ns:
             with self._database.write() as connection:
-                schema.put(connection, schema.meta, name=_BELIEVED, value=b"%d" % now_ns)
+                schema.put(connection, schema.meta, name=self._name, value=b"%d" % now_ns)
             self._believed_ns = now_ns
 
 

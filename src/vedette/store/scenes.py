@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from vedette.core.errors import StoreError
-from vedette.core.files import write_atomically
+from vedette.core.files import make_folder, write_atomically
 
 KEPT = 10
 
@@ -65,7 +65,7 @@ class SceneModels:
     def add(self, scene: SceneKey, version: Version, model: bytes) -> None:
         """Beyond the newest few, only the one in use stays."""
         earlier = self.versions(scene)
-        self._of(scene).mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self._of(scene))
         write_atomically(self.path(scene, version.number), model)
         in_use, every = version.number if version.passed else earlier.in_use, (*earlier.kept, version)
         dropped = [old for old in every[:-KEPT] if old.number != in_use]

@@ -110,6 +110,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             site = schema.meta_value(connection, "site")
             signing_key = schema.meta_value(connection, "signing key")
             series = catalog.load_series(connection)
+            series.limit = catalog.series_limit()
             readings = History(connection, folder.history, stack.enter_context(closing(Parquet(frugal=True))))
         store = Store(
             database=database,

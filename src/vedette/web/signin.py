@@ -9,6 +9,7 @@ from vedette.core.access import Grant
 from vedette.core.errors import TooOftenError, UnauthorizedError
 from vedette.core.times import SECOND
 from vedette.engine.site import Site
+from vedette.store.activity import FAILED_SIGN_IN
 from vedette.store.tokens import SESSION_LIFETIME
 from vedette.store.users import LONGEST_NAME, plain_name
 from vedette.web.access import ThisSite, address_of, needs, refuse_other_sites, session_cookie
@@ -60,7 +61,7 @@ def check_password(request: Request, site: Site, name: str, password: str) -> Gr
     if (grant := site.store.users.check(name, password)) is None:
         # People type passwords into the name field, so only a name that exists is written down.
         known = any(user.name == name for user in site.store.users.all())
-        site.audit(name if known else "someone", "failed to sign in", f"from {address}")
+        site.audit(name if known else "someone", FAILED_SIGN_IN, f"from {address}")
         raise UnauthorizedError("The name or the password is wrong.")
     attempts.succeeded(name, address)
     return grant

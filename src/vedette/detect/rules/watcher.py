@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
+from vedette.core.arrays import Ids
 from vedette.core.batch import Batch, State
 from vedette.core.findings import Finding
 from vedette.core.memory import Notes, Rows
@@ -31,6 +32,8 @@ class Rules(Watcher):
 
     name = "rules"
     relearns = False
+    HEARD = ("newest", "states", "up", "left")
+    """The memories that hold what it was told, rather than what it made of that."""
 
     def __init__(self, series: SeriesIndex, settings: DetectSettings) -> None:
         self._series = series
@@ -84,6 +87,8 @@ class Rules(Watcher):
                 self._up_ns.value = up_ns
                 if self._settings.rules:
                     self._resume(down_ns, up_ns)
+            case Started(down_ns=down_ns, at_ns=up_ns) if up_ns < down_ns:
+                self._set_back(up_ns)
             case Configured(at_ns=now_ns):
                 binding = self._bound()
                 self._recall_states()
@@ -126,6 +131,10 @@ class Rules(Watcher):
                 check["since_ns"] = check["since_heard_ns"] = finding.time_ns
                 check["starts_ns"][0] = check["ends_ns"][0] = finding.time_ns
 
+    def unhear(self, series: Ids) -> None:
+        """So that their readings can be given again."""
+        self._newest.reset(series)
+
     def _bound(self) -> Binding:
         """Not before it is needed, because the memory is loaded after the watcher is made."""
         rules = self._settings.rules
@@ -144,6 +153,20 @@ class Rules(Watcher):
         checks, run = self._bound().board.checks, self._bound().board.run
         run["up_ns"], checks["next_ns"] = up_ns, LATEST
         checks["due_ns"] = np.maximum(checks["due_ns"], up_ns + min(up_ns - down_ns, RESTART_GRACE))
+
+    def _set_back(self, now_ns: int) -> None:
+        """The clock has gone back. What it had called later counts as now."""
+        live = np.flatnonzero(self._newest.array["heard_ns"]).astype(np.int32)
+        newest = self._newest.edit(live)
+        for field in ("time_ns", "code_ns", "heard_ns"):
+            newest[field][live] = np.minimum(newest[field][live], now_ns)
+        self._states.value = {
+            key: (structs.replace(state, time_ns=min(state.time_ns, now_ns)), min(arrived_ns, now_ns))
+            for key, (state, arrived_ns) in self._states.value.items()
+        }
+        self._up_ns.value = now_ns
+        if self._binding:
+            self._binding.board.run["up_ns"] = now_ns
 
     def _tick(self, binding: Binding, now_ns: int) -> list[Finding]:
         return self._sweep(binding, partial(sweeps.tick, binding.board, now_ns), len(binding.board.checks))

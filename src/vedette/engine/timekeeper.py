@@ -1,0 +1,104 @@
+"""Notices when this computer's clock is set, or the computer has slept, and has the rest follow."""
+
+import threading
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from vedette.core.records import Started
+from vedette.core.times import HOUR, MINUTE, to_datetime
+from vedette.engine.clocks import LEAP
+from vedette.engine.responder import WORTH_TELLING_OF_DOWNTIME, Responder
+from vedette.engine.teacher import relearning
+from vedette.formats.parquet import Selection
+from vedette.store import totals
+from vedette.store.store import Store
+
+SETTLED_AFTER = 10 * MINUTE
+"""Most clocks that start wrong are set by then, and nothing needs to be learned again."""
+WORTH_RELEARNING = HOUR
+
+
+class Timekeeper:
+    """The engine's thread calls `review` before its work and `rest` after it. Any may call `notice`."""
+
+    def __init__(self, store: Store, responder: Responder, clock: Callable[[], int]) -> None:
+        self._store, self._responder, self._clock = store, responder, clock
+        self.steady: Callable[[], int] = time.monotonic_ns
+        self._lock = threading.Lock()
+        self._offset_ns: int | None = None
+        self._leaps: list[Started] = []
+        self._rested_ns: int | None = None
+        self._checked_ns = clock()
+        self._reached_ns = store.journal.written_ns
+        self._rewound: set[int] = set()
+
+    def notice(self) -> None:
+        """Journal a leap, ahead of any reading that bears the new time."""
+        if self._offset_ns is not None and abs(self._clock() - self.steady() - self._offset_ns) > LEAP:
+            with self._lock:
+                now_ns, steady_ns = self._clock(), self.steady()
+                if abs(now_ns - steady_ns - self._offset_ns) > LEAP:
+                    self._leap(steady_ns + self._offset_ns, now_ns)
+                    self._offset_ns = now_ns - steady_ns
+
+    def review(self) -> None:
+        rested_ns, self._rested_ns = self._rested_ns, None
+        if self._offset_ns is None:
+            self._offset_ns = self._clock() - self.steady()
+            self._responder.set_back()
+        self.notice()
+        # On Windows, and in a paused process, the steady clock runs on too.
+        if rested_ns and (slept_ns := self.steady() - rested_ns) >= WORTH_TELLING_OF_DOWNTIME:
+            self._leap(self._clock() - slept_ns, self._clock())
+        while self._leaps:
+            self._follow(self._leaps.pop(0))
+        if (now_ns := self._clock()) - self._checked_ns >= SETTLED_AFTER:
+            since_ns, self._checked_ns = self._checked_ns, now_ns
+            self._rewind(since_ns, now_ns)
+
+    def rest(self) -> None:
+        self._rested_ns = self.steady()
+
+    def _leap(self, from_ns: int, to_ns: int) -> None:
+        self._store.journal.append(leap := Started(from_ns, at_ns=to_ns))
+        self._leaps.append(leap)
+
+    def _follow(self, leap: Started) -> None:
+        self._checked_ns = leap.at_ns
+        if leap.at_ns < leap.down_ns:
+            self._reached_ns = leap.down_ns
+            self._responder.set_back()
+            return
+        # If the clock had fallen behind, the downtime began where it had been before.
+        was_behind = leap.down_ns < self._reached_ns <= leap.at_ns
+        self._responder.was_down(self._reached_ns if was_behind else leap.down_ns)
+        if was_behind and self._rewound:
+            self._responder.report("clock", "clock went back", None)
+            rewound, self._rewound = np.fromiter(self._rewound, np.int32), set()
+            self._take_latest(Selection(rewound, end_ns=leap.at_ns))
+
+    def _rewind(self, since_ns: int, now_ns: int) -> None:
+        """A series whose newest reading lies in the future would not be scored again until then."""
+        _, counted = self._store.history.counted()
+        ahead = np.flatnonzero(counted["last_ns"] > now_ns + WORTH_RELEARNING).astype(np.int32)
+        trouble = None
+        if len(ahead) and (rewound := self._take_latest(Selection(ahead, since_ns, now_ns))):
+            self._rewound.update(rewound)
+            trouble = (
+                f"This computer's clock says {to_datetime(now_ns):%Y-%m-%d %H:%M} UTC, but readings go "
+                f"up to {to_datetime(int(counted['last_ns'][rewound].max())):%Y-%m-%d %H:%M}. "
+                "Vedette goes by the clock. If that is wrong, set it."
+            )
+        self._responder.report("clock", "clock went back", trouble)
+
+    def _take_latest(self, selection: Selection) -> list[int]:
+        """Each series' last reading in there counts as its newest, and it is learned again up to that."""
+        latest = np.zeros(len(self._store.series), totals.TOTAL)
+        for batch in self._store.history.view.read(selection):
+            totals.add_newer(latest, batch)
+        self._store.history.take_as_latest(latest)
+        series: list[int] = np.flatnonzero(latest["count"]).tolist()
+        self._store.journal.append(*relearning(self._store, series, self._clock()))
+        return series
