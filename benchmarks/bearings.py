@@ -136,14 +136,14 @@ def transfer(seeds=3):
 
     results = {}
     for seed in range(seeds):
-        learned = Network.untrained("cnn", TOP_HZ, 4, source).fitted(source, np.arange(4), 10, seed=seed)
+        learned = Network.untrained("cnn", TOP_HZ, 4, source).fitted(source, np.arange(4), 5, seed=seed)
         starts = {
             "transfer": (learned.transferred(6), True),
             "transfer, nothing frozen": (learned.transferred(6), False),
             "from scratch": (Network.untrained("cnn", TOP_HZ, 6, early), False),
         }
         for name, (start, frozen) in starts.items():
-            for epochs in (2, EPOCHS["transfer"]):
+            for epochs in (1, EPOCHS["transfer"]):
                 network = start.fitted(early, np.arange(6), epochs, frozen, seed)
                 results.setdefault((name, epochs), []).append(
                     [right(network, [*enumerate(late)]), right(network, loaded)]

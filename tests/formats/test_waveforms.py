@@ -141,6 +141,8 @@ def test_blocks_may_be_bare_samples_or_text():
         ((b"", RATE), "no samples"),
         ((b"1 2 nan", RATE), "Sample 3"),
         ((b"1 2 x 4", RATE), "give the option encoding"),
+        ((b"0.1,5\n0.2,6", RATE), "several columns"),
+        ((b"[[1, 2], [3, 4]]", RATE), "several columns"),
         ((b"1 2 3", None), "option rate"),
         ((b"1 2 3", float("nan")), "It needs 200"),
         ((b"123", RATE, "int16"), "whole number"),

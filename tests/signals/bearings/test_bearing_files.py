@@ -51,10 +51,11 @@ def test_a_folder_of_wav_files_needs_no_options(folder):
 def test_useless_files_are_left_out_of_training_and_are_unknown_in_predictions(folder):
     (folder / "normal" / "cut.wav").write_bytes(b"RIFF")
     (folder / "normal" / "mute.wav").write_bytes(wav(np.zeros(6000)))
+    (folder / "normal" / "speeds.csv").write_text("file,speed\n0.wav,30\n1.wav,29\n2.wav,31\n")
     model, trained = train(folder, notes=(notes := []))
     assert trained.facts == {"recordings": 12, "healthy": ("normal",)}
     assert ["cut.wav" in notes[0], "mute.wav is silent" in notes[1]] == [True, True]
-    assert labels(model, folder / "normal") == [*["normal"] * 4, "unknown", "unknown"]
+    assert labels(model, folder / "normal") == ["normal"] * 4 + ["unknown"] * 3
     with pytest.raises(InputError, match=r"cut\.wav"):
         labels(model, folder / "normal" / "cut.wav")
 

@@ -20,18 +20,12 @@ def decode_block(
     """Bare samples are little-endian, with the channels in turn. A WAV file speaks for itself."""
     if content[8:12] == b"WAVE":
         return decode_wav(content)
-    try:
-        if encoding:
-            samples = np.frombuffer(content, np.dtype(encoding).newbyteorder("<"))
-        else:
-            samples = np.fromstring(content.translate(_BETWEEN_NUMBERS).strip(), sep=" ")
-    except ValueError as error:
-        raise InputError(
-            f"Its {len(content):,} bytes are not a whole number of {encoding} samples."
-            if encoding
-            else "It is neither a WAV file nor a list of numbers. For bare samples, give the option "
-            "encoding: int16, int32 or float32."
-        ) from error
+    if encoding is None:
+        samples = _numbers(content, channels)
+    elif len(content) % np.dtype(encoding).itemsize:
+        raise InputError(f"Its {len(content):,} bytes are not a whole number of {encoding} samples.")
+    else:
+        samples = np.frombuffer(content, np.dtype(encoding).newbyteorder("<"))
     if len(samples) % channels:
         raise InputError(f"Its {len(samples):,} samples can't be shared between {channels} channels.")
     return Waveform.of(samples.reshape(-1, channels).T, rate)
@@ -50,3 +44,18 @@ def decode_wav(content: bytes) -> Waveform:
     if samples.dtype.kind != "f":
         samples = samples / 2.0 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
     return Waveform.of(np.atleast_2d(samples.T), rate)
+
+
+def _numbers(content: bytes, channels: int) -> np.ndarray:
+    text = content.translate(_BETWEEN_NUMBERS).strip()
+    try:
+        samples = np.array(text.split(), np.float64)
+    except ValueError as error:
+        raise InputError(
+            "It is neither a WAV file nor a list of numbers. For bare samples, give the option "
+            "encoding: int16, int32 or float32."
+        ) from error
+    first, _, others = text.partition(b"\n")
+    if content.count(b"[") > 1 or (others and len(first.split()) not in (1, channels)):
+        raise InputError("It has several columns. Send one flat list, or give the option channels.")
+    return samples

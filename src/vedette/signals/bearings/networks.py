@@ -153,7 +153,6 @@ def _layers(method: Method, labels: int) -> Any:
         def __call__(self, lines: Any, training: bool) -> Any:
             maps = linen.relu(linen.Conv(32, (16,), name="conv1")(lines))
             maps = pool(linen.Dropout(0.25)(maps, not training), (4,), (4,))
-            hidden = linen.relu(linen.Dense(64, name="dense")(maps.reshape(len(maps), -1)))
-            return linen.Dense(labels, name="output")(hidden)
+            return linen.Dense(labels, name="output")(maps.reshape(len(maps), -1))
 
     return Bispectrum() if method == "bispectrum" else Spectra()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 from typing import Annotated, TypeVar, get_args
 
 import msgspec
@@ -90,7 +91,7 @@ class Bearings(Trainer[BearingModel]):
             try:
                 label, confidence, score, reason = model.diagnose(_read(path, given, task))
             except InputError as error:
-                if path == named or isinstance(error, NoRateError):
+                if path == named or _needs_rate(error, path, paths):
                     raise
                 task.note(str(error))
                 label, confidence, score, reason = UNKNOWN, 0.0, None, "unreadable"
@@ -132,9 +133,9 @@ def _usable(label: str, paths: list[Path], given: _Reading, task: Task) -> list[
             recording = _read(path, given, task)
             if flaw := recording.flaw():
                 raise InputError(f"{path} is {flaw}.")
-        except NoRateError:
-            raise
         except InputError as error:
+            if _needs_rate(error, path, paths):
+                raise
             task.note(f"{error} It was left out.")
             continue
         # No more of a label's sound is ever used, and hours of it would not fit into memory.
@@ -153,6 +154,11 @@ def _read(path: Path, given: _Reading, task: Task) -> Recording:
         return Recording.of(waveform, given.channel, given.rpm)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _needs_rate(error: InputError, path: Path, paths: list[Path]) -> bool:
+    """The user must give it, unless this is a stray file, such as an index among WAV files."""
+    return isinstance(error, NoRateError) and path.suffix == mode(one.suffix for one in paths)
 
 
 def _is_recording(path: Path, task: Task) -> bool:
