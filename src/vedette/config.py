@@ -46,7 +46,7 @@ from vedette.respond.fire import Suppression, check_suppression
 from vedette.respond.looking.settings import InvestigationSettings, LookSettings
 from vedette.respond.settings import Channel, Maintenance
 from vedette.respond.switching.settings import Response, check_actuators, check_known
-from vedette.signals.settings import SpecialistSettings
+from vedette.signals.settings import SpecialistSettings, find_specialist
 from vedette.store.blocks import Kind
 from vedette.store.database import Database
 from vedette.store.media import Retention
@@ -136,7 +136,8 @@ class Config(Section, frozen=True):
     @property
     def _rule_names(self) -> list[str]:
         fire = [kind.name.capitalize() for kind in (FIRE, LONE_SIGN, FIRE_DANGER) if self.fire]
-        return [rule.name for rule in self.site.detect.rules] + fire
+        concerns = [name for entry in self.specialist for name in find_specialist(entry.use).rules]
+        return [rule.name for rule in self.site.detect.rules] + fire + concerns
 
     def _check_response(self, response: Response) -> None:
         who, models = f'The response to "{response.cause}"', {model.name: model for model in self.model}

@@ -66,6 +66,8 @@ class Specialist(ABC, Generic[Given]):
     """The options that a sender may give with a block, such as its sampling rate."""
     models: ClassVar[tuple[type[Struct], ...]] = ()
     """The kinds of model that it can be given."""
+    rules: ClassVar[tuple[str, ...]] = ()
+    """The names that its concerns give as their `rule`."""
     stored_as: ClassVar[str] = "other"
     """Under which kind's retention its blocks fall."""
 

@@ -24,6 +24,16 @@ use = "bearing"
 device = "pump-*"
 model = "pump.model"
 options = { bearing = "6205-2RS", rpm = 1797, unit = "g", scale = 16 }
+
+[[actuator]]
+name = "spare-pump"
+on = { topic = "spare/set", payload = "on" }
+off = { topic = "spare/set", payload = "off" }
+max_run = "30m"
+
+[[response]]
+rule = "Bearing fault"
+switch = "spare-pump"
 """
 
 

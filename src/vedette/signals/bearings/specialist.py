@@ -21,6 +21,7 @@ from vedette.signals.bearings.picture import picture_of
 from vedette.signals.bearings.recordings import FEWEST_SAMPLES, SHORTEST_S, Recording
 from vedette.signals.specialist import Concern, Measure, Observation, Picture, Specialist
 
+RULE = "Bearing fault"
 PERSISTS = 3
 """So many blocks in a row begin a concern, or end it."""
 _SURE = 0.5
@@ -62,6 +63,7 @@ class Bearing(Specialist[BearingOptions]):
     Options = BearingOptions
     per_block = ("rate", "encoding", "channels", "scale", "rpm", "bearing")
     models = (BearingModel,)
+    rules = (RULE,)
     stored_as = "waveform"
 
     def __init__(self, name: str, model: Any, zone: ZoneInfo) -> None:
@@ -132,4 +134,4 @@ class Bearing(Specialist[BearingOptions]):
             else f'sounds like the fault "{mode(faults)}"'
         )
         summary = f"{self.name} {sound}, in {PERSISTS} recordings in a row."
-        return [Concern(shown_with.metric, "bearing", summary, tags=shown_with.tags, rule="Bearing fault")]
+        return [Concern(shown_with.metric, "bearing", summary, tags=shown_with.tags, rule=RULE)]
