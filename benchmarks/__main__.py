@@ -35,6 +35,7 @@ BENCHMARKS = [
     "robot",
     "bearings",
     "beds",
+    "costs",
 ]
 
 names = sys.argv[1:] or BENCHMARKS

@@ -13,6 +13,7 @@ from vedette.cli import (
     evaluate,
     evidence,
     forecast,
+    plan,
     robot,
     scan,
     serve,
@@ -45,6 +46,7 @@ app.command()(robot.robot)
 app.command("import")(transfer.import_)
 app.command()(transfer.export)
 app.command()(sql.sql)
+app.command()(plan.plan)
 app.command()(backup.backup)
 app.command()(backup.restore)
 app.command()(backup.backup_key)
