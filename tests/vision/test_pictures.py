@@ -8,7 +8,7 @@ from tests.rooms import room, save
 from vedette.core.errors import InputError, LimitError
 from vedette.core.times import DAY
 from vedette.vision.alignment import common_relief, find_pose, relief
-from vedette.vision.folders import day_in_name, photos_by_label, photos_in
+from vedette.vision.folders import PHOTO_FILES, day_in_name
 from vedette.vision.pictures import Region, encode_jpeg, read_picture
 from vedette.vision.quality import Quality, look_of
 from vedette.vision.variety import most_varied
@@ -91,10 +91,10 @@ def test_photos_are_found_among_other_files_and_in_order(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "open" / "again").symlink_to(tmp_path / "open")
     notes = []
-    assert photos_by_label([tmp_path], notes.append) == {"open": wanted}
+    assert PHOTO_FILES.by_label([tmp_path], notes.append) == {"open": wanted}
     assert "shut, which has no photos" in notes[0]
     assert "1 photo directly in" in notes[1]
-    assert photos_in(tmp_path) == [tmp_path / "loose.jpg", *wanted]
+    assert PHOTO_FILES.under(tmp_path) == [tmp_path / "loose.jpg", *wanted]
 
 
 def test_a_day_is_read_from_a_name(tmp_path):

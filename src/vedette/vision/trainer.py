@@ -13,7 +13,7 @@ from vedette.learn.trainers import Prediction, Task, Trained, Trainer
 from vedette.vision import lenet, states
 from vedette.vision.change import ChangeModel, fit_change
 from vedette.vision.examples import view_of
-from vedette.vision.folders import day_in_name, photos_by_label, photos_in, walk_photos
+from vedette.vision.folders import PHOTO_FILES, day_in_name
 from vedette.vision.pictures import WHOLE, Picture, Region, encode_jpeg, read_picture
 from vedette.vision.quality import look_of
 from vedette.vision.scenes import SceneModel
@@ -29,12 +29,12 @@ class Photos(Trainer[SceneModel]):
     options = ("region", "input", "optimiser", "heat")
 
     def suits(self, task: Task) -> bool:
-        return all(path.is_dir() and any(walk_photos(path)) for path in task.paths)
+        return all(path.is_dir() and any(PHOTO_FILES.walk(path)) for path in task.paths)
 
     def train(self, task: Task) -> Trained:
         _allow(task, "region", *(("input", "optimiser") if task.method == lenet.METHOD else ()))
         region = Region.parse(task.options["region"]) if "region" in task.options else WHOLE
-        labelled = photos_by_label(task.paths, task.note)
+        labelled = PHOTO_FILES.by_label(task.paths, task.note)
         if len(labelled) > 1:
             return _train_states(labelled, region, task)
         if [label.lower() for label in labelled] != [NORMAL]:
@@ -50,7 +50,7 @@ class Photos(Trainer[SceneModel]):
     def predict(self, model: SceneModel, task: Task) -> Iterable[Prediction]:
         _allow(task, *(("heat",) if isinstance(model, ChangeModel) else ()))
         given = task.paths[0]
-        paths = photos_in(given) if given.is_dir() else [given]
+        paths = PHOTO_FILES.under(given)
         if not paths:
             raise InputError(f"There are no photos in {given}.")
         for path in paths:
