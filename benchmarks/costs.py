@@ -64,9 +64,7 @@ def of_photos():
 
 def main():
     costs = of_photos() | of_readings()
-    lines = [
-        f'measured_on = "a {platform.machine()} {platform.system()} machine with {os.cpu_count()} cores"'
-    ]
+    lines = [f'measured_on = "{os.cpu_count()} {platform.machine()} cores, under {platform.system()}"']
     for name, cost in costs.items():
         report(name, f"{cost:,.2f}")
         lines.append(f"{name} = {float(f'{cost:.3g}')}")
