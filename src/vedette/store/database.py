@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,8 @@ _PRAGMAS = (
 class Database:
     """Usable from any thread. Failures of the file or the disk are raised as StoreError."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, page_bytes: int = 4096) -> None:
+        """Large pages suit large rows, and make a small commit write more. A file keeps the size it has."""
         self.path = path
         if not path.exists():
             path.touch(mode=0o600)  # SQLite gives its side files the same permissions.
@@ -32,7 +34,7 @@ class Database:
         self._engine = sa.create_engine(
             url, connect_args={"timeout": 30}, max_overflow=-1, hide_parameters=True
         )
-        sa.event.listen(self._engine, "connect", _configure)
+        sa.event.listen(self._engine, "connect", partial(_configure, page_bytes))
         # SQLite makes rival writers poll, with sleeps. Within this process they queue up instead.
         self._writing = threading.Lock()
         self._direct: sa.PoolProxiedConnection | None = None
@@ -78,7 +80,7 @@ class Database:
             raise StoreError(f"{self.path}: {error.orig}") from error
 
 
-def _configure(connection: Any, _record: Any) -> None:
+def _configure(page_bytes: int, connection: Any, _record: Any) -> None:
     connection.isolation_level = None  # The driver would begin transactions late, and never for a read.
-    for pragma in _PRAGMAS:
+    for pragma in (f"page_size = {page_bytes}", *_PRAGMAS):
         connection.execute(f"PRAGMA {pragma}")

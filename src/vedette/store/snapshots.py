@@ -19,6 +19,7 @@ Name = tuple[str, str]
 
 _POSITION = ("journal", "position")
 _QUICK_LEVEL = -5
+_PAGE_BYTES = 1 << 16
 
 _parts = sa.Table(
     "parts",
@@ -49,7 +50,7 @@ def saved_position(connection: sa.Connection) -> int:
 
 class Snapshots:
     def __init__(self, path: Path) -> None:
-        self._database = Database(path)
+        self._database = Database(path, _PAGE_BYTES)
 
     def save(self, changed: Iterable[tuple[Name, bytes]], position: int) -> None:
         """It takes one part at a time, so that there is never a second copy of everything."""
@@ -80,7 +81,7 @@ class Snapshots:
         for side_file in ("-wal", "-shm"):
             path.with_name(path.name + side_file).unlink(missing_ok=True)
         kept = path.replace(path.with_suffix(".set-aside"))
-        self._database = Database(path)
+        self._database = Database(path, _PAGE_BYTES)
         return kept
 
     def close(self) -> None:
