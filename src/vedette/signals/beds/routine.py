@@ -11,6 +11,9 @@ from vedette.core.times import MINUTE, SECOND
 from vedette.signals.beds.model import OUT, SITTING, meaning
 from vedette.signals.specialist import Concern
 
+LEFT, SAT_UP, NOT_TURNED = "Left the bed", "Sitting up", "Not turned"
+"""The rules that a response can name."""
+
 SETTLES = 2 * SECOND
 """A new position counts once it has lasted this long."""
 RESTED = MINUTE
@@ -57,15 +60,13 @@ class Routine(Struct):
     def concerns(self, name: str, options: BedOptions) -> list[Concern]:
         kind, lasted_ns = meaning(self.position or ""), self.last_ns - self.since_ns
         if kind == OUT and self.is_watched and lasted_ns >= options.away.ns:
-            return [
-                Concern("load", "left bed", f"{name} has been left at night.", "alarm", rule="Left the bed")
-            ]
+            return [Concern("load", "left bed", f"{name} has been left at night.", "alarm", rule=LEFT)]
         if kind == SITTING and self.is_watched:
-            return [Concern("load", "sitting up", f"Someone has sat up in {name}.", rule="Sitting up")]
+            return [Concern("load", "sitting up", f"Someone has sat up in {name}.", rule=SAT_UP)]
         lain_ns = self.last_ns - self.side_since_ns
         if self.side and meaning(self.side) not in (OUT, SITTING) and lain_ns >= options.turn_every.ns:
             summary = f'The position in {name} has been "{self.side}" for {words.duration(lain_ns)}.'
-            return [Concern("load", "not turned", summary, rule="Not turned")]
+            return [Concern("load", "not turned", summary, rule=NOT_TURNED)]
         return []
 
     def _move(self, position: str, time_ns: int, options: BedOptions, zone: ZoneInfo) -> None:

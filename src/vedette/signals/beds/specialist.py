@@ -12,7 +12,7 @@ from vedette.core.times import SECOND
 from vedette.signals.beds.features import is_panel, pressures
 from vedette.signals.beds.model import BedModel
 from vedette.signals.beds.recordings import PANEL, read_block
-from vedette.signals.beds.routine import BedOptions, Routine
+from vedette.signals.beds.routine import LEFT, NOT_TURNED, SAT_UP, BedOptions, Routine
 from vedette.signals.specialist import Measure, Observation, Picture, Specialist
 
 MOST_BYTES = 2 << 20
@@ -24,6 +24,7 @@ class Bed(Specialist[BedOptions]):
     Options = BedOptions
     models = (BedModel,)
     stored_as = "pressure"
+    rules = (LEFT, SAT_UP, NOT_TURNED)
 
     model: BedModel | None
 
