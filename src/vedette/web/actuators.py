@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Response
 from msgspec import Struct
 
 from vedette.core.errors import InputError
@@ -13,7 +13,7 @@ from vedette.respond.switching.state import Status
 from vedette.web.access import Administering, Responding, ThisSite, needs
 from vedette.web.bodies import documented, json_body
 from vedette.web.incidents import shown_act
-from vedette.web.replies import Page, json_reply
+from vedette.web.replies import Paged, json_reply
 
 router = APIRouter(prefix="/api/actuators", tags=["Actuators"])
 
@@ -31,7 +31,7 @@ def list_actuators(site: ThisSite) -> Response:
 
 
 @router.get("/log", dependencies=[needs("view")])
-def actuator_log(site: ThisSite, page: Annotated[Page, Depends()]) -> Response:
+def actuator_log(site: ThisSite, page: Paged) -> Response:
     """Newest first."""
     return json_reply(
         [shown_act(act) for act in site.store.activity.of_actions(ACTIONS, page.limit, page.offset)]

@@ -9,7 +9,7 @@ from vedette.core.alert import Alert
 from vedette.core.errors import NotFoundError
 from vedette.web.access import Responding, ThisSite, needs
 from vedette.web.bodies import documented, json_body
-from vedette.web.replies import Page, json_reply
+from vedette.web.replies import Paged, json_reply
 
 router = APIRouter(prefix="/api/alerts", tags=["Alerts"])
 
@@ -28,7 +28,7 @@ ThatAlert = Annotated[Alert, Depends(_named)]
 
 
 @router.get("", dependencies=[needs("view")])
-def list_alerts(site: ThisSite, page: Annotated[Page, Depends()], open: bool = False) -> Response:
+def list_alerts(site: ThisSite, page: Paged, open: bool = False) -> Response:
     """Newest first: open and closed ones, or with `open` only those whose condition still holds."""
     alerts = site.store.alerts
     return page.reply(

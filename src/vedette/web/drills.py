@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Response
 from msgspec import Struct
 
 from vedette.core.times import parse_duration, to_seconds
@@ -10,7 +10,7 @@ from vedette.respond.drills.drill import Drill
 from vedette.web.access import Responding, ThisSite, needs
 from vedette.web.bodies import documented, json_body
 from vedette.web.incidents import shown_act
-from vedette.web.replies import Page, json_reply
+from vedette.web.replies import Paged, json_reply
 
 router = APIRouter(prefix="/api/drills", tags=["Drills"])
 
@@ -30,7 +30,7 @@ def list_scenarios(site: ThisSite) -> Response:
 
 
 @router.get("", dependencies=[needs("view")])
-def list_drills(site: ThisSite, page: Annotated[Page, Depends()]) -> Response:
+def list_drills(site: ThisSite, page: Paged) -> Response:
     """Newest first. They never stand among the alerts or the incidents."""
     found, total = site.drills.newest(page.limit, page.offset)
     return page.reply([_shown(drill) for drill in found], total)

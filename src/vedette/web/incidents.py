@@ -3,7 +3,7 @@
 import secrets
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Response
 from msgspec import Meta, Struct
 
 from vedette.core.errors import InputError
@@ -13,7 +13,7 @@ from vedette.core.times import DAY, EARLIEST, LATEST, parse_bound, parse_duratio
 from vedette.web.access import Responding, ThisSite, needs
 from vedette.web.alerts import shown_alert
 from vedette.web.bodies import documented, json_body
-from vedette.web.replies import Page, json_reply
+from vedette.web.replies import Paged, json_reply
 
 LONGEST_SHELVING = 30 * DAY
 
@@ -42,7 +42,7 @@ class Pausing(Struct, forbid_unknown_fields=True, rename={"span": "for"}):
 @router.get("/incidents", dependencies=[needs("view")])
 def list_incidents(
     site: ThisSite,
-    page: Annotated[Page, Depends()],
+    page: Paged,
     open: bool = False,
     text: str = "",
     start: str | None = None,
@@ -127,7 +127,7 @@ def remove_pause(site: ThisSite, grant: Responding, id: str) -> None:
 
 
 @router.get("/audit", dependencies=[needs("administer")])
-def list_activity(site: ThisSite, page: Annotated[Page, Depends()]) -> Response:
+def list_activity(site: ThisSite, page: Paged) -> Response:
     """Who did what and when, newest first."""
     activity = site.store.activity
     return page.reply([shown_act(act) for act in activity.newest(page.limit, page.offset)], activity.count())

@@ -15,7 +15,7 @@ from vedette.store.blocks import Block, Search
 from vedette.vision.pictures import encode_jpeg, read_picture, shrink
 from vedette.web.access import Responding, ThisSite, needs
 from vedette.web.bodies import documented, json_body
-from vedette.web.replies import Page, json_reply
+from vedette.web.replies import Paged, json_reply
 
 THUMBNAIL_SIDE = 480
 # A photo's id follows from its content, so what is under an address never changes.
@@ -45,7 +45,7 @@ Wanted = Annotated[Search, Depends(_search)]
 
 
 @router.get("/photos")
-def list_photos(site: ThisSite, search: Wanted, page: Annotated[Page, Depends()]) -> Response:
+def list_photos(site: ThisSite, search: Wanted, page: Paged) -> Response:
     """Newest first, from `start` up to but not including `end`."""
     found = site.store.media.search(search, page.limit, page.offset)
     return page.reply([shown_photo(photo) for photo in found], site.store.media.count(search))

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import msgspec
 import numpy as np
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from vedette.core.arrays import Floats, Ints
@@ -24,7 +24,7 @@ from vedette.store.thinning import thinned
 from vedette.web.access import ThisSite, authorize, declared, needs
 from vedette.web.bodies import documented
 from vedette.web.ingest import Ingest
-from vedette.web.replies import Page, json_reply
+from vedette.web.replies import Paged, json_reply
 
 router = APIRouter(prefix="/api", tags=["Readings"])
 
@@ -82,7 +82,7 @@ def get_readings(
 
 
 @router.get("/series", dependencies=[needs("view")])
-def list_series(site: ThisSite, page: Annotated[Page, Depends()], device: str | None = None) -> Response:
+def list_series(site: ThisSite, page: Paged, device: str | None = None) -> Response:
     """Every series that has a reading, in the order in which they first reported."""
     index, (_, totals) = site.store.series, site.store.history.counted()
     own = np.array(index.of_device(device), np.int64) if device is not None else np.arange(len(totals))

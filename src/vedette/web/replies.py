@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import Query, Request, Response
+from fastapi import Depends, Query, Request, Response
 
 
 def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -15,8 +15,8 @@ def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | Non
 @dataclass
 class Page:
     request: Request
-    limit: Annotated[int, Query(ge=1, le=1_000_000)] = 1000
-    offset: Annotated[int, Query(ge=0, le=1 << 40)] = 0
+    limit: int
+    offset: int
 
     def reply(self, items: Sequence[Any], total: int) -> Response:
         """`X-Total-Count` has the length of the whole list, and `Link` leads to the next page."""
@@ -25,3 +25,15 @@ class Page:
             following = self.request.url.include_query_params(offset=self.offset + self.limit)
             headers["Link"] = f'<{following.path}?{following.query}>; rel="next"'
         return json_reply(items, headers=headers)
+
+
+async def _page(
+    request: Request,
+    limit: Annotated[int, Query(ge=1, le=1_000_000)] = 1000,
+    offset: Annotated[int, Query(ge=0, le=1 << 40)] = 0,
+) -> Page:
+    """FastAPI would call the class itself in a thread, which costs more than a short list does."""
+    return Page(request, limit, offset)
+
+
+Paged = Annotated[Page, Depends(_page)]
