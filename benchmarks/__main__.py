@@ -14,6 +14,7 @@ BENCHMARKS = [
     "soak",
     "server",
     "history",
+    "faults",
     "mqtt",
     "alerts",
     "actuators",

@@ -1,6 +1,7 @@
 import sqlite3
 import threading
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from vedette.core.series import Series
 from vedette.core.times import DAY
 from vedette.formats.parquet import Selection
 from vedette.store import catalog, journal, merging, schema, view
+from vedette.store.database import Database
 from vedette.store.folder import Folder
 from vedette.store.store import own_store, read_store
 from vedette.store.thinning import thinned
@@ -187,3 +189,11 @@ def test_a_folder_that_cannot_be_understood_is_refused_and_left_alone(folder, ha
     with pytest.raises(StoreError, match=complaint), opening(folder):
         pass
     assert len(list(folder.history.iterdir())) == 1
+
+
+def test_a_reader_that_connects_writes_nothing(tmp_path):
+    with closing(Database(tmp_path / "catalog.db")) as owner, owner.write() as connection:
+        assert connection.exec_driver_sql("PRAGMA auto_vacuum").scalar() == 2  # Incremental.
+        # A write would wait for the owner's, and fail.
+        with closing(Database(owner.path)) as reader, reader.read() as reading:
+            assert reading.exec_driver_sql("SELECT count(*) FROM sqlite_master").scalar() == 0

@@ -132,6 +132,8 @@ class Silence(Watcher):
         return None if due_ns == LATEST else due_ns
 
     def _note_availability(self, event: Availability) -> list[Finding]:
+        if not event.series:
+            return []
         absence = self._absences.value.setdefault(event.device, _Absence())
         ids = np.array(event.series, np.int32)
         paces = self._paces.edit(ids)

@@ -13,7 +13,6 @@ import sqlalchemy as sa
 from vedette.core.errors import StoreError
 
 _PRAGMAS = (
-    "auto_vacuum = INCREMENTAL",
     "journal_mode = WAL",
     "synchronous = FULL",
     "fullfsync = ON",  # On macOS a plain fsync leaves the data in the drive's cache.
@@ -82,5 +81,8 @@ class Database:
 
 def _configure(page_bytes: int, connection: Any, _record: Any) -> None:
     connection.isolation_level = None  # The driver would begin transactions late, and never for a read.
-    for pragma in (f"page_size = {page_bytes}", *_PRAGMAS):
+    # Only for a new file: auto_vacuum is a write, and reading must go on when the disk is full.
+    is_new = connection.execute("PRAGMA page_count").fetchone() == (0,)
+    layout = (f"page_size = {page_bytes}", "auto_vacuum = INCREMENTAL") if is_new else ()
+    for pragma in (*layout, *_PRAGMAS):
         connection.execute(f"PRAGMA {pragma}")

@@ -9,6 +9,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from vedette.web.heads import head_of
 from vedette.web.small_writes import SmallWrites, Write
 
+STALLED_S = 60
+
 
 class Http(HttpToolsProtocol):
     """A request costs several times as much in ASGI as a reading does in all the rest.
@@ -23,6 +25,29 @@ class Http(HttpToolsProtocol):
         self._held = b""  # The start of a small write, or what has come after one.
         self._storing = b""
         self._amid_request = self._lately_used = self._stopping = False
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._drained = 0
+        self._watch = self.loop.call_later(STALLED_S, self._drop_if_stalled, None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._watch.cancel()
+        super().connection_lost(exc)
+
+    def resume_writing(self) -> None:
+        self._drained += 1
+        super().resume_writing()
+
+    def _drop_if_stalled(self, before: object) -> None:
+        """uvicorn would wait for ever for the rest of a request's head, or for a reply to be read."""
+        unsent = self.transport.get_write_buffer_size()
+        unheard = (not self.cycle or self.cycle.response_complete) and not self.timeout_keep_alive_task
+        stall = (id(self.cycle), unsent, self._drained) if unsent or unheard else None
+        if stall and stall == before:
+            self.transport.abort()
+        else:
+            self._watch = self.loop.call_later(STALLED_S, self._drop_if_stalled, stall)
 
     def data_received(self, data: bytes) -> None:
         if self._held:

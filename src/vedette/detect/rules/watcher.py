@@ -24,6 +24,9 @@ from vedette.detect.settings import DetectSettings
 RESTART_GRACE = MINUTE
 """After downtime, devices get this long to say how things stand before a timer runs out on an old value."""
 
+MOST_STATES = 50_000
+"""Past this many, as from a device that invents names, only those that a rule is about are remembered."""
+
 _NO_FLAGS = np.zeros(0, np.bool_)
 
 
@@ -210,7 +213,8 @@ class Rules(Watcher):
         known, self._passed = self._states.value, []
         for state in states:
             earlier, _ = known.get((state.device, state.name), (state, 0))
-            if state.time_ns >= earlier.time_ns:
+            has_room = len(known) < MOST_STATES or earlier is not state or self._with_series([state])
+            if state.time_ns >= earlier.time_ns and has_room:
                 known[state.device, state.name] = state, arrived_ns
             self._passed += (earlier, state)
 

@@ -22,6 +22,7 @@ MAX_WORDS = 1 << 24
 """With the slots, 200 MB: enough for a million series that each have a head of their own."""
 
 _USED, _SEED, _GUESS, _FIRST_ENTRY = range(4)
+_ENOUGH_FOR_A_LINE = 1 << 21
 _MIXER = 0x2545F4914F6CDD1D
 
 
@@ -36,9 +37,9 @@ class KeyCache:
         """The parent of heads. The same head means another series from a sender bound to another device."""
         return self._scopes.setdefault(device, -1 - len(self._scopes))
 
-    def make_room(self) -> None:
-        """Double in size or, at the limit, forget everything."""
-        if len(self.words) >= MAX_WORDS:
+    def make_room(self, most_series: int) -> None:
+        """Double in size or, at the limit, forget everything. Refused series take room too."""
+        if len(self.words) >= min(MAX_WORDS, max(_ENOUGH_FOR_A_LINE, 16 * most_series)):
             self._clear()
             return
         words = np.zeros(2 * len(self.words), int64)

@@ -58,7 +58,7 @@ class LineParser:
             )
             batches.append(self._finish(message, batch) if unfinished else batch)
             if needs_room:
-                keys.make_room()
+                keys.make_room(self._index.limit)
         return Parsed(Batch.join(batches), message.states, message.rejects(), message.rejected)
 
     def _finish(self, message: "_Message", batch: Batch) -> Batch:
