@@ -15,7 +15,7 @@ from benchmarks.measure import report, scratch
 from tests.servers import ADMIN, ENVIRONMENT, Server, eventually
 
 FLOOD_S = 12
-SERIES_OF_SMALL_COMPUTER = 40_000
+MEMORY_MB = 1000
 RULE = {"name": "Too warm", "device": "freezer-*", "above": -12}
 BULK = "".join(
     f"air,device=flood-{row % 1000} a={row % 7},b=2,c=3,d=4,e=5\n" for row in range(100_000)
@@ -27,13 +27,16 @@ def invented(sender, number):
 
 
 def main(kills=200):
+    report(f"Floods of {FLOOD_S} s, with VEDETTE_MEMORY_MB={MEMORY_MB}", "")
     flood("16 senders of 500,000 readings a request, without a pause", 16, lambda sender, number: BULK)
-    flood(f"2 senders that invent series, with room for {SERIES_OF_SMALL_COMPUTER:,}", 2, invented)
+    flood("2 senders that invent series", 2, invented)
     with scratch() as folder:
         command = [sys.executable, "-m", "tests.kills", folder / "kills", str(kills), "1"]
         tally = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     report(f"{tally.pop('kills')} kills", "nothing lost or doubled")
-    report("    acknowledged", f"{101 * tally.pop('steps'):,} readings, {tally.pop('verdicts')} verdicts")
+    report(
+        "    acknowledged", f"{101 * tally.pop('steps', 0):,} readings, {tally.pop('verdicts', 0)} verdicts"
+    )
     report(
         "    under way at the kill", ", ".join(f"{phase} {times}" for phase, times in sorted(tally.items()))
     )
@@ -41,7 +44,7 @@ def main(kills=200):
 
 def flood(what, senders, body):
     """Meanwhile freezers break their limit, one after the other."""
-    environment = ENVIRONMENT | {"VEDETTE_MAX_SERIES": str(SERIES_OF_SMALL_COMPUTER)}
+    environment = ENVIRONMENT | {"VEDETTE_MEMORY_MB": str(MEMORY_MB)}
     replies, delays_s, peaks, refused = Counter(), [], [], 0
 
     def send(sender):

@@ -152,7 +152,7 @@ def test_a_recent_time_in_the_wrong_unit_is_understood(opened, clock):
 
 
 def test_a_site_that_is_behind_takes_no_more_until_it_has_caught_up(opened, monkeypatch):
-    monkeypatch.setattr(intake, "MAX_BACKLOG", 5)
+    monkeypatch.setattr(intake, "MAX_BACKLOG", 4)
     with opened() as site:
         ten = Parsed(Batch.of(np.full(10, site.store.series.add(HEAT)), TIMES[:10] * SECOND, VALUES[:10]))
         site.intake.submit(ten, "test").result()

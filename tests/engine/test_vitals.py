@@ -140,7 +140,7 @@ def test_a_damaged_snapshot_is_named_and_a_sensor_that_died_meanwhile_is_missed(
 
 
 def test_a_device_that_invents_series_is_named_and_leaves_room_for_others(rig, monkeypatch):
-    monkeypatch.setenv("VEDETTE_MAX_SERIES", "3000")
+    monkeypatch.setenv("VEDETTE_MEMORY_MB", "100")
     with rig.started():
         series = rig.site.store.series
         with pytest.raises(LimitError):

@@ -21,7 +21,7 @@ MAX_WAITING = 4_000_000
 MAX_BACKLOG = 8_000_000
 HEAVY_BACKLOG = 1_000_000
 MAX_TAIL = 12_000_000
-FEW, LEEWAY = 1000, 1.25
+FEW, LEEWAY = 1000, 2
 """A few readings get in past those limits, so that a flood doesn't shut the other devices out."""
 
 
@@ -50,14 +50,17 @@ class Intake:
         """From 0 to 1, which is long before it is busy: for work that should give way to scoring."""
         return min(self._backlog() / HEAVY_BACKLOG, 1)
 
-    def submit(self, parsed: Parsed, source: str, patient: bool = False) -> Future[int]:
-        """Resolves once the readings are safe on disk. Raises BusyError, now or then, if they are not."""
+    def check_room(self, few: bool = False) -> None:
         if self.is_full:
             raise BusyError("The server's disk is full. Nothing was stored.")
-        if self._is_behind(LEEWAY if len(parsed.batch) <= FEW else 1):
+        if self._is_behind(LEEWAY if few else 1):
             raise BusyError(
                 "The server has more readings than it can keep up with. Send these again shortly."
             )
+
+    def submit(self, parsed: Parsed, source: str, patient: bool = False) -> Future[int]:
+        """Resolves once the readings are safe on disk. Raises BusyError, now or then, if they are not."""
+        self.check_room(few=len(parsed.batch) <= FEW)
         with self._lock:
             self.notice_leaps()
             now_ns = self._clock() // MICROSECOND * MICROSECOND
@@ -75,11 +78,11 @@ class Intake:
             return self._store.journal.append(*records, patient=patient)
 
     def _is_behind(self, leeway: float) -> bool:
-        store = self._store
+        store, share = self._store, leeway * self._store.budget.queues
         return (
-            store.journal.waiting > leeway * MAX_WAITING
+            store.journal.waiting > share * MAX_WAITING
             or self._backlog() > leeway * MAX_BACKLOG
-            or len(store.history.view.tail) > leeway * MAX_TAIL
+            or len(store.history.view.tail) > share * MAX_TAIL
         )
 
     def _timed(self, batch: Batch, source: str, now_ns: int) -> Batch:

@@ -1,21 +1,15 @@
 """The series, and the states of devices. Both are written in the journal's own transactions."""
 
-import os
 from collections.abc import Mapping, Sequence
 
 import msgspec
-import psutil
 import sqlalchemy as sa
 from msgspec import structs
 
 from vedette.core.batch import State
-from vedette.core.errors import InputError
-from vedette.core.series import MAX_SERIES, Series, SeriesIndex, Tags
+from vedette.core.series import Series, SeriesIndex, Tags
 from vedette.store import schema
 from vedette.store.database import Database
-
-SERIES_BYTES = 12_000
-"""Of memory, with all that is learned of one."""
 
 # Plain SQL, since SQLAlchemy would take longer over each of 100,000 new series than SQLite does.
 _PUT_SERIES = """
@@ -39,15 +33,6 @@ def load_series(connection: sa.Connection) -> SeriesIndex:
         Series(row.device, row.metric, decode_tags(row.tags), row.unit, row.title, row.device_title)
         for row in rows
     )
-
-
-def series_limit() -> int:
-    """As many as fit in half of this computer's memory."""
-    if not (given := os.environ.get("VEDETTE_MAX_SERIES")):
-        return min(int(round(psutil.virtual_memory().total // 2 // SERIES_BYTES, -3)), MAX_SERIES)
-    if not (given.isdecimal() and 0 < int(given) <= MAX_SERIES):
-        raise InputError(f'VEDETTE_MAX_SERIES is "{given}", and should be a number from 1 to {MAX_SERIES}.')
-    return int(given)
 
 
 def put_series(connection: sa.Connection, changed: Mapping[int, Series]) -> None:

@@ -11,6 +11,7 @@ from vedette.store import catalog, history, journal, schema, snapshots
 from vedette.store.activity import Activity
 from vedette.store.alerts import AlertLog
 from vedette.store.archiver import Archiver
+from vedette.store.budget import Budget, budget
 from vedette.store.database import Database
 from vedette.store.folder import Folder
 from vedette.store.history import History
@@ -44,6 +45,7 @@ class Store(Stored):
 
     site: str
     signing_key: bytes = field(repr=False)
+    budget: Budget
     journal: Journal
     archiver: Archiver
     snapshots: Snapshots
@@ -102,6 +104,7 @@ def read_store(folder: Folder) -> Iterator[Stored]:
 
 @contextmanager
 def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterator[Store]:
+    allowed = budget()
     with ExitStack() as stack:
         stack.enter_context(folder.owned())
         database = stack.enter_context(closing(Database(folder.catalog)))
@@ -110,7 +113,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             site = schema.meta_value(connection, "site")
             signing_key = schema.meta_value(connection, "signing key")
             series = catalog.load_series(connection)
-            series.limit = catalog.series_limit()
+            series.limit = allowed.series
             readings = History(connection, folder.history, stack.enter_context(closing(Parquet(frugal=True))))
         store = Store(
             database=database,
@@ -118,6 +121,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             history=readings,
             site=site.decode(),
             signing_key=signing_key,
+            budget=allowed,
             journal=stack.enter_context(closing(Journal(database, series, readings.follow, clock))),
             archiver=Archiver(database, readings, clock()),
             snapshots=stack.enter_context(closing(Snapshots(folder.snapshots))),

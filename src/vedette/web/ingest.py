@@ -33,6 +33,7 @@ class Ingest:
         self._thread_parser = LineParser(site.store.series)
         self._thread = ThreadPoolExecutor(1, "parser")
         self._bytes_under_way = 0
+        self._most_bytes = MAX_BYTES_UNDER_WAY * site.store.budget.queues
 
     async def take(self, request: Request, grant: Grant, parse: Parse) -> Response:
         """Store what is good, and reply only once that is on disk."""
@@ -44,6 +45,7 @@ class Ingest:
                 if len(body) <= SMALL_BODY:
                     parsed = parse(body, self._loop_parser)
                 else:
+                    intake.check_room()  # Parsing in vain would take the time that it needs to catch up.
                     parsed = await asyncio.wrap_future(self._thread.submit(parse, body, self._thread_parser))
                 await asyncio.wrap_future(intake.submit(parsed, sender))
         except InputError as error:
@@ -54,7 +56,7 @@ class Ingest:
     @contextmanager
     def _room(self, size: int) -> Iterator[None]:
         """Small bodies always get in, so that slow uploads can't shut the sensors out."""
-        if size > SMALL_BODY and self._bytes_under_way + size > MAX_BYTES_UNDER_WAY:
+        if size > SMALL_BODY and self._bytes_under_way + size > self._most_bytes:
             raise BusyError("Too many large requests are under way. Send this one again shortly.")
         self._bytes_under_way += size
         try:

@@ -1,0 +1,29 @@
+"""How much a server takes on, given its computer's memory."""
+
+import os
+from typing import NamedTuple
+
+import psutil
+
+from vedette.core.errors import InputError
+from vedette.core.series import MAX_SERIES
+
+SERIES_BYTES = 11_000
+"""With all that is learned of one."""
+AMPLE_BYTES = 4e9
+
+
+class Budget(NamedTuple):
+    series: int
+    queues: float
+    """The share of their full length that queues may have."""
+
+
+def budget() -> Budget:
+    """Series may take a third of the memory."""
+    given = os.environ.get("VEDETTE_MEMORY_MB")
+    if given and not (given.isdecimal() and int(given) >= 100):
+        raise InputError(f'VEDETTE_MEMORY_MB is "{given}", and should be a whole number of at least 100.')
+    memory = int(given) * 10**6 if given else psutil.virtual_memory().total
+    series = round(memory // 3 // SERIES_BYTES, -3)
+    return Budget(min(series, MAX_SERIES), min(max(memory / AMPLE_BYTES, 0.25), 1))
