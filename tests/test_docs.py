@@ -31,6 +31,13 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+def test_each_promise_names_a_test_that_exists():
+    named = re.findall(r"\[(.+?)]\(\.\./(tests/.+?)\)", (ROOT / "docs/promises.md").read_text("utf-8"))
+    assert named
+    for sentence, path in named:
+        assert f"def test_{sentence.lower().replace(' ', '_')}(" in (ROOT / path).read_text("utf-8")
+
+
 def test_the_readme_leads_to_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text("utf-8")] == []
 

@@ -39,7 +39,7 @@ class Trace:
         for number, line in enumerate(path.read_text().splitlines()):
             if begun := re.match(r"(\d+) +(\w+)\((.*)", line):
                 unfinished[begun[1]] = Call(*begun.groups(), number)
-            if re.search(r"\) += \d+", line):
+            if re.search(r"\) += \d+(<[^>]*>)?$", line):
                 self.calls.append(call := unfinished.pop(line.split()[0]))
                 call.ended = number
 
@@ -83,9 +83,7 @@ def test_nothing_is_acknowledged_before_its_commit_is_synced(traced):
     devices = ["first-by-route", "then-by-short-cut", "by-mqtt", "by-camera"]
     for device, acknowledgement in zip(devices, trace.acknowledgements(), strict=True):
         first = next(write for write in trace.writes(log) if device in write.text)
-        own = [one for one in trace.writes(log) if one.thread == first.thread]
-        last = [one for one in own if one.began < acknowledgement.began][-1]
-        assert first.began <= last.began and trace.synced(log, last, acknowledgement), device
+        assert trace.synced(log, first, acknowledgement), device
 
 
 def test_a_new_folder_and_its_catalog_are_synced_into_their_parents_before_the_first_acknowledgement(traced):

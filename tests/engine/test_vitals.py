@@ -124,7 +124,7 @@ def test_a_snapshot_that_cannot_be_saved_holds_up_no_alert(rig, monkeypatch):
         assert rig.open_alerts("rule")
 
 
-def test_a_damaged_snapshot_is_named_and_a_sensor_that_died_meanwhile_is_missed(rig, tmp_path):
+def test_a_damaged_snapshot_is_named_and_a_sensor_that_died_meanwhile_is_noticed(rig, tmp_path):
     with rig.started():
         for _ in range(10):
             rig.read("archive", age_s=86_400, imported=True, heat=20)
