@@ -1,4 +1,4 @@
-"""`make bench` runs every benchmark; `make bench ARGS="server files"` runs those named."""
+"""`make bench` runs every benchmark; `make bench ARGS="writes files"` runs those named."""
 
 import importlib
 import os
@@ -12,7 +12,6 @@ BENCHMARKS = [
     "writes",
     "small_site",
     "soak",
-    "server",
     "history",
     "faults",
     "mqtt",

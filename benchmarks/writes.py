@@ -91,16 +91,16 @@ def main():
         ("10 million readings of 1,000 series", 10_000, 1000, 10_000, 4),
         ("10 million readings of 100,000 new series", 100, 100_000, 10_000, 4),
         ("one reading a request, 32 connections", 200, 1000, 1, 32),
-        ("one reading a request, one connection", 10, 1000, 1, 1),
+        ("one reading a request, one connection", 3, 1000, 1, 1),
     ]:
         requests = posts(WRITE, as_lines(readings(rows, series), per_request))
         compare(f"line protocol, {what}", peers, requests, rows * series, connections)
 
     known_series(peers)
 
-    table = readings(3000, 1000)
+    table = readings(2000, 1000)
     zipped = posts(WRITE, map(gzip.compress, as_lines(table, 5000)), "Content-Encoding: gzip\r\n")
-    compare("line protocol with gzip, 3 million readings of 1,000 series", peers, zipped, len(table), 4)
+    compare("line protocol with gzip, 2 million readings of 1,000 series", peers, zipped, len(table), 4)
     compare(
         "JSON, the same, 1,000 a request", [], posts("/api/readings", as_json(table, 1000)), len(table), 4
     )
