@@ -28,7 +28,11 @@ setup: .venv/tools .venv/kernels
 build/thingsboard: | .venv/product
 	$(PIP) --target $@ tb-mqtt-client==1.13.14 mmh3
 
-demo: .venv/product .venv/kernels
+# The demo says what it can't show without this, so a system that lacks one of its wheels goes on.
+.venv/vision: .venv/product
+	-$(PIP) --constraint requirements.lock --only-binary :all: --editable '.[vision]' && touch $@
+
+demo: .venv/vision .venv/kernels
 	$(BIN)/vedette demo $(ARGS)
 
 test: setup build/thingsboard

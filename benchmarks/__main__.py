@@ -17,6 +17,7 @@ BENCHMARKS = [
     "mqtt",
     "alerts",
     "actuators",
+    "investigation",
     "dashboard",
     "rules",
     "detection",

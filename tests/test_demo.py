@@ -1,26 +1,56 @@
-"""The demo and the live page, in a real browser."""
+"""The demo, and its story in a real browser."""
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.servers import Server, run
+from tests.pages import PHONE, signed_in
+from tests.servers import ENVIRONMENT, Server, eventually, run
+from vedette.vision import dino
 
 
-def test_a_fault_unfolds_on_the_live_page_within_a_minute(tmp_path, browser):
-    with Server(tmp_path / "demo", command="demo") as server:
-        page, errors = browser.new_page(), []
-        page.on("console", lambda message: errors.append(message.text))
+@pytest.mark.slow
+def test_without_the_pretrained_network_the_story_goes_on_and_says_what_is_missing(tmp_path, browser):
+    without = ENVIRONMENT | {dino.WEIGHTS.folder_variable: str(tmp_path)}
+    with Server(tmp_path / "demo", command="demo", environment=without) as server:
+        page = browser.new_page()
         page.goto(re.search(r"http\S+/signin\S+", server.log)[0])
         expect(page.get_by_text("This is a demo.")).to_be_visible()
-        expect(page.get_by_role("heading", name="This computer")).to_be_visible()
+        expect(page.get_by_role("heading", name="This computer")).to_be_visible(timeout=60_000)
         server.http.post("/api/readings", json=[{"device": "<img src=x>", "metric": "m", "value": 1}])
-        expect(page.get_by_role("heading", name="<img src=x>")).to_be_visible()
-        expect(page.locator("#attention").get_by_text("Simulated freezer temperature").first).to_be_visible(
-            timeout=60_000
+        expect(page.get_by_role("heading", name="<img src=x>")).to_be_visible(timeout=60_000)
+        expect(page.locator("#story")).to_contain_text("which has no model.safetensors", timeout=60_000)
+        expect(page.locator("#story")).to_contain_text("The spare compressor runs", timeout=240_000)
+        expect(page.get_by_alt_text("The message's photo")).to_be_visible(timeout=60_000)
+    expect(page.get_by_text("The connection is lost.")).to_be_visible(timeout=30_000)
+    page.close()
+
+
+@pytest.mark.slow
+def test_the_whole_story_ends_in_one_message_and_a_freezer_that_cools(tmp_path, browser):
+    dino.WEIGHTS.find()
+    with Server(tmp_path / "demo", command="demo") as server, signed_in(browser, server, width=PHONE) as tab:
+        tab.page.goto("/")
+        expect(tab.page.locator("#story").get_by_text("(done)")).to_have_count(6, timeout=240_000)
+        [alert] = server.get("/api/alerts", open=True)
+        eventually(
+            lambda: (
+                server.readings("Simulated freezer", "temperature", start=alert["time"])["values"][-1] < -15.5
+            ),
+            120,
         )
-        assert errors == []
-    expect(page.get_by_text("The connection is lost.")).to_be_visible(timeout=10_000)
+
+        look = server.get(f"/api/incidents/{alert['incident']}")["looks"][0]
+        assert (look["kind"], look["found"]) == ("robot", ["freezer door open"])
+        assert [one["reason"] for one in server.get("/api/actuators")] == ["Seen: freezer door open"]
+        message = tab.page.locator("#phone article")
+        expect(message).to_have_count(1)
+        expect(message.get_by_role("img")).to_have_count(2)
+        for part in ("Looks like: door left open", "freezer door open", "Time to the limit of -8 °C: about"):
+            expect(message).to_contain_text(part)
+        tab.check()
+    assert "Traceback" not in server.log
 
 
 def test_the_demo_keeps_out_of_real_data(server):

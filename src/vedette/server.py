@@ -7,8 +7,15 @@ import os
 import signal
 import socket
 import ssl
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, nullcontext, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,20 +25,18 @@ import uvicorn
 
 from vedette.config import Config, Settings, load_config
 from vedette.connect.actuators.wires import Wires
-from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.mqtt.broker import Broker
 from vedette.connect.mqtt.remote import usual_port
-from vedette.connect.settings import Interval
 from vedette.connect.supervisor import Supervisor, Wanted
 from vedette.core.access import Grant, Role
 from vedette.core.errors import VedetteError
 from vedette.core.links import Listening
+from vedette.core.story import Story
 from vedette.core.worker import Worker
 from vedette.engine.audit import RuleAudit
 from vedette.engine.foresight import EarlyWarnings
 from vedette.engine.site import Site, open_site
 from vedette.engine.warmup import warm_up
-from vedette.simulate.site import BANNER, SETTINGS, SimulatedSite
 from vedette.store.folder import Folder
 from vedette.web.app import HEADERS, create_app
 from vedette.web.protocol import Http
@@ -49,8 +54,9 @@ class Server:
     mqtt_port: int | None = None
     """By default the usual one, if it is free."""
     banner: str = ""
-    prepare: Callable[[Site], Wanted] = lambda site: {}
-    """Called before anything runs in the background. It gives further links to run."""
+    prepare: Callable[[Site, str], Wanted] = lambda site, address: {}
+    """Called with the address of HTTP, before anything runs in the background. It gives further links."""
+    story: Callable[[], Story] | None = None
 
     @cached_property
     def config(self) -> Config:
@@ -74,7 +80,7 @@ class Server:
             site.configure(settings.current.site)
             if token := os.environ.get("VEDETTE_ADMIN_TOKEN"):
                 site.store.tokens.admit(token, Grant(Role.ADMIN, name="VEDETTE_ADMIN_TOKEN"))
-            extra_links = self.prepare(site)
+            extra_links = self.prepare(site, self._address("http", listener, here=True))
             mqtt_port = mqtt_listener.getsockname()[1] if mqtt_listener else None
             listening = Listening(self.host, mqtt_port, tls is not None)
             web, broker = self._web(site, settings, links, listening, tls), Broker(site)
@@ -134,8 +140,11 @@ class Server:
             )
             return nullcontext()
 
-    def _address(self, scheme: str, listener: socket.socket) -> str:
-        host = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
+    def _address(self, scheme: str, listener: socket.socket, here: bool = False) -> str:
+        """For other computers, or with `here` for this one."""
+        host = self.host
+        if loopback := {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host):
+            host = loopback if here else socket.gethostname()
         scheme += "s" if self.config.tls else ""
         return f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
@@ -148,7 +157,7 @@ class Server:
         tls: ssl.SSLContext | None,
     ) -> uvicorn.Server:
         options = uvicorn.Config(
-            create_app(site, settings, links, listening, self.banner, stopping=lambda: web.should_exit),
+            create_app(site, settings, links, listening, self.banner, lambda: web.should_exit, self.story),
             http=cast(type[asyncio.Protocol], partial(Http, SmallWrites(site))),
             ws="none",
             lifespan="off",
@@ -165,16 +174,15 @@ class Server:
         return web
 
 
+@contextmanager
 def demo_server(
     folder: Folder, config_file: Path | None, host: str, port: int, mqtt_port: int | None
-) -> Server:
-    def prepare(site: Site) -> Wanted:
-        simulated = SimulatedSite(site)
-        simulated.store_history()
-        computer = ComputerSettings(device="This computer", every=Interval("2s"))
-        return {simulated: lambda: simulated, computer: lambda: Computer(site, computer)}
+) -> Iterator[Server]:
+    from vedette.simulate.demo.show import BANNER, open_demo
 
-    return Server(folder, config_file or SETTINGS, host, port, mqtt_port, BANNER, prepare)
+    with open_demo() as demo:
+        settings = config_file or demo.settings_file
+        yield Server(folder, settings, host, port, mqtt_port, BANNER, demo.prepare, demo.story)
 
 
 @asynccontextmanager

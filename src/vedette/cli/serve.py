@@ -68,8 +68,11 @@ def demo(
     from vedette.server import demo_server
     from vedette.store.folder import Folder
 
-    with TemporaryDirectory(prefix="vedette-demo-") as scratch:
-        _run(demo_server(Folder(data or Path(scratch)), config, host, port, mqtt_port))
+    with (
+        TemporaryDirectory(prefix="vedette-demo-") as scratch,
+        demo_server(Folder(data or Path(scratch)), config, host, port, mqtt_port) as server,
+    ):
+        _run(server)
 
 
 def _run(server: "Server") -> None:
@@ -99,5 +102,5 @@ def _welcome(site: "Site", address: str, mqtt_address: str | None, server: "Serv
         _, secret = tokens.create(Grant(Role.ADMIN), site.clock(), "link")
         print(f"Sign in with this link, which works once: {address}/signin?token={secret}")
     if server.banner:
-        print(server.banner)
+        print(server.banner, "Open the link now: a freezer is about to need help.")
     sys.stdout.flush()

@@ -37,17 +37,6 @@ class Observation(Struct, frozen=True):
     confidence: float = 1.0
 
 
-class Look(Struct):
-    source: Source
-    why: str
-    started_ns: int
-    outcome: Outcome | None = None
-    ended_ns: int = 0
-    detail: str = ""
-    observations: list[Observation] = []
-    photo: str | None = None
-
-
 class Crossing(NamedTuple):
     """When a rule's limit will be passed, if the readings go on as they did until `as_of_ns`."""
 
@@ -55,6 +44,19 @@ class Crossing(NamedTuple):
     limit: str
     time_ns: int
     as_of_ns: int
+
+
+class Look(Struct):
+    source: Source
+    why: str
+    started_ns: int
+    outcome: Outcome | None = None
+    ended_ns: int = 0
+    detail: str = ""
+    observations: tuple[Observation, ...] = ()
+    photo: str | None = None
+    crossing: Crossing | None = None
+    """As it was predicted when the look ended."""
 
 
 class Inquiry(Struct):

@@ -11,6 +11,7 @@ import vedette
 from vedette.core.errors import VedetteError
 from vedette.core.links import Links, Listening
 from vedette.core.settings import SettingsEditor
+from vedette.core.story import Story
 from vedette.engine.site import Site
 from vedette.web import (
     actuators,
@@ -61,8 +62,9 @@ def create_app(
     listening: Listening,
     banner: str,
     stopping: Callable[[], bool],
+    story: Callable[[], Story] | None = None,
 ) -> ASGIApp:
-    """`banner` stands at the top of every page. Streams end once `stopping` says so."""
+    """`banner` stands at the top of every page, and `story` on the overview. `stopping` ends streams."""
     # FastAPI's own documentation pages would load their scripts from a CDN.
     api = FastAPI(title="Vedette", version=vedette.__version__, openapi_url=None)
     api.state.site, api.state.ingest, api.state.banner, api.state.stopping = (
@@ -71,6 +73,7 @@ def create_app(
         banner,
         stopping,
     )
+    api.state.story = story
     api.state.attempts = Attempts()
     api.state.surveyor, api.state.sparklines = Surveyor(site), Sparklines(site.store.history)
     api.state.settings, api.state.links, api.state.listening = editor, links, listening

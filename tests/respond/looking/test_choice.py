@@ -17,7 +17,7 @@ OPEN, SHUT = Observation("door", "door open", 0.97), Observation("door", None)
 
 
 def look(source, outcome, *observations, photo=None):
-    return Look(source, "", 0, outcome, observations=list(observations), photo=photo)
+    return Look(source, "", 0, outcome, observations=observations, photo=photo)
 
 
 def chosen(sources, *taken, within_ns=HOUR, budget=100):

@@ -31,7 +31,7 @@ VALUES_SHOWN = 4
 class Answer(NamedTuple):
     outcome: Outcome
     detail: str = ""
-    observations: Sequence[Observation] = ()
+    observations: tuple[Observation, ...] = ()
 
 
 def from_photo(judged: Judged, scenes: Sequence[SceneSettings]) -> Answer:
@@ -45,7 +45,7 @@ def from_photo(judged: Judged, scenes: Sequence[SceneSettings]) -> Answer:
             finding = None if seen.label == scene.labels[0] else f"{scene.name} {seen.label}"
             observations.append(Observation(scene.name, finding, seen.confidence))
     detail = ", ".join(gaps) if judged.sightings else "no scene is learned for this view, so see the photo"
-    return Answer(outcome_of(observations, bool(gaps)), detail, observations)
+    return Answer(outcome_of(observations, bool(gaps)), detail, tuple(observations))
 
 
 def from_sensor(store: Store, matcher: Matcher, device: str, since_ns: int) -> Answer | None:
@@ -65,7 +65,7 @@ def from_sensor(store: Store, matcher: Matcher, device: str, since_ns: int) -> A
     ]
     observations.sort(key=lambda one: one.finding is not None)  # Of one rule's, the last counts.
     shown = [f"{one.title or one.metric} {words.quantity(value, one.unit)}" for one, value in fresh]
-    return Answer(outcome_of(observations, False), ", ".join(shown[:VALUES_SHOWN]), observations)
+    return Answer(outcome_of(observations, False), ", ".join(shown[:VALUES_SHOWN]), tuple(observations))
 
 
 def from_polling(store: Store, alert: Alert, since_ns: int) -> Answer | None:

@@ -287,16 +287,17 @@ class Investigator:
                 self._end(inquiry, answer, now_ns)
 
     def _end(self, inquiry: Inquiry, answer: Answer, now_ns: int) -> None:
-        look = inquiry.looks[-1]
         self._asking.pop(inquiry.incident, None)
         self._predict(inquiry, inquiry.alerts[0], now_ns)
-        look.detail, look.observations, look.ended_ns = answer.detail, list(answer.observations), now_ns
-        look.outcome = answer.outcome
-        self._save(inquiry, now_ns)
-        self._site.namer.reconsider(inquiry.incident)
+        look = structs.replace(
+            inquiry.looks[-1], **answer._asdict(), ended_ns=now_ns, crossing=inquiry.crossing
+        )
         self._site.responder.note(
             inquiry.incident, "looked", f"{look.source.label}: {conclusions.result(look)}", ""
         )
+        inquiry.looks[-1] = look
+        self._save(inquiry, now_ns)
+        self._site.namer.reconsider(inquiry.incident)
 
     def _shut(self, inquiry: Inquiry, now_ns: int) -> None:
         """Its incident is over. It stays in memory while its looks count toward the budget."""

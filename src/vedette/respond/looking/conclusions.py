@@ -52,7 +52,8 @@ def told(inquiry: Inquiry, now_ns: int) -> str:
     lines = [f"Closer look, {look.source.label}: {result(look)}" for look in inquiry.recent[-3:]]
     if inquiry.obstacle:
         lines.append(f"No {'further' if lines else 'closer'} look: {inquiry.obstacle}")
-    if (crossing := inquiry.crossing) and crossing.time_ns > now_ns:
+    # A prediction is old once half of its time has passed.
+    if (crossing := inquiry.crossing) and crossing.time_ns - now_ns > now_ns - crossing.as_of_ns:
         lines.append(
             f"Time to the limit of {crossing.limit}: about {words.duration(crossing.time_ns - now_ns)}"
         )

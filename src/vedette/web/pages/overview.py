@@ -59,6 +59,7 @@ def overview(
     return page(
         request,
         "overview.html",
+        story=request.app.state.story and request.app.state.story(),
         survey=survey,
         incidents=incidents,
         is_alarm=any(rank(incident.lead.severity) >= rank("alarm") for incident in incidents),

@@ -70,7 +70,7 @@ const load = onlyLatest(
     if (isNew) return show({ span: reply.now - reply.first < 600 ? "10m" : "1h" });
     await draw();
     if (bandsFor !== period || performance.now() > dueAt.bands) loadBands();
-    if (series.length === 1 && !period.end && performance.now() > dueAt.forecast) loadForecast();
+    if ("forecast" in chart.dataset && series.length === 1 && !period.end && performance.now() > dueAt.forecast) loadForecast();
   },
   (error) => remark(error.message),
 );

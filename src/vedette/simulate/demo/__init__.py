@@ -1,0 +1,1 @@
+"""`vedette demo`: a simulated site on which the real parts find an open freezer door."""

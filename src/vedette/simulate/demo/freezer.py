@@ -1,0 +1,47 @@
+"""An upright freezer with a door that may be left open, and a spare compressor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vedette.core.arrays import Floats
+from vedette.core.times import DAY, HOUR, MINUTE
+from vedette.simulate import faults
+from vedette.simulate.sensors import Recording, Sensor, World
+
+OPEN_DOOR_ADDS = 24.0
+SPARE_COOLS_A_MINUTE = 4.0
+_EARLIER = (9 * DAY + HOUR, 13 * DAY - 7 * HOUR, 17 * DAY + 3 * HOUR)
+
+
+def _shut(world: World) -> Floats:
+    sawtooth = np.interp(world.cycles("compressor", 0.6, 0.08), [0, 0.4, 1], [0.6, -0.6, 0.6])
+    return np.asarray(-19 + sawtooth + world.wander("stock", 0.1, 12) + world.noise(0.04))
+
+
+SENSOR = Sensor("upright freezer", "°C", 0.0625, _shut)
+CALM_AT_FIRST = _EARLIER[0] - DAY
+
+
+def with_earlier_doors(recording: Recording) -> Recording:
+    """In its first three weeks, the door is left open three times."""
+    for after_ns in _EARLIER:
+        at_ns = int(recording.times_ns[0]) + after_ns
+        recording = faults.door_left_open(recording, at_ns, 7 * MINUTE, OPEN_DOOR_ADDS)
+    return recording
+
+
+@dataclass
+class Freezer:
+    is_open: bool = True
+    spare_runs: bool = False
+    warmer_by: float = 0.0
+    """Than it would be with the door shut."""
+
+    def advance(self, span_ns: int) -> None:
+        """The door acts as in `faults.door_left_open`. The spare compressor has a thermostat."""
+        bound_for, slowness_ns = (OPEN_DOOR_ADDS, 25 * MINUTE) if self.is_open else (0, 20 * MINUTE)
+        change = (bound_for - self.warmer_by) * span_ns / slowness_ns
+        self.warmer_by = max(
+            self.warmer_by + change - self.spare_runs * SPARE_COOLS_A_MINUTE * span_ns / MINUTE, 0
+        )

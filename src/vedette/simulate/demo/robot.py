@@ -1,0 +1,63 @@
+"""The demo's robot, and the labelled photos from which the server learns the freezer's door."""
+
+import asyncio
+import io
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from vedette.connect.link import Link
+from vedette.connect.robot import uplink
+from vedette.core.access import Grant, Role
+from vedette.engine.site import Site
+from vedette.simulate.demo.freezer import Freezer
+from vedette.simulate.robot import pictures
+from vedette.simulate.robot.machine import simulated_robot
+from vedette.simulate.robot.world import World, building
+
+NAME = "Simulated robot"
+SCENE = NAME, "freezer door"
+PHOTOS_A_STATE = 6
+
+
+class SimulatedRobot(Link):
+    """It reaches the server as a real one does: over HTTP, with a token of its own."""
+
+    name = "simulated robot"
+
+    def __init__(self, site: Site, freezer: Freezer, folder: Path, address: str) -> None:
+        self._site, self._freezer, self._folder, self._address = site, freezer, folder, address
+
+    async def run(self) -> None:
+        site, world, stack, self.trouble = self._site, World(building(route=[])), ExitStack(), None
+        logging.getLogger(uplink.__name__).setLevel(logging.ERROR)  # It would miss the server at the end.
+        id_, token = site.store.tokens.create(Grant(Role.DEVICE, NAME), site.clock())
+        try:
+            stack.callback(site.store.tokens.revoke, id_)
+            stack.enter_context(simulated_robot(world, self._folder, self._address, token, name=NAME))
+            await asyncio.to_thread(self._teach)
+            while True:
+                world.shows["freezer"] = "freezer", "open" if self._freezer.is_open else "shut"
+                await asyncio.sleep(0.5)
+        finally:
+            await asyncio.to_thread(stack.close)
+
+    def _teach(self) -> None:
+        cameras, random = self._site.cameras, np.random.default_rng(0)
+        scene = cameras.scenes.all.get(SCENE)
+        if scene is None or cameras.scenes.lesson(scene).labels:
+            return
+        for state in ("shut", "open") * PHOTOS_A_STATE:
+            pictures.photo("freezer", state, random).save(content := io.BytesIO(), "JPEG", quality=85)
+            cameras.add_example(scene, content.getvalue(), state, "a simulated colleague")
+
+
+def is_ready(site: Site) -> bool:
+    """Whether it is in touch, and the door has been learned or can't be."""
+    scenes = site.cameras.scenes
+    scene = scenes.all.get(SCENE)
+    return NAME in site.fleet.robots and (
+        scene is None or SCENE in scenes.troubles or scenes.is_learned(scene)
+    )

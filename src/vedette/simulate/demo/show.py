@@ -1,0 +1,70 @@
+"""Puts the demo's parts together."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from vedette.connect.computer import Computer, ComputerSettings
+from vedette.connect.link import Link
+from vedette.connect.settings import Interval
+from vedette.connect.supervisor import Wanted
+from vedette.core.files import write_atomically
+from vedette.core.story import Story
+from vedette.engine.site import Site
+from vedette.simulate.demo.gadgets import Gadgets, gadgets
+from vedette.simulate.demo.robot import SimulatedRobot
+from vedette.simulate.demo.site import CAUSE, SimulatedSite
+from vedette.simulate.demo.story import missing, story_so_far, todays
+
+BANNER = "This is a demo. Every device but this computer is simulated."
+
+_BY_THE_NAME = f"""
+[[response]]
+alert = "{CAUSE}"
+confidence = 0.6
+switch = "spare compressor"
+"""
+
+
+class Demo(Link):
+    """As a link, it only sees to it that the story goes on where photos can't be judged."""
+
+    name, trouble = "demo", None
+
+    def __init__(self, scratch: Path, gadgets: Gadgets) -> None:
+        self._scratch, self._gadgets = scratch, gadgets
+        template = Path(__file__).with_name("settings.toml").read_text("utf-8")
+        self._settings = template.replace(":PORT", f":{gadgets.server_port}")
+        self.settings_file = scratch / "demo.toml"
+        self.settings_file.write_text(self._settings, "utf-8")
+
+    def prepare(self, site: Site, address: str) -> Wanted:
+        self._site, self._simulated = site, SimulatedSite(site, self._gadgets)
+        self._simulated.store_history()
+        computer = ComputerSettings(device="This computer", every=Interval("2s"))
+        robot = partial(SimulatedRobot, site, self._simulated.freezer, self._scratch / "robot", address)
+        links: Wanted = {self: lambda: self, SimulatedSite: lambda: self._simulated}
+        links[computer] = partial(Computer, site, computer)
+        if address.startswith("http:"):  # It would not know the certificate.
+            links[SimulatedRobot] = robot
+        return links
+
+    def story(self) -> Story:
+        return story_so_far(self._site, self._simulated, self._gadgets)
+
+    async def run(self) -> None:
+        while True:
+            _, inquiry = await asyncio.to_thread(todays, self._site, self._simulated)
+            if inquiry and any(look.outcome for look in inquiry.looks) and missing(self._site, inquiry):
+                write_atomically(self.settings_file, (self._settings + _BY_THE_NAME).encode())
+                return
+            await asyncio.sleep(0.5)
+
+
+@contextmanager
+def open_demo() -> Iterator[Demo]:
+    with TemporaryDirectory(prefix="vedette-demo-") as scratch, gadgets() as running:
+        yield Demo(Path(scratch), running)

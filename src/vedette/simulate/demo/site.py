@@ -1,0 +1,106 @@
+"""The demo's sensors: weeks of history, and then live readings in which a fault is under way."""
+
+import asyncio
+from collections.abc import Iterator
+
+import numpy as np
+
+from vedette.connect.link import Link
+from vedette.core.batch import Parsed
+from vedette.core.errors import InputError
+from vedette.core.series import Series
+from vedette.core.table import Table
+from vedette.core.times import DAY, MINUTE, SECOND, WEEK
+from vedette.engine.site import Site
+from vedette.simulate.demo import freezer
+from vedette.simulate.demo.gadgets import Gadgets
+from vedette.simulate.demo.robot import is_ready
+from vedette.simulate.sensors import SENSORS
+
+HISTORY = 3 * WEEK
+EVERY = 10 * SECOND
+OPEN_AT_THE_START = 230 * SECOND
+"""That is a little less than it takes to be noticed."""
+SHUT_AFTER_A_MESSAGE = MINUTE
+ROBOT_READY_WITHIN = 45 * SECOND
+"""On a slow computer, the readings wait this long for it."""
+CAUSE = "door left open"
+
+_SENSORS = [
+    ("Simulated freezer", "temperature", freezer.SENSOR),
+    ("Simulated office", "temperature", SENSORS["room temperature"]),
+    ("Simulated office", "CO2", SENSORS["CO2"]),
+    ("Simulated pond", "oxygen", SENSORS["pond oxygen"]),
+    ("Simulated pond", "battery", SENSORS["battery"]),
+    ("Simulated workshop", "power", SENSORS["workshop power"]),
+    ("Simulated workshop", "water pressure", SENSORS["water pressure"]),
+]
+
+
+class SimulatedSite(Link):
+    name = "simulated site"
+
+    def __init__(self, site: Site, gadgets: Gadgets) -> None:
+        self._site, self._gadgets = site, gadgets
+        self._series = [Series(device, metric, unit=sensor.unit) for device, metric, sensor in _SENSORS]
+        known = site.store.series.find(self._series[0])
+        if known is None and len(site.store.series):
+            raise InputError("That data folder holds real readings. Give the demo one of its own, or none.")
+        _, totals = site.store.history.counted()
+        count, last_ns, _ = totals[known].tolist() if known is not None else (0, 0, 0)
+        self._ids = [site.store.series.add(series) for series in self._series]
+        self.freezer, self.freezer_series = freezer.Freezer(), self._ids[0]
+        self.opened_ns = (site.clock() - OPEN_AT_THE_START) // SECOND * SECOND
+        self._next_ns = last_ns + EVERY if count else self.opened_ns - HISTORY
+        self._start_ns = self._next_ns - count * EVERY
+
+    def store_history(self) -> None:
+        """Everything until the door was opened. An earlier demo's folder is carried on."""
+        site, history = self._site, self.coming(self.opened_ns)
+        if not len(history):
+            return
+        first_ns, last_ns = int(history.times_ns[0]), int(history.times_ns[-1])
+        is_new = first_ns == self._start_ns
+        site.teacher.mark(self._ids[1:], first_ns, last_ns, "normal")
+        site.teacher.mark(
+            self._ids[:1], first_ns, first_ns + freezer.CALM_AT_FIRST if is_new else last_ns, "normal"
+        )
+        site.import_table(history, wait=site.catch_up)
+        site.catch_up()
+        self._next_ns = last_ns + EVERY
+        for alert in site.store.alerts.newest() if is_new else ():
+            site.namer.name(alert, CAUSE, "a simulated colleague")
+
+    async def run(self) -> None:
+        site, gadgets, self.trouble = self._site, self._gadgets, None
+        latest_ns = site.clock() + ROBOT_READY_WITHIN
+        while True:
+            for time_ns, parsed in self.readings(await asyncio.to_thread(self.coming, site.clock() + DAY)):
+                await asyncio.sleep((time_ns - site.clock()) / SECOND)
+                is_live = time_ns > self.opened_ns + OPEN_AT_THE_START
+                while is_live and site.clock() < latest_ns and not is_ready(site):
+                    await asyncio.sleep(0.2)
+                await asyncio.wrap_future(site.intake.submit(parsed, self.name))
+                self._next_ns = time_ns + EVERY
+                self.freezer.spare_runs = gadgets.relay_is_on
+                if any(time_ns > one.time_ns + SHUT_AFTER_A_MESSAGE for one in gadgets.messages):
+                    self.freezer.is_open = False
+
+    def readings(self, table: Table) -> Iterator[tuple[int, Parsed]]:
+        """Moment by moment, with the freezer as it then stands."""
+        for record, _ in table.records(self._site.store.series, size=len(_SENSORS)):
+            batch = record.batch
+            self.freezer.advance(EVERY)
+            batch.values[batch.series == self.freezer_series] += round(self.freezer.warmer_by, 2)
+            yield int(batch.times_ns[0]), Parsed(batch)
+
+    def coming(self, until_ns: int) -> Table:
+        """What has not been sent yet, as if the door were shut."""
+        span_ns, zone = until_ns - self._start_ns, self._site.zone.key
+        recordings = [
+            sensor.record(span_ns, EVERY, start_ns=self._start_ns, timezone=zone) for *_, sensor in _SENSORS
+        ]
+        recordings[0] = freezer.with_earlier_doors(recordings[0])
+        new = recordings[0].times_ns >= self._next_ns
+        values = np.column_stack([recording.values[new] for recording in recordings])
+        return Table(self._series, recordings[0].times_ns[new], values, np.arange(len(values)))

@@ -1,0 +1,94 @@
+"""Says how far the story has got, going only by what the site has stored and the phone has received."""
+
+from vedette.core import words
+from vedette.core.alert import Alert
+from vedette.core.inquiry import Inquiry
+from vedette.core.story import Step, Story
+from vedette.engine.site import Site
+from vedette.respond import wording
+from vedette.respond.looking.conclusions import result
+from vedette.simulate.demo.gadgets import Gadgets
+from vedette.simulate.demo.robot import SCENE
+from vedette.simulate.demo.site import SimulatedSite
+
+
+def story_so_far(site: Site, simulated: SimulatedSite, gadgets: Gadgets) -> Story:
+    alert, inquiry = todays(site, simulated)
+    acts = site.store.activity.newest(incident=alert.incident) if alert else []
+    is_told = any(act.action == "sent" for act in acts)
+    steps = [_notice(alert), _name(alert), _predict(inquiry), _look(inquiry), _tell(is_told)]
+    act, ending = _act(site, simulated, gadgets, alert)
+    return Story(simulated.freezer_series, [*steps, act], gadgets.messages, ending, missing(site, inquiry))
+
+
+def todays(site: Site, simulated: SimulatedSite) -> tuple[Alert | None, Inquiry | None]:
+    """The first alert since the door was opened, and the looks at its incident."""
+    alerts = site.store.alerts.of_series([simulated.freezer_series], simulated.opened_ns, site.clock(), 20)
+    alert = next((one for one in reversed(alerts) if one.finding.time_ns >= simulated.opened_ns), None)
+    return alert, site.store.inquiries.get(alert.incident or "") if alert else None
+
+
+def missing(site: Site, inquiry: Inquiry | None) -> str:
+    """Why the photo can't be judged, if it can't."""
+    if trouble := site.cameras.scenes.troubles.get(SCENE):
+        return trouble
+    looks = inquiry.looks if inquiry else []
+    if looks and all(look.outcome and not look.observations for look in looks):
+        return "The photo did not come, or came before the door was learned. The first run fetches a network."
+    return ""
+
+
+def _notice(alert: Alert | None) -> Step:
+    if alert is None:
+        return Step("Notice", "The freezer is warming, but far from its limit. No rule would speak yet.")
+    return Step("Notice", alert.summary, True, ("The incident", f"/incidents/{alert.incident}"))
+
+
+def _name(alert: Alert | None) -> Step:
+    if cause := alert and wording.cause(alert):
+        return Step("Name", f"{cause}.", True)
+    return Step("Name", "It compares the alert with earlier ones that somebody named.")
+
+
+def _predict(inquiry: Inquiry | None) -> Step:
+    made = [*(look.crossing for look in inquiry.looks), inquiry.crossing] if inquiry else []
+    if not (crossing := next(filter(None, made), None)):
+        return Step("Predict", "It works out how long there is until the limit.")
+    left = words.duration(crossing.time_ns - crossing.as_of_ns)
+    return Step("Predict", f"Left alone, it crosses {crossing.limit} in about {left}.", True)
+
+
+def _look(inquiry: Inquiry | None) -> Step:
+    if not (inquiry and inquiry.looks):
+        return Step(
+            "Look", inquiry.obstacle if inquiry else "It sends the cheapest thing that can see the cause."
+        )
+    look = next((one for one in inquiry.looks if one.outcome == "confirmed"), inquiry.looks[-1])
+    if look.outcome is None:
+        text = f"The robot is on its way, which takes about {words.duration(look.source.delay_ns)}."
+        return Step("Look", text, link=("Ride along", "/robots"))
+    link = ("The photo", f"/photos/{look.photo}") if look.photo else None
+    return Step("Look", f"The robot reports: {result(look)}.", True, link)
+
+
+def _tell(is_told: bool) -> Step:
+    if is_told:
+        return Step("Tell", "One message, with all of that in it.", True)
+    return Step("Tell", "The message waits a moment for the photo.")
+
+
+def _act(site: Site, simulated: SimulatedSite, gadgets: Gadgets, alert: Alert | None) -> tuple[Step, str]:
+    """With the ending."""
+    link, freezer = ("Its log", "/actuators"), simulated.freezer
+    now = words.quantity(site.last_value(simulated.freezer_series) or 0, "°C")
+    if gadgets.relay_is_on:
+        ending = (
+            "The freezer is cooling again. Soon a simulated colleague will shut the door."
+            if freezer.is_open
+            else "The door is shut again. Once the robot has seen that, the spare compressor stops."
+        )
+        return Step("Act", f"The spare compressor runs. The freezer is at {now}.", True, link), ending
+    if alert and gadgets.has_switched:
+        ending = "That was the story. Open the incident and tap Real or False alarm: Vedette learns from it."
+        return Step("Act", f"The spare compressor is off again. The freezer is at {now}.", True, link), ending
+    return Step("Act", "If the cause is confirmed, it starts the spare compressor."), ""
