@@ -219,10 +219,10 @@ del _LISTS["model"], _LISTS["specialist"]  # They name files on this computer, w
 
 
 def load_config(path: Path | None) -> Config:
-    return _read(path, path.read_bytes()) if path else Config()
+    return read_config(path, path.read_bytes()) if path else Config()
 
 
-def _read(path: Path, content: bytes) -> Config:
+def read_config(path: Path, content: bytes) -> Config:
     config = read_settings(path, content, Config)
     loaded = {
         section: tuple(entry.loaded(path.parent) for entry in getattr(config, section))
@@ -301,7 +301,7 @@ class Settings:
             try:
                 if isinstance(seen, str):
                     raise InputError(seen)
-                self._take(_read(self._path, seen))
+                self._take(read_config(self._path, seen))
             except InputError as error:
                 log.error("The settings stay as they were. %s", error)
                 self.trouble = str(error)

@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import cast
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from vedette.config import Config, Settings, load_config
 from vedette.connect.actuators.wires import Wires
@@ -71,7 +72,7 @@ class Server:
         warm_up()  # Before the site opens: from then on, a device that isn't heard counts as silent.
         with (
             open_site(self.folder) as site,
-            _bind(self.host, self.port, "--port") as listener,
+            bind(self.host, self.port, "--port") as listener,
             ExitStack() as stack,
             suppress(KeyboardInterrupt),
         ):
@@ -123,7 +124,7 @@ class Server:
 
     def _bind_mqtt(self, config: Config) -> AbstractContextManager[socket.socket | None]:
         if self.mqtt_port is not None:
-            return _bind(self.host, self.mqtt_port, "--mqtt-port")
+            return bind(self.host, self.mqtt_port, "--mqtt-port")
         port = usual_port(tls=config.tls is not None)
         own = {(host, port) for host in ("localhost", "127.0.0.1", "::1", self.host, socket.gethostname())}
         if any(broker.address in own for broker in config.broker):
@@ -131,7 +132,7 @@ class Server:
             log.info("Going on without the MQTT broker, since port %d is that of your own.", port)
             return nullcontext()
         try:
-            return _bind(self.host, port, "--mqtt-port")
+            return bind(self.host, port, "--mqtt-port")
         except VedetteError as error:
             log.warning(
                 "Going on without the MQTT broker. %s If a broker of yours has that port, "
@@ -156,22 +157,29 @@ class Server:
         listening: Listening,
         tls: ssl.SSLContext | None,
     ) -> uvicorn.Server:
-        options = uvicorn.Config(
-            create_app(site, settings, links, listening, self.banner, lambda: web.should_exit, self.story),
-            http=cast(type[asyncio.Protocol], partial(Http, SmallWrites(site))),
-            ws="none",
-            lifespan="off",
-            headers=HEADERS,
-            server_header=False,
-            log_config=None,
-            log_level="error",
-            access_log=False,  # InfluxDB clients put their token in the query.
-            ssl_context_factory=(lambda *_: tls) if tls else None,
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=5,
-        )
-        web: uvicorn.Server = uvicorn.Server(options)
+        app = create_app(site, settings, links, listening, self.banner, lambda: web.should_exit, self.story)
+        web: uvicorn.Server = web_server(app, site, tls)
         return web
+
+
+def web_server(app: ASGIApp, writes_to: Site | None, tls: ssl.SSLContext | None) -> uvicorn.Server:
+    """Small writes go around the application, straight to their site."""
+    http = cast(type[asyncio.Protocol], partial(Http, SmallWrites(writes_to))) if writes_to else None
+    options = uvicorn.Config(
+        app,
+        http=http or "auto",
+        ws="none",
+        lifespan="off",
+        headers=HEADERS,
+        server_header=False,
+        log_config=None,
+        log_level="error",
+        access_log=False,  # InfluxDB clients put their token in the query.
+        ssl_context_factory=(lambda *_: tls) if tls else None,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=5,
+    )
+    return uvicorn.Server(options)
 
 
 @contextmanager
@@ -195,7 +203,7 @@ async def _working(worker: Worker) -> AsyncIterator[None]:
         await asyncio.to_thread(worker.stop)
 
 
-def _bind(host: str, port: int, option: str) -> socket.socket:
+def bind(host: str, port: int, option: str) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

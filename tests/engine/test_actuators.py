@@ -110,12 +110,12 @@ def test_each_actuator_that_reaches_its_limit_is_an_incident_of_its_own(rig):
 
 
 @pytest.mark.parametrize(("error", "sent"), [(StoreError, [True, False]), (FencedError, [True])])
-def test_a_full_disk_lets_only_the_safe_state_through_and_a_fence_nothing(rig, error, sent):
-    def refuse(connection):
+def test_a_full_disk_lets_only_the_safe_state_through_and_a_fence_nothing(rig, error, sent, monkeypatch):
+    def refuse(connection, saved):
         raise error("Not now.")
 
     rig.read(20)
-    rig.site.actuators.fence = refuse
+    monkeypatch.setattr("vedette.engine.actuators.put_actuators", refuse)
     rig.read(0)
     rig.read(20)
     rig.wait(MINUTE)

@@ -43,7 +43,7 @@ _PART = "actuator "
 
 
 class FencedError(VedetteError):
-    """Another process is in charge of the actuators now."""
+    """Another process may be in charge now. A cluster's catalog raises it, and then no command is sent."""
 
 
 class Wires(Protocol):
@@ -83,8 +83,8 @@ class Actuators:
         self._stored = msgspec.json.encode(self._saved.board)
         self.now = Stopwatch(uptime, clock, self._saved.mark)
         """The clock that commands expire by."""
-        self.fence: Callable[[Any], None] = lambda connection: None
-        """Called within the transaction that stores commands. If it raises FencedError, none is sent."""
+        self.is_relieved = False
+        """Whether another process takes over, so that at the end they are left as they are."""
         self._board = Switchboard(self._saved.board)
         self._wires: Wires | None = None
         self._followed: list[Actuator] = []
@@ -111,6 +111,10 @@ class Actuators:
     @property
     def stopped_by(self) -> str | None:
         return self._board.memory.stopped_by
+
+    def go_by_the_clock(self) -> None:
+        """Before it is connected, where the last run may have been on a computer with another uptime."""
+        self.now = Stopwatch(self._clock, self._clock, self._saved.mark)
 
     def overview(self) -> list[tuple[Actuator, Status]]:
         in_force = self.in_force
@@ -183,10 +187,11 @@ class Actuators:
             yield
         finally:
             self._worker.stop()
-            self._board.closing = True
-            self._settle(_is_unsettled, STOP_WITHIN_S)
-            for status in filter(_is_unsettled, self.statuses.values()):
-                log.warning("%s has not confirmed its safe state. Check it yourself.", status.name)
+            if not self.is_relieved:
+                self._board.closing = True
+                self._settle(_is_unsettled, STOP_WITHIN_S)
+                for status in filter(_is_unsettled, self.statuses.values()):
+                    log.warning("%s has not confirmed its safe state. Check it yourself.", status.name)
 
     def step(self) -> None:
         try:
@@ -263,7 +268,6 @@ class Actuators:
     def _save(self, memory: bytes, away: Sequence[Actuator]) -> None:
         saved = {"board": msgspec.Raw(memory), "away": away, "mark": self.now.mark()}
         with self._store.database.write() as connection:
-            self.fence(connection)
             put_actuators(connection, msgspec.json.encode(saved, enc_hook=_in_full))
             add_acts(connection, self._unsaved)
         self._stored, self._unsaved = memory, []

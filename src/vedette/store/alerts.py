@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 import sqlalchemy as sa
-from sqlalchemy.dialects.sqlite import insert
 
 from vedette.core.alert import Alert, Suggestion
 from vedette.core.findings import Finding
@@ -16,11 +15,6 @@ from vedette.store.database import Database
 CONSUMER = "alerts"
 
 _row = schema.alerts.c
-_new = insert(schema.alerts)
-# The engine owns an alert's beginning and end. What people did to it in between must stay.
-_SAVE = _new.on_conflict_do_update(
-    index_elements=[_row.id], set_={"ended_ns": _new.excluded.ended_ns, "accepted": _new.excluded.accepted}
-)
 
 
 def put_alerts(connection: sa.Connection, alerts: Sequence[Alert], position: int | None) -> None:
@@ -38,8 +32,8 @@ def put_alerts(connection: sa.Connection, alerts: Sequence[Alert], position: int
         }
         for alert in alerts
     ]
-    if rows:
-        connection.execute(_SAVE, rows)
+    # The engine owns an alert's beginning and end. What people did to it in between must stay.
+    schema.put_all(connection, schema.alerts, rows, only=("ended_ns", "accepted"))
     if position is not None:
         journal.save_position(connection, CONSUMER, position)
 

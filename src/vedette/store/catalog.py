@@ -9,30 +9,36 @@ from msgspec import structs
 from vedette.core.batch import State
 from vedette.core.series import Series, SeriesIndex, Tags
 from vedette.store import schema
-from vedette.store.database import Database
+from vedette.store.database import Database, execute_many
 
 # Plain SQL, since SQLAlchemy would take longer over each of 100,000 new series than SQLite does.
 _PUT_SERIES = """
-    INSERT OR REPLACE INTO series (id, device, metric, tags, unit, title, device_title)
-    VALUES (?, ?, ?, ?, ?, ?, ?)
+    INSERT INTO series (id, device, metric, tags, unit, title, device_title) VALUES (?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (id) DO UPDATE
+    SET unit = excluded.unit, title = excluded.title, device_title = excluded.device_title
 """
 _ADD_IF_CHANGED = sa.text("""
-    INSERT OR REPLACE INTO states (device, name, time_ns, text)
+    INSERT INTO states (device, name, time_ns, text)
     SELECT :device, :name, :time_ns, :text
-    WHERE :text IS NOT (
+    WHERE coalesce(:text != (
         SELECT text FROM states WHERE device = :device AND name = :name AND time_ns <= :time_ns
         ORDER BY time_ns DESC LIMIT 1
-    )
+    ), true)
+    ON CONFLICT (device, name, time_ns) DO UPDATE SET text = excluded.text
 """)
 
 
 def load_series(connection: sa.Connection) -> SeriesIndex:
+    return SeriesIndex(stored_series(connection).values())
+
+
+def stored_series(connection: sa.Connection, *which: sa.ColumnElement[bool]) -> dict[int, Series]:
+    """By id, in its order."""
     decode_tags = msgspec.json.Decoder(Tags).decode
-    rows = connection.execute(sa.select(schema.series).order_by(schema.series.c.id))
-    return SeriesIndex(
-        Series(row.device, row.metric, decode_tags(row.tags), row.unit, row.title, row.device_title)
-        for row in rows
-    )
+    rows = connection.execute(sa.select(schema.series).where(*which).order_by(schema.series.c.id))
+    return {
+        id_: Series(device, metric, decode_tags(tags), *names) for id_, device, metric, tags, *names in rows
+    }
 
 
 def put_series(connection: sa.Connection, changed: Mapping[int, Series]) -> None:
@@ -48,8 +54,7 @@ def put_series(connection: sa.Connection, changed: Mapping[int, Series]) -> None
         )
         for id_, one in changed.items()
     ]
-    if rows:
-        connection.exec_driver_sql(_PUT_SERIES, rows)
+    execute_many(connection, _PUT_SERIES, rows)
 
 
 def add_states(connection: sa.Connection, states: Sequence[State]) -> None:
@@ -65,9 +70,14 @@ def state_changes(database: Database, devices: set[str] | None = None) -> list[S
 
 
 def latest_states(database: Database, device: str | None = None) -> list[State]:
-    table = schema.states.c
-    # Beside max(), SQLite takes the other columns from the row that has the maximum.
-    query = sa.select(table.device, table.name, sa.func.max(table.time_ns), table.text)
-    query = query if device is None else query.where(table.device == device)
+    query = newest_states(sa.true() if device is None else schema.states.c.device == device)
     with database.read() as connection:
-        return [State(*row) for row in connection.execute(query.group_by(table.device, table.name))]
+        return [State(*row) for row in connection.execute(query)]
+
+
+def newest_states(*among: sa.ColumnElement[bool]) -> sa.Executable:
+    """A query for the newest row of each state, among those that meet the conditions."""
+    table = schema.states.c
+    key = table.device, table.name
+    newest = sa.select(*key, sa.func.max(table.time_ns)).where(*among).group_by(*key).correlate(None)
+    return sa.select(schema.states).where(sa.tuple_(*key, table.time_ns).in_(newest)).order_by(*key)

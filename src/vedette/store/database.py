@@ -79,6 +79,13 @@ class Database:
             raise StoreError(f"{self.path}: {error.orig}") from error
 
 
+def execute_many(connection: sa.Connection, statement: str, rows: list[tuple[Any, ...]]) -> None:
+    """Plain SQL with `?` for its parameters, on a cluster's PostgreSQL too."""
+    if rows:
+        is_sqlite = connection.dialect.name == "sqlite"
+        connection.exec_driver_sql(statement if is_sqlite else statement.replace("?", "%s"), rows)
+
+
 def _configure(page_bytes: int, connection: Any, _record: Any) -> None:
     connection.isolation_level = None  # The driver would begin transactions late, and never for a read.
     # Only for a new file: auto_vacuum is a write, and reading must go on when the disk is full.

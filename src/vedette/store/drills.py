@@ -9,7 +9,8 @@ _row = schema.drills.c
 
 
 def put_drill(connection: sa.Connection, id_: str, drill: bytes) -> None:
-    schema.put(connection, schema.drills, id=id_, drill=drill.decode())
+    connection.execute(sa.delete(schema.drills).where(_row.id == id_))  # So that it gets the newest rowid.
+    connection.execute(sa.insert(schema.drills), {"id": id_, "drill": drill.decode()})
 
 
 def load_drill(database: Database, id_: str) -> str | None:

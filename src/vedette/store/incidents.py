@@ -25,8 +25,7 @@ def put_incidents(connection: sa.Connection, incidents: Iterable[Incident]) -> N
         }
         for incident in incidents
     ]
-    if rows:
-        connection.execute(sa.insert(schema.incidents).prefix_with("OR REPLACE"), rows)
+    schema.put_all(connection, schema.incidents, rows)
 
 
 def put_memory(connection: sa.Connection, memory: DeskMemory) -> None:
@@ -50,7 +49,10 @@ class Incidents:
         query = sa.select(_row.incident).where(
             _row.id.in_(ended),
             ~_row.active,
-            *(sa.func.json_extract(_row.incident, f"$.{flag}") == 0 for flag in ("acknowledged", "imported")),
+            *(
+                sa.cast(sa.func.json_extract(_row.incident, f"$.{flag}"), sa.Integer) == 0
+                for flag in ("acknowledged", "imported")
+            ),
         )
         return self._select(query.order_by(_row.opened_ns.desc()))
 

@@ -4,8 +4,9 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
+from contextlib import closing
 from itertools import groupby
 
 import sqlalchemy as sa
@@ -126,8 +127,8 @@ class Journal:
         found: list[Entry] = []
         if after < until:
             weight = 0
-            with self._database.read() as connection:
-                for position, record in entries(connection, after):
+            with closing(self._stored_after(after)) as stored:
+                for position, record in stored:
                     found.append((position, record))
                     weight += _weight(record)
                     if weight >= READINGS_AT_ONCE or position >= until:
@@ -160,6 +161,10 @@ class Journal:
             self._hurried.set()
         self._writer.stop()
         self._commit_group()
+
+    def _stored_after(self, position: int) -> Generator[Entry, None, None]:
+        with self._database.read() as connection:
+            yield from entries(connection, position)
 
     def _commit_group(self) -> None:
         if not self._wanted:
@@ -204,6 +209,9 @@ class Journal:
                         return
                     connection.exec_driver_sql(_INSERT, rows)
         self.written_ns = now_ns
+        self._announce(new)
+
+    def _announce(self, new: list[Entry]) -> None:
         try:
             self._keep(new)
         finally:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from vedette.core.alert import Suggestion
 from vedette.core.batch import State
 from vedette.learn.outlook.context import Trouble
-from vedette.store import schema
+from vedette.store import catalog, schema
 from vedette.store.database import Database
 
 MOST_STATES, MOST_TEXTS = 24, 8
@@ -63,9 +63,7 @@ class Names:
     def states_around(self, device: str, start_ns: int, end_ns: int) -> list[State]:
         """Those that held at the start, and then the changes, in order of time."""
         own = _state.device == device
-        # Beside max(), SQLite takes the other columns from the row that has the maximum.
-        held = sa.select(_state.device, _state.name, sa.func.max(_state.time_ns), _state.text)
-        held = held.where(own, _state.time_ns < start_ns).group_by(_state.name)
+        held = catalog.newest_states(own, _state.time_ns < start_ns)
         changes = sa.select(schema.states).where(own, _state.time_ns.between(start_ns, end_ns))
         with self._database.read() as connection:
             rows = [*connection.execute(held), *connection.execute(changes.order_by(_state.time_ns))]

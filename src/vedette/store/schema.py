@@ -1,10 +1,12 @@
 """The catalog's tables as they are today. Every change needs a migration in `migrations/versions`."""
 
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.sqlite import insert
 
 from vedette.core.errors import StoreError
 from vedette.store.database import Database
@@ -232,7 +234,25 @@ inquiries = sa.Table(
 
 def put(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
     """Insert a row, or replace the one with its key."""
-    connection.execute(insert(table).prefix_with("OR REPLACE"), row)
+    put_all(connection, table, [row])
+
+
+def put_all(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]], only: tuple[str, ...] = ()
+) -> None:
+    """Of a row whose key is there already, all other columns are replaced, or `only` those."""
+    if rows:
+        connection.execute(_upsert(connection.dialect.name, table, only), rows)
+
+
+@cache
+def _upsert(dialect: str, table: sa.Table, only: tuple[str, ...]) -> sa.Insert:
+    new = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    replaced = only or [column.name for column in table.c if not column.primary_key]
+    statement: sa.Insert = new.on_conflict_do_update(
+        index_elements=list(table.primary_key), set_={name: new.excluded[name] for name in replaced}
+    )
+    return statement
 
 
 def meta_value(connection: sa.Connection, name: str) -> bytes:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 import zstandard
 
 from vedette.core.errors import SnapshotError, StoreError
-from vedette.store.database import Database
+from vedette.store.database import Database, execute_many
 
 CONSUMER = "watchers"
 
@@ -21,7 +21,7 @@ _POSITION = ("journal", "position")
 _QUICK_LEVEL = -5
 _PAGE_BYTES = 1 << 16
 
-_parts = sa.Table(
+TABLE = sa.Table(
     "parts",
     sa.MetaData(),
     sa.Column("memory", sa.Text, primary_key=True),
@@ -29,7 +29,10 @@ _parts = sa.Table(
     sa.Column("checksum", sa.BigInteger, nullable=False),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
-_PUT = "INSERT OR REPLACE INTO parts (memory, part, checksum, content) VALUES (?, ?, ?, ?)"
+_PUT = """
+    INSERT INTO parts (memory, part, checksum, content) VALUES (?, ?, ?, ?)
+    ON CONFLICT (memory, part) DO UPDATE SET checksum = excluded.checksum, content = excluded.content
+"""
 
 
 class _Unpacking(UserDict[Name, bytes]):
@@ -42,9 +45,9 @@ class _Unpacking(UserDict[Name, bytes]):
 
 def saved_position(connection: sa.Connection) -> int:
     """The journal position at which a file's parts hold, without reading them."""
-    if not sa.inspect(connection).has_table(_parts.name):
+    if not sa.inspect(connection).has_table(TABLE.name):
         return 0
-    query = sa.select(_parts.c.content).where(sa.tuple_(_parts.c.memory, _parts.c.part) == _POSITION)
+    query = sa.select(TABLE.c.content).where(sa.tuple_(TABLE.c.memory, TABLE.c.part) == _POSITION)
     return int(_Unpacking({_POSITION: connection.scalar(query) or b"0"})[_POSITION])
 
 
@@ -56,17 +59,17 @@ class Snapshots:
         """It takes one part at a time, so that there is never a second copy of everything."""
         compress = zstandard.ZstdCompressor(_QUICK_LEVEL).compress
         with self._database.write() as connection:
-            _parts.create(connection, checkfirst=True)
+            TABLE.create(connection, checkfirst=True)
             for name, part in chain(changed, [(_POSITION, b"%d" % position)]):
                 content = compress(part)
-                connection.exec_driver_sql(_PUT, (*name, zlib.crc32(content), content))
+                execute_many(connection, _PUT, [(*name, zlib.crc32(content), content)])
 
     def load(self) -> tuple[Mapping[Name, bytes], int]:
         """Every part, and the journal position at which they hold. Position 0 if nothing was ever saved."""
         try:
             with self._database.read() as connection:
-                saved = sa.inspect(connection).has_table(_parts.name)
-                rows = connection.execute(sa.select(_parts)).all() if saved else []
+                saved = sa.inspect(connection).has_table(TABLE.name)
+                rows = connection.execute(sa.select(TABLE)).all() if saved else []
         except StoreError as error:
             raise SnapshotError(str(error)) from error
         if any(zlib.crc32(row.content) != row.checksum for row in rows):

@@ -110,36 +110,52 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
         database = stack.enter_context(closing(Database(folder.catalog)))
         schema.migrate(database)
         with database.read() as connection:
-            site = schema.meta_value(connection, "site")
-            signing_key = schema.meta_value(connection, "signing key")
             series = catalog.load_series(connection)
-            series.limit = allowed.series
-            readings = History(connection, folder.history, stack.enter_context(closing(Parquet(frugal=True))))
-        store = Store(
-            database=database,
-            series=series,
-            history=readings,
-            site=site.decode(),
-            signing_key=signing_key,
-            budget=allowed,
-            journal=stack.enter_context(closing(Journal(database, series, readings.follow, clock))),
-            archiver=Archiver(database, readings, clock()),
-            snapshots=stack.enter_context(closing(Snapshots(folder.snapshots))),
-            alerts=AlertLog(database, series),
-            incidents=Incidents(database),
-            inquiries=Inquiries(database),
-            names=Names(database),
-            outbox=Outbox(database),
-            activity=Activity(database),
-            tokens=Tokens(database),
-            users=Users(database),
-            inbox=Inbox(folder.inbox),
-            plans=Plans(folder.plans),
-            scenes=SceneModels(folder.scenes),
-            media=Media(database, folder.media, clock),
-        )
+        series.limit = allowed.series
+        learned = stack.enter_context(closing(Snapshots(folder.snapshots)))
+        store = assemble(stack, folder, database, series, Journal, learned, allowed, clock)
         yield store
         store.journal.close()
         store.archiver.archive(clock())
         store.trim()
         database.shrink()
+
+
+def assemble(
+    stack: ExitStack,
+    folder: Folder,
+    database: Database,
+    series: SeriesIndex,
+    open_journal: Callable[[Database, SeriesIndex, journal.Listener, Callable[[], int]], Journal],
+    learned: Snapshots,
+    allowed: Budget,
+    clock: Callable[[], int],
+) -> Store:
+    """The same parts on whichever catalog and journal. `stack` closes those that are opened here."""
+    with database.read() as connection:
+        site = schema.meta_value(connection, "site")
+        signing_key = schema.meta_value(connection, "signing key")
+        readings = History(connection, folder.history, stack.enter_context(closing(Parquet(frugal=True))))
+    return Store(
+        database=database,
+        series=series,
+        history=readings,
+        site=site.decode(),
+        signing_key=signing_key,
+        budget=allowed,
+        journal=stack.enter_context(closing(open_journal(database, series, readings.follow, clock))),
+        archiver=Archiver(database, readings, clock()),
+        snapshots=learned,
+        alerts=AlertLog(database, series),
+        incidents=Incidents(database),
+        inquiries=Inquiries(database),
+        names=Names(database),
+        outbox=Outbox(database),
+        activity=Activity(database),
+        tokens=Tokens(database),
+        users=Users(database),
+        inbox=Inbox(folder.inbox),
+        plans=Plans(folder.plans),
+        scenes=SceneModels(folder.scenes),
+        media=Media(database, folder.media, clock),
+    )

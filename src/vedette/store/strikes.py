@@ -30,7 +30,8 @@ def change_strikes(database: Database, add: Strike | None = None, remove: int | 
     """All strikes after the change, the newest last."""
     with database.write() as connection:
         if add:
-            connection.execute(sa.insert(schema.strikes), add._asdict())
+            given = {name: value for name, value in add._asdict().items() if value is not None}
+            connection.execute(sa.insert(schema.strikes), given)
         connection.execute(sa.delete(schema.strikes).where(schema.strikes.c.id == remove))
         return load_strikes(connection)
 

@@ -18,6 +18,13 @@ from vedette.web.replies import json_reply
 
 # Clients look at these to choose a dialect. 1.8 is the version that has both write routes.
 HEADERS = [("X-Influxdb-Version", "1.8.10"), ("X-Influxdb-Build", "Vedette")]
+HEALTHY: dict[str, Any] = {
+    "name": "influxdb",
+    "message": "Vedette is ready for writes",
+    "status": "pass",
+    "checks": (),
+    "version": vedette.__version__,
+}
 
 _MILLISECOND = SECOND // 1000
 _V1 = {
@@ -86,9 +93,8 @@ async def ping(verbose: bool = False) -> Response:
 @router.get("/health")
 async def health(site: ThisSite) -> Response:
     """InfluxDB's fields, and `backlog`: how many readings are taken and not yet scored."""
-    fields = {"name": "influxdb", "message": "Vedette is ready for writes", "status": "pass", "checks": ()}
     backlog = site.store.journal.waiting + site.runner.backlog
-    return json_reply({**fields, "version": vedette.__version__, "backlog": backlog})
+    return json_reply(HEALTHY | {"backlog": backlog})
 
 
 def _writer(request: Request, site: Site) -> Grant:
