@@ -1,7 +1,7 @@
 import pytest
 
 from vedette.core.batch import Batch, Parsed
-from vedette.core.errors import InputError, NotFoundError
+from vedette.core.errors import InputError, NotFoundError, StoreError
 from vedette.core.series import Series
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.engine.site import open_site
@@ -61,6 +61,29 @@ def test_only_a_stop_waits_for_a_robot_that_is_out_of_touch(site):
     site.fleet.order("rover", Order("stop"), "Ada")
     site.clock.now_ns += DAY
     assert [one.order.action for one in orders(site)] == ["stop"]
+
+
+def test_a_stop_outlasts_restarts_until_the_robot_has_taken_it(tmp_path):
+    with open_site(Folder(tmp_path), Clock()) as site:
+        orders(site, layout=LAYOUT)
+        site.fleet.order("rover", Order("stop"), "Ada")
+    for is_taken in (False, True):
+        with open_site(Folder(tmp_path), Clock()) as site:
+            [stop] = orders(site, layout=LAYOUT)
+            assert stop.order.action == "stop"
+            orders(site, taken=[stop.id] * is_taken)
+    with open_site(Folder(tmp_path), Clock()) as site:
+        assert orders(site, layout=LAYOUT) == []
+
+
+def test_a_stop_reaches_a_robot_whose_trouble_cannot_be_stored(site, monkeypatch):
+    def fail(_):
+        raise StoreError("The disk is full.")
+
+    site.fleet.order("rover", Order("stop"), "Ada")
+    monkeypatch.setattr(site.responder, "enter", fail)
+    robot = site.fleet.hear(Report("rover", Status(troubles={"missed": "could not look at freezer"})))
+    assert [one.order.action for one in site.fleet.dispatches(robot, site.clock())] == ["stop"]
 
 
 def test_a_robot_that_is_driven_by_hand_can_be_sent_only_by_an_operator(site):

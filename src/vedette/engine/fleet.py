@@ -3,10 +3,11 @@
 import secrets
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from vedette.core.errors import InputError, LimitError, NotFoundError
+from vedette.core.errors import BusyError, InputError, LimitError, NotFoundError, StoreError
 from vedette.core.findings import Finding
 from vedette.core.incident import Act
 from vedette.core.series import Series
@@ -14,6 +15,7 @@ from vedette.core.times import MINUTE, SECOND
 from vedette.engine.responder import Responder
 from vedette.patrol.layout import Layout
 from vedette.patrol.messages import DRIVEN, HOLD_S, Action, Camera, Dispatch, Order, Report, Status, Trouble
+from vedette.store.stops import load_stops, save_stops
 from vedette.store.store import Store
 
 WATCHER = "robot"
@@ -52,6 +54,11 @@ class _Waiting(NamedTuple):
     until_ns: int
     who: str
 
+    @classmethod
+    def of(cls, order: Order, now_ns: int, who: str) -> "_Waiting":
+        valid_ns = round(_VALID_S.get(order.action, USUALLY_VALID_S) * SECOND)
+        return cls(secrets.token_hex(8), order, now_ns + valid_ns, who)
+
 
 @dataclass
 class Robot:
@@ -85,12 +92,14 @@ class Robot:
 
 
 class Fleet:
-    """Usable from any thread. It keeps nothing on disk: a robot introduces itself again after a restart."""
+    """Usable from any thread. Only stops are kept on disk: after a restart, a robot introduces itself."""
 
     def __init__(self, store: Store, responder: Responder, clock: Callable[[], int]) -> None:
         self._store, self._responder, self._clock = store, responder, clock
         self._lock = threading.Lock()
         self._audited_ns: dict[tuple[str, str, Action], int] = {}
+        self._saving = threading.Lock()
+        self._saved_stops = load_stops(store.database)
         self.robots: dict[str, Robot] = {}
 
     def find(self, name: str) -> Robot:
@@ -125,14 +134,15 @@ class Fleet:
         """Only a stop waits for a robot that is out of touch."""
         robot, now_ns, action = self.find(name), self._clock(), order.action
         self._check(robot, order, now_ns)
-        until_ns = now_ns + round(_VALID_S.get(action, USUALLY_VALID_S) * SECOND)
         with self._lock:
             others = [
                 one for one in robot.waiting if (one.order.action, one.order.name) != (action, order.name)
             ]
-            new = _Waiting(secrets.token_hex(8), order, until_ns, who)
+            new = _Waiting.of(order, now_ns, who)
             robot.waiting = [new] if action == "stop" else [*others, new]
         robot.wake()
+        if action == "stop":
+            self._save_stop(robot)
         if action in ("drive", "aim"):  # These come many times a second.
             if abs(now_ns - self._audited_ns.get((name, who, action), 0)) < MINUTE:
                 return
@@ -149,24 +159,36 @@ class Fleet:
                     return None
                 if len(self.robots) >= MAX_ROBOTS:
                     raise LimitError(f"A server takes {MAX_ROBOTS} robots.")
-                self.robots[report.name] = Robot(report.name, report.layout)
+                stops = [_Waiting.of(Order("stop"), now_ns, "")] if report.name in self._saved_stops else []
+                self.robots[report.name] = Robot(report.name, report.layout, waiting=stops)
             robot = self.robots[report.name]
             robot.layout, robot.status = report.layout or robot.layout, report.status
             robot.looked, robot.cameras, robot.heard_ns = report.looked, report.cameras, now_ns
             robot.remark = report.remark
             untaken = [one for one in robot.waiting if one.id not in report.taken]
             robot.waiting = [one for one in untaken if one.until_ns > now_ns]
-        for one in untaken:
-            if one.until_ns <= now_ns and one.order.action not in _VALID_S:
-                detail = f"{robot.name}: {one.order.action} {one.order.name}".strip()
-                self._store.activity.add(Act(now_ns, one.who, "had an order to a robot expire", detail))
-        if robot.alerted != report.status.troubles:
-            self._alert(robot.name, report.status.troubles, now_ns)
-            robot.alerted = report.status.troubles
+        with suppress(StoreError, BusyError):  # Even with a full disk, the robot must get its orders.
+            if robot.name in self._saved_stops:
+                self._save_stop(robot)
+            for one in untaken:
+                if one.until_ns <= now_ns and one.order.action not in _VALID_S:
+                    detail = f"{robot.name}: {one.order.action} {one.order.name}".strip()
+                    self._store.activity.add(Act(now_ns, one.who, "had an order to a robot expire", detail))
+            if robot.alerted != report.status.troubles:
+                self._alert(robot.name, report.status.troubles, now_ns)
+                robot.alerted = report.status.troubles
         return robot
 
     def dispatches(self, robot: Robot, asked_ns: int) -> list[Dispatch]:
         return [Dispatch(one.id, one.order, (one.until_ns - asked_ns) / SECOND) for one in robot.waiting]
+
+    def _save_stop(self, robot: Robot) -> None:
+        with self._saving:
+            own = {robot.name}
+            stops = self._saved_stops | own if robot.is_told_to_stop else self._saved_stops - own
+            if stops != self._saved_stops:
+                save_stops(self._store.database, stops)
+                self._saved_stops = stops
 
     def _check(self, robot: Robot, order: Order, now_ns: int) -> None:
         troubles, refusal = robot.status.troubles, None
