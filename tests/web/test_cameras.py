@@ -127,6 +127,13 @@ def test_a_device_pushes_frames_and_learns_whether_anybody_watches(server):
     eventually(lambda: not is_watched(server, "rover"))
 
 
+def test_a_devices_token_cannot_show_frames_as_a_device_whose_name_begins_with_its_own(server):
+    upload(server.http, room(), device="barn/door").raise_for_status()
+    barn = server.client(server.token("device", "barn"))
+    replies = [barn.post("/api/video", params={"view": view}, content=room()) for view in ("door", "rear")]
+    assert [reply.status_code for reply in replies] == [403, 200]
+
+
 def test_past_the_cap_a_viewer_is_refused_and_readings_still_flow(server):
     request = f"GET /api/video?name=crowd HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN}\r\n\r\n"
     with ExitStack() as viewers:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from fastapi import APIRouter, Request, Response
 from starlette.types import Receive, Scope, Send
 
-from vedette.core.errors import VedetteError
+from vedette.core.errors import ForbiddenError, VedetteError
 from vedette.engine.cameras.streams import Stream
 from vedette.engine.site import Site
 from vedette.web.access import ThisSite, authorize, needs
@@ -37,9 +37,15 @@ async def push(
     A second camera gives a `view`, and is watched under the name DEVICE/VIEW.
     """
     streams, name = site.cameras.streams, writing_as(grant, device) + (view and f"/{view}")
+    if view and grant.device and _is_a_device(site, name):
+        raise ForbiddenError(f'The frame is refused: "{name}" is another device. Name the view otherwise.')
     if frame := await read_body(request, MAX_FRAME):
         streams.push(name, frame)
     return json_reply({"watched": streams.is_watched(name)})
+
+
+def _is_a_device(site: Site, name: str) -> bool:
+    return name in site.cameras.lenses or name in site.fleet.robots or bool(site.store.series.of_device(name))
 
 
 class _Video(Response):
