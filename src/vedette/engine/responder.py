@@ -1,14 +1,13 @@
 """The desk on a data folder: an alert is stored with its incident and its messages, or not at all."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import product
 
 from vedette.core.alert import Alert
 from vedette.core.errors import BusyError, NotFoundError, StoreError
 from vedette.core.findings import Change, Finding, Severity
-from vedette.core.incident import Changes, Incident, Pause
+from vedette.core.incident import Act, Changes, Incident, Pause
 from vedette.core.series import Series
 from vedette.core.times import EARLIEST, MINUTE, SECOND
 from vedette.respond import routing
@@ -46,8 +45,10 @@ class Responder:
         """Goes up whenever alerts have been stored."""
         self.listeners: list[Callable[[], None]] = []
         """Told when messages have been put in the outbox."""
-        self.on_open: list[Callable[[Alert], None]] = []
-        """Told of each new alert, with its incident, before either is stored or sent. They must be quick."""
+        self.weigh: Callable[[Alert], Alert] = lambda alert: alert
+        """May change the severity of the pipeline's alerts."""
+        self.on_open: Callable[[Alert], Iterable[Act]] = lambda alert: ()
+        """Told of each new alert before it is stored or sent, it gives lines for the incident's timeline."""
 
     @property
     def settings(self) -> DeskSettings:
@@ -59,6 +60,7 @@ class Responder:
 
     def take(self, changed: Sequence[tuple[Alert, bool]], position: int) -> None:
         """Alerts that opened or closed up to a position of the journal, each with whether it was imported."""
+        changed = [(self.weigh(alert), imported) for alert, imported in changed]
         with self._working() as now_ns:
             self._alerts += [self._desk.take(alert, now_ns, imported) for alert, imported in changed]
             if changed:
@@ -188,9 +190,9 @@ class Responder:
                 listener()
 
     def _save(self, changes: Changes) -> None:
-        for listener, alert in product(self.on_open, self._alerts):
+        for alert in self._alerts:
             if alert.ended_ns is None:
-                listener(alert)
+                changes.acts += self.on_open(alert)
         if self._has_new_series:  # The journal stores those, and no alert may be stored before its series.
             self._store.journal.append().result()
             self._has_new_series = False

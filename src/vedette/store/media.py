@@ -96,12 +96,14 @@ class Media(Blocks):
                 connection.execute(change)
         return block
 
-    def keep(self, id_: str, reason: str, label: str = "") -> None:
-        """Spare a block from retention. A reason reads like "incident:ID". Keeping it again relabels it."""
+    def keep(self, id_: str, reason: str, label: str = "") -> bool:
+        """Spare a block for a reason like "incident:ID", and say if that is news. A repeat relabels it."""
         with self._lock:
             self._require(id_)
+            is_new = reason not in self.reasons(id_)
             with self._database.write() as connection:
                 schema.put(connection, schema.keeps, reason=reason, block=id_, label=label)
+        return is_new
 
     def release(self, reason: str, id_: str | None = None) -> None:
         """One block, or all that are kept for the reason."""

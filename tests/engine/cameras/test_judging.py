@@ -12,11 +12,13 @@ from tests.engine.cameras.hall import Hall, scene
 from tests.servers import eventually
 from vedette.connect.camera.link import Camera, CameraSettings
 from vedette.connect.supervisor import Supervisor
+from vedette.core.batch import Batch, Parsed
 from vedette.core.series import Series
 from vedette.core.settings import decode_settings
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.detect.rules.sets import RuleSet
 from vedette.engine.cameras.scenes import Scenes
+from vedette.engine.cameras.views import LIGHT
 from vedette.engine.site import open_site
 from vedette.store.blocks import Search
 from vedette.vision.pictures import WHOLE
@@ -60,6 +62,8 @@ def test_one_odd_frame_pages_nobody_and_a_lasting_change_comes_with_its_heat_map
         heat_map, attached = hall.photos_of(alert)
         assert (attached.id, heat_map.view) == (photo.id, "floor heat map")
         assert message.incident == alert.incident
+        acts = hall.site.store.activity.newest(incident=alert.incident)
+        assert [act.detail for act in acts if act.action == "photo added"] == ["hall, floor heat map", "hall"]
         hall.send("closed", "closed")
         assert hall.alerts() == [("changed", "cleared")]
 
@@ -206,6 +210,28 @@ def test_a_photo_is_judged_once_wherever_the_server_dies(tmp_path, monkeypatch, 
             assert hall.site.store.journal.readings_after(0) == journaled
     with hall.open():
         assert hall.cameras.waiting == 0
+
+
+@pytest.mark.parametrize(
+    ("metrics", "days", "severity"),
+    [
+        (["motion", *LIGHT], 2, "minor"),
+        (["motion", *LIGHT], 15, "warning"),
+        (LIGHT, 15, "minor"),
+        (["motion"], 2, "warning"),
+    ],
+    ids=["young motion", "learned motion", "light", "no camera"],
+)
+def test_unusual_light_and_a_young_views_motion_wait_for_the_digest(tmp_path, metrics, days, severity):
+    with Hall(tmp_path).open() as hall:
+        id_, *_ = [hall.site.store.series.add(Series("hall", metric)) for metric in metrics]
+        times_ns = hall.now_ns - 5 * MINUTE * np.arange(days * 288)[::-1]
+        values = np.random.default_rng(0).normal(10, 0.1, len(times_ns))
+        values[-2:] = 60
+        hall.site.intake.submit(Parsed(Batch.of([id_] * len(values), times_ns, values)), "hall").result()
+        hall.work()
+        assert [alert.finding.severity for alert in hall.site.store.alerts.newest()] == [severity]
+        assert len(hall.messages()) == (severity == "warning")
 
 
 def test_a_model_that_fails_is_unknown_and_not_fine(tmp_path, monkeypatch):

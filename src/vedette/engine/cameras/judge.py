@@ -1,7 +1,7 @@
 """Turns a stored photo into readings, states and alerts."""
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,13 +12,15 @@ from vedette.core.alert import Alert
 from vedette.core.batch import Batch, Parsed, State
 from vedette.core.errors import LimitError, NotFoundError, VedetteError
 from vedette.core.findings import Finding
+from vedette.core.incident import Act
 from vedette.core.series import Series
 from vedette.core.times import EARLIEST, MICROSECOND, MINUTE
 from vedette.engine.cameras.scenes import Scenes
 from vedette.engine.cameras.settings import SceneSettings
 from vedette.engine.cameras.standing import Standing
+from vedette.engine.cameras.views import is_of_a_view, view_series
 from vedette.engine.clocks import MAX_AHEAD
-from vedette.engine.evidence.album import INCIDENT
+from vedette.engine.evidence.album import ADDED, INCIDENT, origin
 from vedette.engine.intake import Intake
 from vedette.engine.responder import Responder
 from vedette.store.blocks import Block, Search
@@ -113,11 +115,11 @@ class Judge:
         unsettled = any(one.challenger and not one.unknown_since_ns for one in view.standings.values())
         return Judged(self._store.media.describe(photo.id, facts), sightings, unsettled)
 
-    def attach(self, alert: Alert) -> None:
+    def attach(self, alert: Alert) -> Iterator[Act]:
         """Give an alert on a camera's series the photo behind it. Called before its messages are stored."""
         source, time_ns = alert.source, alert.finding.time_ns
         scene = _scene_of(source, self._scenes.all.values())
-        if scene is None and source.metric not in ("brightness", "motion", "red", "blue"):
+        if scene is None and not is_of_a_view(self._store.series, source):
             return
         media, view = self._store.media, scene.view if scene else dict(source.tags).get("view", "")
         photos = media.search(Search("photo", source.device, view=view, end_ns=time_ns + 1), limit=30)
@@ -132,7 +134,8 @@ class Judge:
             shown += media.search(Search("photo", source.device, None, _heat_view(scene), *then), limit=1)
         for photo in shown:
             with suppress(NotFoundError):  # It has just passed its retention.
-                media.keep(photo.id, f"{INCIDENT}{alert.incident}")
+                if media.keep(photo.id, f"{INCIDENT}{alert.incident}"):
+                    yield Act(max(photo.stored_ns, time_ns), "", ADDED, origin(photo), alert.incident)
 
     def take_verdict(self, alert: Alert, real: bool | None, who: str) -> None:
         """A verdict on a change labels its photo, so that the same false alarm doesn't come twice."""
@@ -228,10 +231,6 @@ def _add_state(result: _Result, scene: SceneSettings, sighting: Sighting) -> Non
     """As text for rules, and for what learns rhythms as 0 or 1 for each state but the usual one."""
     result.states[scene.name] = sighting.label
     result.readings |= {scene.series(f"is {one}"): float(one == sighting.label) for one in scene.states[1:]}
-
-
-def view_series(device: str, view: str, metric: str = "brightness") -> Series:
-    return Series(device, metric, (("view", view),) if view else (), "%")
 
 
 def _heat_view(scene: SceneSettings) -> str:

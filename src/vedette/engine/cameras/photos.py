@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from hashlib import sha256
 from typing import Protocol, TypeVar
 from zoneinfo import ZoneInfo
@@ -15,10 +16,11 @@ from vedette.core.batch import NO_TIME, Reject
 from vedette.core.errors import BusyError, InputError, NotFoundError, VedetteError
 from vedette.core.times import MICROSECOND, to_seconds
 from vedette.core.worker import Worker
-from vedette.engine.cameras.judge import OFTEN, Judge, Judged, view_series
+from vedette.engine.cameras.judge import OFTEN, Judge, Judged
 from vedette.engine.cameras.scenes import Scenes
 from vedette.engine.cameras.settings import SceneSettings, VideoSettings
 from vedette.engine.cameras.streams import Streams
+from vedette.engine.cameras.views import view_series, weigh
 from vedette.engine.clocks import believed
 from vedette.engine.intake import Intake
 from vedette.engine.responder import Responder
@@ -76,7 +78,7 @@ class Cameras:
         self._taking = threading.Lock()  # Also bounds the memory that unpacking takes.
         self._threads = ThreadPoolExecutor(2, "photos")
         self._reconfigured = True
-        responder.on_open.append(self._judge.attach)
+        responder.on_open, responder.weigh = self._judge.attach, partial(weigh, store)
         teacher.listeners.append(self._judge.take_verdict)
 
     @property

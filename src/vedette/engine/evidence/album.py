@@ -1,7 +1,5 @@
 """The photos of incidents."""
 
-import threading
-
 from vedette.core.errors import NotFoundError
 from vedette.engine.responder import Responder
 from vedette.store.blocks import Block, Search
@@ -9,6 +7,11 @@ from vedette.store.store import Store
 
 INCIDENT = "incident:"
 """With an incident's id, the reason for which its photos are kept."""
+ADDED = "photo added"
+
+
+def origin(photo: Block) -> str:
+    return ", ".join(dict.fromkeys(filter(None, (photo.device, photo.view, photo.place))))
 
 
 class Album:
@@ -17,7 +20,6 @@ class Album:
     def __init__(self, store: Store, responder: Responder) -> None:
         self._store = store
         self._responder = responder
-        self._lock = threading.Lock()
 
     def photo(self, id_: str) -> Block:
         block = self._store.media.get(id_)
@@ -29,11 +31,8 @@ class Album:
         """Keep a photo for an incident, or an alert's incident, and note that. Repeats are fine."""
         alert, photo = self._store.alerts.get(to), self.photo(photo_id)
         incident = self._responder.incident(alert.incident if alert and alert.incident else to).id
-        with self._lock:
-            if INCIDENT + incident not in self._store.media.reasons(photo.id):
-                self._store.media.keep(photo.id, INCIDENT + incident)
-                source = ", ".join(dict.fromkeys(filter(None, (photo.device, photo.view, photo.place))))
-                self._responder.note(incident, "photo added", source, who)
+        if self._store.media.keep(photo.id, INCIDENT + incident):
+            self._responder.note(incident, ADDED, origin(photo), who)
 
     def of(self, incident: str, limit: int | None = None) -> list[Block]:
         """Newest first."""

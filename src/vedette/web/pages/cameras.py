@@ -11,8 +11,8 @@ from vedette.core.links import Links
 from vedette.core.series import Series
 from vedette.core.settings import encode_settings
 from vedette.detect.rules.matching import Matcher
-from vedette.engine.cameras.judge import view_series
 from vedette.engine.cameras.settings import SceneSettings
+from vedette.engine.cameras.views import view_series
 from vedette.engine.site import Site
 from vedette.store.blocks import Block, Search
 from vedette.web.access import ThisSite

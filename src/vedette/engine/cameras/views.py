@@ -1,0 +1,45 @@
+"""The series that every view of a camera has, with or without scenes."""
+
+from contextlib import suppress
+
+import numpy as np
+from msgspec import structs
+
+from vedette.core.alert import Alert
+from vedette.core.errors import StoreError
+from vedette.core.series import Series, SeriesIndex
+from vedette.core.times import DAY
+from vedette.formats.parquet import Selection
+from vedette.store.store import Store
+
+LIGHT = ("brightness", "red", "blue")
+MOTION_LEARNS = 14 * DAY
+
+
+def view_series(device: str, view: str, metric: str = "brightness") -> Series:
+    return Series(device, metric, (("view", view),) if view else (), "%")
+
+
+def is_of_a_view(index: SeriesIndex, series: Series) -> bool:
+    """As a motion detector's `motion` is not, nor a lamp's `brightness`."""
+    return series.metric in (*LIGHT, "motion") and all(
+        index.find(Series(series.device, metric, series.tags)) is not None for metric in LIGHT
+    )
+
+
+def weigh(store: Store, alert: Alert) -> Alert:
+    """Lamps and clouds never cease to surprise, and nor do visitors at first. Those go in the digest."""
+    finding = alert.finding
+    if (
+        finding.rule
+        or finding.label
+        or alert.kind == "silent"
+        or not is_of_a_view(store.series, alert.source)
+    ):
+        return alert
+    if alert.source.metric == "motion":
+        long_ago = Selection(np.array([finding.series], np.int32), end_ns=finding.time_ns - MOTION_LEARNS)
+        with suppress(StoreError):
+            if store.history.view.extent(long_ago).readings:
+                return alert
+    return structs.replace(alert, finding=structs.replace(finding, severity="minor"))
