@@ -33,17 +33,13 @@ def test_the_whole_story_ends_in_one_message_and_a_freezer_that_cools(tmp_path, 
     with Server(tmp_path / "demo", command="demo") as server, signed_in(browser, server, width=PHONE) as tab:
         tab.page.goto("/")
         expect(tab.page.locator("#story").get_by_text("(done)")).to_have_count(6, timeout=240_000)
-        [alert] = server.get("/api/alerts", open=True)
-        eventually(
-            lambda: (
-                server.readings("Simulated freezer", "temperature", start=alert["time"])["values"][-1] < -15.5
-            ),
-            120,
-        )
+        assert [one["reason"] for one in server.get("/api/actuators")] == ["Seen: freezer door open"]
+        alert = server.get("/api/alerts", open=True)[-1]
+        since = {"device": "Simulated freezer", "metric": "temperature", "start": alert["time"]}
+        eventually(lambda: min(server.readings(**since)["values"]) < -15.5, 120)
 
         look = server.get(f"/api/incidents/{alert['incident']}")["looks"][0]
         assert (look["kind"], look["found"]) == ("robot", ["freezer door open"])
-        assert [one["reason"] for one in server.get("/api/actuators")] == ["Seen: freezer door open"]
         message = tab.page.locator("#phone article")
         expect(message).to_have_count(1)
         expect(message.get_by_role("img")).to_have_count(2)

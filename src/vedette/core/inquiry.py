@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from vedette.core.times import SECOND
+
 Outcome = Literal["confirmed", "nothing found", "passed", "unclear", "failed"]
 """`passed` says that the readings themselves are back to normal."""
 
@@ -21,6 +23,11 @@ class Source(Struct, frozen=True):
     """The scenes or metrics that it can tell usual from unusual for."""
     unavailable: str = ""
     """Why it can't look now, to follow its device's name."""
+
+    @property
+    def patience_ns(self) -> int:
+        """After this long, a look has failed."""
+        return 2 * self.delay_ns + 20 * SECOND
 
     @property
     def label(self) -> str:

@@ -27,7 +27,9 @@ class Inquiries:
         return self.of([incident]).get(incident)
 
     def of(self, incidents: Collection[str]) -> dict[str, Inquiry]:
-        return self._select(_row.incident.in_(incidents))
+        # As one value, since a statement takes only so many.
+        wanted = sa.func.json_each(msgspec.json.encode(list(incidents)).decode()).table_valued("value")
+        return self._select(_row.incident.in_(sa.select(wanted.c.value)))
 
     def changed_since(self, time_ns: int) -> dict[str, Inquiry]:
         return self._select(_row.changed_ns >= time_ns)

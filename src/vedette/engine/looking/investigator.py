@@ -7,7 +7,6 @@ import asyncio
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Collection
-from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
@@ -26,6 +25,7 @@ from vedette.detect.rules.matching import Matcher
 from vedette.engine.cameras.judge import Judged
 from vedette.engine.looking import answers
 from vedette.engine.looking.answers import Answer
+from vedette.engine.looking.errands import Errands
 from vedette.engine.looking.sources import Offer, Sources
 from vedette.respond.looking import conclusions
 from vedette.respond.looking.choice import Choice, choose, time_to_answer_ns
@@ -34,9 +34,6 @@ from vedette.store.store import Store
 if TYPE_CHECKING:
     from vedette.engine.site import Site
 
-WHO = "Vedette"
-GRACE = 20 * SECOND
-"""A look has twice its delay, and this."""
 _ABOUT_THE_SENSOR = ("silent", "stale", "blind", "glitch")
 
 
@@ -48,26 +45,28 @@ class Investigator:
         self._store: Store = site.store
         self._sources = Sources(site.cameras, site.fleet, lambda: site.settings, lambda: site.zone)
         self._worker = Worker("investigator", self.step, pause_s=0.5)
-        self._reach: tuple[Links, asyncio.AbstractEventLoop] | None = None
+        self._errands = Errands(site.cameras, site.fleet, self._sources)
         self._lock = threading.Lock()
         self._inquiries = self._store.inquiries.of([one.id for one in site.responder.open_incidents()])
         self._inquiries |= self._store.inquiries.changed_since(site.clock() - DAY)
         self._photos: deque[Judged] = deque(maxlen=100)
-        self._asking: dict[str, Future[None]] = {}
         self._passed_over: set[str] = set()
         self.listeners: list[Callable[[], None]] = []
         """Told when an inquiry has changed."""
         site.cameras.listeners.append(self._hear)
         site.responder.listeners.append(self._worker.wake)
+        site.store.journal.listeners.append(
+            lambda _: self._worker.wake() if self._errands.awaits_sensor else None
+        )
 
     @asynccontextmanager
     async def running(self, links: Links) -> AsyncIterator[None]:
-        self._reach = links, asyncio.get_running_loop()
+        self._errands.reach = links, asyncio.get_running_loop()
         self._worker.start()
         try:
             yield
         finally:
-            self._reach = None
+            self._errands.reach = None
             await asyncio.to_thread(self._worker.stop)
 
     def holds(self, notice: Notice) -> bool:
@@ -78,7 +77,7 @@ class Investigator:
             notice.kind == "alert"
             and not notice.drill
             and notice.severity != "critical"
-            and self._reach is not None
+            and self._errands.reach is not None
         )
         if not (is_patient and notice.incident and notice.created_ns <= now_ns < until_ns):
             return False
@@ -109,6 +108,8 @@ class Investigator:
         photos = [self._photos.popleft() for _ in range(len(self._photos))]
         incidents = {one.id: one for one in self._site.responder.open_incidents()}
         offers = self._sources.offers(now_ns) if incidents else []
+        if not (offers or self._inquiries):
+            return
         for inquiry in list(self._inquiries.values()):
             if look := inquiry.under_way:
                 self._follow(inquiry, look, photos, now_ns)
@@ -130,17 +131,16 @@ class Investigator:
 
     def _question(self, incident: Incident, inquiry: Inquiry | None, offers: list[Offer]) -> Member | None:
         """The worst alert that calls for a look and has had none."""
-        members = [
-            one for one in self._live(incident, offers) if not (inquiry and one.alert in inquiry.alerts)
-        ]
+        members = self._live(incident, offers, but=inquiry.alerts if inquiry else ())
         return max(members, key=lambda one: rank(one.severity), default=None)
 
-    def _live(self, incident: Incident, offers: list[Offer]) -> list[Member]:
+    def _live(self, incident: Incident, offers: list[Offer], but: Collection[str] = ()) -> list[Member]:
         site = self._site
         return [
             one
             for one in list(incident.members.values())
             if one.is_open
+            and one.alert not in but
             and not (one.imported or one.hold or one.severity == "minor" or incident.shelved_until_ns)
             and any(offer.covers(one.device, one.place) for offer in offers)
             and not (self._sources.is_one(one.device) or site.responder.is_paused(one.device))
@@ -184,7 +184,7 @@ class Investigator:
         """Start the next look, or conclude."""
         live = {one.alert: one for one in self._live(incident, offers)}
         choice = Choice(None)
-        if member := next((live[id_] for id_ in inquiry.alerts if id_ in live), None):
+        if member := next((live[id_] for id_ in (*inquiry.alerts, *live) if id_ in live), None):
             sources = [offer.source for offer in offers if offer.covers(member.device, member.place)]
             if subjects := {one.subject for one in inquiry.confirmed}:
                 saw = {look.source.label for look in inquiry.looks if look.outcome == "confirmed"}
@@ -227,33 +227,21 @@ class Investigator:
     def _start(self, inquiry: Inquiry, source: Source, now_ns: int) -> None:
         self._site.responder.note(inquiry.incident, "looking", source.label, "")
         try:
-            if source.kind == "robot":
-                self._site.fleet.send(source.device, source.view, WHO)
-            elif self._reach:
-                links, loop = self._reach
-                self._asking[inquiry.incident] = asyncio.run_coroutine_threadsafe(
-                    self._ask(source, links), loop
-                )
+            self._errands.begin(inquiry.incident, source)
         except VedetteError as error:
             self._end(inquiry, Answer("failed", str(error).rstrip(".")), now_ns)
 
-    async def _ask(self, source: Source, links: Links) -> None:
-        if source.kind == "camera":
-            await self._site.cameras.look(source.device)
-        elif source.kind == "sensor":
-            links.read(source.device)
-        elif every := self._sources.settings_of(source.device).every:
-            links.hurry(source.device, every.seconds, (source.delay_ns + every.ns) / SECOND)
-
     def _follow(self, inquiry: Inquiry, look: Look, photos: list[Judged], now_ns: int) -> None:
-        asking, patience_ns = self._asking.get(inquiry.incident), 2 * look.source.delay_ns + GRACE
+        patience_ns = look.source.patience_ns
         if answer := self._answer(inquiry, look, photos):
             self._end(inquiry, answer, now_ns)
-        elif asking and asking.done() and not asking.cancelled() and (error := asking.exception()):
-            self._end(inquiry, Answer("failed", str(error).rstrip(".")), now_ns)
+        elif failure := self._errands.failure(inquiry.incident):
+            self._end(inquiry, Answer("failed", failure), now_ns)
         elif abs(now_ns - look.started_ns) > patience_ns:
             late = Answer("failed", f"nothing came within {words.duration(patience_ns)}")
-            self._end(inquiry, Answer("unclear", "its photos disagree") if look.photo else late, now_ns)
+            self._end(
+                inquiry, Answer("unclear", "no second photo has confirmed it") if look.photo else late, now_ns
+            )
 
     def _answer(self, inquiry: Inquiry, look: Look, photos: list[Judged]) -> Answer | None:
         source, store = look.source, self._store
@@ -287,7 +275,7 @@ class Investigator:
                 self._end(inquiry, answer, now_ns)
 
     def _end(self, inquiry: Inquiry, answer: Answer, now_ns: int) -> None:
-        self._asking.pop(inquiry.incident, None)
+        self._errands.end(inquiry.incident)
         self._predict(inquiry, inquiry.alerts[0], now_ns)
         look = structs.replace(
             inquiry.looks[-1], **answer._asdict(), ended_ns=now_ns, crossing=inquiry.crossing

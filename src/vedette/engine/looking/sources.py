@@ -38,13 +38,14 @@ class Sources:
         zone: Callable[[], ZoneInfo],
     ) -> None:
         self._cameras, self._fleet, self._settings, self._zone = cameras, fleet, settings, zone
-        self._latest: tuple[int, list[Offer]] = 0, []
+        self._latest: tuple[int, object, list[Offer]] = 0, None, []
 
     def lately(self, now_ns: int) -> list[Offer]:
         """The offers as they were up to a moment ago, for a caller that asks often."""
-        if abs(now_ns - self._latest[0]) > SECOND // 10:
-            self._latest = now_ns, self.offers(now_ns)
-        return self._latest[1]
+        then_ns, settings, offers = self._latest
+        if abs(now_ns - then_ns) > SECOND // 10 or settings is not self._settings():
+            self._latest = now_ns, self._settings(), (offers := self.offers(now_ns))
+        return offers
 
     def offers(self, now_ns: int) -> list[Offer]:
         offers = []
