@@ -37,6 +37,7 @@ BENCHMARKS = [
     "bearings",
     "beds",
     "costs",
+    "insight",
 ]
 
 names = sys.argv[1:] or BENCHMARKS

@@ -12,6 +12,7 @@ from vedette.cli import (
     drill,
     evaluate,
     evidence,
+    explain,
     forecast,
     plan,
     robot,
@@ -41,6 +42,7 @@ app.command()(sweep.sweep)
 app.command()(evaluate.evaluate)
 app.command()(train.train)
 app.command()(train.predict)
+app.command()(explain.explain)
 app.command()(serve.serve)
 app.command()(robot.robot)
 app.command("import")(transfer.import_)

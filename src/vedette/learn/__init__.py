@@ -1,12 +1,18 @@
 """Classifying and predicting. It knows neither a server nor a database."""
 
+from importlib import import_module
 from typing import Any
+
+_ESTIMATORS = {
+    "TwoStageSVC": "svm.estimator",
+    "FuzzyRules": "insight.estimators",
+    "OperatingModes": "insight.estimators",
+    "RoughSetSelector": "insight.estimators",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Importing scikit-learn takes a second, so only those who use it pay for it."""
-    if name != "TwoStageSVC":
+    if name not in _ESTIMATORS:
         raise AttributeError(f"module 'vedette.learn' has no attribute {name!r}")
-    from vedette.learn.svm.estimator import TwoStageSVC
-
-    return TwoStageSVC
+    return getattr(import_module(f"vedette.learn.{_ESTIMATORS[name]}"), name)

@@ -46,6 +46,7 @@ from vedette.web.channels import Channels
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
 from vedette.web.pages.assets import static_files
+from vedette.web.pages.insight import Studies
 from vedette.web.pages.scan import Reports
 from vedette.web.pages.sparklines import Sparklines
 from vedette.web.pages.survey import Surveyor
@@ -77,6 +78,7 @@ def create_app(
     api.state.attempts = Attempts()
     api.state.surveyor, api.state.sparklines = Surveyor(site), Sparklines(site.store.history)
     api.state.settings, api.state.links, api.state.listening = editor, links, listening
+    api.state.studies = Studies(site)
     api.state.reports = Reports()
     api.state.channels = Channels(site.store)
     for routes in (

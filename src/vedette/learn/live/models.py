@@ -33,7 +33,7 @@ class _Attached:
         features, classes = self._model.features, self._model.classes
         inputs = [Input.called(settings.metrics.get(each.name, each.name), each.unit) for each in features]
         self._nodes = Nodes(series, inputs, lambda device: fits(device, settings.device))
-        alerting = settings.alert or set(classes) - {self._model.commonest}
+        alerting = settings.alert or self._model.alarming
         # By name, so that a class is still itself in a model that was trained again.
         self._codes = np.array(
             [1 + crc32(name.encode()) if name in alerting else frames.CALM for name in classes]

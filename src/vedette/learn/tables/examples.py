@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vedette.core.arrays import Floats, Ints
+from vedette.core.arrays import Flags, Floats, Ints
 from vedette.core.batch import NO_TIME
 from vedette.core.errors import InputError
 from vedette.core.units import conversion
@@ -15,6 +15,7 @@ from vedette.formats.tables import Column, Columns, ReadOptions, read_columns
 from vedette.formats.tables.readings import is_bookkeeping
 from vedette.formats.tables.spelling import MISSING, SWITCH, read_number
 from vedette.formats.tables.timeline import find_timeline
+from vedette.learn.insight.levels import levels_of
 from vedette.learn.tables.features import Feature
 
 MAX_CLASSES = 50
@@ -45,22 +46,7 @@ def read_examples(
         if grouping is target:
             raise InputError(f'"{target.name}" is the label. --group takes a column such as the machine.')
         classes, truth = _read_classes(target)
-        timeline = find_timeline(columns)
-        times_ns = np.zeros(len(truth), np.int64) if timeline.times_ns is None else timeline.times_ns
-        order = np.argsort(times_ns, kind="stable")
-        order = order[(truth[order] >= 0) & (times_ns[order] != NO_TIME)]
-
-        inputs, aside = {}, []
-        for column in columns:
-            if column not in (target, grouping):
-                is_input = column not in timeline.columns and not is_bookkeeping(column, timeline.dated)
-                feature = _feature(column) if is_input else None
-                if feature and _says_something(cells := _read_cells(column, feature)[order]):
-                    inputs[feature] = cells
-                else:
-                    aside.append(f'"{column.name}"')
-        if aside:
-            columns.notes.append(f"Set aside as times, identifiers or constants: {', '.join(aside)}.")
+        inputs, order, timed = _read_inputs(columns, (target, grouping), truth >= 0)
         if not inputs:
             raise InputError(f'{columns.path} has no measurements from which to learn "{target.name}".')
         present, truth = np.unique(truth[order], return_inverse=True)
@@ -72,9 +58,29 @@ def read_examples(
             tuple(inputs),
             np.column_stack(list(inputs.values())),
             truth,
-            timeline.times_ns is not None,
+            timed,
             grouping.words().codes[order].astype(np.int64) if grouping else None,
         ), columns.notes
+
+
+def read_table(
+    paths: Sequence[Path], options: ReadOptions, label: str | None = None
+) -> tuple[Examples, list[str]]:
+    """Like `read_examples`, but a label may be a measurement. Without one, all rows are of one class."""
+    with read_columns(paths, options) as columns:
+        target = columns.named(label, "--label") if label else None
+        classes: Sequence[str] = ("",)
+        truth = np.zeros(len(columns.rows), np.int64)
+        if target and target.kind == "number":
+            classes, truth = levels_of(target.values().numbers, target.values().unit)
+        elif target:
+            classes, truth = _read_classes(target)
+        inputs, order, timed = _read_inputs(columns, (target,), truth >= 0)
+        if not inputs:
+            raise InputError(f"{columns.path} has no measurements that vary.")
+        cells = np.column_stack(list(inputs.values()))
+        name = target.name if target else ""
+        return Examples(name, tuple(classes), tuple(inputs), cells, truth[order], timed), columns.notes
 
 
 def read_rows(
@@ -93,6 +99,29 @@ def read_rows(
                     "which lowers the confidence."
                 )
         return np.asarray(columns.rows, np.int64), cells, columns.notes
+
+
+def _read_inputs(
+    columns: Columns, apart: Sequence[Column | None], wanted: Flags
+) -> tuple[dict[Feature, Floats], Ints, bool]:
+    """The measurements of the wanted rows, those rows in order, and whether the order is of their times."""
+    timeline = find_timeline(columns)
+    times_ns = np.zeros(len(wanted), np.int64) if timeline.times_ns is None else timeline.times_ns
+    order = np.argsort(times_ns, kind="stable")
+    order = order[wanted[order] & (times_ns[order] != NO_TIME)]
+
+    inputs, aside = {}, []
+    for column in columns:
+        if column not in apart:
+            is_input = column not in timeline.columns and not is_bookkeeping(column, timeline.dated)
+            feature = _feature(column) if is_input else None
+            if feature and _says_something(cells := _read_cells(column, feature)[order]):
+                inputs[feature] = cells
+            else:
+                aside.append(f'"{column.name}"')
+    if aside:
+        columns.notes.append(f"Set aside as times, identifiers or constants: {', '.join(aside)}.")
+    return inputs, order, timeline.times_ns is not None
 
 
 def _likely_label(columns: Columns) -> Column:

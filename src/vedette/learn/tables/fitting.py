@@ -1,7 +1,7 @@
 """The methods that training chooses among, the simplest first."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -14,10 +14,8 @@ from sklearn.tree import DecisionTreeClassifier
 from vedette.core.arrays import Floats, Ints
 from vedette.learn.svm.estimator import TwoStageSVC
 from vedette.learn.svm.machine import Calibration
-from vedette.learn.tables.methods import Linear, Method, Svm, Trees
-
-Fit = Callable[[Floats, Ints, bool], Method]
-"""Takes scaled rows, their classes numbered from 0 without gaps, and whether probabilities will be used."""
+from vedette.learn.tables.methods import Fit, Linear, Svm, Trees
+from vedette.learn.tables.understanding import fit_rules
 
 _ROWS_PER_TREE = 30_000
 
@@ -73,5 +71,8 @@ METHODS: dict[str, list[Fit]] = {
         partial(_svm, cost=cost, detail=detail) for cost, detail in [(1, 0.5), (20, 0.5), (10, 3), (10, 12)]
     ],
     "forest": [_forest],
+    "rules": [fit_rules],
 }
 """Each with the settings to try."""
+CHOICES = [name for name in METHODS if name != "rules"]
+"""Rules are for reading, and are fitted only on request."""

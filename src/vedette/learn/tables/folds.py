@@ -1,12 +1,14 @@
 """Which rows to hold out. Never random ones: neighbouring readings are near copies of each other."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from vedette.core.arrays import Ints
+from vedette.core.arrays import Floats, Ints
 from vedette.core.errors import InputError
 from vedette.learn.tables.examples import Examples
+from vedette.learn.tables.methods import Fit
 
 _PARTS = 5
 _FIRST_TESTED = 2
@@ -45,3 +47,14 @@ def make_folds(examples: Examples) -> tuple[list[Fold], str]:
     if not folds:
         raise InputError("Each label has only one row. Training needs several, to test itself on.")
     return folds, tested
+
+
+def validate(fit: Fit, rows: Floats, truth: Ints, folds: Sequence[Fold]) -> Ints:
+    confusion = np.zeros((truth.max() + 1,) * 2, np.int64)
+    for fitted, tested in folds:
+        seen, classes = np.unique(truth[fitted], return_inverse=True)
+        answers = np.zeros(len(tested), np.int64)
+        if len(seen) > 1:
+            answers = fit(rows[fitted], classes, False).probabilities(rows[tested]).argmax(axis=1)
+        np.add.at(confusion, (truth[tested], seen[answers]), 1)
+    return confusion

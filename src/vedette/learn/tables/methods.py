@@ -1,10 +1,14 @@
 """Fitted classifiers as plain arrays. Each gives a probability per row and class."""
 
+from collections.abc import Callable
+
 import numpy as np
 from msgspec import Struct
 
 from vedette.core.arrays import Floats, Ints
 from vedette.core.kernels import kernel
+from vedette.learn.insight.modes import Modes
+from vedette.learn.insight.rules import Rules
 from vedette.learn.svm.machine import Calibration, Machine, softmax
 
 
@@ -61,7 +65,9 @@ class Trees(Struct, frozen=True, tag="trees"):
         return votes / len(self.roots)
 
 
-Method = Linear | Svm | Trees
+Method = Linear | Svm | Trees | Rules | Modes
+Fit = Callable[[Floats, Ints, bool], Method]
+"""Takes scaled rows, their classes numbered from 0 without gaps, and whether probabilities will be used."""
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from vedette.core.arrays import Floats, Ints
+from vedette.learn.insight.modes import NONE, Modes
 from vedette.learn.tables.features import Feature, Scaling, Territory
 from vedette.learn.tables.methods import Method
 
@@ -30,6 +31,11 @@ class TableModel(Struct, frozen=True, tag_field="kind", tag="table"):
         answer = self.method.probabilities(trial) * self.territory.familiarity(trial)
         if answer.shape != (1, len(self.classes)) or not np.isfinite(answer).all():
             raise ValueError("its parts don't fit together")
+
+    @property
+    def alarming(self) -> set[str]:
+        """The classes that raise an alert, unless the user names others."""
+        return {NONE} if isinstance(self.method, Modes) else set(self.classes) - {self.commonest}
 
     def classify(self, cells: Floats) -> Ints:
         """`cells` has a column per feature."""

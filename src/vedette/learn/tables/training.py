@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vedette.core.arrays import Floats, Ints
+from vedette.core.arrays import Ints
 from vedette.learn.report import Report, mean_f1
 from vedette.learn.tables.examples import Examples
 from vedette.learn.tables.features import Scaling, Territory
-from vedette.learn.tables.fitting import METHODS, Fit
-from vedette.learn.tables.folds import Fold, make_folds
+from vedette.learn.tables.fitting import CHOICES, METHODS
+from vedette.learn.tables.folds import Fold, make_folds, validate
+from vedette.learn.tables.methods import Fit
 from vedette.learn.tables.model import TableModel
 
 _ROWS_TO_CHOOSE = 4000
@@ -39,13 +40,13 @@ def train(
     thinned = [Fold(_thin(fitted, truth), _thin(tested, truth)) for fitted, tested in folds]
 
     trials: dict[str, _Trial] = {}
-    for name in [method] if method else METHODS:
-        settings = (_Trial(name, fit, _validate(fit, rows, truth, thinned)) for fit in METHODS[name])
+    for name in [method] if method else CHOICES:
+        settings = (_Trial(name, fit, validate(fit, rows, truth, thinned)) for fit in METHODS[name])
         trials[name] = _simplest_good(list(settings))
-        progress(len(trials) / (len(METHODS) + 1))
+        progress(len(trials) / (len(CHOICES) + 1))
     best = _simplest_good(list(trials.values()))
     if any(len(part) > _ROWS_TO_CHOOSE for fold in folds for part in fold):
-        best = best._replace(confusion=_validate(best.fit, rows, truth, folds))
+        best = best._replace(confusion=validate(best.fit, rows, truth, folds))
 
     strayed = [Territory.survey(rows[fitted]).distances(rows[tested]) for fitted, tested in thinned]
     territory = Territory.survey(rows, max(_LEAST_REACH, float(np.quantile(np.concatenate(strayed), 0.9))))
@@ -61,17 +62,6 @@ def train(
 def _simplest_good(trials: Sequence[_Trial]) -> _Trial:
     best, luck = max(trial.f1 for trial in trials), 0.002 + 1 / trials[0].confusion.sum()
     return next(trial for trial in trials if _CLEARLY_BETTER * (1 - trial.f1) <= 1 - best + luck)
-
-
-def _validate(fit: Fit, rows: Floats, truth: Ints, folds: Sequence[Fold]) -> Ints:
-    confusion = np.zeros((truth.max() + 1,) * 2, np.int64)
-    for fitted, tested in folds:
-        seen, classes = np.unique(truth[fitted], return_inverse=True)
-        answers = np.zeros(len(tested), np.int64)
-        if len(seen) > 1:
-            answers = fit(rows[fitted], classes, False).probabilities(rows[tested]).argmax(axis=1)
-        np.add.at(confusion, (truth[tested], seen[answers]), 1)
-    return confusion
 
 
 def _thin(which: Ints, truth: Ints) -> Ints:
