@@ -73,6 +73,14 @@ def test_a_filling_disk_warns_then_refuses_and_blames_no_sensor(rig, monkeypatch
         assert {alert.source.device for alert in rig.site.store.alerts.newest()} == {"Vedette"}
 
 
+def test_a_folder_that_has_gone_is_told_of(tmp_path):
+    with Rig(tmp_path / "card", SETTINGS).started() as rig:
+        (tmp_path / "card").rename(tmp_path / "away")
+        rig.wait(1)
+        (tmp_path / "away").rename(tmp_path / "card")
+        assert "can't be written" in rig.waiting()[0].body
+
+
 def test_a_learner_that_keeps_failing_is_reported_and_the_rules_judge_the_same_record(
     rig, monkeypatch, caplog
 ):

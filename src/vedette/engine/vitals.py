@@ -44,7 +44,10 @@ class Vitals:
 
     def _review_disk(self, now_ns: int) -> None:
         journal, folder = self._store.journal, self._store.database.path.parent
-        total, _, free = shutil.disk_usage(folder)
+        try:
+            total, _, free = shutil.disk_usage(folder)
+        except OSError as error:  # The card is gone. That must not stop the engine, which has to say so.
+            total, free, journal.failure = 0, 0, f"{folder}: {error.strerror}"
         warning, reserve = (min(most, share * total) for most, share in (WARNING_ROOM, RESERVE))
         self._is_low = free < warning * (1.2 if self._is_low else 1)
         self._is_full = free < reserve * (2 if self._is_full else 1)
