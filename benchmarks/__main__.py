@@ -36,6 +36,7 @@ BENCHMARKS = [
     "robot",
     "bearings",
     "beds",
+    "flows",
     "costs",
     "insight",
 ]

@@ -20,6 +20,7 @@ from vedette.connect.home_assistant import HomeAssistant, HomeAssistantSettings
 from vedette.connect.link import Link
 from vedette.connect.modbus import Modbus, ModbusSettings
 from vedette.connect.mqtt.remote import BrokerSettings, RemoteBroker
+from vedette.connect.netflow import Netflow, NetflowSettings
 from vedette.connect.poll import Poll, PollSettings
 from vedette.connect.serial import Serial, SerialSettings
 from vedette.connect.supervisor import Wanted
@@ -96,6 +97,7 @@ class Config(Section, frozen=True):
     serial: tuple[SerialSettings, ...] = ()
     modbus: tuple[ModbusSettings, ...] = ()
     poll: tuple[PollSettings, ...] = ()
+    netflow: tuple[NetflowSettings, ...] = ()
     camera: tuple[CameraSettings, ...] = ()
     home_assistant: tuple[HomeAssistantSettings, ...] = ()
 
@@ -205,6 +207,7 @@ class Config(Section, frozen=True):
             (self.serial, Serial),
             (self.modbus, Modbus),
             (self.poll, Poll),
+            (self.netflow, Netflow),
             (self.camera, Camera),
             (self.home_assistant, HomeAssistant),
             (self.heartbeat, Heartbeat),

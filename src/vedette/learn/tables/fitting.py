@@ -23,7 +23,7 @@ _ROWS_PER_TREE = 30_000
 def _threshold(rows: Floats, classes: Ints, calibrated: bool) -> Trees:
     """One limit on one column for two classes, and one more for each further class."""
     tree = DecisionTreeClassifier(max_leaf_nodes=int(classes.max()) + 1, random_state=0)
-    return _as_arrays([tree.fit(rows, classes).tree_], prior=1.0)
+    return as_arrays([tree.fit(rows, classes).tree_], prior=1.0)
 
 
 def _linear(rows: Floats, classes: Ints, calibrated: bool) -> Linear:
@@ -43,10 +43,10 @@ def _forest(rows: Floats, classes: Ints, calibrated: bool) -> Trees:
     forest = RandomForestClassifier(
         60, max_leaf_nodes=512, max_samples=min(len(rows), _ROWS_PER_TREE), random_state=0
     )
-    return _as_arrays([tree.tree_ for tree in forest.fit(rows, classes).estimators_], prior=0.02)
+    return as_arrays([tree.tree_ for tree in forest.fit(rows, classes).estimators_], prior=0.02)
 
 
-def _as_arrays(trees: Sequence[Any], prior: float) -> Trees:
+def as_arrays(trees: Sequence[Any], prior: float) -> Trees:
     """Each leaf counts `prior` further rows of each class, so that none is ever certain."""
     roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
     branches = np.vstack(

@@ -70,6 +70,13 @@ _WORDINGS = {
     "poll": Wording(
         "Web addresses", "a web address", "Fetch JSON at a steady pace.", "device url every", _NAMED
     ),
+    "netflow": Wording(
+        "NetFlow",
+        "a NetFlow listener",
+        "Take flow records from a router, to see when a host talks to new peers.",
+        "device host port exporters",
+        _NAMED,
+    ),
     "camera": Wording(
         "Cameras",
         "a camera",
