@@ -110,15 +110,18 @@ def _named(options: list[str] | None) -> dict[str, str]:
 def _print_csv(predictions: "list[Prediction]") -> None:
     from vedette.formats.export import spreadsheet_text
 
-    shown = cache(lambda text: spreadsheet_text(printable(text)))
-    optional = [
-        name for name in ("score", "reason") if any(getattr(one, name) is not None for one in predictions)
-    ]
-    columns = ("source", "label", "confidence", *optional)
+    # Each different cell is spelled once, as there may be millions of rows.
+    shown = cache(lambda cell: spreadsheet_text(printable(cell)) if isinstance(cell, str) else str(cell))
+    columns = {}
+    for name in ("source", "label", "confidence", "score", "reason"):
+        cells = list(map(attrgetter(name), predictions))
+        if name == "source":
+            columns[name] = [shown(cell) if isinstance(cell, str) else cell for cell in cells]
+        elif name in ("label", "confidence") or cells.count(None) < len(cells):
+            columns[name] = [None if cell is None else shown(cell) for cell in cells]
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(columns)
-    for row in map(attrgetter(*columns), predictions):
-        writer.writerow([shown(cell) if isinstance(cell, str) else cell for cell in row])
+    writer.writerows(zip(*columns.values(), strict=True))
 
 
 def _print_report(report: "Report") -> None:
