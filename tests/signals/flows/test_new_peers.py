@@ -30,8 +30,8 @@ def concerns(watcher, calls):
 @pytest.fixture(scope="module")
 def learned():
     watcher = Network("site", None, ZoneInfo("UTC"))
-    for first in range(FIRST, NOW, 24):
-        assert not concerns(watcher, usual(first, 24))
+    for first in range(FIRST, NOW, 96):
+        assert not concerns(watcher, usual(first, 96))
     return watcher.save()
 
 

@@ -77,7 +77,7 @@ def _forest(flows: Flows, truth: Ints, is_hostile: Flags) -> Forest:
     of_infected = np.isin(conduct.spell, conduct.spell[is_hostile])
     return Forest(
         as_arrays([tree.tree_ for tree in forest.estimators_], prior=0.01),
-        by_host=bool((of_infected & is_harmless).sum() <= 0.1 * is_hostile.sum()),
+        by_host=bool((of_infected & is_harmless).sum() <= 0.005 * is_hostile.sum()),
         suspects_sweeps=bool(
             is_hostile.sum() < FEW and not conduct.is_sweep[conduct.errand[is_harmless]].any()
         ),
