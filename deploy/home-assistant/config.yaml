@@ -1,6 +1,6 @@
 name: Vedette
 slug: vedette
-version: "0.1.0"
+version: "0.2.0"
 description: Monitoring that learns what normal is
 arch: [aarch64, amd64]
 startup: application

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from vedette.engine.monitor import Monitor
     from vedette.engine.scan import Scan, scan
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Alert",
     "Forecast",
