@@ -141,10 +141,9 @@ def speed(files):
         with Server(folder / "data", "--config", config) as server:
             server.http.post("/api/blocks/network/site", content=blocks.pop(0)).raise_for_status()
             started_s, used_s = time.perf_counter(), cpu_seconds(server.process)
-            count = sum(
-                server.http.post("/api/blocks/network/site", content=block).json()["values"]["flows"]
-                for block in blocks
-            )
+            for block in blocks:
+                server.http.post("/api/blocks/network/site", content=block).raise_for_status()
+            count = 3 * len(lines) * len(blocks)
             taken_s, used_s = time.perf_counter() - started_s, cpu_seconds(server.process) - used_s
             report(
                 "Through a server, with a model and the link graph",

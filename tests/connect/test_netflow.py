@@ -94,7 +94,7 @@ def test_only_allowed_exporters_are_heard(server):
     ):
         for device in ("open", "shut"):
             router.sendto(version_5(ASKED, ANSWERED), ("127.0.0.1", port_of(server, device)))
-        eventually(lambda: latest(server, "open") == {"flows": 1})
+        eventually(lambda: latest(server, "open") == {"packet_count": 9})
         eventually(lambda: "not among `exporters`" in server.http.get("/api/rejects").text)
         assert latest(server, "shut") == {}
 

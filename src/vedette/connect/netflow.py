@@ -68,7 +68,7 @@ class Netflow(Link, asyncio.DatagramProtocol):
     def datagram_received(self, data: bytes, addr: tuple[Any, ...]) -> None:
         sender = addr[0].removeprefix("::ffff:")
         try:
-            if not within(packed(sender), self._settings.exporters):
+            if not any(within([packed(sender)], self._settings.exporters)):
                 raise InputError("The sender is not among `exporters`.")
             self._collector.take(data, sender, time.time())
         except InputError as error:

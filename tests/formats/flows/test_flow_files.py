@@ -54,6 +54,8 @@ FORMS = {
     "zeek": ZEEK.encode(),
     "zeek, packed": gzip.compress(ZEEK.encode()),
     "zeek as in IoT-23": ZEEK.replace("\tlabel", "   label").replace("(empty)\t", "(empty)   ").encode(),
+    "zeek with carriage returns": ZEEK.replace("\n", "\r").encode(),
+    "json with milliseconds": as_json(lambda ts: int(1000 * float(ts))).encode(),
     "json": as_json().encode(),
     "json with ISO times": as_json(lambda ts: f"2026-01-01T00:00:0{ts[9:]}Z").encode(),
 }

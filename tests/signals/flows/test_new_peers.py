@@ -6,7 +6,7 @@ import pytest
 from tests.pages import signed_in
 from tests.servers import Server, eventually
 from vedette.core.times import HOUR
-from vedette.signals.flows.addresses import PRIVATE, Subnet, peer_of
+from vedette.signals.flows.addresses import PRIVATE, Subnet, peers_of
 from vedette.signals.flows.graph import page_rank
 from vedette.signals.flows.peers import MOST_HOSTS, MOST_PEERS, Neighbourhood
 from vedette.signals.flows.specialist import Network, NetworkOptions
@@ -76,7 +76,7 @@ def test_in_the_papers_example_only_the_compromised_site_is_named():
 def test_an_outside_network_is_one_peer_and_a_broadcast_is_none():
     addresses = ["198.51.100.7", "2001:db8:1:2::3", "192.168.1.9", "224.0.0.251", "255.255.255.255", "<b>"]
     expected = ["198.51.100.0/24", "2001:db8:1::/48", "192.168.1.9", "", "", ""]
-    assert [peer_of(address, PRIVATE) for address in addresses] == expected
+    assert peers_of(addresses, PRIVATE) == expected
 
 
 def test_one_stranger_is_news_for_a_thermostat_and_thirty_are_not_for_a_laptop(watcher):

@@ -29,7 +29,7 @@ from vedette.formats.tables.text import copy_text, open_bytes
 Kinds = Mapping[str, Literal["time", "number", "port", "text"]]
 """How to read each column, by its name in lower case. A file may lack any of them."""
 
-_ZEEK_FIELDS = re.compile(r"^#fields\t(.*)", re.MULTILINE)
+_ZEEK_FIELDS = re.compile(r"#fields\t([^\r\n]*)")
 _TYPES = {"time": "TIMESTAMP", "number": "DOUBLE", "port": "INTEGER", "text": "VARCHAR"}
 
 
@@ -137,6 +137,7 @@ def _convert(column: Column, kind: str) -> Any:
         return column.times()
     numbers, words, _ = column.values()
     if kind == "time":
+        numbers = np.where(numbers > 1e11, numbers / 1000, numbers)  # Zeek can write milliseconds.
         is_time = np.abs(numbers) < 9e9
         return np.where(
             is_time, np.rint(np.where(is_time, numbers, 0) * 1e6).astype(np.int64) * 1000, NO_TIME

@@ -2,6 +2,7 @@
 
 import socket
 from bisect import bisect
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from ipaddress import collapse_addresses, ip_network
 from typing import Any, Self
@@ -35,18 +36,25 @@ def packed(address: str) -> bytes:
         return b""
 
 
-def within(address: bytes, subnets: tuple[Subnet, ...]) -> bool:
-    return bisect(_edges(subnets, len(address)), address) % 2 == 1
+def within(addresses: Iterable[bytes], subnets: tuple[Subnet, ...]) -> list[bool]:
+    edges = {length: _edges(subnets, length) for length in (0, 4, 16)}
+    return [bisect(edges[len(address)], address) % 2 == 1 for address in addresses]
 
 
-def peer_of(address: str, local: tuple[Subnet, ...]) -> str:
+def peers_of(addresses: Sequence[str], local: tuple[Subnet, ...]) -> list[str]:
     """The site's own hosts each count; outside, a /24 or /48 is one, as services move about within it."""
-    if not (raw := packed(address)) or within(raw, _NOBODY):
-        return ""
-    if within(raw, local):
-        return address
+    raws = list(map(packed, addresses))
+    return [
+        "" if is_nobody or not raw else address if is_local else _neighbourhood(raw)
+        for address, raw, is_nobody, is_local in zip(
+            addresses, raws, within(raws, _NOBODY), within(raws, local), strict=True
+        )
+    ]
+
+
+def _neighbourhood(raw: bytes) -> str:
     if len(raw) == 4:
-        return f"{address.rpartition('.')[0]}.0/24"
+        return f"{socket.inet_ntoa(raw[:3] + bytes(1))}/24"
     return f"{socket.inet_ntop(socket.AF_INET6, raw[:6] + bytes(10))}/48"
 
 

@@ -139,8 +139,9 @@ def _summary(name: str, host: Host, known: int, before: float, after: float) -> 
     met, usual = sum(host.met), host.usual()
     named = ", ".join(host.newcomers[:3]) + (" and others" if met > 3 else "")
     habit = f"at most {usual:,} in two hours" if usual else "none"
+    rank = f"stays at {after:.2f}" if abs(after - before) < 0.01 else f"from {before:.2f} to {after:.2f}"
     return (
         f"{name} has begun to talk to {words.count(met, 'new peer')} ({named}), "
         f"where it usually meets {habit}. Its links went from {known:,} to {known + met:,}, "
-        f"and its PageRank from {before:.2f} to {after:.2f}."
+        f"and its PageRank {rank}."
     )

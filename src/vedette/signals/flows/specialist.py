@@ -14,7 +14,7 @@ from vedette.core.settings import Section
 from vedette.core.times import HOUR, MINUTE
 from vedette.formats.flows.files import read_block
 from vedette.formats.flows.records import ICMP, SYN, TCP, Flows, join
-from vedette.signals.flows.addresses import PRIVATE, Subnet, packed, peer_of, within
+from vedette.signals.flows.addresses import PRIVATE, Subnet, packed, peers_of, within
 from vedette.signals.flows.features import WINDOW
 from vedette.signals.flows.model import FlowModel
 from vedette.signals.flows.peers import Neighbourhood
@@ -23,6 +23,9 @@ from vedette.signals.flows.suspects import Suspects
 from vedette.signals.specialist import Concern, Measure, Observation, Picture, Specialist
 
 MOST_CONCERNS = 20
+
+_METRIC = "packet_count"
+"""The name is one of housekeeping, so traffic, which comes in bursts, raises no learned alert."""
 _CONTEXT = 10_000
 """So many earlier flows are kept, to show the model what each host has been doing."""
 
@@ -56,12 +59,12 @@ class Network(Specialist[NetworkOptions]):
             flows, time_ns=np.where(flows.time_ns == NO_TIME, time_ns, flows.time_ns.clip(0, time_ns))
         )
         if len(flows):
-            is_local = np.array([within(packed(host), options.local) for host in flows.hosts])
+            is_local = np.array(within(map(packed, flows.hosts), options.local))
             self._follow_links(flows, is_local, options.local)
             if self.model:
                 self._classify(flows, is_local, self.model)
             self._suspects.tidy(int(flows.time_ns.max()) // MINUTE)
-        return Observation([Measure("flows", len(flows))], concerns=self._concerns())
+        return Observation([Measure(_METRIC, float(flows.packets.sum()))], concerns=self._concerns())
 
     def picture(self) -> Picture:
         return draw(self._around, {name for name, one in self._suspects.hosts.items() if one.summary})
@@ -82,10 +85,8 @@ class Network(Specialist[NetworkOptions]):
         counts = is_local[flows.source] & ~is_answer & (hours > self._around.hour - 24)
         keys = np.sort(((hours * width + flows.source) * width + flows.destination)[counts])
         keys = keys[np.diff(keys, prepend=-1) > 0]
-        peers = {
-            host: peer_of(flows.hosts[host], local)
-            for host in np.flatnonzero(np.bincount(keys % width)).tolist()
-        }
+        called = np.flatnonzero(np.bincount(keys % width)).tolist()
+        peers = dict(zip(called, peers_of([flows.hosts[host] for host in called], local), strict=True))
         links: dict[int, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
         for hour, source, destination in np.column_stack(
             [keys // width**2, keys // width % width, keys % width]
@@ -97,7 +98,7 @@ class Network(Specialist[NetworkOptions]):
         self._around.see(int(hours.max()), {})
 
     def _classify(self, flows: Flows, is_local: Flags, model: FlowModel) -> None:
-        together = join([*self._earlier, flows]) if self._earlier else flows
+        together = join([*self._earlier, flows]) if len(flows) < _CONTEXT else flows
         classes = model.judge(together).classes[-len(flows) :]
         recent = np.flatnonzero(together.time_ns >= flows.time_ns.max() // WINDOW * WINDOW - WINDOW)
         self._earlier = [join([together[recent[-_CONTEXT:]]])]
@@ -117,12 +118,12 @@ class Network(Specialist[NetworkOptions]):
 
     def _concerns(self) -> list[Concern]:
         infected = [
-            Concern("flows", "botnet", one.summary, "alarm", (("host", name),), "Botnet traffic")
+            Concern(_METRIC, "botnet", one.summary, "alarm", (("host", name),), "Botnet traffic")
             for name, one in self._suspects.hosts.items()
             if one.summary
         ]
         strayed = [
-            Concern("flows", "new_peers", host.alarm.summary, "warning", (("host", name),), "New peers")
+            Concern(_METRIC, "new_peers", host.alarm.summary, "warning", (("host", name),), "New peers")
             for name, host in self._around.hosts.items()
             if host.alarm
         ]
