@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +18,11 @@ from vedette.vision.pictures import Picture
 CONTRIB = "com.microsoft"
 """The domain of ONNX Runtime's own operators."""
 
+ASK_AGAIN_S = 600
+"""Without a network, the hub's client tries for half a minute, in which no other photo is judged."""
+
 _FILE = "model.safetensors"
+_unfetched: dict[str, tuple[float, str]] = {}
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
@@ -42,14 +47,16 @@ class Weights(NamedTuple):
             from huggingface_hub import hf_hub_download, try_to_load_from_cache
         if isinstance(cached := try_to_load_from_cache(self.name, _FILE), str):
             return Path(cached)
-        try:
-            return Path(hf_hub_download(self.name, _FILE, token=False))
-        except Exception as error:  # The hub's client passes on the errors of whichever transport it uses.
-            raise VedetteError(
-                f"This needs the pretrained network {self.name} ({self.megabytes} MB), which could not be "
-                f"fetched from the Hugging Face hub ({type(error).__name__}). Connect to the internet once; "
-                f"or download its {_FILE} elsewhere, and set {self.folder_variable} to its folder."
-            ) from error
+        if self.name not in _unfetched or time.monotonic() - _unfetched[self.name][0] >= ASK_AGAIN_S:
+            try:
+                return Path(hf_hub_download(self.name, _FILE, token=False))
+            except Exception as error:  # noqa: BLE001  The client passes on its transport's errors.
+                _unfetched[self.name] = time.monotonic(), type(error).__name__
+        raise VedetteError(
+            f"This needs the pretrained network {self.name} ({self.megabytes} MB), which could not be "
+            f"fetched from the Hugging Face hub ({_unfetched[self.name][1]}). Connect to the internet once; "
+            f"or download its {_FILE} elsewhere, and set {self.folder_variable} to its folder."
+        )
 
     def load(self) -> dict[str, Floats32]:
         with needing("vision"):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.engine.cameras.hall import Hall, scene
 from vedette.config import load_config
-from vedette.core.errors import InputError
+from vedette.core.errors import InputError, VedetteError
 from vedette.core.times import DAY
 from vedette.store.scenes import KEPT, Lesson, SceneModels, Version
 
@@ -15,6 +15,20 @@ DOOR = scene(states=["closed", "open"], region=[0.25, 0, 0.75, 1])
 
 def state(hall, shows):
     return hall.site.store.media.get(hall.send(shows).id).facts["state"]
+
+
+def test_a_scene_that_cannot_be_learned_is_unknown_and_not_fine(tmp_path, monkeypatch):
+    def fail(*_):
+        raise VedetteError("The network could not be fetched.")
+
+    monkeypatch.setattr("vedette.engine.cameras.trial.fit", fail)
+    with Hall(tmp_path, DOOR).open() as hall:
+        for label in DOOR.states:
+            hall.teach(DOOR, label, label, 3)
+        assert state(hall, "open") is None
+        hall.cameras.scenes.step()
+        hall.send("open", "open", after_ns=DOOR.unknown_for.ns)
+        assert hall.alerts() == [("unknown", "open")]
 
 
 @pytest.mark.slow

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 WATCHER = "scenes"
 OFTEN = 5 * MINUTE
 """A camera that has sent a photo within this long can be expected to send another."""
-BROKEN = "beyond its model, which can't be run"
+BROKEN = "beyond its model, which can't be learned or run"
 
 
 class Judged(NamedTuple):
@@ -169,6 +169,8 @@ class Judge:
     def _see(self, scene: SceneSettings, picture: Picture) -> tuple[Sighting, Region] | None:
         try:
             model = self._scenes.model(scene)
+            if model is None and (trouble := self._scenes.troubles.get(scene.key)):
+                raise VedetteError(trouble)
             return None if model is None else (model.judge(picture), model.region)
         except Exception as error:
             if self._faults.get(scene) != str(error):

@@ -1,0 +1,21 @@
+import pytest
+
+from vedette.core.errors import VedetteError
+from vedette.vision import network
+
+
+def test_a_hub_that_is_out_of_reach_is_not_asked_again_for_every_photo(tmp_path, monkeypatch):
+    def download(*_, **__):
+        return answers.pop(0)()
+
+    def fail():
+        raise ConnectionError
+
+    answers, weights = [fail, lambda: tmp_path], network.Weights("none/such", "", 1, "VEDETTE_NONE_SUCH")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr(network, "_unfetched", {})
+    for _ in range(2):
+        with pytest.raises(VedetteError, match=r"ConnectionError.*set VEDETTE_NONE_SUCH"):
+            weights.find()
+    monkeypatch.setattr(network, "ASK_AGAIN_S", 0)
+    assert weights.find() == tmp_path
