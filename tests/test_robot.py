@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages import WIDTHS, signed_in
+from tests.pages import PHONE, WIDTHS, signed_in
 from tests.servers import ENVIRONMENT, VEDETTE, eventually, run
 from vedette.patrol.messages import Order
 from vedette.simulate.robot.machine import simulated_robot
@@ -137,6 +137,12 @@ def test_the_page_drives_it_while_a_control_is_held(server, browser, tmp_path):
         page.get_by_role("button", name="Release").click()
         page.get_by_role("button", name="Go and look").click()
         eventually(lambda: board.speed_m_s)
+        with signed_in(browser, server, width=PHONE) as admin:
+            admin.page.goto("/photos")
+            expect(admin.page.locator(".bar [aria-current]")).to_have_text("Cameras")
+            admin.page.get_by_role("button", name="More").click()
+            admin.page.get_by_role("link", name="Robots").click()
+            admin.page.wait_for_url("/robots")
         with signed_in(browser, server, "viewer") as viewer:
             viewer.page.goto("/robots?name=<b>hand")
             expect(viewer.page.get_by_role("heading", level=1)).to_have_text("<b>hand")

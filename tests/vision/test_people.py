@@ -5,7 +5,6 @@ import pytest
 from skimage import data as photos
 
 from vedette.core.errors import VedetteError
-from vedette.patrol.follow import Aim, Follower, Mount
 from vedette.vision.people import WEIGHTS, find_people
 
 
@@ -35,20 +34,6 @@ def test_a_person_is_found_where_they_stand(photo, across):
 )
 def test_other_things_are_not_people(photo):
     assert find_people(photo()) == []
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("pan_deg", [-25, 25])
-def test_a_window_that_pans_across_a_photo_comes_to_rest_on_the_person(pan_deg):
-    # Ten pixels to the degree, and the middle of the photographer at 0, 0.
-    scene, row, column = np.pad(photographer(), ((400, 400), (600, 600), (0, 0)), "edge"), 550, 755
-    scene[:, :600] = 170
-    camera, aims = Follower(Mount(view_deg=(64, 48)), Aim(pan_deg, -10), 0), []
-    for now_s in range(1, 8):
-        top, left = round(row - 10 * camera.aim.tilt_deg) - 240, round(column + 10 * camera.aim.pan_deg) - 320
-        people = find_people(scene[top : top + 480, left : left + 640])
-        aims.append(camera.update([person.region for person in people], now_s, now_s))
-    assert aims[-1] == aims[-2] == pytest.approx((0, 0), abs=5)
 
 
 def test_missing_or_damaged_weights_are_refused_with_the_cause(tmp_path, monkeypatch):

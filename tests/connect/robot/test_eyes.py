@@ -1,11 +1,13 @@
 import io
 import threading
 from contextlib import closing
+from functools import partial
 
 import httpx
 import numpy as np
 import pytest
 from PIL import Image
+from skimage import data as photos
 
 from tests.servers import eventually
 from vedette.connect.camera.feed import Feed
@@ -57,3 +59,33 @@ def test_following_turns_the_servos_and_ends_with_the_reason_if_it_cannot_work(m
         eventually(lambda: following.step() or not bench.pilot.following)
     assert "The model is missing." in following.remark
     assert not bench.is_moving
+
+
+@pytest.mark.slow
+def test_with_the_real_network_the_servos_come_to_rest_on_a_person():
+    # Ten pixels to the degree, and the photographer's head at 0, 0.
+    scene = np.pad(photos.camera(), ((400, 400), (600, 600)), "edge")
+    scene[:, :600] = 170
+
+    def frames():
+        while True:
+            pan_deg, tilt_deg = bench.board.aim
+            top, left = 305 - 10 * tilt_deg, 445 + 10 * pan_deg
+            yield Frame(partial(Image.fromarray, scene[top : top + 490, left : left + 620]))
+
+    def has_arrived():
+        following.step()
+        for _ in range(10):
+            bench.tick()
+        return tuple(bench.board.aim) == pytest.approx((0, 0), abs=5)
+
+    bench = Bench(building())
+    bench.order(Order("aim", pan=25, tilt=-10))
+    bench.order(Order("follow"))
+    for _ in range(10):
+        bench.tick()
+    assert tuple(bench.board.aim) == (25, -10)
+    with Feed("turret", frames) as feed:
+        following = eyes.Following(bench.pilot, threading.Lock(), feed)
+        eventually(has_arrived, 300)
+    assert (following.remark, bench.is_moving) == ("", False)
