@@ -14,6 +14,7 @@ from msgspec import structs
 from vedette.connect.actuators.presets import check_brokers
 from vedette.connect.actuators.settings import ActuatorSettings
 from vedette.connect.camera.link import Camera, CameraSettings
+from vedette.connect.centre import CentreLink, CentreSettings
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.heartbeat import Heartbeat, HeartbeatSettings
 from vedette.connect.home_assistant import HomeAssistant, HomeAssistantSettings
@@ -92,6 +93,7 @@ class Config(Section, frozen=True):
     look: tuple[LookSettings, ...] = ()
 
     heartbeat: tuple[HeartbeatSettings, ...] = ()
+    centre: tuple[CentreSettings, ...] = ()
     broker: tuple[BrokerSettings, ...] = ()
     computer: tuple[ComputerSettings, ...] = ()
     serial: tuple[SerialSettings, ...] = ()
@@ -116,6 +118,8 @@ class Config(Section, frozen=True):
             raise InputError("Two models have the same name. Give each a name of its own.")
         if len({broker.label for broker in self.broker}) < len(self.broker):
             raise InputError("Two brokers have the same address. Give each a name of its own")
+        if len(self.centre) > 1:
+            raise InputError("A site can forward to only one centre.")
         if len({camera.name for camera in self.camera}) < len(self.camera):
             raise InputError("Two cameras have the same name. Give each a name of its own.")
         if len({scene.key for scene in self.scene}) < len(self.scene):
@@ -193,6 +197,7 @@ class Config(Section, frozen=True):
             polled=tuple(dict.fromkeys(sensor.device for sensor in polled)),
             looks=self.look,
             investigation=self.investigation,
+            has_centre=bool(self.centre),
         )
 
     @property
@@ -211,6 +216,7 @@ class Config(Section, frozen=True):
             (self.camera, Camera),
             (self.home_assistant, HomeAssistant),
             (self.heartbeat, Heartbeat),
+            (self.centre, CentreLink),
         ]
         return {entry: partial(link, site, entry) for entries, link in kinds for entry in entries}
 

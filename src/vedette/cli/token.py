@@ -24,7 +24,7 @@ def create(
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="The one device that it may write for.")
     ] = None,
-    name: Annotated[str, typer.Option(help="A reminder of what it is for.")] = "",
+    name: Annotated[str, typer.Option(help="A reminder of what it is for, or a site's name.")] = "",
     data: Data = None,
 ) -> None:
     """Print a new token. It can't be shown again."""

@@ -1,5 +1,6 @@
 """Who may do what."""
 
+import re
 from enum import StrEnum
 from typing import Literal
 
@@ -7,7 +8,7 @@ from msgspec import Struct
 
 from vedette.core.errors import InputError
 
-Permission = Literal["write", "view", "respond", "administer"]
+Permission = Literal["write", "view", "respond", "administer", "forward"]
 
 
 class Role(StrEnum):
@@ -16,6 +17,7 @@ class Role(StrEnum):
     VIEWER = "viewer"
     WRITER = "writer"
     DEVICE = "device"
+    SITE = "site"
 
 
 _PERMISSIONS: dict[Role, set[Permission]] = {
@@ -24,11 +26,15 @@ _PERMISSIONS: dict[Role, set[Permission]] = {
     Role.VIEWER: {"view"},
     Role.WRITER: {"write"},
     Role.DEVICE: {"write"},
+    Role.SITE: {"forward"},
 }
 
 
 class Grant(Struct, frozen=True, forbid_unknown_fields=True):
-    """What a token stands for. The role `device` may write only as the device named."""
+    """What a token stands for. The role `device` may write only as the device named.
+
+    The role `site` may only forward, as the site that has the token's name.
+    """
 
     role: Role
     device: str | None = None
@@ -39,6 +45,11 @@ class Grant(Struct, frozen=True, forbid_unknown_fields=True):
             raise InputError("A token with the role device needs the device's name.")
         if self.role != Role.DEVICE and self.device is not None:
             raise InputError(f"A token with the role {self.role} can't be limited to one device.")
+        if self.role == Role.SITE and not re.fullmatch(r"\w([\w .-]{0,62}\w)?", self.name):
+            raise InputError(
+                'A token with the role site needs the site\'s name, like "north-shed": up to 64 letters and '
+                "digits, with spaces, dots or hyphens between them."
+            )
 
     @property
     def who(self) -> str:

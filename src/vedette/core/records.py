@@ -21,6 +21,11 @@ class Readings:
     """None if they came from a file or an array, so that no more are expected."""
 
 
+@dataclass(frozen=True, slots=True)
+class Forwarded(Readings):
+    """Another site's, which has judged them. They are stored, and no watcher gets them."""
+
+
 def with_states(batches: Iterable[Batch], states: Sequence[State]) -> Iterator[Readings]:
     """A history as records: each batch with the states up to its end. Both are in order of time."""
     told = 0

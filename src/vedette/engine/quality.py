@@ -54,7 +54,7 @@ def quality_of(site: Site, id_: int, time_ns: int, value: float, stale: bool) ->
         return Quality("good", "Within its limits", rules, source)
     if not site.settings.detect.of(series).watch:
         return Quality("unknown", "Not watched", rules, source)
-    if site.runner.pipeline.progress(id_) < 1:
+    if site.progress(id_) < 1:
         return Quality("unknown", "Still learning", rules, source)
     return Quality("good", "As usual", rules, source)
 

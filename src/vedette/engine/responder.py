@@ -38,11 +38,13 @@ class Responder:
         self._reviewed_ns = 0
         self._has_new_series = False
         self._outside = AlertBook(store.series, store.site)
-        for alert in store.alerts.newest(only_open=True):
+        for alert in store.sites.own(store.alerts.newest(only_open=True)):
             self._outside.enter(alert.finding)
         self.last_reading: LastReading = lambda series: EARLIEST
         self.revision = 0
         """Goes up whenever alerts have been stored."""
+        self.saves = 0
+        """Goes up whenever anything has been stored, such as an answer."""
         self.listeners: list[Callable[[], None]] = []
         """Told when messages have been put in the outbox."""
         self.weigh: Callable[[Alert], Alert] = lambda alert: alert
@@ -58,12 +60,16 @@ class Responder:
         with self._lock:
             self._desk.settings = settings
 
-    def take(self, changed: Sequence[tuple[Alert, bool]], position: int) -> None:
-        """Alerts that opened or closed up to a position of the journal, each with whether it was imported."""
-        changed = [(self.weigh(alert), imported) for alert, imported in changed]
+    def take(self, changed: Sequence[tuple[Alert, bool]], position: int | None) -> None:
+        """Alerts that opened or closed up to a position of the journal, each with whether it was imported.
+
+        Without a position, they are another site's, and are taken as they are.
+        """
+        if position is not None:
+            changed = [(self.weigh(alert), imported) for alert, imported in changed]
         with self._working() as now_ns:
             self._alerts += [self._desk.take(alert, now_ns, imported) for alert, imported in changed]
-            if changed:
+            if changed and position is not None:
                 self._position = position
 
     def imported(self) -> list[Alert]:
@@ -81,7 +87,7 @@ class Responder:
         """Let time pass. It costs nothing more than once a second."""
         if abs(self._clock() - self._reviewed_ns) >= SECOND:
             with suppress(*_UNSTORED), self._working() as self._reviewed_ns:
-                self._desk.review(self._reviewed_ns, self.last_reading, everything=True)
+                self._desk.review(self._reviewed_ns, self._caught_up_to, everything=True)
 
     def set_back(self) -> None:
         """The clock may have gone back, and nothing is to wait until it has caught up."""
@@ -128,7 +134,7 @@ class Responder:
     def shelve(self, id_: str, for_ns: int, who: str) -> Incident:
         with self._working() as now_ns:
             self._desk.shelve(incident := self.incident(id_), for_ns, who, now_ns)
-            self._desk.review(now_ns, self.last_reading, everything=True)
+            self._desk.review(now_ns, self._caught_up_to, everything=True)
         return incident
 
     def note(self, id_: str, action: str, detail: str, who: str) -> None:
@@ -159,8 +165,8 @@ class Responder:
         members = (member for incident in self.open_incidents() for member in list(incident.members.values()))
         return {member.series for member in members if member.is_open}
 
-    def is_paused(self, device: str) -> bool:
-        return self._desk.is_paused(device, self.settings.whereabouts(device)[0], self._clock())
+    def is_paused(self, device: str, at_ns: int | None = None) -> bool:
+        return self._desk.is_paused(device, self.settings.whereabouts(device)[0], at_ns or self._clock())
 
     def incident(self, id_: str) -> Incident:
         desk = self._desk
@@ -169,11 +175,16 @@ class Responder:
             raise NotFoundError(f'There is no incident "{id_}".')
         return incident
 
+    def _caught_up_to(self, series: int) -> int:
+        """Another site's alerts are as they stand there now, however far behind its readings are."""
+        is_forwarded = self._store.sites.of(self._store.series[series].device)
+        return self._clock() if is_forwarded else self.last_reading(series)
+
     @contextmanager
     def _working(self) -> Iterator[int]:
         with self._lock:
             yield (now_ns := self._clock())
-            self._desk.review(now_ns, self.last_reading, everything=False)
+            self._desk.review(now_ns, self._caught_up_to, everything=False)
             changes = self._desk.changes
             if not (changes or self._alerts):
                 return
@@ -184,6 +195,7 @@ class Responder:
                 changes.notices = []
                 raise
             self.revision += bool(self._alerts)
+            self.saves += 1
             self._desk.changes, self._alerts, self._position = Changes(), [], None
         if changes.notices:
             for listener in self.listeners:

@@ -73,11 +73,11 @@ class Responses:
         return self.heard(series).is_news(self._started_ns)
 
     def open_alerts(self) -> list[Alert]:
-        """Names and verdicts are at most a second old."""
+        """Not other sites', which switch nothing here. Names and verdicts are at most a second old."""
         revision, now_ns = self._responder.revision, self._clock()
         if revision != self._loaded[0] or (self._alerts and abs(now_ns - self._loaded[1]) >= SECOND):
-            self._alerts, self._loaded = self._store.alerts.newest(only_open=True), (revision, now_ns)
-            self._concerning = {}
+            self._alerts = self._store.sites.own(self._store.alerts.newest(only_open=True))
+            self._loaded, self._concerning = (revision, now_ns), {}
         return self._alerts
 
     def _demands(self, response: Response) -> Iterator[Demand]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from vedette.core.alert import Alert
 from vedette.core.errors import SnapshotError
-from vedette.core.records import Readings, Record, Relearn, Tick, with_states
+from vedette.core.records import Forwarded, Readings, Record, Relearn, Tick, with_states
 from vedette.core.times import HOUR, MINUTE, SECOND
 from vedette.core.watcher import NO_TRACE, Trace
 from vedette.detect.settings import DetectSettings
@@ -113,6 +113,8 @@ class Runner:
         self._stored += sum(journal.size(record) for _, record in entries)
 
     def _apply(self, record: Record, trace: Trace = NO_TRACE) -> list[Alert]:
+        if isinstance(record, Forwarded):
+            return []
         try:
             if isinstance(record, Relearn):
                 return self.pipeline.relearn(record, self._history(record))
@@ -159,7 +161,7 @@ class Runner:
         self.pipeline = Pipeline(store.series, DetectSettings(), store.site, self.guard)
         for _, record in store.journal.lasting():
             self.pipeline.apply(record)
-        self.pipeline.reopen(alerts := store.alerts.newest(only_open=True))
+        self.pipeline.reopen(alerts := store.sites.own(store.alerts.newest(only_open=True)))
         for event in relearning(store, range(len(store.series)), self._clock()):
             self._responder.take([(alert, True) for alert in self._apply(event)], store.journal.position)
         silent = {alert.finding.series for alert in alerts if alert.kind == "silent"}

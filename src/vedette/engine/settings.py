@@ -102,6 +102,7 @@ class SiteSettings:
     """The sensors that Vedette asks for their readings."""
     looks: tuple[LookSettings, ...] = ()
     investigation: InvestigationSettings = field(default_factory=InvestigationSettings)
+    has_centre: bool = False
 
     @cached_property
     def detect(self) -> WatcherSettings:

@@ -32,6 +32,8 @@ from vedette.engine.responses import Responses
 from vedette.engine.runner import Runner
 from vedette.engine.screen import Screen
 from vedette.engine.settings import SiteSettings
+from vedette.engine.sites.centre import Centre
+from vedette.engine.sites.forwarder import Forwarder
 from vedette.engine.specialists import Specialists
 from vedette.engine.teacher import Teacher
 from vedette.engine.timekeeper import Timekeeper
@@ -74,11 +76,14 @@ class Site:
         self.investigator.listeners += [self.responses.reconsider, self.courier.wake]
         self.responses.confirmed, self.courier.holds = self.investigator.confirmed, self.investigator.holds
         self.courier.addenda.insert(0, self.investigator.told_of)
+        self.centre = Centre(store, self.intake, self.responder, self.cameras, lambda: self.settings, clock)
+        self.forwarder = Forwarder(self)
         self.messages = Messages(store.series, self.intake, self.specialists, self)
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]
         self.detect = decode_settings(configured[-1].settings, WatcherSettings) if configured else None
         """The watchers' settings, which the folder remembers."""
         self.settings = SiteSettings()
+        self.centre.configure_cameras()
         self._down_ns = begin_downtime(store.database, store.journal.written_ns)
         self.vitals = Vitals(store, self.intake, self.runner, self.responder, clock)
         self.timekeeper = Timekeeper(store, self.responder, clock)
@@ -101,6 +106,11 @@ class Site:
             float(totals["last_value"][series]) if series < len(totals) and totals["count"][series] else None
         )
 
+    def progress(self, series: int) -> float:
+        """With learning, from 0 to 1. Nothing is left to learn here of another site's series."""
+        is_forwarded = self.store.sites.of(self.store.series[series].device)
+        return 1.0 if is_forwarded else self.runner.pipeline.progress(series)
+
     def is_calibrated(self, series: Series) -> bool:
         own = self.settings.of_readings(series)
         return any(given is not None for given in (own.scale, own.min, own.max))
@@ -115,8 +125,10 @@ class Site:
             self.store.media.retention = settings.media
             self.responses.settings = settings.responses
             self.controllers.configure(settings.controllers)
-            self.cameras.configure(settings.scenes, settings.video)
             self.settings = settings
+            self.centre.configure_cameras()
+        if not settings.has_centre:
+            self.forwarder.let_go()
         if settings.detect != self.detect:
             if self.intake.screen.states.any:
                 self.intake.screen.states.give_series(latest_states(self.store.database), self.store.series)
@@ -189,6 +201,7 @@ class Site:
         self.vitals.review()
         if self.vitals.deaf_since_ns is None:
             self.runner.tick()
+        self.centre.review()
         self.responder.review()
         worked = self.runner.step()
         self.responses.review()

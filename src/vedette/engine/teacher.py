@@ -25,7 +25,8 @@ class Teacher:
 
     def verdict(self, alert: Alert, real: bool | None, who: str) -> None:
         """It also counts as having seen the incident."""
-        self._store.journal.append(Verdict(alert.id, alert.finding, real, at_ns=self._clock())).result()
+        if not self._store.sites.of(alert.source.device):  # Otherwise its own site learns from it.
+            self._store.journal.append(Verdict(alert.id, alert.finding, real, at_ns=self._clock())).result()
         self._store.alerts.set_verdict(alert.id, real)
         for listener in self.listeners:
             listener(alert, real, who)
@@ -60,8 +61,10 @@ class Teacher:
 
 
 def relearning(store: Store, series: Iterable[int], now_ns: int) -> list[Relearn]:
-    """The event that has those of the series that hold readings learned again, if any do."""
+    """The event that has this site's own series learned again, if any of them hold readings."""
     _, totals = store.history.counted()
+    if store.sites.all:
+        series = (id_ for id_ in series if not store.sites.of(store.series[id_].device))
     stored = np.intersect1d(np.fromiter(series, np.int64), np.flatnonzero(totals["count"]))
     if not len(stored):
         return []

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 from vedette.core.alert import Alert
 from vedette.core.incident import Incident
-from vedette.core.times import HOUR, MINUTE
+from vedette.core.times import HOUR, LATEST, MINUTE
 from vedette.respond.switching.state import TROUBLES
 
 # How long after an incident's newest alert with the same key another is taken for the same problem.
 _WINDOWS = {"rule": HOUR, "device": HOUR, "group": 15 * MINUTE, "place": 15 * MINUTE, "cause": 15 * MINUTE}
-_OWN = ("rule", "device")
+_WINDOWS["incident"] = LATEST  # One that another site has formed.
+_OWN = ("rule", "device", "incident")
 # Otherwise one dead sensor and one flaky one would make an incident that takes in everything, for good.
 _SPREADS_FOR = HOUR
 
@@ -20,10 +21,13 @@ def keys_of(alert: Alert, place: str, group: str, alone: bool) -> list[str]:
     With `alone`, it shares nothing with other devices.
     """
     finding = alert.finding
+    rule = finding.rule and f"{finding.series} {finding.rule}"
+    if alert.incident:
+        return [f"incident:{alert.incident}", *([f"rule:{rule}"] if rule else [])]
     if alert.kind in TROUBLES:  # Each is news, whatever people have been told of other actuators.
         return []
     bonds = {
-        "rule": finding.rule and f"{finding.series} {finding.rule}",
+        "rule": rule,
         "device": alert.source.device,
         "group": group,
         "place": place,

@@ -6,7 +6,7 @@ import zstandard
 
 from vedette.core.batch import Batch, State
 from vedette.core.errors import StoreError
-from vedette.core.records import AnyEvent, Readings, Record
+from vedette.core.records import AnyEvent, Forwarded, Readings, Record
 
 VERSION = 2
 """In version 1, readings were not compressed."""
@@ -20,6 +20,7 @@ class _Columns(msgspec.Struct, array_like=True):
     arrived_ns: int | None
 
 
+_KINDS = {kind.__name__: kind for kind in (Readings, Forwarded)}
 _decode_columns = msgspec.msgpack.Decoder(_Columns).decode
 _decode_event = msgspec.msgpack.Decoder(AnyEvent).decode
 
@@ -39,7 +40,7 @@ def decode(kind: str, version: int, body: bytes) -> Record:
         raise StoreError(
             f"The journal has a record of version {version}, from a newer Vedette. Upgrade Vedette."
         )
-    if kind != Readings.__name__:
+    if kind not in _KINDS:
         event: AnyEvent = _decode_event(body)
         return event
     columns = _decode_columns(zstandard.decompress(body) if version > 1 else body)
@@ -48,4 +49,4 @@ def decode(kind: str, version: int, body: bytes) -> Record:
         np.frombuffer(columns.times_ns, "<i8"),
         np.frombuffer(columns.values, "<f8"),
     )
-    return Readings(batch, columns.states, columns.arrived_ns)
+    return _KINDS[kind](batch, columns.states, columns.arrived_ns)

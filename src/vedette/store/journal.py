@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from vedette.core.batch import Batch
 from vedette.core.errors import BusyError, StoreError
-from vedette.core.records import Configured, Marked, Readings, Record, Verdict
+from vedette.core.records import Readings, Record
 from vedette.core.series import SeriesIndex
 from vedette.core.worker import Worker
 from vedette.store import catalog, codec, schema
@@ -25,8 +25,8 @@ Entry = tuple[int, Record]
 """A record and its position. Positions count up from 1."""
 Listener = Callable[[list[Entry]], None]
 
-# What people said can't be learned again from the history, so it is never trimmed.
-LASTING = [kind.__name__ for kind in (Configured, Verdict, Marked)]
+FORWARDER = "centre"
+"""A consumer that counts only while it has a position."""
 
 READINGS_AT_ONCE = 1 << 19
 PATIENCE_S = 1.0
@@ -47,8 +47,10 @@ def _weight(record: Record) -> int:
     return size(record) + 100
 
 
-def entries(connection: sa.Connection, after: int, lasting_only: bool = False) -> Iterator[Entry]:
-    query = _AFTER.where(_row.kind.in_(LASTING)) if lasting_only else _AFTER
+def entries(
+    connection: sa.Connection, after: int, lasting_only: bool = False
+) -> Generator[Entry, None, None]:
+    query = _AFTER.where(schema.IS_LASTING) if lasting_only else _AFTER
     with connection.execute(query, {"after": after}) as rows:
         for row in rows:
             yield row.position, codec.decode(row.kind, row.version, row.body)
@@ -149,8 +151,13 @@ class Journal:
         """Drop what all these consumers are past. The newest row stays, for its position and time."""
         with self._database.write() as connection:
             passed = min(self.position - 1, *(position_of(connection, consumer) for consumer in consumers))
+            held = schema.positions.c
+            forwarded = connection.scalar(sa.select(held.position).where(held.consumer == FORWARDER))
+            passed = passed if forwarded is None else min(passed, forwarded)
             connection.execute(
-                sa.delete(schema.journal).where(_row.position <= passed, _row.kind.not_in(LASTING))
+                sa.delete(schema.journal).where(
+                    _row.position <= passed, sa.text(f"NOT ({schema.IS_LASTING.text})")
+                )
             )
         with self._lock:
             self._unread, self._unread_weight = deque(), 0

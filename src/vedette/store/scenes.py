@@ -31,6 +31,8 @@ class Version(Struct, frozen=True):
     passed: bool
     """Whether it was put to use when it was made."""
     outcome: str
+    from_centre: str = ""
+    """The SHA-256 of a model that was learned at the centre."""
 
 
 class Versions(Struct, frozen=True):

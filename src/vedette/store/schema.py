@@ -34,6 +34,10 @@ positions = sa.Table(
     _required("position", sa.BigInteger),
 )
 
+# What people said can't be learned again from the history, so it is never trimmed. As text, since a
+# partial index serves only a query that has the very same condition.
+IS_LASTING = sa.text("kind IN ('Configured', 'Verdict', 'Marked')")
+
 journal = sa.Table(
     "journal",
     metadata,
@@ -43,6 +47,7 @@ journal = sa.Table(
     _required("version", sa.Integer),
     _required("readings", sa.Integer),
     _required("body", sa.LargeBinary),
+    sa.Index("ix_journal_lasting", "position", sqlite_where=IS_LASTING, postgresql_where=IS_LASTING),
 )
 
 series = sa.Table(
@@ -229,6 +234,31 @@ inquiries = sa.Table(
     sa.Column("incident", sa.Text, primary_key=True),
     _required("changed_ns", sa.BigInteger),
     _required("inquiry", sa.Text),
+)
+
+forwarded = sa.Table(
+    "forwarded",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("state", sa.Integer),
+    _required("parcel", sa.BigInteger),
+)
+
+sites = sa.Table(
+    "sites",
+    metadata,
+    _required("name", sa.Text, primary_key=True),
+    _required("site", sa.LargeBinary),
+)
+
+adopted = sa.Table(
+    "adopted",
+    metadata,
+    _required("id", sa.Text, primary_key=True),
+    _required("site", sa.Text, index=True),
+    _required("there", sa.Text),
+    _required("acknowledged", sa.Boolean),
+    sa.Column("real", sa.Boolean),
 )
 
 

@@ -25,6 +25,7 @@ from vedette.store.outbox import Outbox
 from vedette.store.plans import Plans
 from vedette.store.scenes import SceneModels
 from vedette.store.shelving import holding_files
+from vedette.store.sites import Sites
 from vedette.store.snapshots import Name, Snapshots
 from vedette.store.tokens import Tokens
 from vedette.store.users import Users
@@ -61,6 +62,7 @@ class Store(Stored):
     plans: Plans
     scenes: SceneModels
     media: Media
+    sites: Sites
 
     def watchers_position(self) -> int:
         """The journal may be trimmed up to here, so a snapshot from before it is of no use."""
@@ -158,4 +160,5 @@ def assemble(
         plans=Plans(folder.plans),
         scenes=SceneModels(folder.scenes),
         media=Media(database, folder.media, clock),
+        sites=Sites(database),
     )

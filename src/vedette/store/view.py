@@ -62,6 +62,10 @@ class View:
         """Just what these files hold, struck out or not."""
         return replace(self, segments=segments, tail=_NOTHING, strikes=())
 
+    def after(self, position: int) -> Self:
+        """A view that has at least what was stored after a position of the journal."""
+        return replace(self, segments=[one for one in self.segments if one.position > position])
+
     def of_rollups(self) -> Self:
         return replace(self, segments=self.shelf.rollups, tail=_NOTHING)
 

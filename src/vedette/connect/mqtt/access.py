@@ -37,7 +37,7 @@ class Caller(NamedTuple):
     def may_read(self, topic: str) -> bool:
         if self.grant.allows("view") or topic == HOME_ASSISTANT_STATUS:
             return True
-        if is_shared(topic):
+        if is_shared(topic) or not self.grant.allows("write"):
             return False
         return topic_device(topic) == self.grant.device if self.grant.device else is_command(topic)
 

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 
 from msgspec import structs
@@ -20,7 +21,7 @@ from vedette.store.blocks import Search
 from vedette.store.scenes import Lesson, SceneKey, Version
 from vedette.store.store import Store
 from vedette.vision.pictures import Picture, read_picture
-from vedette.vision.scenes import SceneModel
+from vedette.vision.scenes import SceneModel, load_scene_model
 
 log = logging.getLogger(__name__)
 
@@ -119,6 +120,19 @@ class Scenes:
             self._store.scenes.use(scene.key, number)
         self._audit(scene, who, "chose a scene's model", f"version {number}")
 
+    def adopt(self, scene: SceneSettings, content: bytes) -> None:
+        """Put a model that was learned at the centre to use, as a new version."""
+        model, digest = load_scene_model(content, "The centre's model"), sha256(content).hexdigest()
+        if set(getattr(model, "states", ())) != set(scene.states):
+            raise InputError("It was learned for other states than the scene has here.")
+        with self._lock:
+            kept = self._store.scenes.versions(scene.key).kept
+            if kept and kept[-1].from_centre == digest:
+                return
+            number, lesson = kept[-1].number + 1 if kept else 1, Lesson(scene.region, scene.states, {})
+            version = Version(number, self._clock(), lesson, True, "It was learned at the centre.", digest)
+            self._store.scenes.add(scene.key, version, content)
+
     @contextmanager
     def running(self) -> Iterator[None]:
         worker = Worker("scene trainer", self.step, pause_s=0.5)
@@ -155,7 +169,8 @@ class Scenes:
 
     def _learn(self, scene: SceneSettings) -> None:
         lesson, versions = self.lesson(scene), self._store.scenes.versions(scene.key)
-        if trial.lacking(lesson) or (versions.kept and versions.kept[-1].lesson == lesson):
+        own = [version for version in versions.kept if not version.from_centre]
+        if trial.lacking(lesson) or (own and own[-1].lesson == lesson):
             return
         rival = versions.get(versions.in_use)
         ids = {*lesson.labels, *(rival.lesson.labels if rival else ())}

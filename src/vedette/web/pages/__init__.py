@@ -21,6 +21,7 @@ from vedette.web.pages import (
     scan,
     series,
     settings,
+    sites,
     watch,
 )
 from vedette.web.pages.frame import explain_to_browser, page, signed_in
@@ -46,6 +47,7 @@ for _module in (
     robots,
     scan,
     settings,
+    sites,
     watch,
     cameras,
 ):

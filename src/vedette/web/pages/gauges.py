@@ -61,7 +61,7 @@ class Moment:
         """Of the series that have a reading."""
         sparklines: Sparklines = request.app.state.sparklines
         latest = {id_: self.totals[id_].tolist() for id_ in self.reporting(ids)}
-        lines, progress = sparklines.of(latest), self.site.runner.pipeline.progress
+        lines, progress = sparklines.of(latest), self.site.progress
         return {
             id_: Gauge(
                 *(id_, self.site.store.series[id_], time_ns, value, progress(id_)),

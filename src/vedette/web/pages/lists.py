@@ -95,6 +95,14 @@ _WORDINGS = {
         "camera name states view",
         page="/cameras",
     ),
+    "centre": Wording(
+        "Centre",
+        "a centre",
+        "Forward readings, alerts and photos to another Vedette, which shows all your sites.",
+        "url token summarise",
+        {"url": "Address|Like https://centre.example:8080", "summarise": "Only summaries, every"},
+        page="/sites",
+    ),
     "computer": Wording("This computer", "this computer", "Its processor, memory, disk and battery."),
     "rule": Wording(
         "Your own rules",

@@ -37,7 +37,10 @@ def gaps(site: Site, links: Links, survey: Survey, stale: Flags) -> Iterator[Gap
     if not site.is_watching:
         yield Gap("Readings are not being checked.", "The server's log has the cause.")
     channels, to_settings = site.settings.channels, ("Set up messages", "/settings/notifications")
-    if not channels:
+    receipt = site.forwarder.receipt
+    if receipt and receipt.has_channels:
+        pass  # The centre sends what no channel here is for.
+    elif not channels:
         yield Gap("Alerts reach nobody.", "They show only on this page.", to_settings)
     else:
         yield from about(~survey.heard, "Alerts of {} reach nobody.", "No channel covers:", to_settings)

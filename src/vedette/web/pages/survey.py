@@ -72,7 +72,7 @@ class Surveyor:
 
 
 def _survey(site: Site, reporting: Flags) -> Survey:
-    settings, index, progress = site.settings, site.store.series, site.runner.pipeline.progress
+    settings, index, progress = site.settings, site.store.series, site.progress
     members: dict[str, list[int]] = {}
     for id_ in np.flatnonzero(reporting).tolist():
         members.setdefault(index[id_].device, []).append(id_)

@@ -22,6 +22,7 @@ def _create(name: str, key: dict[str, Any], required: dict[str, Any], /, **optio
 def upgrade() -> None:
     _describe_segments()
     _add_media()
+    _add_sites()
     _create("drills", {"id": sa.Text}, {"drill": sa.Text})
     _create("inquiries", {"incident": sa.Text}, {"changed_ns": sa.BigInteger, "inquiry": sa.Text})
 
@@ -37,6 +38,18 @@ def _describe_segments() -> None:
     ):
         op.execute(f"ALTER TABLE segments ADD COLUMN {column}")
     op.execute("UPDATE segments SET last_series = (SELECT coalesce(max(id), 0) FROM series)")
+
+
+def _add_sites() -> None:
+    lasting = sa.text("kind IN ('Configured', 'Verdict', 'Marked')")
+    op.create_index(
+        "ix_journal_lasting", "journal", ["position"], sqlite_where=lasting, postgresql_where=lasting
+    )
+    _create("forwarded", {"id": sa.Text}, {"state": sa.Integer, "parcel": sa.BigInteger})
+    _create("sites", {"name": sa.Text}, {"site": sa.LargeBinary})
+    described = {"site": sa.Text, "there": sa.Text, "acknowledged": sa.Boolean}
+    _create("adopted", {"id": sa.Text}, described, real=sa.Boolean)
+    op.create_index("ix_adopted_site", "adopted", ["site"])
 
 
 def _add_media() -> None:

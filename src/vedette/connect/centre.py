@@ -1,0 +1,136 @@
+"""Carries a site's parcels to its centre. The site makes every connection, so it needs no open port."""
+
+import asyncio
+import ssl
+import time
+from hashlib import sha256
+from typing import TYPE_CHECKING, ClassVar
+
+import msgspec
+
+from vedette.connect.link import Link
+from vedette.connect.settings import Interval, web_address
+from vedette.core.errors import InputError, VedetteError
+from vedette.core.settings import Duration, Secret, Section
+from vedette.engine.site import Site
+from vedette.engine.sites.forwarder import Packed, Terms
+from vedette.engine.sites.parcel import Receipt, pack, unpack
+
+if TYPE_CHECKING:
+    import httpx
+
+LEAST_BYTES, MOST_BYTES = 1 << 14, 1 << 21
+PARCEL_S = 4.0
+"""Parcels are sized to take about this long, which is how long a new alert may wait behind one."""
+GLANCE_S = 0.25
+
+
+class CentreSettings(Section, frozen=True):
+    only_in_file: ClassVar = ("certificate",)
+
+    url: str
+    token: Secret
+    """Made at the centre, with the role site and this site's name."""
+    summarise: Duration | None = None
+    """For a thin link, like 15m: send only the lowest, highest and last reading of each such span."""
+    every: Interval = Interval("5s")
+    """How often to call the centre. Alerts go at once."""
+    quiet_after: Duration = Duration("5m")
+    """How long the centre may hear nothing before it raises an alert."""
+    certificate: str | None = None
+    """The path of the centre's, if it is self-signed."""
+
+    def __post_init__(self) -> None:
+        if web_address(self.url).username is not None:
+            raise InputError("The centre's `url` takes no user or password. Give the `token`.")
+        if not (token := self.token.reveal().strip()) or not (token.isascii() and token.isprintable()):
+            raise InputError("`token` must be the one that the centre made for this site.")
+        if self.quiet_after.ns < 2 * self.every.ns:
+            raise InputError(
+                "`quiet_after` must be at least twice `every`, or the site would keep going quiet."
+            )
+
+
+class CentreLink(Link):
+    name = "centre"
+
+    def __init__(self, site: Site, settings: CentreSettings) -> None:
+        self._site, self._forwarder, self._settings = site, site.forwarder, settings
+        self._terms = Terms(settings.quiet_after.ns, settings.summarise.ns if settings.summarise else None)
+        self._most_bytes = LEAST_BYTES
+        self._is_new = True
+
+    async def run(self) -> None:
+        import httpx
+
+        settings = self._settings
+        if self._is_new:
+            await asyncio.to_thread(self._forwarder.start_over)
+            self._is_new = False
+        async with (
+            httpx.AsyncClient(
+                base_url=settings.url,
+                headers={"Authorization": f"Bearer {settings.token.reveal().strip()}"},
+                verify=ssl.create_default_context(cafile=settings.certificate)
+                if settings.certificate
+                else True,
+                timeout=httpx.Timeout(60, connect=10),
+                limits=httpx.Limits(keepalive_expiry=70),
+                trust_env=False,
+            ) as client,
+            asyncio.TaskGroup() as tasks,
+        ):
+            # Only alerts at first: whatever made the last parcel fail must not hold those up.
+            await self._exchange(client, 0)
+            fetching: asyncio.Task[None] | None = None
+            while True:
+                saves = self._site.responder.saves
+                receipt = await self._exchange(client, self._most_bytes)
+                self.trouble = None
+                if receipt.models and (fetching is None or fetching.done()):
+                    fetching = tasks.create_task(self._fetch(client, receipt.models))
+                due_s = time.monotonic() + settings.every.seconds
+                while not self._forwarder.has_more and (left_s := due_s - time.monotonic()) > 0:
+                    await asyncio.sleep(min(left_s, GLANCE_S))
+                    if self._site.responder.saves != saves:
+                        break
+
+    async def _exchange(self, client: "httpx.AsyncClient", most_bytes: int) -> Receipt:
+        packed, body = await asyncio.to_thread(self._pack, most_bytes)
+        started_s, usual_bytes = time.monotonic(), self._most_bytes
+        self._most_bytes = LEAST_BYTES  # Unless it gets through.
+        reply = await _call(client, "POST", "/api/sites/parcels", body)
+        fitting = int(len(body) * PARCEL_S / max(time.monotonic() - started_s, 1e-3))
+        self._most_bytes = max(LEAST_BYTES, min(fitting, 4 * usual_bytes, MOST_BYTES))
+        receipt = unpack(reply, Receipt)
+        await asyncio.to_thread(self._forwarder.settle, packed, receipt)
+        return receipt
+
+    def _pack(self, most_bytes: int) -> tuple[Packed, bytes]:
+        packed = self._forwarder.pack(self._terms, most_bytes)
+        return packed, pack(packed.parcel)
+
+    async def _fetch(self, client: "httpx.AsyncClient", models: dict[str, str]) -> None:
+        """Beside the parcels, since a model may be large."""
+        for slot, digest in models.items():
+            if self._forwarder.models.taken.get(slot) != digest:
+                content = await _call(client, "GET", f"/api/sites/models/{digest}")
+                if sha256(content).hexdigest() != digest:
+                    raise VedetteError("A model was changed on its way from the centre")
+                await asyncio.to_thread(self._forwarder.models.take, slot, content)
+
+
+async def _call(client: "httpx.AsyncClient", method: str, path: str, body: bytes | None = None) -> bytes:
+    import httpx
+
+    try:
+        reply = await client.request(method, path, content=body)
+    except httpx.HTTPError as error:
+        raise VedetteError(f"The centre can't be reached ({str(error) or type(error).__name__})") from None
+    if reply.is_success:
+        return reply.content
+    try:
+        said = str(msgspec.json.decode(reply.content, type=dict)["message"])[:300]
+    except (msgspec.DecodeError, KeyError):
+        said = "Is that the address of a Vedette?"
+    raise VedetteError(f"The centre answers {reply.status_code}. {said}")

@@ -1,0 +1,92 @@
+"""Enters a site's alerts at the centre's desk, as the site judged and grouped them."""
+
+from collections.abc import Collection, Sequence
+from hashlib import blake2b
+
+from msgspec import structs
+
+from vedette.core.alert import Alert
+from vedette.engine.responder import Responder
+from vedette.engine.sites.parcel import MOST_ALERTS, Answer, SentAlert
+from vedette.store.sites import Adopted, at_site
+from vedette.store.store import Store
+
+_VERDICTS = {True: "confirmed", False: "false alarm", None: "verdict taken back"}
+
+
+def id_here(site: str, id_: str) -> str:
+    """With the site's name in it, so that no site can name another's alert."""
+    return blake2b(at_site(id_, site).encode(), digest_size=10).hexdigest()
+
+
+class Adoption:
+    """For one thread at a time for each site. A repeat changes nothing."""
+
+    def __init__(self, store: Store, responder: Responder) -> None:
+        self._store, self._responder = store, responder
+
+    def enter(self, site: str, alerts: Sequence[tuple[SentAlert, int]]) -> list[Adopted]:
+        """Each comes with its series' id here. Gives what to note of them."""
+        ids = [id_here(site, sent.id) for sent, _ in alerts]
+        agreed, events = self._store.sites.adopted(ids), []
+        for id_, (sent, series) in zip(ids, alerts, strict=True):
+            known = self._store.alerts.get(id_)
+            if known and known.ended_ns is not None:
+                continue
+            # With an index it is held as old news is, so what is already over makes one message.
+            finding = structs.replace(
+                sent.finding, watcher=at_site(sent.finding.watcher, site), series=series, index=0
+            )
+            incident = id_here(site, sent.incident)
+            alert = Alert(id_, self._store.series[series], finding, incident=incident)
+            # The desk sends nothing for what counts as imported.
+            is_quiet = not sent.pages or sent.acknowledged
+            events.append((finding.time_ns, alert, is_quiet))
+            if sent.ended_ns is not None:
+                ended = structs.replace(alert, ended_ns=sent.ended_ns, accepted=sent.accepted)
+                events.append((max(sent.ended_ns, finding.time_ns), ended, is_quiet))
+        if events:
+            events.sort(key=lambda event: event[0])
+            self._responder.take([(alert, is_quiet) for _, alert, is_quiet in events], None)
+        adopted = [
+            Adopted(id_, sent.id, sent.acknowledged, sent.real)
+            for id_, (sent, _) in zip(ids, alerts, strict=True)
+        ]
+        self._take_answers(site, adopted, agreed)
+        return adopted
+
+    def close_all_but(self, site: str, still_open: Collection[str], now_ns: int) -> None:
+        """`still_open` has the site's own ids."""
+        kept = {id_here(site, id_) for id_ in still_open}
+        lost = [
+            (structs.replace(alert, ended_ns=now_ns, accepted=True), True)
+            for alert in self._store.alerts.newest(only_open=True)
+            if self._store.sites.of(alert.finding.watcher) == site and alert.id not in kept
+        ]
+        self._responder.take(lost, None)
+
+    def answers(self, site: str) -> list[Answer]:
+        """Those given here that the site's alerts don't show yet."""
+        return [
+            Answer(there.there, self._who(there.id), real != there.real, real)
+            for there, real in self._store.sites.answered(site, MOST_ALERTS)
+        ]
+
+    def _take_answers(self, site: str, adopted: list[Adopted], agreed: dict[str, Adopted]) -> None:
+        """Of two verdicts that crossed, the centre's stands."""
+        who, unanswered = f"somebody at {site}", {one.id for one in adopted if not one.acknowledged}
+        for there in adopted:
+            before = agreed.get(there.id, Adopted(there.id, there.there, False, None))
+            if there == before or (alert := self._store.alerts.get(there.id)) is None:
+                continue
+            incident = self._responder.incident(alert.incident or alert.id)
+            if alert.real == before.real != there.real:
+                self._store.alerts.set_verdict(alert.id, there.real)
+                self._responder.note(incident.id, _VERDICTS[there.real], alert.summary, who)
+            if there.acknowledged and not alert.acknowledged and unanswered.isdisjoint(incident.members):
+                self._responder.acknowledge(incident.id, who)
+
+    def _who(self, id_: str) -> str:
+        alert = self._store.alerts.get(id_)
+        acts = self._store.activity.newest(20, incident=alert.incident if alert else id_)
+        return next((f"{act.who} at the centre" for act in acts if act.who), "the centre")

@@ -1,0 +1,176 @@
+"""Chooses what goes into a site's next parcel."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from vedette.core.alert import Alert
+from vedette.core.batch import Batch, State
+from vedette.core.errors import NotFoundError
+from vedette.core.incident import Incident, Member
+from vedette.core.times import MINUTE
+from vedette.engine.cameras.photos import UNJUDGED
+from vedette.engine.evidence.album import INCIDENT
+from vedette.engine.responder import Responder
+from vedette.engine.sites.parcel import MOST_ALERTS, Photo, SentAlert
+from vedette.store.extremes import extremes
+from vedette.store.forwarding import PAGES, Cursor, Ledger, state_of
+from vedette.store.ordering import by_series_and_time
+from vedette.store.store import Store
+
+MOST_SUMMARISED = 1 << 19
+MOST_PHOTOS = 50
+LOOK_AGAIN = MINUTE // 2
+"""Finding what has changed takes a pass over a table. Without a sign of change, it is done this often."""
+
+
+class Packer:
+    """For one thread at a time. What other sites have forwarded to this one goes no further."""
+
+    def __init__(self, store: Store, responder: Responder, ledger: Ledger) -> None:
+        self._store, self._responder, self._ledger = store, responder, ledger
+        self.waiting_alerts: dict[str, None] = {}
+        self.waiting_photos: dict[str, None] = {}
+        self.has_new_photos = False
+        self.since_ns = 0
+        """When forwarding began. What was over by then is history, and no news."""
+        self._saves, self._looked_ns = -1, 0
+        self._quiet: set[str] = set()
+
+    def look(self, now_ns: int, span_ns: int | None, afresh: bool) -> None:
+        """Find the alerts and photos that the centre lacks."""
+        afresh |= abs(now_ns - self._looked_ns) > LOOK_AGAIN
+        if is_news := afresh or self._saves != self._responder.saves:
+            self._saves = self._responder.saves
+            self.waiting_alerts = dict.fromkeys(self._ledger.changed_alerts())
+            self._quiet = self._ledger.sent_quietly()
+        if is_news or self.has_new_photos:
+            self.has_new_photos, self._looked_ns = False, now_ns
+            self.waiting_photos = dict.fromkeys(self._ledger.changed_photos(INCIDENT, bool(span_ns)))
+
+    def alerts(self, states: dict[str, int]) -> list[SentAlert]:
+        """Those of open incidents first. `states` gets what to note once they have arrived."""
+        current, held = [], set()
+        for incident in self._responder.open_incidents():
+            for member in list(incident.members.values()):
+                if member.hold:  # It may be long over, which the site itself doesn't know yet.
+                    held.add(member.alert)
+                elif member.alert in self.waiting_alerts or (
+                    member.alert in self._quiet and self._pages(incident, member)
+                ):
+                    current.append(member.alert)
+        ids = [id_ for id_ in dict.fromkeys([*current, *self.waiting_alerts]) if id_ not in held]
+        sent = []
+        for alert in filter(None, map(self._store.alerts.get, ids[:MOST_ALERTS])):
+            states[alert.id] = state_of(alert)
+            if not self._store.sites.of(alert.source.device):
+                sent.append(self._described(alert))
+                states[alert.id] += PAGES * sent[-1].pages
+        return sent
+
+    def photos(self, most_bytes: int, at_least_one: bool, states: dict[str, int]) -> Iterator[Photo]:
+        media = self._store.media
+        for id_ in list(self.waiting_photos)[:MOST_PHOTOS]:
+            block = media.get(id_)
+            if block is None or block.facts == UNJUDGED:  # Judging it will be a sign of change.
+                del self.waiting_photos[id_]
+                continue
+            if block.size > most_bytes and not at_least_one:
+                return
+            kept = [one.removeprefix(INCIDENT) for one in media.reasons(id_) if one.startswith(INCIDENT)]
+            states[id_] = len(kept)
+            if not self._store.sites.of(block.device):
+                with suppress(NotFoundError):
+                    type_: Any = block.content_type
+                    where = block.device, block.time_ns, block.place, block.view
+                    yield Photo(*where, type_, block.facts, kept, media.read(block))
+                    most_bytes, at_least_one = most_bytes - block.size, False
+
+    def arrived(self, states: dict[str, int]) -> None:
+        for id_, state in states.items():
+            if id_ in self.waiting_photos:
+                del self.waiting_photos[id_]
+            else:
+                self.waiting_alerts.pop(id_, None)
+                (self._quiet.discard if state >= PAGES else self._quiet.add)(id_)
+
+    def readings(
+        self, cursor: Cursor, most: int, span_ns: int | None, is_due: bool
+    ) -> tuple[Batch, list[State], Cursor]:
+        """The journal's if they are due, and in the room that is left, the history's."""
+        if not span_ns:
+            return self._next(cursor, most, is_due)
+        batch, states, reached = self._next(cursor, min(20 * most, MOST_SUMMARISED), is_due)
+        if len(batch := summary(batch, span_ns)) + len(states) > most:  # These are too sparse to shrink much.
+            batch, states, reached = self._next(cursor, most, is_due)
+        return summary(batch, span_ns), states, reached
+
+    def _next(self, cursor: Cursor, most: int, is_due: bool) -> tuple[Batch, list[State], Cursor]:
+        backfill, batch, states = cursor.backfill, Batch.empty(), list[State]()
+        if backfill and backfill.state:  # They go first, or a repeat in the journal would pass for a change.
+            states = self._ledger.old_states(backfill.state, most)
+            last = (states[-1].device, states[-1].name, states[-1].time_ns) if len(states) == most else None
+            backfill = structs.replace(backfill, state=last)
+        if not (backfill and backfill.state):
+            if is_due:
+                batch, told, cursor = self._ledger.journaled(cursor, most)
+                states += _changes(told)
+            if backfill and len(batch) <= most // 2:
+                old, backfill = self._ledger.old_readings(backfill, most - len(batch))
+                batch = Batch.join([batch, old])
+        if self._store.sites.all:
+            sites, index = self._store.sites, self._store.series
+            foreign = [id_ for id_ in np.unique(batch.series).tolist() if sites.of(index[id_].device)]
+            batch = batch[~np.isin(batch.series, foreign)]
+            states = [state for state in states if not sites.of(state.device)]
+        return batch, states, structs.replace(cursor, backfill=backfill)
+
+    def _described(self, alert: Alert) -> SentAlert:
+        incident = self._responder.incident(alert.incident or alert.id)
+        answers = alert.ended_ns, alert.accepted, alert.acknowledged, alert.real
+        member = incident.members.get(alert.id) or structs.replace(
+            incident.lead,
+            device=alert.source.device,
+            place=self._responder.settings.whereabouts(alert.source.device)[0],
+            severity=alert.finding.severity,
+            time_ns=alert.finding.time_ns,
+            is_open=False,
+        )
+        pages = self._pages(incident, member)
+        return SentAlert(alert.id, incident.id, alert.source, alert.finding, *answers, pages)
+
+    def _pages(self, incident: Incident, member: Member) -> bool:
+        """Whether the centre should send its messages: the site would, if it had a channel for it."""
+        is_sent_here = any(
+            channel.wants(member) or (member.severity == "minor" and channel.concerns(member))
+            for channel in self._responder.settings.channels
+        )
+        return not (
+            is_sent_here
+            or member.imported
+            or incident.shelved_until_ns
+            or (not member.is_open and (member.time_ns < self.since_ns or incident.acknowledged))
+            or self._responder.is_paused(member.device, None if member.is_open else member.time_ns)
+        )
+
+
+def summary(batch: Batch, span_ns: int) -> Batch:
+    """Each series' lowest, highest and last reading of every span."""
+    batch = by_series_and_time(batch)
+    if not len(batch):
+        return batch
+    is_last = np.append((np.diff(batch.series) != 0) | (np.diff(batch.times_ns // span_ns) != 0), True)
+    return batch[extremes(np.cumsum(is_last) - is_last, batch.values) | is_last]
+
+
+def _changes(states: list[State]) -> Iterator[State]:
+    """Devices repeat their states in every message."""
+    last: dict[tuple[str, str], State] = {}
+    for state in states:
+        before = last.get(key := (state.device, state.name))
+        if before is None or before.text != state.text or before.time_ns > state.time_ns:
+            yield state
+        last[key] = state
