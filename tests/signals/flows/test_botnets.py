@@ -119,6 +119,11 @@ def test_later_flows_of_a_real_bot_are_found_whatever_the_addresses(data):
         )
         assert (said & is_bot).sum() >= 0.97 * max(said.sum(), is_bot.sum())
 
+    # The background is strange to a model that was not shown it, and must not be hostile for that.
+    shown = is_early & (labels != "background")
+    said = fit(flows[shown], truth[shown] - 1, ("botnet", "normal")).judge(flows[~is_early]).classes == 0
+    assert (said & is_bot).sum() >= 0.97 * max(said.sum(), is_bot.sum())
+
 
 @pytest.mark.slow
 def test_the_command_line_finds_a_bot_that_had_hardly_begun_in_training(data, tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from vedette.core.arrays import Flags, Ints
+from vedette.core.arrays import Flags, Floats, Ints
 from vedette.core.extensions import needing
 from vedette.formats.flows.records import Flows
 from vedette.learn.report import Report, count_confusion, mean_f1
@@ -20,6 +20,8 @@ FEW = 100
 
 _EARLIER = 0.7
 _OF_A_CLASS = 60_000
+_VARIED = 10_000
+"""Fewer harmless flows than this don't show all that a network does, and are made up with decoys."""
 
 
 def train(
@@ -71,9 +73,15 @@ def _forest(flows: Flows, truth: Ints, is_hostile: Flags) -> Forest:
     forest = RandomForestClassifier(16, max_features=0.3, max_leaf_nodes=128, random_state=0)
     # Half way to equal classes: rare ones get leaves of their own, and common ones still outvote doubt.
     weights = np.sqrt(len(kept) / np.bincount(truth[kept]))[truth[kept]]
-    forest.fit(np.vstack(rows), np.tile(truth[kept], 2), np.tile(weights, 2))
-
     is_harmless = (truth >= 0) & ~is_hostile
+    decoys = _decoys(np.vstack(rows), max(_VARIED - int(is_harmless.sum()), 0))
+    usual = np.full(len(decoys), np.bincount(truth[is_harmless]).argmax())
+    forest.fit(
+        np.vstack([*rows, decoys]),
+        np.concatenate([truth[kept], truth[kept], usual]),
+        np.concatenate([weights, weights, np.ones(len(decoys))]),
+    )
+
     of_infected = np.isin(conduct.spell, conduct.spell[is_hostile])
     return Forest(
         as_arrays([tree.tree_ for tree in forest.estimators_], prior=0.01),
@@ -82,6 +90,13 @@ def _forest(flows: Flows, truth: Ints, is_hostile: Flags) -> Forest:
             is_hostile.sum() < FEW and not conduct.is_sweep[conduct.errand[is_harmless]].any()
         ),
     )
+
+
+def _decoys(rows: Floats, count: int) -> Floats:
+    """Rows with half of their values swapped. Taken as harmless, they keep the merely strange harmless."""
+    random = np.random.default_rng(0)
+    others = np.column_stack([random.choice(np.unique(column), count) for column in rows.T])
+    return np.where(random.random(others.shape) < 0.5, others, random.choice(rows, count))
 
 
 def _network(flows: Flows, truth: Ints) -> Network:
