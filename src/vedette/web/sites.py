@@ -4,7 +4,6 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any, Literal, NamedTuple
 
-import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
@@ -36,17 +35,16 @@ class Shown(NamedTuple):
     incidents: list[Incident]
 
 
-def all_sites(site: Site) -> list[Shown]:
+def all_sites(request: Request, site: Site) -> list[Shown]:
     centre, site_of = site.centre, site.store.sites.of
     admitted, members = centre.admitted(), dict(centre.members)
     shown = {name: Shown(name, "never heard", None, [], []) for name in admitted}
     for name, member in members.items():
         state: Any = "retired" if name not in admitted else "quiet" if centre.is_quiet(name) else "in touch"
         shown[name] = Shown(name, state, member, [], [])
-    reporting = np.flatnonzero(site.store.history.counted()[1]["count"]).tolist()
-    for device in sorted({site.store.series[id_].device for id_ in reporting}):
-        if one := shown.get(site_of(device) or ""):
-            one.devices.append(device)
+    for device in request.app.state.surveyor.current().devices:
+        if one := shown.get(site_of(device.name) or ""):
+            one.devices.append(device.name)
     for incident in site.responder.open_incidents():
         if one := shown.get(site_of(incident.lead.device) or ""):
             one.incidents.append(incident)
@@ -77,7 +75,7 @@ async def send_model(request: Request, site: ThisSite, grant: Administering, nam
 
 
 @router.get("/sites", dependencies=[needs("view")])
-def list_sites(site: ThisSite) -> Response:
+def list_sites(request: Request, site: ThisSite) -> Response:
     """The sites that forward to this server. A backlog is as of the last contact."""
     return json_reply(
         [
@@ -91,7 +89,7 @@ def list_sites(site: ThisSite) -> Response:
                 "model_files": one.member.setup.model_files if one.member else [],
                 "waiting_models": len(site.centre.waiting_models(one.name)) if one.member else 0,
             }
-            for one in all_sites(site)
+            for one in all_sites(request, site)
         ]
     )
 

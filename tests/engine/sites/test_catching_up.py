@@ -62,6 +62,7 @@ def assert_same(edge, centre, device="tank"):
     assert not any(structs.astuple(edge.site.forwarder.backlog))
 
 
+@pytest.mark.slow
 def test_history_and_journal_arrive_in_bounded_parcels_though_receipts_are_lost(node):
     centre, edge = node("centre"), node("north")
     pour(edge, 9000)
@@ -101,6 +102,7 @@ def test_the_journal_waits_for_the_centre_until_the_entry_is_removed(node):
     assert_same(edge, centre)
 
 
+@pytest.mark.slow
 def test_past_its_bound_the_journal_is_trimmed_and_the_history_fills_in(node, monkeypatch):
     monkeypatch.setattr("vedette.engine.sites.forwarder.MOST_HELD", 1000)
     centre, edge = node("centre"), node("north", CENTRE)
@@ -127,6 +129,7 @@ def test_a_start_finds_the_lasting_records_without_going_through_the_journal(nod
     assert "ix_journal_lasting" in str(plans)
 
 
+@pytest.mark.slow
 def test_a_centre_that_was_restored_gets_again_what_it_lost(node):
     centre, edge = node("centre"), node("north", CENTRE + RULE)
     pour(edge, 100)
@@ -147,6 +150,7 @@ def test_a_centre_that_was_restored_gets_again_what_it_lost(node):
     assert centre.site.store.media.count(Search("photo", "cam@north")) == 2
 
 
+@pytest.mark.slow
 def test_a_site_that_was_restored_goes_on_and_the_alert_that_it_forgot_ends(node):
     centre, edge = node("centre"), node("north", CENTRE + RULE)
     pour(edge, 100)
@@ -161,6 +165,7 @@ def test_a_site_that_was_restored_goes_on_and_the_alert_that_it_forgot_ends(node
     assert [alert.state for alert in centre.alerts() if alert.finding.rule] == ["still changed"]
 
 
+@pytest.mark.slow
 def test_summaries_keep_the_extremes_and_the_rest_follows_once_they_are_switched_off(node):
     centre, edge = node("centre"), node("north", CENTRE)
     edge.terms = Terms(5 * MINUTE, HOUR)

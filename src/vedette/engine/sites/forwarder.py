@@ -160,11 +160,12 @@ class Forwarder:
         self._setup = None
 
     def _within_journal(self, cursor: Cursor) -> Cursor:
-        """What the journal no longer has comes from the history."""
-        if cursor.position >= (held := self._ledger.held or 0):
+        """If the journal has a gap, everything up to now comes from the history."""
+        if cursor.position >= (self._ledger.held or 0):
             return cursor
         since = min(cursor.position, cursor.backfill.since) if cursor.backfill else cursor.position
-        return structs.replace(cursor, position=held, rows=0, backfill=Backfill(since))
+        newest = self._site.store.journal.position
+        return structs.replace(cursor, position=newest, rows=0, backfill=Backfill(since))
 
     def _hold(self) -> None:
         ledger, site = self._ledger, self._site
@@ -206,10 +207,10 @@ class Forwarder:
         """The centre repeats an answer until it sees it in the alert. Says whether any was new."""
         site, saves = self._site, self._site.responder.saves
         for answer in answers:
-            if (alert := site.store.alerts.get(answer.alert)) is None:
+            if (alert := site.store.alerts.get(answer.alert)) is None or alert.incident is None:
                 self._unknown.append(answer.alert)
                 continue
-            incident = site.responder.incident(alert.incident or alert.id)
+            incident = site.responder.incident(alert.incident)
             if answer.judged and alert.real != answer.real:
                 site.teacher.verdict(alert, answer.real, answer.who)
             elif alert.acknowledged:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import structs
 
-from vedette.core.errors import InputError, NotFoundError, VedetteError
+from vedette.core.errors import InputError, NotFoundError, StoreError, VedetteError
 from vedette.core.files import replacing
 from vedette.core.settings import decode_settings, encode_settings
 from vedette.engine.cameras.scenes import Scenes
@@ -68,11 +69,11 @@ class Stock:
             for block in filter(None, map(media.get, media.labels(f"model:{at_site(name, site)}"))):
                 found[_file_slot(name)] = block.digest, media.path(block)
         for slot, scene in scenes_of(site, setup).items():
-            own, versions = self._scenes.all.get(scene.key), models.versions(scene.key)
-            if own and own.model:
-                found[slot] = self._digest(Path(own.model))
-            elif versions.in_use is not None:
-                found[slot] = self._digest(models.path(scene.key, versions.in_use))
+            with suppress(OSError, StoreError):  # The scene's page tells of that. Forwarding must go on.
+                if (own := self._scenes.all.get(scene.key)) and own.model:
+                    found[slot] = self._digest(Path(own.model))
+                elif (in_use := models.versions(scene.key).in_use) is not None:
+                    found[slot] = self._digest(models.path(scene.key, in_use))
         return found
 
     def _digest(self, path: Path) -> tuple[str, Path]:

@@ -129,8 +129,10 @@ class Packer:
         return batch, states, structs.replace(cursor, backfill=backfill)
 
     def _described(self, alert: Alert) -> SentAlert:
-        incident = self._responder.incident(alert.incident or alert.id)
         answers = alert.ended_ns, alert.accepted, alert.acknowledged, alert.real
+        if alert.incident is None:
+            return SentAlert(alert.id, alert.id, alert.source, alert.finding, *answers, pages=False)
+        incident = self._responder.incident(alert.incident)
         member = incident.members.get(alert.id) or structs.replace(
             incident.lead,
             device=alert.source.device,

@@ -60,5 +60,9 @@ def gaps(site: Site, links: Links, survey: Survey, stale: Flags) -> Iterator[Gap
     if site.responder.pauses() or site.settings.maintenance:
         paused = np.array([site.responder.is_paused(device.name) for device in survey.devices], np.bool_)
         yield from about(paused, "Alerts are paused for {}:", "", None)
+    for rule in site.settings.detect.rules:
+        if owner := site.store.sites.of(rule.device or ""):
+            text = f"Set it at {owner}, which judges its own devices."
+            yield Gap(f'The rule "{rule.name}" raises no alert here.', text, ("Rules", "/settings/rules"))
     for problem in survey.rule_problems[:NAMED]:
         yield Gap("A rule has a problem.", problem, ("Mend it", "/settings/rules"))

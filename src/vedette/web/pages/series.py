@@ -61,7 +61,9 @@ def series_page(
         most_others=MOST_PANELS - 1,
         settings=site.settings.of_series(series),
         watch=site.settings.detect.of(series),
-        rules=[(rule, describe(rule)) for rule in Matcher(site.settings.detect).of(series)],
+        rules=[(rule, describe(rule)) for rule in Matcher(site.settings.detect).of(series)]
+        if not site.store.sites.of(series.device)
+        else [],
         entry=own_entry(editor, "series", device=series.device, metric=series.metric),
         incidents=site.store.incidents.search(INCIDENTS_SHOWN, series=[id])[0],
         strikes=[strike for strike in site.store.history.view.strikes if strike.series == id],

@@ -15,7 +15,7 @@ def sites(request: Request, site: ThisSite, editor: Editor, links: TheLinks) -> 
     return page(
         request,
         "sites.html",
-        sites=all_sites(site),
+        sites=all_sites(request, site),
         centre=next((entry for _, entry in editor.decoded("centre")), None),
         forwarder=site.forwarder,
         trouble=dict(links.troubles()).get("centre"),
