@@ -56,9 +56,8 @@ class Http(HttpToolsProtocol):
             self._held = data
             self.flow.pause_reading()
             return
-        idle = (
-            self.cycle and self.cycle.response_complete and not (self._amid_request or self.flow.write_paused)
-        )
+        # uvicorn runs this timer from a reply to the next byte. Without it, the connection counts as stalled.
+        idle = self.timeout_keep_alive_task and not (self._amid_request or self.flow.write_paused)
         head = head_of(data) if idle else None
         if head is None or len(data) > head.end:
             super().data_received(data)
