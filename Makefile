@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 KERNELS := $(shell grep -rl core.kernels src --include='*.py')
 
-.PHONY: setup demo test test-slow test-install lint bench screenshot lock
+.PHONY: setup demo test test-slow test-install fuzz lint bench screenshot lock
 
 setup: .venv/tools .venv/kernels
 
@@ -44,6 +44,13 @@ test-slow: setup
 
 test-install: setup
 	$(BIN)/python -m tests.installed
+
+# About ten minutes, on Linux. FUZZ_SECONDS and FUZZ_EXAMPLES make it longer.
+fuzz: setup
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock --group fuzz
+	$(BIN)/python -m tests.fuzz.parsers $(ARGS)
+	$(BIN)/python -m tests.fuzz.api
+	$(BIN)/python -m tests.fuzz.short_cut
 
 lint: setup
 	$(BIN)/ruff check .

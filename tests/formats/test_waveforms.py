@@ -119,6 +119,16 @@ def test_a_damaged_file_is_named(tmp_path, name, content):
         read_waveform(tmp_path / name)
 
 
+def test_a_file_that_crashes_scipy_is_named_and_the_next_is_read(tmp_path):
+    savemat(sound := tmp_path / "sound.mat", {"x": SAMPLES, "fs": RATE})
+    content = bytearray(sound.read_bytes())
+    content[176] = 0  # The type of the first array's numbers.
+    (tmp_path / "a.mat").write_bytes(content)
+    with pytest.raises(InputError, match=r"a\.mat: .* is damaged"):
+        read_waveform(tmp_path / "a.mat")
+    assert read_waveform(sound).samples.tolist() == [SAMPLES.tolist()]
+
+
 def test_an_archive_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "a.npz", x=np.zeros(5000), fs=RATE)
     monkeypatch.setattr(waveform, "MAX_SAMPLES", 1000)

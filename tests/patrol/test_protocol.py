@@ -27,4 +27,5 @@ def test_a_good_checksum_does_not_excuse_bad_fields():
     assert decode(encode(Drive("fast", 0))) is None
     assert decode(encode(Drive("1 2", 3))) is None
     assert decode(encode(State(*[None] * 9))) is None
+    assert decode(encode(State(*[10**400] * 9))) is None
     assert decode(encode(Sense(*["-inf"] * 7))) == Sense(*[None] * 7)

@@ -47,7 +47,7 @@ def read_settings(path: Path, content: bytes, shape: type[T]) -> T:
         raise InputError(
             f"{path}, line {line}: This is not UTF-8. Save the file in that encoding."
         ) from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: This is not valid TOML: {error}") from error
     try:
         return convert_settings(_expand(given, ()), shape)

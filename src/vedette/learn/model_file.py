@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from typing import Any, TypeVar
 
 import msgspec
@@ -63,8 +62,5 @@ def decode_model(content: bytes, shape: type[Model], name: str) -> Model:
             return msgspec.convert(description.model, shape, dec_hook=load)
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, msgspec.MsgspecError, *_DAMAGE) as error:
+    except Exception as error:  # Damage gives errors of many kinds.
         raise InputError(f"{name} is not a model from `vedette train`, or is damaged ({error}).") from error
-
-
-_DAMAGE = (ValueError, LookupError, EOFError, RuntimeError, MemoryError)

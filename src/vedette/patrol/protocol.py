@@ -87,8 +87,14 @@ def decode(line: bytes) -> Message | None:
             values = (math.nan if field == b"-" else float(field) for field in fields)
             return Sense._make(value if math.isfinite(value) else None for value in values)
         if kind is State:
-            ranges = [None if field == b"-" else int(field) for field in fields[-2:]]
-            return State._make([*map(int, fields[:-2]), *ranges])
-        return kind._make(map(int, fields))
+            ranges = [None if field == b"-" else _whole(field) for field in fields[-2:]]
+            return State._make([*map(_whole, fields[:-2]), *ranges])
+        return kind._make(map(_whole, fields))
     except ValueError:
         return None
+
+
+def _whole(field: bytes) -> int:
+    if abs(number := int(field)) >> 64:
+        raise ValueError("no board counts that far")
+    return number

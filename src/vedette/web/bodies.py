@@ -54,12 +54,14 @@ def json_body(shape: type[Any]) -> Any:
 
 def documented(shape: type[Any], many: bool = False) -> dict[str, Any]:
     """The OpenAPI description of a JSON body that a route decodes by itself."""
-    [_], schemas = msgspec.json.schema_components([shape], ref_template="{name}")
-    schema = schemas[shape.__name__]
-    schema["properties"] = {
-        name: schemas.get(field.get("$ref"), field) for name, field in schema["properties"].items()
-    }
-    schema = {"type": "array", "items": schema} if many else schema
+    [whole], schemas = msgspec.json.schema_components([shape], ref_template="{name}")
+
+    def inlined(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {key: inlined(value) for key, value in schemas.get(part.get("$ref", ""), part).items()}
+        return list(map(inlined, part)) if isinstance(part, list) else part
+
+    schema = inlined({"type": "array", "items": whole} if many else whole)
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 

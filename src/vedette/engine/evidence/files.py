@@ -45,8 +45,11 @@ def read_file(path: Path) -> bytes:
 
 
 def _unzip(archive: ZipFile, name: str) -> bytes:
-    with archive.open(name) as file:
-        return _read(file, name)
+    try:
+        with archive.open(name) as file:
+            return _read(file, name)
+    except OSError as error:
+        raise BadZipFile(f"{name} is damaged") from error
 
 
 def _read(file: IO[bytes], name: str) -> bytes:

@@ -1,9 +1,12 @@
 """Waveforms among the named arrays that MATLAB and NumPy save."""
 
+import atexit
 import math
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +59,25 @@ def read_arrays(path: Path, rate: float | None, note: Callable[[str], None]) -> 
 
 
 def _load_mat(path: Path) -> Mapping[str, Any]:
+    """SciPy crashes on some damaged files, so it reads them in another process."""
     from scipy.io import loadmat, whosmat
 
     check_size(sum(math.prod(shape) for _, shape, _ in whosmat(str(path))))
-    return dict(loadmat(str(path), simplify_cells=True))
+    try:
+        return dict(_reader().submit(loadmat, str(path.absolute()), simplify_cells=True).result())
+    except BrokenExecutor as error:
+        _reader.cache_clear()
+        raise ValueError("its reader crashed") from error
+
+
+@cache
+def _reader() -> Any:
+    """Python's own pool would run the caller's script again."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(1, env={"PYTHONFAULTHANDLER": ""})
+    atexit.register(pool.shutdown)
+    return pool
 
 
 def _load_numpy(path: Path) -> Mapping[str, Any]:

@@ -3,7 +3,6 @@
 import io
 import math
 import re
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -154,7 +153,7 @@ def _arrays(content: bytes) -> dict[str, Any]:
         if sum(member.file_size for member in loaded.zip.infolist()) > _MOST_BYTES:
             raise ValueError(f"it unpacks to over {_MOST_BYTES // 10**6} MB")
         return {name: np.asarray(loaded[name]) for name in loaded} or {"": np.zeros(0)}
-    except (ValueError, EOFError, OSError, MemoryError, zipfile.BadZipFile) as error:
+    except Exception as error:  # Damage gives errors of many kinds.
         raise InputError(f"It can't be read as NumPy arrays: {error}") from error
 
 

@@ -59,7 +59,9 @@ def check_backup(backup: IO[bytes], into: Path | None = None) -> Contents:
                 else:
                     sums.append(f"{_unpack(file, into / member.name if into else None)}  {member.name}")
                     size += member.size
-    except tarfile.TarError as error:
+    except InputError:
+        raise
+    except (tarfile.TarError, TypeError, ValueError, OverflowError) as error:  # It lets these through.
         raise InputError(f"It is cut short, or is not from `vedette backup` ({error}).") from error
     if promised is None:
         raise InputError("It is cut short: the checksums at its end are missing.")
