@@ -120,7 +120,7 @@ def speed(files):
     ]
     with scratch() as folder:
         model, big = folder / "flows.model", folder / "big.binetflow"
-        model.write_bytes(encode_model(trainers.train(trainers.Task(files)).model))
+        model.write_bytes(encode_model(trainers.train(trainers.Task(files, "flows")).model))
         big.write_text("\n".join([header, *copies, ""]))
         list(trainers.predict(model, trainers.Task(files[:1])))
         started_s = time.process_time()

@@ -1,7 +1,7 @@
 """What stands behind `vedette train` and `predict`: a trainer for each kind of example."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar, Union
@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from vedette.core.errors import InputError
 from vedette.core.extensions import extensions
+from vedette.formats.folders import Files
 from vedette.formats.tables.options import DEFAULTS, ReadOptions
 from vedette.learn.model_file import decode_model
 from vedette.learn.report import Report
@@ -78,9 +79,12 @@ class Trainer(ABC, Generic[Model]):
 
 def train(task: Task) -> Trained:
     trainers: Mapping[str, Trainer[Any]] = extensions("trainers")
-    suited = [trainer for trainer in trainers.values() if trainer.suits(task)] or [trainers["tables"]]
-    suited.sort(key=lambda trainer: not trainer.is_particular)
-    trainer = next((one for one in suited if task.method in one.methods), suited[0])
+
+    def rank(one: Trainer[Any]) -> tuple[bool, ...]:
+        return task.method in one.methods, task.options.keys() <= set(one.options), one.is_particular
+
+    ranked = sorted(trainers.values(), key=rank, reverse=True)
+    trainer = next((one for one in ranked if one.suits(task)), trainers["tables"])
     if task.method is not None and task.method not in trainer.methods:
         raise InputError(
             f'There is no method "{task.method}" for {trainer.examples}. '
@@ -97,6 +101,26 @@ def predict(model_file: Path, task: Task) -> Iterable[Prediction]:
     trainer: Trainer[Any] = trainers[type(model)]
     _check_options(trainer, task)
     return trainer.predict(model, task)
+
+
+def each_file(
+    files: Files,
+    task: Task,
+    judge: Callable[[Path], Prediction],
+    is_fatal: Callable[[InputError, Path], bool] = lambda error, path: False,
+) -> Iterator[Prediction]:
+    """A file in a folder that can't be read is "unknown", and spoils no other."""
+    named = task.paths[0]
+    if not (paths := files.under(named)):
+        raise InputError(f"There are no {files.noun}s in {named}.")
+    for path in paths:
+        try:
+            yield judge(path)
+        except InputError as error:
+            if path == named or is_fatal(error, path):
+                raise
+            task.note(str(error))
+            yield Prediction(str(path), "unknown", 0.0, reason="unreadable")
 
 
 def _check_options(trainer: Trainer[Any], task: Task) -> None:

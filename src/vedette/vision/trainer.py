@@ -9,7 +9,7 @@ from msgspec import structs
 
 from vedette.core.errors import InputError
 from vedette.core.words import count
-from vedette.learn.trainers import Prediction, Task, Trained, Trainer
+from vedette.learn.trainers import Prediction, Task, Trained, Trainer, each_file
 from vedette.vision import lenet, states
 from vedette.vision.change import ChangeModel, fit_change
 from vedette.vision.examples import view_of
@@ -50,18 +50,9 @@ class Photos(Trainer[SceneModel]):
     def predict(self, model: SceneModel, task: Task) -> Iterable[Prediction]:
         _allow(task, *(("heat",) if isinstance(model, ChangeModel) else ()))
         given = task.paths[0]
-        paths = PHOTO_FILES.under(given)
-        if not paths:
-            raise InputError(f"There are no photos in {given}.")
-        for path in paths:
-            try:
-                picture = read_picture(path)
-            except InputError as error:
-                if path == given:
-                    raise
-                task.note(str(error))
-                yield Prediction(str(path), UNKNOWN, 0.0, reason="unreadable")
-                continue
+
+        def judge(path: Path) -> Prediction:
+            picture = read_picture(path)
             label, confidence, score, reason, heat = model.judge(picture)
             if heat is not None and "heat" in task.options:
                 drawn = Path(
@@ -70,7 +61,9 @@ class Photos(Trainer[SceneModel]):
                 )
                 drawn.parent.mkdir(parents=True, exist_ok=True)
                 drawn.write_bytes(encode_jpeg(draw_heat(picture, heat, model.region)))
-            yield Prediction(str(path), label, round(confidence, 4), score and round(score, 4), reason)
+            return Prediction(str(path), label, round(confidence, 4), score and round(score, 4), reason)
+
+        return each_file(PHOTO_FILES, task, judge)
 
 
 def _train_states(labelled: dict[str, list[Path]], region: Region, task: Task) -> Trained:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.servers import run
+from vedette.config import load_config
 from vedette.core.errors import InputError
 from vedette.core.times import HOUR
 from vedette.formats.flows.files import read_block, read_flows
@@ -15,6 +16,7 @@ from vedette.learn.model_file import encode_model
 from vedette.signals.flows.addresses import Subnet
 from vedette.signals.flows.labels import hostile_among, reduced
 from vedette.signals.flows.specialist import Network, NetworkOptions
+from vedette.signals.flows.trainer import FLOWS
 from vedette.signals.flows.training import fit
 from vedette.simulate.network import CAMERA, LOCAL, PLUG, Call, outside, usual_hour, zeek_log
 
@@ -73,6 +75,23 @@ def test_a_log_is_recognised_and_each_row_gets_an_answer(model, tmp_path):
     assert [one.source for one in answers] == list(range(len(calls)))
     assert [one.label for one in answers] == ["Malicious" if call.port == 23 else "Benign" for call in calls]
     assert (cut.label, cut.reason) == ("unknown", "It has no count of packets or bytes.")
+
+
+def test_argus_flows_are_an_ordinary_table_unless_the_method_says_otherwise(tmp_path):
+    (table := tmp_path / "flows.csv").write_text("Proto,TotPkts,TotBytes,Label\ntcp,1,60,normal\n")
+    assert [FLOWS.suits(trainers.Task([table], method)) for method in (None, "flows")] == [False, True]
+
+
+@pytest.mark.parametrize("rule", ["Botnet traffic", "New peers"])
+def test_a_response_can_name_its_rules(rule, tmp_path):
+    (file := tmp_path / "vedette.toml").write_text(
+        f"""
+        specialist = [{{ use = "network" }}]
+        response = [{{ rule = "{rule}", switch = "siren" }}]
+        actuator = [{{ name = "siren", on.url = "http://s.example/1", off.url = "http://s.example/0" }}]
+        """
+    )
+    assert load_config(file).response[0].rule == rule
 
 
 def test_a_log_without_labels_says_so(tmp_path):

@@ -14,9 +14,9 @@ from vedette.core.words import count, number
 from vedette.formats.waveforms.files import RECORDINGS, read_waveform
 from vedette.formats.waveforms.waveform import LOWEST_RATE, NoRateError
 from vedette.learn.model_file import decode_model
-from vedette.learn.trainers import Prediction, Task, Trained, Trainer
+from vedette.learn.trainers import Prediction, Task, Trained, Trainer, each_file
 from vedette.signals.bearings import training
-from vedette.signals.bearings.model import UNKNOWN, BearingModel
+from vedette.signals.bearings.model import BearingModel
 from vedette.signals.bearings.networks import USUAL_RPM, Method
 from vedette.signals.bearings.recordings import Recording
 from vedette.signals.bearings.signatures import MOST_OF_A_LABEL
@@ -83,19 +83,15 @@ class Bearings(Trainer[BearingModel]):
         return Trained(model, summary, report, {"recordings": len(recordings), "healthy": model.healthy})
 
     def predict(self, model: BearingModel, task: Task) -> Iterator[Prediction]:
-        given, named = _given(task, _Reading), task.paths[0]
+        given = _given(task, _Reading)
         given.channel = given.channel or model.channel
-        if not (paths := RECORDINGS.under(named)):
-            raise InputError(f"There are no recordings in {named}.")
-        for path in paths:
-            try:
-                label, confidence, score, reason = model.diagnose(_read(path, given, task))
-            except InputError as error:
-                if path == named or _needs_rate(error, path, paths):
-                    raise
-                task.note(str(error))
-                label, confidence, score, reason = UNKNOWN, 0.0, None, "unreadable"
-            yield Prediction(str(path), label, round(confidence, 4), score and round(score, 4), reason)
+
+        def judge(path: Path) -> Prediction:
+            label, confidence, score, reason = model.diagnose(_read(path, given, task))
+            return Prediction(str(path), label, round(confidence, 4), score and round(score, 4), reason)
+
+        paths = RECORDINGS.under(task.paths[0])
+        return each_file(RECORDINGS, task, judge, lambda error, path: _needs_rate(error, path, paths))
 
 
 def _given(task: Task, shape: type[Given]) -> Given:

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from charset_normalizer import from_bytes
@@ -14,15 +14,22 @@ from vedette.core.arrays import Floats
 from vedette.core.errors import InputError, LimitError
 from vedette.formats.tables.options import ReadOptions
 
+if TYPE_CHECKING:
+    from vedette.formats.tables.columns import Column
+
 Shape = tuple[int, int]
 
 PANEL: Shape = (30, 4)
 PANEL_COLUMNS = ("pr", "wr", "pl", "wl")
 """Piezo right, weight right, piezo left, weight left."""
-SUFFIXES = (".npz", ".npy", ".txt", ".csv", ".tsv", ".json")
+NUMPY_SUFFIXES = (".npz", ".npy")
+SUFFIXES = (*NUMPY_SUFFIXES, ".txt", ".csv", ".tsv", ".json")
 
 _MOST_BYTES = 500_000_000
-_LEAST_SIDE, _LEAST_FRAME = 8, 256
+_LEAST_SIDE, _LEAST_FRAME, _MOST_FRAME = 8, 256, 20_000
+_REMARK = re.compile(r"^#.*", re.MULTILINE)
+_WORD = re.compile(r"^[^#\n]*?[^\W\d_eE]", re.MULTILINE)
+_DECIMAL_COMMA = re.compile(r'\d,\d+(?:[;\t ]+-?\d|;)|\d[;\t ]+-?\d+,\d|"-?\d+,[\d.]+"')
 _SEPARATORS = re.compile(r'[\s,;"\[\]]+')
 
 
@@ -41,16 +48,22 @@ def parse_shape(text: str) -> Shape:
 
 
 def is_recording(path: Path) -> bool:
-    """Whether the file evidently comes from a mat or a panel. Only its start is read."""
+    """Whether the file evidently comes from a mat or a panel, and is no long recording of a few channels."""
     try:
-        if path.suffix.lower() in (".npz", ".npy"):
-            grids = [array.shape for array in _arrays(path.read_bytes()).values() if array.ndim > 1]
-            return any(min(shape[-2:]) >= _LEAST_SIDE for shape in grids)
+        if path.suffix.lower() in NUMPY_SUFFIXES:
+            shapes = [array.shape for array in _arrays(path.read_bytes()).values()]
+            return any(_is_mat(*(1, 1, *shape)[-2:]) for shape in shapes)
         with path.open("rb") as file:
-            cells = _cells(file.readline(1 << 16))
+            rows = _rows(_text(file.read(1 << 16)))
     except (OSError, InputError):
         return False
-    return _names_panel(cells) or (len(cells) >= 2 * _LEAST_SIDE and not _is_header(cells))
+    return bool(rows) and (_names_panel(rows[0]) or _is_mat(len(rows), max(map(len, rows))))
+
+
+def _is_mat(rows: int, columns: int) -> bool:
+    if columns >= _LEAST_FRAME:
+        return columns <= _MOST_FRAME and (rows >= _LEAST_SIDE or _frame_of(columns) is not None)
+    return min(rows, columns) >= _LEAST_SIDE and (rows < _LEAST_FRAME or columns > 2 * _LEAST_SIDE)
 
 
 def read_file(
@@ -61,9 +74,14 @@ def read_file(
         if path.stat().st_size > _MOST_BYTES:
             raise LimitError(f"It is over the limit of {_MOST_BYTES // 10**6} MB. Split it.")
         content = path.read_bytes()
-        if not _is_numpy(content) and _is_header(_cells(content[: 1 << 16].partition(b"\n")[0])):
+        if _is_numpy(content):
+            return read_block(content, shape)
+        text = _text(content)
+        if "]" not in text and (_DECIMAL_COMMA.search(text[: 1 << 16]) or _WORD.search(text)):
             return _read_table(path, shape, reading, labels)
-        return read_block(content, shape)
+        return _read_rows(_without_numbering(_rows(text)), shape)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
     except InputError as error:
         raise type(error)(f"{path}: {str(error).removeprefix(str(path)).lstrip(': ')}") from error
 
@@ -76,9 +94,34 @@ def read_block(content: bytes, shape: Shape | None) -> Recording:
         samples = _as_samples(grid, shape)
         described = {name.lower(): array for name, array in arrays.items() if array.shape == (len(samples),)}
         return Recording(samples, {name: array.astype(str) for name, array in described.items()})
-    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16"]).best() or "")
-    lines = re.split(r"\]" if "]" in text else r"[\r\n]", text)
-    rows = [cells for line in lines if (cells := _SEPARATORS.sub(" ", line).split())]
+    text = _text(content)
+    if "]" not in text and _DECIMAL_COMMA.search(text[: 1 << 16]):
+        raise InputError("Its numbers have commas in them. Write them like 1024.5.")
+    return _read_rows(_rows(text), shape)
+
+
+def _text(content: bytes) -> str:
+    return str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+
+
+def _rows(text: str) -> list[list[str]]:
+    lines = re.split(r"\]" if "]" in text else r"[\r\n]", _REMARK.sub("", text))
+    return [cells for line in lines if (cells := _SEPARATORS.sub(" ", line).split())]
+
+
+def _without_numbering(rows: list[list[str]]) -> list[list[str]]:
+    """A data frame is saved with its columns and rows numbered."""
+
+    def counts(cells: list[str]) -> bool:
+        countings = ([*map(str, range(first, first + len(cells)))] for first in (0, 1))
+        return len(cells) > 2 and cells in countings
+
+    if len(rows) > 1 and counts(rows[0]):
+        rows = rows[1:]
+    return [row[1:] for row in rows] if counts([row[0] for row in rows]) else rows
+
+
+def _read_rows(rows: list[list[str]], shape: Shape | None) -> Recording:
     if len({len(row) for row in rows}) > 1:
         raise InputError("Its rows are not all of one length.")
     try:
@@ -109,12 +152,19 @@ def _likely_shape(found: tuple[int, ...]) -> Shape:
         return PANEL
     if columns < _LEAST_FRAME or len(found) > 2:
         return rows, columns
-    for length in (1, 2):  # A frame on each line: mats are square, or twice as long as wide.
-        if (width := math.isqrt(columns // length)) ** 2 * length == columns:
-            return length * width, width
+    if shape := _frame_of(columns):
+        return shape
     raise InputError(
         f"A frame of {columns} sensors could have several shapes. Give one, like --set shape=64x27."
     )
+
+
+def _frame_of(sensors: int) -> Shape | None:
+    """Mats are square, or twice as long as wide."""
+    for length in (1, 2):
+        if (width := math.isqrt(sensors // length)) ** 2 * length == sensors:
+            return length * width, width
+    return None
 
 
 def _read_table(path: Path, shape: Shape | None, reading: ReadOptions, labels: tuple[str, ...]) -> Recording:
@@ -122,14 +172,13 @@ def _read_table(path: Path, shape: Shape | None, reading: ReadOptions, labels: t
 
     with read_columns([path], reading) as table:
         is_panel = _names_panel(table.names)
-        named = (table.named(name) for name in labels)
-        described = {
-            *named,
-            *(column for column in table if column.kind != "number" or column.is_called("label")),
-        }
-        measured = (
-            [*map(table.named, PANEL_COLUMNS)] if is_panel else [one for one in table if one not in described]
-        )
+        named = {table.named(name) for name in labels}
+        numbers = [
+            one for one in table if one.kind == "number" and one not in named and not one.is_called("label")
+        ]
+        measured = [*map(table.named, PANEL_COLUMNS)] if is_panel else _sensors(numbers)
+        sensors = set(measured)
+        described = [column for column in table if column not in sensors]
         if not measured:
             raise InputError("It has no columns of numbers.")
         samples = _as_samples(np.column_stack([column.values().numbers for column in measured]), shape)
@@ -139,6 +188,14 @@ def _read_table(path: Path, shape: Shape | None, reading: ReadOptions, labels: t
     return Recording(
         samples, {name: np.array(each.labels)[each.codes[middles]] for name, each in words.items()}
     )
+
+
+def _sensors(columns: "list[Column]") -> "list[Column]":
+    """If most are named alike but for a number, the others are no sensors: a row's number, or a person's."""
+    stems = [re.sub(r"\d+", "", column.name) for column in columns]
+    usual = max(set(stems), key=stems.count, default="")
+    alike = [column for column, stem in zip(columns, stems, strict=True) if stem == usual]
+    return alike if len(alike) > 0.8 * len(columns) else columns
 
 
 def _is_numpy(content: bytes) -> bool:
@@ -155,14 +212,6 @@ def _arrays(content: bytes) -> dict[str, Any]:
         return {name: np.asarray(loaded[name]) for name in loaded} or {"": np.zeros(0)}
     except Exception as error:  # Damage gives errors of many kinds.
         raise InputError(f"It can't be read as NumPy arrays: {error}") from error
-
-
-def _cells(line: bytes) -> list[str]:
-    return _SEPARATORS.sub(" ", line.replace(b"\0", b"").decode("ascii", "ignore")).lower().split()
-
-
-def _is_header(cells: list[str]) -> bool:
-    return bool(cells) and any(cell[0].isalpha() and cell not in ("nan", "inf", "null") for cell in cells)
 
 
 def _names_panel(names: list[str]) -> bool:

@@ -23,6 +23,7 @@ from vedette.signals.flows.suspects import Suspects
 from vedette.signals.specialist import Concern, Measure, Observation, Picture, Specialist
 
 MOST_CONCERNS = 20
+BOTNET, NEW_PEERS = "Botnet traffic", "New peers"
 
 _METRIC = "packet_count"
 """The name is one of housekeeping, so traffic, which comes in bursts, raises no learned alert."""
@@ -38,6 +39,7 @@ class NetworkOptions(Section, frozen=True):
 class Network(Specialist[NetworkOptions]):
     Options = NetworkOptions
     models = (FlowModel,)
+    rules = (BOTNET, NEW_PEERS)
     stored_as = "flows"
 
     model: FlowModel | None
@@ -118,12 +120,12 @@ class Network(Specialist[NetworkOptions]):
 
     def _concerns(self) -> list[Concern]:
         infected = [
-            Concern(_METRIC, "botnet", one.summary, "alarm", (("host", name),), "Botnet traffic")
+            Concern(_METRIC, "botnet", one.summary, "alarm", (("host", name),), BOTNET)
             for name, one in self._suspects.hosts.items()
             if one.summary
         ]
         strayed = [
-            Concern(_METRIC, "new_peers", host.alarm.summary, "warning", (("host", name),), "New peers")
+            Concern(_METRIC, "new_peers", host.alarm.summary, "warning", (("host", name),), NEW_PEERS)
             for name, host in self._around.hosts.items()
             if host.alarm
         ]

@@ -9,6 +9,7 @@ import numpy as np
 
 from vedette.core.errors import InputError, LimitError
 from vedette.core.words import count
+from vedette.formats.flows.cells import read_head
 from vedette.formats.flows.files import Capture, holds_flows, read_flows
 from vedette.formats.flows.records import join
 from vedette.learn.trainers import Prediction, Task, Trained, Trainer
@@ -25,8 +26,11 @@ class FlowFiles(Trainer[FlowModel]):
     is_particular = True
 
     def suits(self, task: Task) -> bool:
-        """A method for tables has the file read as any table is."""
-        return task.method == "flows" or (task.method in (None, "network") and holds_flows(task.paths[0]))
+        """What is also an ordinary table is read as one, unless the user says otherwise."""
+        path = task.paths[0]
+        if task.method is None:
+            return holds_flows(path) and read_head(path).startswith("#")
+        return task.method in self.methods
 
     def train(self, task: Task) -> Trained:
         from vedette.signals.flows.training import FEW, train
