@@ -78,11 +78,17 @@ class RawBlocks:
         return self._store.media.read(block)
 
     def _remember(self, block: RawBlock) -> None:
-        recent = self._recent.setdefault(block.device, deque())
+        """Room is made at the cost of the device that has been quiet for longest."""
+        recent = self._recent[block.device] = self._recent.pop(block.device, deque())
         recent.append(block)
         self._recent_bytes += len(block.content)
-        while len(recent) > AROUND or (recent and self._recent_bytes > RECENT_BYTES):
+        if len(recent) > AROUND:
             self._recent_bytes -= len(recent.popleft().content)
+        for blocks in self._recent.values():
+            if self._recent_bytes <= RECENT_BYTES:
+                break
+            while blocks and self._recent_bytes > RECENT_BYTES:
+                self._recent_bytes -= len(blocks.popleft().content)
 
     def _keep(self, block: RawBlock, incident: str) -> None:
         self._store.media.keep(self._put(block), INCIDENT + incident)

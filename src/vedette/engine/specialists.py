@@ -19,8 +19,8 @@ from vedette.core.findings import Finding
 from vedette.core.patterns import fits
 from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.settings import Section, from_text
-from vedette.core.times import MICROSECOND, parse_time
-from vedette.engine.clocks import believed
+from vedette.core.times import FIRST_BELIEVED, MICROSECOND, parse_time
+from vedette.engine.clocks import MAX_AHEAD, believed
 from vedette.engine.intake import Intake
 from vedette.engine.raw_blocks import RawBlock, RawBlocks
 from vedette.engine.responder import Responder
@@ -122,6 +122,9 @@ class Specialists:
         if delivery.own_device not in (None, delivery.device):
             raise InputError(only_as(str(delivery.own_device)))
         station, given = self._station(*key), dict(delivery.options)
+        if now_ns >= FIRST_BELIEVED and not 0 < station.last_ns <= now_ns + MAX_AHEAD:
+            station.specialist.set_back(now_ns)
+            station.last_ns = 0
         time_ns = parse_time(given.pop("time"), station.specialist.zone) if "time" in given else NO_TIME
         if (time_ns := believed(time_ns, now_ns)) == NO_TIME:
             time_ns = max(now_ns // MICROSECOND * MICROSECOND, station.last_ns + MICROSECOND)

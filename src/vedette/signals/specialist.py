@@ -83,6 +83,9 @@ class Specialist(ABC, Generic[Given]):
         """For the device's page."""
         return None
 
+    def set_back(self, now_ns: int) -> None:
+        """The clock may have gone back, so what it remembers of a later time must not hide new blocks."""
+
     def save(self) -> bytes:
         """What it has learned. A kill loses up to `keep_every` of that."""
         return b""

@@ -125,6 +125,13 @@ def test_a_poor_recording_is_not_called_healthy(model, samples, rate, reason):
     assert model.diagnose(Recording(samples, rate)) == ("unknown", 0, None, reason)
 
 
+def test_white_noise_is_unknown_unless_that_is_how_the_machine_sounds(model):
+    hiss = [Recording(samples, RATE) for samples in np.random.default_rng(0).normal(size=(9, 6000))]
+    assert model.diagnose(hiss[0]) == ("unknown", 0, None, "only noise")
+    hissing = train(labelled_vibration() | {"normal": hiss[1:]}, Plan())[0]
+    assert hissing.diagnose(hiss[0]).label == "normal"
+
+
 def test_normal_recordings_alone_teach_it_to_notice_a_change():
     model, report = train({"normal": labelled_vibration()["normal"]}, Plan())
     same, worn = (model.diagnose(Recording(vibration(fault=fault), RATE)) for fault in (None, "inner"))

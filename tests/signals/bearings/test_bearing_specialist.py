@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import vedette
 from tests.mqtt import Client
@@ -14,6 +15,7 @@ from tests.servers import Server, eventually
 from tests.vibration import RATE, RPM, labelled_vibration, vibration, wav
 from vedette.core.errors import InputError
 from vedette.learn.model_file import encode_model
+from vedette.signals.bearings.recordings import Recording
 from vedette.signals.bearings.specialist import Bearing, BearingOptions
 from vedette.signals.bearings.training import Plan, train
 
@@ -74,6 +76,13 @@ def test_only_a_fault_that_persists_is_a_concern_and_only_health_ends_it(model):
             concerns = specialist.observe(blocks[block], second, OPTIONS).concerns
         said.append("?" if concerns is None else "!" if concerns else ".")
     assert "".join(said) == "??.?????!!!!??."
+
+
+def test_a_repaired_bearing_ends_the_alert_though_it_sounds_a_little_different(model):
+    specialist, repaired = watching(model), lfilter([1], [1, -0.7], vibration())
+    label, confidence, _, _ = model.diagnose(Recording(repaired, RATE))
+    assert (label, confidence < 0.5) == ("normal", True)
+    assert [specialist.observe(wav(repaired), at, OPTIONS).concerns for at in (1, 2, 3)][-1] == ()
 
 
 def test_each_channel_has_its_own_series():

@@ -14,6 +14,8 @@ _HEALTHY_REACH, _FAULT_REACH = 0.9, 1.3
 """The strangeness that halves the confidence. A wrong "healthy" costs more, and new faults do sound new."""
 _UNFAMILIAR = 1.5
 """At so many times the reach, there is no answer."""
+_NEARER_TO_NOISE = 0.4
+"""A sensor that has come off hears only its own hiss, which has no impacts and so seems healthy."""
 
 
 class Diagnosis(NamedTuple):
@@ -38,7 +40,7 @@ class BearingModel(Struct, frozen=True, tag_field="kind", tag="bearing"):
             return Diagnosis(UNKNOWN, 0.0, reason=flaw)
         if recording.top_hz < self.listening.top_hz * (0.95 if self.network else 0.6):
             return Diagnosis(UNKNOWN, 0.0, reason="sampled too slowly")
-        probabilities, strangeness = self.signatures.match(*self.listening.signatures(recording))
+        probabilities, strangeness, character = self.signatures.match(*self.listening.signatures(recording))
         if self.network:
             probabilities = self.network.probabilities(recording)
         label = self.labels[best := int(probabilities.argmax())]
@@ -51,6 +53,8 @@ class BearingModel(Struct, frozen=True, tag_field="kind", tag="bearing"):
             is_healthy and recording.is_clipped()
         ):  # Clipping cuts off the very impacts that would show a fault.
             return Diagnosis(UNKNOWN, 0.0, reason="clipped")
+        if character + _NEARER_TO_NOISE < strangeness[best]:
+            return Diagnosis(UNKNOWN, 0.0, reason="only noise")
         if score > _UNFAMILIAR:
             return Diagnosis(UNKNOWN, 0.0, reason="unfamiliar")
         return Diagnosis(label, float(probabilities[best]) * familiarity, score if only_one else None)

@@ -60,6 +60,8 @@ class Match(NamedTuple):
     probabilities: Floats
     strangeness: Floats
     """For each label, how far the recording is from its nearest example. 1 is about 4 dB in every band."""
+    character: float
+    """How far it is from white noise, on the same scale."""
 
 
 class Signatures(Struct, frozen=True):
@@ -105,7 +107,9 @@ class Signatures(Struct, frozen=True):
         )
         costs = np.minimum(known, new).mean(axis=0)
         odds = np.exp((costs.min() - costs) / _DOUBT)
-        return Match(odds / odds.sum(), np.sqrt(np.maximum(known.mean(axis=0) - self.noise, 0)))
+        as_noise = np.mean(shapes**2) + _RHYTHM_WEIGHT * np.mean(rhythms**2)
+        apart = np.sqrt(np.maximum(np.append(known.mean(axis=0), as_noise) - self.noise, 0))
+        return Match(odds / odds.sum(), apart[:-1], float(apart[-1]))
 
     def _least(self, costs: Floats) -> Floats:
         return np.asarray(np.minimum.reduceat(costs, self.starts, axis=1))

@@ -69,7 +69,7 @@ class Bearing(Specialist[BearingOptions]):
     def __init__(self, name: str, model: Any, zone: ZoneInfo) -> None:
         super().__init__(name, model, zone)
         self._recent: deque[str] = deque(maxlen=PERSISTS)
-        """The latest labels of which the model was sure."""
+        """The latest labels that were healthy, or of which the model was sure."""
         self._judged_ns = 0
         self._peaks: deque[Mapping[tuple[str, Tags], float]] = deque(maxlen=PERSISTS)
         self._draw: Callable[[], Picture | None] = lambda: None
@@ -98,6 +98,9 @@ class Bearing(Specialist[BearingOptions]):
     def picture(self) -> Picture | None:
         return self._draw()
 
+    def set_back(self, now_ns: int) -> None:
+        self._judged_ns = min(self._judged_ns, now_ns - 1)
+
     def _measures(
         self, waveform: Waveform, faults: Mapping[str, float], options: BearingOptions
     ) -> list[Measure]:
@@ -120,7 +123,9 @@ class Bearing(Specialist[BearingOptions]):
 
     def _concerns(self, diagnosis: Diagnosis, time_ns: int, shown_with: Measure) -> Sequence[Concern] | None:
         """While the blocks disagree, or say nothing for sure, an alert stays as it is."""
-        if diagnosis.confidence >= _SURE and time_ns > self._judged_ns:
+        # A repaired bearing sounds only roughly like the old one, and must still end the alert.
+        counts = diagnosis.confidence >= _SURE or diagnosis.label in self.model.healthy
+        if counts and time_ns > self._judged_ns:
             self._recent.append(diagnosis.label)
             self._judged_ns = time_ns
         faults = [label for label in self._recent if label not in self.model.healthy]

@@ -69,10 +69,11 @@ class BedModel(Struct, frozen=True, tag_field="kind", tag="bed"):
             probabilities.max(axis=1),
         )
         if not is_panel(samples):
-            taught = set(map(meaning, self.positions))
-            is_seated = spread(samples, axis=1)[1] < _SEATED
-            is_empty = samples.sum(axis=(1, 2)) < _EMPTY * self.usual_load
-            for label, holds in ((SITTING, is_seated), (OUT, is_empty)):
-                if label not in taught:
-                    labels[holds], sure[holds] = label, 0.9
+            taught = {meaning(label): label for label in self.positions}
+            out = taught.get(OUT, OUT)
+            if SITTING not in taught:
+                is_seated = (spread(samples, axis=1)[1] < _SEATED) & (labels != out)
+                labels[is_seated], sure[is_seated] = SITTING, 0.9
+            is_empty = (samples.sum(axis=(1, 2)) < _EMPTY * self.usual_load) & (labels != out)
+            labels[is_empty], sure[is_empty] = out, 0.9
         return labels.tolist(), sure

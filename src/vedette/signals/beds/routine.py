@@ -57,6 +57,13 @@ class Routine(Struct):
         if self.position != self.side and time_ns - self.since_ns >= RELIEVES:
             self.side, self.side_since_ns = self.position, self.since_ns
 
+    def set_back(self, now_ns: int) -> None:
+        """Whatever has lasted for some time still has."""
+        if (ahead_ns := self.last_ns + SECOND - now_ns) > SECOND:
+            for name in self.__struct_fields__:
+                if name.endswith("_ns") and (time_ns := getattr(self, name)):
+                    setattr(self, name, time_ns - ahead_ns)
+
     def concerns(self, name: str, options: BedOptions) -> list[Concern]:
         kind, lasted_ns = meaning(self.position or ""), self.last_ns - self.since_ns
         if kind == OUT and self.is_watched and lasted_ns >= options.away.ns:

@@ -38,7 +38,7 @@ class Bed(Specialist[BedOptions]):
         if len(content) > MOST_BYTES:
             raise LimitError(f"A bed's block may have {MOST_BYTES >> 20} MiB. Send it in parts.")
         samples = read_block(content, self.model.shape if self.model else None).samples
-        latest = self._latest = samples[-1]
+        latest = self._latest = samples[-1].copy()
         load = Measure("load", float(latest[:, 1::2].sum() / PANEL[0] if is_panel(samples) else latest.sum()))
         if self.model is None:
             return Observation([load])
@@ -76,6 +76,9 @@ class Bed(Specialist[BedOptions]):
             "yaxis": {"visible": False, "scaleanchor": "x", "autorange": "reversed"},
         }
         return Picture("Pressure", caption, {"data": [heat], "layout": axes})
+
+    def set_back(self, now_ns: int) -> None:
+        self._routine.set_back(now_ns)
 
     def save(self) -> bytes:
         return msgspec.json.encode(self._routine)
