@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 KERNELS := $(shell grep -rl core.kernels src --include='*.py')
 
-.PHONY: setup demo test test-slow test-install fuzz lint bench screenshot lock
+.PHONY: setup demo test test-slow test-cluster test-install fuzz lint bench screenshot lock
 
 setup: .venv/tools .venv/kernels
 
@@ -37,10 +37,13 @@ demo: .venv/vision .venv/kernels
 
 test: setup build/thingsboard
 	$(BIN)/python -c 'from vedette.engine.warmup import warm_up; warm_up()'
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow and not cluster" $(ARGS)
 
 test-slow: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow $(ARGS)
+
+test-cluster: setup
+	$(BIN)/pytest -m cluster tests/store tests/cluster $(ARGS)
 
 test-install: setup
 	$(BIN)/python -m tests.installed

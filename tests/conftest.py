@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.clusters import Engines, missing_programs
 from tests.servers import Server
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
@@ -38,3 +39,12 @@ def browser():
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="session")
+def engines():
+    """Three NATS nodes and PostgreSQL, for the tests that are marked `cluster`."""
+    if missing := missing_programs():
+        pytest.skip(missing)
+    with Engines() as running:
+        yield running

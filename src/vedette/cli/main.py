@@ -9,6 +9,7 @@ import vedette
 from vedette.cli import (
     backup,
     check,
+    cluster,
     drill,
     evaluate,
     evidence,
@@ -56,6 +57,7 @@ app.command()(check.check)
 app.command()(drill.drill)
 app.command()(evidence.verify)
 app.add_typer(evidence.app, name="photos")
+app.add_typer(cluster.app, name="cluster")
 app.add_typer(token.app, name="token")
 app.add_typer(user.app, name="user")
 

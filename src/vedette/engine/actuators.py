@@ -198,6 +198,8 @@ class Actuators:
             with self._deciding:
                 self._decide()
                 self._raise_alerts()
+        except FencedError:
+            pass  # Whoever holds the fence says why.
         except VedetteError as error:  # A Worker would pause after it, and no limit may wait.
             if str(error) != self._logged:
                 self._logged = str(error)

@@ -30,6 +30,7 @@ class Archiver:
         self._shelver = Shelver(database, history)
         self.damage = Damage(database, history, self._shelver)
         self.keeping = Keeping()
+        self.flush_records = FLUSH_RECORDS
         self._calendar = Calendar(database)
         with database.read() as connection:
             self._flushed = journal.position_of(connection, CONSUMER)
@@ -73,7 +74,7 @@ class Archiver:
         records = self._history.view.position - self._flushed
         if self.has_full_tail:
             self._filled_ns = now_ns
-        elif records < FLUSH_RECORDS and abs(now_ns - self._flushed_ns) < FLUSH_AFTER:
+        elif records < self.flush_records and abs(now_ns - self._flushed_ns) < FLUSH_AFTER:
             return False
         self._flush(now_ns)
         return True

@@ -1,0 +1,104 @@
+"""A cluster on three NATS nodes and PostgreSQL, all on this machine's cores.
+
+One machine's engine gets the same readings already parsed, and journals, scores and archives them, as a
+worker does. The first tenth, in which the series are made, is not counted for either.
+"""
+
+import time
+from contextlib import closing
+
+import psutil
+
+from benchmarks.load import as_lines, posts, readings, send_all
+from benchmarks.measure import cpu_seconds, report, scratch
+from benchmarks.peers import WRITE
+from tests.clusters import PATIENCE_S, Engines, Nodes, missing_programs
+from tests.outages import FAULTS, PARTITIONS, Plant
+from tests.servers import eventually
+from vedette.core.times import SECOND
+from vedette.engine.settings import SiteSettings
+from vedette.engine.site import open_site
+from vedette.engine.warmup import warm_up
+from vedette.formats.lineprotocol import LineParser
+from vedette.store.folder import Folder
+
+PER_REQUEST, CONNECTIONS = 10_000, 4
+
+
+def main():
+    if missing := missing_programs():
+        report("Left out", missing)
+        return
+    warm_up()
+    with Engines() as engines:
+        for rows, series in [(10_000, 1000), (100, 100_000)]:
+            compare(engines, rows, series)
+        with scratch() as folder, Plant(engines, folder) as plant:
+            for fault in FAULTS:
+                plant.spread()
+                plant.front.settle()
+                with plant.suffering(fault) as struck_s:
+                    plant.warm_coolers(fault)
+                    report(
+                        f"From a {fault} to a message from each partition",
+                        f"{time.monotonic() - struck_s:.1f} s",
+                    )
+
+
+def compare(engines, rows, series):
+    bodies = as_lines(readings(rows, series), PER_REQUEST)
+    first, counted = bodies[: len(bodies) // 10], bodies[len(bodies) // 10 :]
+    millions = len(counted) * PER_REQUEST / 1e6
+    report(f"{millions:.0f} M readings of {series:,} series, per CPU second", "")
+    alone_s = on_one_machine(first, counted)
+    report("    one machine's engine", f"{millions / alone_s:.2f} M")
+    worker_s, front_s, engines_s = in_a_cluster(engines, first, counted)
+    report(
+        f"    a worker with {PARTITIONS} partitions",
+        f"{millions / worker_s:.2f} M, or {alone_s / worker_s:.0%}",
+    )
+    report("    a front end", f"{millions / front_s:.2f} M")
+    report("    NATS and PostgreSQL together", f"{millions / engines_s:.2f} M")
+
+
+def on_one_machine(first, counted):
+    with scratch() as folder, open_site(Folder(folder / "data")) as site:
+        site.configure(SiteSettings())
+        parser = LineParser(site.store.series)
+        parts = [[parser.parse(body, SECOND) for body in bodies] for bodies in (first, counted)]
+        with site.running():
+            for part in parts:
+                started_s = time.process_time()
+                for start in range(0, len(part), CONNECTIONS):
+                    eventually(lambda: not site.intake.busy, PATIENCE_S)
+                    stored = [
+                        site.intake.submit(parsed, "bench") for parsed in part[start : start + CONNECTIONS]
+                    ]
+                    stored[-1].result()
+                eventually(lambda: not site.runner.backlog, PATIENCE_S)
+            return time.process_time() - started_s
+
+
+def in_a_cluster(engines, first, counted):
+    with (
+        scratch() as folder,
+        closing(engines.cluster(folder / "shared", partitions=PARTITIONS)) as cluster,
+        Nodes(cluster.where) as nodes,
+    ):
+        front, worker = nodes.start("front", "worker")
+
+        def spent_s():
+            backends = psutil.Process(engines.postgres.pid).children()
+            servers = sum(map(cpu_seconds, [*engines.nats.values(), engines.postgres, *backends]))
+            return cpu_seconds(worker.process), cpu_seconds(front.process), servers
+
+        front.settle()
+        for bodies in (first, counted):
+            before = spent_s()
+            send_all(front.port, posts(WRITE, bodies), CONNECTIONS)
+            front.settle()
+        return [now_s - then_s for now_s, then_s in zip(spent_s(), before, strict=True)]
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+"""`vedette cluster`."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vedette.cli.output import remark
+from vedette.cli.serve import HOST, PORT, ConfigFile, Host, Port
+from vedette.core.extensions import needing
+
+if TYPE_CHECKING:
+    from vedette.cluster.cluster import Cluster, Whereabouts
+
+app = typer.Typer(help="Run on several machines, with NATS and PostgreSQL.", no_args_is_help=True)
+
+Postgres = Annotated[
+    str, typer.Option(metavar="URL", envvar="VEDETTE_POSTGRES", help="Like postgresql://user@host/name.")
+]
+Nats = Annotated[
+    str, typer.Option(metavar="URLS", envvar="VEDETTE_NATS", help="Like nats://one:4222,nats://two:4222.")
+]
+Shared = Annotated[
+    Path, typer.Option(metavar="DIR", envvar="VEDETTE_SHARED", help="A folder that all the machines mount.")
+]
+
+
+@app.command()
+def init(
+    postgres: Postgres,
+    nats: Nats,
+    shared: Shared,
+    config: ConfigFile = None,
+    move: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A stopped server's data folder, to carry on with.")
+    ] = None,
+    partitions: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="It can't be changed.")] = 8,
+    replicas: Annotated[int, typer.Option(metavar="N", min=1, max=5, help="Of each stream.")] = 3,
+) -> None:
+    """Make a cluster: an empty one, or one with all the data of a single machine."""
+    where = _whereabouts(postgres, nats, shared)
+    from vedette.cluster.founding import found
+    from vedette.config import load_config
+    from vedette.store.folder import Folder
+
+    load_config(config)  # Its faults are named with its own path.
+    found(where, config.read_bytes() if config else b"", partitions, replicas, Folder(move) if move else None)
+    remark(f"The cluster is made, with its settings in {where.settings}. Start workers and front ends.")
+
+
+@app.command()
+def apply(postgres: Postgres, nats: Nats, shared: Shared) -> None:
+    """Check the shared folder's settings.toml, and put it in force everywhere."""
+    with _opened(postgres, nats, shared) as cluster:
+        cluster.apply(cluster.where.settings.read_bytes())
+    remark("The settings are in force within a few seconds.")
+
+
+@app.command()
+def front(postgres: Postgres, nats: Nats, shared: Shared, host: Host = HOST, port: Port = PORT) -> None:
+    """Take readings, and serve the API and the pages."""
+    with suppress(KeyboardInterrupt), _opened(postgres, nats, shared) as cluster:
+        from vedette.cluster.front import run_front
+        from vedette.core.access import Grant, Role
+
+        def on_ready(address: str) -> None:
+            print(f"Vedette is ready at {address}, as a front end", flush=True)
+            tokens, now_ns = cluster.tokens, time.time_ns()
+            if not (cluster.users.all() or any(token.use == "session" for token in tokens.all(now_ns))):
+                _, secret = tokens.create(Grant(Role.ADMIN), now_ns, "link")
+                print(
+                    f"Sign in with this link, which works once: {address}/signin?token={secret}", flush=True
+                )
+
+        run_front(cluster, host, port, on_ready)
+    remark("Stopped.")
+
+
+@app.command()
+def worker(postgres: Postgres, nats: Nats, shared: Shared, host: Host = HOST, port: Port = 0) -> None:
+    """Watch a share of the partitions. The front ends must be able to reach its address."""
+    with suppress(KeyboardInterrupt), _opened(postgres, nats, shared) as cluster:
+        from vedette.cluster.worker import run_worker
+
+        def on_ready(address: str) -> None:
+            print(f"Vedette is ready at {address}, as the worker {cluster.process}", flush=True)
+
+        run_worker(cluster, host, port, on_ready)
+    remark("Stopped.")
+
+
+@app.command()
+def status(postgres: Postgres, nats: Nats, shared: Shared) -> None:
+    """Show each partition's worker, load and backlog."""
+    with _opened(postgres, nats, shared) as cluster:
+        from vedette.cluster.survey import Survey
+
+        print("Partition   Load     Backlog  Worker")
+        for row in Survey(cluster).refresh():
+            print(
+                f"{row['partition']:>9} {row['load']:>6.0%} {row['backlog']:>11,}  {row['worker'] or 'none'}"
+            )
+
+
+def _whereabouts(postgres: str, nats: str, shared: Path) -> "Whereabouts":
+    with needing("cluster"):
+        from vedette.cluster.cluster import Whereabouts
+
+    return Whereabouts(postgres, nats, shared.expanduser().absolute())
+
+
+@contextmanager
+def _opened(postgres: str, nats: str, shared: Path) -> Iterator["Cluster"]:
+    where = _whereabouts(postgres, nats, shared)
+    from vedette.cluster.cluster import open_cluster
+    from vedette.cluster.postgres import LostError
+
+    handler = logging.StreamHandler()
+    # Each of a partition's threads meets its loss, which is logged once.
+    handler.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], LostError)))
+    logging.basicConfig(
+        format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S", handlers=[handler]
+    )
+    logging.getLogger("vedette").setLevel(logging.INFO)
+    with open_cluster(where) as cluster:
+        yield cluster

@@ -1,0 +1,1 @@
+"""Vedette on several machines. A partition is an ordinary site, on PostgreSQL and a JetStream stream."""

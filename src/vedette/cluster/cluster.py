@@ -1,0 +1,187 @@
+"""What every process of a cluster opens: PostgreSQL, NATS and the shared folder."""
+
+import os
+import secrets
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+import sqlalchemy as sa
+
+from vedette.cluster import tables
+from vedette.cluster.journal import StreamJournal
+from vedette.cluster.placement import Placement, place
+from vedette.cluster.postgres import Leased, Schema, connect
+from vedette.cluster.series import SharedSeries, among
+from vedette.cluster.streams import Streams
+from vedette.config import Config, read_config
+from vedette.core.access import Grant, Role
+from vedette.core.errors import StoreError
+from vedette.store import schema, snapshots
+from vedette.store.budget import budget
+from vedette.store.folder import Folder
+from vedette.store.notes import load_note
+from vedette.store.store import Store, assemble
+from vedette.store.tokens import Tokens
+from vedette.store.users import Users
+
+_home = tables.homes.c
+_LOCK_HOMES = f"LOCK TABLE {tables.COMMON}.homes IN EXCLUSIVE MODE"
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    postgres: str
+    nats: str
+    shared: Path
+
+    @property
+    def marker(self) -> Path:
+        """It holds the cluster's name, so that a share that is not mounted is noticed."""
+        return self.shared / "CLUSTER"
+
+    @property
+    def settings(self) -> Path:
+        return self.shared / "settings.toml"
+
+    def folder(self, partition: int) -> Folder:
+        return Folder(self.shared / f"partition-{partition}")
+
+
+@dataclass(frozen=True)
+class Applied:
+    """The settings in force."""
+
+    revision: int
+    config: Config
+    placement: Placement
+
+
+class Cluster:
+    def __init__(self, where: Whereabouts) -> None:
+        self.where = where
+        self.process = f"{socket.gethostname()[:40]}-{secrets.token_hex(3)}"
+        if not where.marker.exists():
+            raise StoreError(
+                f"{where.shared} is not a cluster's shared folder. Is it mounted? "
+                "`vedette cluster init` makes a new cluster."
+            )
+        self.engine = connect(where.postgres, self.process)
+        self.common = Schema(self.engine, where.shared)
+        with self.common.read() as connection:
+            exists = sa.inspect(connection).has_schema(tables.COMMON)
+        if not exists or (name := load_note(self.common, "cluster")) != where.marker.read_bytes().strip():
+            raise StoreError(f"That database doesn't belong to the cluster of {where.shared}.")
+        if load_note(self.common, "catalog revision").decode() != schema.REVISION:
+            raise StoreError("This cluster was made by another version of Vedette. Nothing was changed.")
+        self.streams = Streams(where.nats, name.decode())
+        self.tokens, self.users = Tokens(self.common), Users(self.common)
+        if token := os.environ.get("VEDETTE_ADMIN_TOKEN"):
+            self.tokens.admit(token, Grant(Role.ADMIN, name="VEDETTE_ADMIN_TOKEN"))
+        with self.common.read() as connection:
+            self.partitions = range(_placement(connection).partitions)
+        self._applied: Applied | None = None
+
+    def settings(self) -> Applied:
+        with self.common.read() as connection:
+            revision = int(schema.meta_value(connection, "settings revision"))
+            if self._applied is None or self._applied.revision != revision:
+                config = read_config(self.where.settings, schema.meta_value(connection, "settings"))
+                self._applied = Applied(revision, config, _placement(connection))
+        return self._applied
+
+    def apply(self, content: bytes) -> None:
+        config = read_config(self.where.settings, content)
+        with self.common.write() as connection:
+            put_settings(connection, content, config, len(self.partitions))
+
+    def homes(self, devices: set[str]) -> dict[str, int]:
+        """The partition of each. One that is new gets its own now, for good."""
+        with self.common.write() as connection:
+            connection.exec_driver_sql(_LOCK_HOMES)
+            rows = connection.execute(sa.select(tables.homes).where(among(_home.device, devices)))
+            known = {row.device: row.partition for row in rows}
+            if unknown := devices - known.keys():
+                placement = _placement(connection)
+                known |= {device: placement.of_device(device) for device in unknown}
+                new = [{"device": device, "partition": known[device]} for device in unknown]
+                connection.execute(sa.insert(tables.homes), new)
+        return known
+
+    def home(self, device: str) -> int | None:
+        with self.common.read() as connection:
+            partition: int | None = connection.scalar(
+                sa.select(_home.partition).where(_home.device == device)
+            )
+        return partition
+
+    def home_of_alert(self, id_: str) -> int | None:
+        """An incident has the id of its first alert."""
+        found = " UNION ALL ".join(
+            f"SELECT {number} FROM {tables.schema_of(number)}.alerts WHERE id = :id"
+            for number in self.partitions
+        )
+        with self.common.read() as connection:
+            partition: int | None = connection.scalar(sa.text(found), {"id": id_})
+        return partition
+
+    def catalog(self, partition: int) -> Schema:
+        return Schema(self.engine, self.where.folder(partition).catalog, partition)
+
+    @contextmanager
+    def store(self, partition: int, token: int, clock: Callable[[], int] = time.time_ns) -> Iterator[Store]:
+        """For the holder of the lease with that token."""
+        folder = self.where.folder(partition)
+        database = Leased(self.engine, folder.catalog, partition, token)
+        series = SharedSeries(database)
+        with ExitStack() as stack:
+            store = assemble(
+                stack,
+                folder,
+                database,
+                series,
+                lambda _, __, keep, clock: StreamJournal(database, series, keep, clock, self.streams),
+                _Snapshots(database),
+                budget(),
+                clock,
+            )
+            yield replace(store, tokens=self.tokens, users=self.users)
+
+    def close(self) -> None:
+        self.streams.close()
+        self.engine.dispose()
+
+
+def open_cluster(where: Whereabouts) -> closing[Cluster]:
+    return closing(Cluster(where))
+
+
+def put_settings(connection: sa.Connection, content: bytes, config: Config, partitions: int) -> None:
+    """No device gets a home meanwhile."""
+    connection.exec_driver_sql(_LOCK_HOMES)
+    homes = {row.device: row.partition for row in connection.execute(sa.select(tables.homes))}
+    revision = int(schema.meta_value(connection, "settings revision") or 0) + 1
+    for name, value in {
+        "settings": content,
+        "placement": msgspec.json.encode(place(config, partitions, homes)),
+        "settings revision": b"%d" % revision,
+    }.items():
+        schema.put(connection, schema.meta, name=name, value=value)
+
+
+def _placement(connection: sa.Connection) -> Placement:
+    return msgspec.json.decode(schema.meta_value(connection, "placement"), type=Placement)
+
+
+class _Snapshots(snapshots.Snapshots):
+    def __init__(self, database: Leased) -> None:
+        self._database = database
+
+    def set_aside(self) -> Path:
+        with self._database.write() as connection:
+            connection.execute(sa.delete(snapshots.TABLE))
+        return Path("not kept")

@@ -1,0 +1,111 @@
+"""What a front end has in the place of a journal: it deals readings out to the partitions' streams."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
+
+import numpy as np
+
+from vedette.cluster import messages
+from vedette.cluster.cluster import Cluster
+from vedette.cluster.postgres import storable
+from vedette.cluster.series import register
+from vedette.core.batch import Batch, State
+from vedette.core.errors import BusyError, LimitError
+from vedette.core.records import Readings, Record
+from vedette.core.series import Series, SeriesIndex
+from vedette.store.database import Database
+from vedette.store.journal import Entry, Journal
+
+MOST_STATE_NAME_BYTES = 2600
+"""With its device's. PostgreSQL indexes no longer key."""
+MOST_STATE_BYTES = messages.MOST_BYTES // 2
+
+
+class Dispatch(Journal):
+    """The ids in `series` are this process's own. What goes into a stream has that partition's."""
+
+    def __init__(
+        self, scratch: Database, series: SeriesIndex, cluster: Cluster, clock: Callable[[], int]
+    ) -> None:
+        super().__init__(scratch, series, lambda entries: None, clock)
+        self._cluster = cluster
+        self._homes: dict[str, int] = {}
+        self._partitions = self._ids = np.zeros(0, np.int32)
+        self._described: set[int] = set()
+        self.crowded: set[int] = set()
+        """The partitions that are too far behind to take more."""
+
+    def append(self, *records: Record, patient: bool = False) -> Future[int]:
+        readings = [record for record in records if isinstance(record, Readings)]
+        for one in readings:
+            _check(one.states)
+            if self.crowded:
+                known = self._partitions
+                if self.crowded.intersection(known[one.batch.series[one.batch.series < len(known)]].tolist()):
+                    raise BusyError("The workers can't keep up with these readings. Send them again shortly.")
+        return super().append(*readings, patient=patient)
+
+    def _commit_group(self) -> None:
+        try:
+            super()._commit_group()
+        except BusyError:  # The senders have been told, and the next group must not wait.
+            self._writer.wake()
+
+    def _commit(self, new: list[Entry]) -> None:
+        with self._series.saving() as changed:
+            self._register(changed)
+        now_ns = self._clock()
+        outgoing: dict[int, list[bytes]] = defaultdict(list)
+        for _, record in new:
+            assert isinstance(record, Readings)
+            for partition, part in self._dealt(record):
+                outgoing[partition] += messages.carrying(part, now_ns, partition in self._described)
+        if outgoing:
+            self._cluster.streams.publish(outgoing)
+            self._described -= outgoing.keys()
+
+    def _register(self, changed: Mapping[int, Series]) -> None:
+        if not changed:
+            return
+        self._find_homes(series.device for series in changed.values())
+        room = 0, max(0, max(changed) + 1 - len(self._ids))
+        partitions, ids = np.pad(self._partitions, room, constant_values=-1), np.pad(self._ids, room)
+        by_home = defaultdict(list)
+        for id_, series in changed.items():
+            by_home[self._homes[series.device]].append(id_)
+        for partition, own in by_home.items():
+            partitions[own] = partition
+            ids[own], describes = register(self._cluster.catalog(partition), [changed[id_] for id_ in own])
+            if describes:
+                self._described.add(partition)
+        self._partitions, self._ids = partitions, ids
+
+    def _find_homes(self, devices: Iterable[str]) -> None:
+        if unknown := {device for device in devices if device not in self._homes}:
+            homes = self._cluster.homes(set(map(storable, unknown)))
+            self._homes |= {device: homes[storable(device)] for device in unknown}
+
+    def _dealt(self, readings: Readings) -> Iterator[tuple[int, Readings]]:
+        self._find_homes(state.device for state in readings.states)
+        states = defaultdict(list)
+        for state in readings.states:
+            own = State(storable(state.device), storable(state.name), state.time_ns, storable(state.text))
+            states[self._homes[state.device]].append(own)
+        batch = readings.batch
+        partitions, batch = self._partitions[batch.series], Batch(self._ids[batch.series], *batch.columns[1:])
+        for partition in {*np.flatnonzero(np.bincount(partitions)).tolist(), *states}:
+            yield (
+                partition,
+                Readings(batch[partitions == partition], tuple(states[partition]), readings.arrived_ns),
+            )
+
+
+def _check(states: Iterable[State]) -> None:
+    for state in states:
+        name = storable(state.device + state.name).encode()
+        if len(name) > MOST_STATE_NAME_BYTES or len(storable(state.text).encode()) > MOST_STATE_BYTES:
+            raise LimitError(
+                f'The state "{state.name[:24]}" is too long for a cluster. The limits are '
+                f"{MOST_STATE_NAME_BYTES:,} bytes for its name and {MOST_STATE_BYTES:,} for its text."
+            )

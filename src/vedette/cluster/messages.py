@@ -1,0 +1,51 @@
+"""Records as the messages of a stream."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from vedette.core.batch import Batch
+from vedette.core.records import Readings
+from vedette.store import codec
+
+MOST_BYTES = 1_000_000
+"""NATS takes a MiB, unless it is told otherwise."""
+_MOST_READINGS = 1 << 16
+
+
+class Message(msgspec.Struct, array_like=True):
+    written_ns: int
+    body: bytes = b""
+    """Readings, as in a journal's row. Without them, it gives a worker's event its position."""
+    describes: bool = False
+    """Whether known series have got other units or titles."""
+    version: int = codec.VERSION
+
+    def encode(self) -> bytes:
+        return msgspec.msgpack.encode(self)
+
+
+decode = msgspec.msgpack.Decoder(Message).decode
+
+
+def carrying(readings: Readings, now_ns: int, describes: bool = False) -> list[bytes]:
+    return [Message(now_ns, body, describes).encode() for body in _bodies(readings)]
+
+
+def _bodies(readings: Readings) -> Iterator[bytes]:
+    batch, states, arrived_ns = readings.batch, readings.states, readings.arrived_ns
+    if len(batch) <= _MOST_READINGS:
+        body = codec.encode(readings)
+        if len(body) <= MOST_BYTES or len(batch) + len(states) == 1:
+            yield body
+            return
+    if len(batch) > 1:  # A state goes with the first reading that is not older.
+        first, rest = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+        newest_ns = first.times_ns.max()
+        early = tuple(state for state in states if state.time_ns <= newest_ns)
+        late = tuple(state for state in states if state.time_ns > newest_ns)
+    else:
+        first, rest, half = Batch.empty(), batch, (len(states) + 1) // 2
+        early, late = states[:half], states[half:]
+    yield from _bodies(Readings(first, early, arrived_ns))
+    yield from _bodies(Readings(rest, late, arrived_ns))

@@ -1,0 +1,147 @@
+"""Which partition a device or an actuator belongs to. Whatever the settings tie together shares one."""
+
+import fnmatch
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import product
+
+from msgspec import Struct, structs
+
+from vedette.config import Config
+from vedette.core.errors import InputError
+from vedette.core.patterns import fits
+from vedette.detect.rules.settings import Condition
+
+Thing = tuple[str, str]
+"""A kind and a name. That of a device or a group may be a pattern."""
+
+SUPPORTED = {
+    *("timezone", "sensitivity", "public_url", "retention", "rollups", "tls"),
+    *("series", "device", "notify", "maintenance", "rule", "rule_set", "model", "fire", "forecast"),
+    *("actuator", "response", "hysteresis", "decision_table"),
+}
+
+_WILDCARD = re.compile(r"[*?\[\]]")
+
+
+class Placement(Struct):
+    partitions: int
+    named: dict[str, int] = {}
+    patterns: dict[str, int] = {}
+    actuators: dict[str, int] = {}
+
+    def of_device(self, device: str) -> int:
+        """For one that is new. A device never moves."""
+        if device in self.named:
+            return self.named[device]
+        fitting = (partition for pattern, partition in self.patterns.items() if fits(device, pattern))
+        return next(fitting, _hashed(device, self.partitions))
+
+    def share(self, config: Config, partition: int) -> Config:
+        """The settings without the actuators of other partitions, and without what switches those."""
+        own = {name for name, home in self.actuators.items() if home == partition}
+        switching = {
+            section: tuple(entry for entry in getattr(config, section) if own.intersection(entry.actuators))
+            for section in ("response", "hysteresis", "decision_table")
+        }
+        actuators = tuple(one for one in config.actuator if one.name in own)
+        return structs.replace(config, actuator=actuators, **switching)
+
+
+def place(config: Config, partitions: int, homes: Mapping[str, int]) -> Placement:
+    """`homes` are those of the known devices. Raises InputError if a cluster can't honour the settings."""
+    _check_supported(config)
+    placement = Placement(partitions)
+    for circle in _circles(config):
+        names = [name for kind, name in circle if kind == "device"]
+        patterns = list(filter(_WILDCARD.search, names))
+        known = [name for name in names if name in homes]
+        known += [device for pattern in patterns for device in homes if fnmatch.fnmatchcase(device, pattern)]
+        examples = {homes[device]: device for device in known}
+        if len(examples) > 1:
+            first, second, *_ = sorted(examples.values())
+            raise InputError(
+                f'These settings tie "{first}" and "{second}" together, by a place, group, rule or actuator. '
+                "They have already reported to different partitions, and a device can't move."
+            )
+        home = next(iter(examples), _hashed(" ".join(min(circle)), partitions))
+        placement.named |= dict.fromkeys(names, home)
+        placement.patterns |= dict.fromkeys(patterns, home)
+        placement.actuators |= {name: home for kind, name in circle if kind == "actuator"}
+    return placement
+
+
+def _check_supported(config: Config) -> None:
+    usual = Config()
+    given = [name for name in config.__struct_fields__ if getattr(config, name) != getattr(usual, name)]
+    if refused := [f"`{name}`" for name in given if name not in SUPPORTED]:
+        raise InputError(f"A cluster can't do {', '.join(refused)}. Take that out of the settings.")
+    if any(response.seen for response in config.response):
+        raise InputError("A cluster takes no closer looks, so a response can't wait for what is `seen`.")
+    for actuator in config.actuator:
+        if actuator.is_mqtt:
+            raise InputError(f'"{actuator.name}" needs MQTT. A cluster switches by HTTP or Modbus.')
+
+
+def _circles(config: Config) -> list[set[Thing]]:
+    ties = list(_ties(config))
+    things = {thing for tie in ties for thing in tie}
+    patterns = [thing for thing in things if thing[0] in ("device", "group") and _WILDCARD.search(thing[1])]
+    ties += [[a, b] for a, b in product(patterns, things) if a[0] == b[0] and _may_meet(a[1], b[1])]
+    neighbours: dict[Thing, set[Thing]] = defaultdict(set)
+    for first, *others in filter(None, ties):
+        neighbours[first].update(others)
+        for other in others:
+            neighbours[other].add(first)
+    circles = []
+    while neighbours:
+        circle, reached = set(), [next(iter(neighbours))]
+        while reached:
+            circle.add(thing := reached.pop())
+            reached += neighbours.pop(thing, ())
+        circles.append(circle)
+    return circles
+
+
+def _ties(config: Config) -> Iterator[list[Thing]]:
+    detect = config.site.detect
+    for entry in config.device:
+        others = {"place": entry.place, "device": entry.replaces}
+        yield from ([("device", entry.device), (kind, name)] for kind, name in others.items() if name)
+    yield from ([("device", watch.device), ("group", watch.group)] for watch in detect.watch if watch.group)
+    yield from ([("device", fire.device)] for fire in config.fire)
+    for rule in detect.rules:
+        if elsewhere := [_about(one) for one in rule.conditions[1:] if one.device or one.group]:
+            yield [_about(rule), *elsewhere]
+    for actuator in config.actuator:
+        yield [("actuator", name) for name in (actuator.name, *actuator.interlock)]
+    for response in config.response:
+        causes = [_about(rule) for rule in detect.rules if rule.name == response.rule]
+        causes += [("device", model.device) for model in config.model if model.name == response.model]
+        if response.device != "*" or not causes:
+            causes = [("device", response.device)]
+        yield causes + [("actuator", name) for name in response.actuators]
+    for controller in config.hysteresis + config.decision_table:
+        probes = [("device", source.device) for level in controller.levels for source in level.sources]
+        yield probes + [("actuator", name) for name in controller.actuators]
+
+
+def _about(condition: Condition) -> Thing:
+    if condition.group and condition.device in (None, "*"):
+        return "group", condition.group
+    return "device", condition.device or "*"
+
+
+def _may_meet(pattern: str, other: str) -> bool:
+    """Whether a name could fit both. In doubt it could."""
+    if not _WILDCARD.search(other):
+        return fits(other, pattern)
+    (head, *_, tail), (other_head, *_, other_tail) = _WILDCARD.split(pattern), _WILDCARD.split(other)
+    heads_agree = head.startswith(other_head) or other_head.startswith(head)
+    return heads_agree and (tail.endswith(other_tail) or other_tail.endswith(tail))
+
+
+def _hashed(name: str, partitions: int) -> int:
+    return zlib.crc32(name.encode()) % partitions

@@ -1,0 +1,177 @@
+"""A front end's routes: those that it answers itself, and where it sends the others."""
+
+import asyncio
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+import httpx
+import msgspec
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from starlette.exceptions import HTTPException
+
+import vedette
+from vedette.cluster.cluster import Cluster
+from vedette.cluster.gateway import Gateway
+from vedette.cluster.survey import Survey
+from vedette.core.errors import BusyError, InputError, LimitError, NotFoundError, VedetteError
+from vedette.engine.site import Site
+from vedette.web import incidents, influx, pages, readings, signin, tokens, users
+from vedette.web.access import ThisSite, needs
+from vedette.web.attempts import Attempts
+from vedette.web.ingest import Ingest
+from vedette.web.pages import assets
+from vedette.web.replies import Paged, json_reply
+
+MOST_LISTED = 1_000_000
+
+router = APIRouter(tags=["Cluster"])
+_passed_on = APIRouter(include_in_schema=False)
+_VIEWING = [needs("view")]
+
+
+def create_front(site: Site, cluster: Cluster, survey: Survey) -> FastAPI:
+    api = FastAPI(title="Vedette", version=vedette.__version__, openapi_url=None)
+    api.state.site, api.state.ingest, api.state.attempts, api.state.banner = (
+        site,
+        Ingest(site),
+        Attempts(),
+        "",
+    )
+    api.state.cluster, api.state.survey, api.state.gateway = cluster, survey, Gateway(cluster)
+    api.include_router(router)
+    for routes in (influx, tokens, users, signin, assets):
+        api.include_router(routes.router)
+    api.add_api_route(
+        "/openapi.json", lambda: json_reply(api.openapi()), name="openapi", dependencies=_VIEWING
+    )
+    api.mount("/static", assets.static_files)
+    api.include_router(_passed_on)
+    for kind in (VedetteError, HTTPException, RequestValidationError):
+        api.add_exception_handler(kind, pages.explain_to_browser)
+    return api
+
+
+router.add_api_route("/api/readings", readings.add_readings, methods=["POST"], status_code=204)
+router.add_api_route("/api/rejects", readings.list_rejects, dependencies=_VIEWING)
+
+
+@router.get("/health", name="cluster_health")
+def health(request: Request, site: ThisSite) -> Response:
+    """InfluxDB's fields, `backlog`, and `unwatched`: how many partitions have no worker."""
+    waiting = site.store.journal.waiting
+    rows = request.app.state.survey.refresh()
+    counts = {
+        "backlog": waiting + sum(row["backlog"] for row in rows),
+        "unwatched": sum(row["worker"] is None for row in rows),
+    }
+    return json_reply(influx.HEALTHY | counts)
+
+
+@router.get("/api/partitions", dependencies=_VIEWING)
+def list_partitions(request: Request) -> Response:
+    """Each with its worker, its load as a share of a core, and its backlog."""
+    return json_reply(request.app.state.survey.refresh())
+
+
+@router.get("/partitions", dependencies=[pages.signed_in()])
+def show_partitions(request: Request) -> Response:
+    return pages.page(request, "partitions.html", partitions=request.app.state.survey.refresh())
+
+
+@router.get("/api/audit", dependencies=[needs("administer")])
+async def list_activity(request: Request, site: ThisSite, page: Paged) -> Response:
+    """Sign-ins, users and tokens; or with `partition`, what was done there."""
+    if "partition" in request.query_params:
+        return await _pass_on(request)
+    return await asyncio.to_thread(incidents.list_activity, site, page)
+
+
+@router.get("/api/series", dependencies=_VIEWING)
+@router.get("/api/alerts", dependencies=_VIEWING)
+@router.get("/api/incidents", dependencies=_VIEWING)
+@router.get("/api/actuators", dependencies=_VIEWING)
+async def list_across(request: Request, page: Paged) -> Response:
+    """Those of all partitions. A list that would lack one is answered with 503."""
+    if "partition" in request.query_params or (
+        request.url.path == "/api/series" and "device" in request.query_params
+    ):
+        return await _pass_on(request)
+    if (end := page.offset + page.limit) > MOST_LISTED:
+        raise LimitError(f"Past the first {MOST_LISTED:,}, ask for one `partition` at a time.")
+    replies = await request.app.state.gateway.ask_all(request, offset=0, limit=end)
+    if refusal := _first_refusal(replies):
+        return refusal
+    lists = [msgspec.json.decode(reply.content) for reply in replies]
+    items = [item for one in lists for item in one]
+    if items and "time" in items[0]:
+        items.sort(key=lambda item: (-item["time"], item["id"]))
+    totals = (reply.headers.get("x-total-count", len(one)) for reply, one in zip(replies, lists, strict=True))
+    return page.reply(items[page.offset : end], sum(map(int, totals)))
+
+
+@router.post("/api/actuators/stop", status_code=204, dependencies=[needs("respond")])
+@router.post("/api/actuators/resume", status_code=204, dependencies=[needs("respond")])
+async def tell_all(request: Request) -> Response:
+    """In every partition that answers. If one doesn't, the reply is 503."""
+    return _first_refusal(await request.app.state.gateway.ask_all(request)) or Response(status_code=204)
+
+
+@router.get("/api/readings", dependencies=_VIEWING)
+@router.post("/api/alerts/{id}/ack", dependencies=[needs("respond")])
+@router.post("/api/alerts/{id}/verdict", dependencies=[needs("respond")])
+async def as_on_one_machine(request: Request) -> Response:
+    """Answered by the partition of the device or the alert."""
+    return await _pass_on(request)
+
+
+@_passed_on.api_route("/{path:path}", methods=["GET", "HEAD", "POST", "PUT", "DELETE"])
+async def _pass_on(request: Request) -> Response:
+    """A page has its partition in its address, so that what it asks for goes there too, from any tab."""
+    partition = await asyncio.to_thread(_partition_for, request)
+    is_page = request.method == "GET" and "text/html" in request.headers.get("accept", "")
+    if partition is None and is_page:
+        return RedirectResponse("/partitions", 303)
+    if partition is None:
+        raise InputError(f"In a cluster, {request.url.path} is about one partition: add `?partition=N`.")
+    if is_page and request.query_params.get("partition") != str(partition):
+        query = request.url.include_query_params(partition=partition).query
+        return RedirectResponse(f"?{query}", 303)
+    gateway: Gateway = request.app.state.gateway
+    return await gateway.forward(request, partition)
+
+
+def _partition_for(request: Request) -> int | None:
+    cluster: Cluster = request.app.state.cluster
+    site: Site = request.app.state.site
+    path, query, home = request.scope["path"], request.query_params, None
+    device = query.get("name" if path == "/device" else "device")
+    match path.split("/")[1:]:
+        case ["api", "alerts" | "incidents", id_, *_] | ["incidents", id_, *_]:
+            home = cluster.home_of_alert(id_) or 0  # Any partition can say that there is no such thing.
+        case ["answer", token, *_]:
+            home = cluster.home_of_alert(site.courier.links.check(token, site.clock()).alert) or 0
+        case ["api", "actuators", *name, "override" | "give-up"] if "partition" not in query:
+            home = cluster.settings().placement.actuators.get("/".join(name))
+        case _ if device and "partition" not in query:
+            home = cluster.home(device)
+    if home is not None:
+        return home
+    came_from = parse_qs(urlsplit(request.headers.get("referer", "")).query)
+    named = query.get("partition") or came_from.get("partition", [None])[0]
+    if named is not None and named not in map(str, cluster.partitions):
+        raise NotFoundError(f'There is no partition "{named}". They are 0 to {cluster.partitions[-1]}.')
+    if named is None:
+        return 0 if device or path.startswith("/api/settings") else None
+    return int(named)
+
+
+def _first_refusal(replies: list[Any]) -> Response | None:
+    for reply in replies:
+        if isinstance(reply, BusyError):
+            raise reply
+        if isinstance(reply, httpx.Response) and not reply.is_success:
+            headers = {name: reply.headers[name] for name in ("retry-after",) if name in reply.headers}
+            return Response(reply.content, reply.status_code, headers, "application/json")
+    return None

@@ -1,0 +1,75 @@
+"""A partition's series. Its catalog gives out their ids, so that all processes agree on them."""
+
+import threading
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from msgspec import structs
+
+from vedette.cluster.postgres import storable
+from vedette.core.series import Series, SeriesIndex
+from vedette.store import catalog, schema
+from vedette.store.database import Database
+
+_row = schema.series.c
+_DESCRIPTIONS = "unit", "title", "device_title"
+
+
+def among(column: sa.Column[str], texts: set[str]) -> sa.ColumnElement[bool]:
+    """As one parameter, since there may be more of them than a statement can have."""
+    return column == sa.any_(sa.literal(list(texts), sa.ARRAY(sa.Text)))
+
+
+def register(database: Database, wanted: Sequence[Series]) -> tuple[list[int], bool]:
+    """Their ids, and whether any that was there already came with a unit or a title."""
+    wanted = list(map(_storable, wanted))
+    with database.write() as connection:
+        connection.exec_driver_sql("LOCK TABLE series IN EXCLUSIVE MODE")
+        count = first_new = connection.scalar(sa.select(sa.func.coalesce(sa.func.max(_row.id) + 1, 0))) or 0
+        stored = catalog.stored_series(connection, among(_row.device, {one.device for one in wanted}))
+        ids, changed, describes = {one.key: id_ for id_, one in stored.items()}, {}, False
+        for one in wanted:
+            if (id_ := ids.setdefault(one.key, count)) == count:
+                changed[id_], count = one, count + 1
+            elif id_ < first_new and (given := _described(one)):
+                describes = True
+                if given.items() - _described(stored[id_]).items():
+                    changed[id_] = structs.replace(stored[id_], **given)
+        catalog.put_series(connection, changed)
+    return [ids[one.key] for one in wanted], describes
+
+
+class SharedSeries(SeriesIndex):
+    """A worker's copy."""
+
+    def __init__(self, database: Database) -> None:
+        super().__init__()
+        self._database = database
+        self._refreshing = threading.Lock()
+        self.refresh()
+
+    def add(self, series: Series, by_device_token: bool = False, own: bool = False) -> int:
+        if (id_ := self.find(series)) is None:
+            [id_], _ = register(self._database, [series])
+            self.refresh()
+        return id_
+
+    def refresh(self, descriptions: bool = False) -> None:
+        """Take up the new series, or also what has become of the others."""
+        with self._refreshing:
+            with self._database.read() as connection:
+                stored = catalog.stored_series(connection, _row.id >= (0 if descriptions else len(self)))
+            for id_, series in stored.items():
+                if id_ < len(self):
+                    self.describe(series)
+                else:
+                    super().add(series, own=True)  # The limit is the front ends' to keep.
+
+
+def _described(series: Series) -> dict[str, str]:
+    return {field: text for field in _DESCRIPTIONS if (text := getattr(series, field))}
+
+
+def _storable(series: Series) -> Series:
+    tags = tuple((storable(key), storable(value)) for key, value in series.tags)
+    return structs.replace(series, device=storable(series.device), metric=storable(series.metric), tags=tags)

@@ -1,0 +1,121 @@
+"""A JetStream stream for each partition, for callers in any thread.
+
+Messages are read by their sequence number, from any replica. So NATS keeps no state of a reader that could
+be lost with a node.
+"""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Coroutine, Iterable, Mapping
+from contextlib import suppress
+from itertools import takewhile
+from typing import Any, TypeVar
+
+import nats
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js.api import StreamState
+from nats.js.errors import NotFoundError
+
+from vedette.core.errors import BusyError
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+TIMEOUT_S = 5.0
+
+
+class Streams:
+    """Failures are raised as BusyError. A message whose publishing failed may be stored all the same."""
+
+    def __init__(self, servers: str, cluster: str) -> None:
+        self._cluster = cluster
+        self._listeners: dict[int, Callable[[int], None]] = {}
+        self._is_listening = False
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, name="nats", daemon=True).start()
+        self._client = Client()
+        self._streams = self._client.jetstream(timeout=TIMEOUT_S)
+        connecting = self._client.connect(
+            [server.strip() for server in servers.split(",")],
+            error_cb=_note,
+            max_reconnect_attempts=-1,
+            reconnect_time_wait=1,
+            ping_interval=3,
+            pending_size=0,  # What was answered with 503 must not be sent much later.
+        )
+        self._run(asyncio.wait_for(connecting, 6 * TIMEOUT_S))
+
+    def create(self, partition: int, replicas: int) -> None:
+        name = self._name(partition)
+        self._run(
+            self._streams.add_stream(name=name, subjects=[name], num_replicas=replicas, allow_direct=True)
+        )
+
+    def publish(self, messages: Mapping[int, list[bytes]]) -> list[int]:
+        """Returns once a quorum has them all, with the last sequence number of each partition."""
+
+        async def in_order(partition: int, bodies: list[bytes]) -> int:
+            for body in bodies:
+                stored = await self._streams.publish(self._name(partition), body, TIMEOUT_S)
+                await self._client.publish(f"{self._cluster}.stored", b"%d %d" % (partition, stored.seq))
+            return stored.seq
+
+        return self._run(_all(in_order(*pair) for pair in messages.items()))
+
+    def fetch(self, partition: int, first: int, count: int) -> list[bytes]:
+        """Up to the first that the replica which answers doesn't have yet."""
+
+        async def one(sequence: int) -> bytes:
+            with suppress(NotFoundError):
+                return (await self._streams.get_msg(self._name(partition), sequence, direct=True)).data or b""
+            return b""
+
+        return list(takewhile(bool, self._run(_all(map(one, range(first, first + count))))))
+
+    def states(self, partitions: Iterable[int]) -> list[StreamState]:
+        found = self._run(_all(self._streams.stream_info(self._name(one)) for one in partitions))
+        return [one.state for one in found]
+
+    def purge(self, partition: int, up_to: int) -> None:
+        self._run(self._streams.purge_stream(self._name(partition), seq=up_to + 1))
+
+    def listen(self, partition: int, listener: Callable[[int], None]) -> None:
+        """In place of any earlier one. It is told of most new sequence numbers, and must be quick."""
+
+        async def tell(message: Msg) -> None:
+            about, sequence = map(int, message.data.split())
+            if about in self._listeners:
+                self._listeners[about](sequence)
+
+        self._listeners[partition] = listener
+        if not self._is_listening:
+            self._run(self._client.subscribe(f"{self._cluster}.stored", cb=tell))
+            self._is_listening = True
+
+    def close(self) -> None:
+        with suppress(BusyError):
+            self._run(self._client.close())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _name(self, partition: int) -> str:
+        return f"{self._cluster}-{partition}"
+
+    def _run(self, call: Coroutine[Any, Any, Result]) -> Result:
+        try:
+            return asyncio.run_coroutine_threadsafe(call, self._loop).result()
+        except (nats.errors.Error, OSError) as error:
+            raise BusyError(f"NATS can't be used just now ({error or 'no server answers'}).") from error
+
+
+async def _all(calls: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
+    """None is still under way when another's failure is raised."""
+    tasks = list(map(asyncio.create_task, calls))
+    await asyncio.gather(*tasks, return_exceptions=True)
+    return [task.result() for task in tasks]
+
+
+async def _note(error: Exception) -> None:
+    log.debug("NATS: %r", error)

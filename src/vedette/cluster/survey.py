@@ -1,0 +1,45 @@
+"""How the partitions are doing, as any process can find out."""
+
+from typing import Any
+
+from nats.js.api import StreamState
+
+from vedette.cluster import leases
+from vedette.cluster.cluster import Cluster
+from vedette.engine.intake import MAX_BACKLOG
+
+MOST_STREAM_BYTES = 128 << 20
+"""A worker that takes over holds the stream's readings in memory."""
+
+
+class Survey:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._found: list[tuple[leases.Standing, StreamState]] = []
+
+    def refresh(self) -> list[dict[str, Any]]:
+        """A row for each partition. In `backlog`, a message that no worker has read yet counts as one."""
+        cluster = self._cluster
+        states, revision = cluster.streams.states(cluster.partitions), cluster.settings().revision
+        self._found = found = list(zip(leases.standings(cluster.common), states, strict=True))
+        return [
+            {
+                "partition": standing.partition,
+                "worker": standing.worker if standing.progress.revision == revision else None,
+                "load": round(standing.progress.load, 3),
+                "backlog": _backlog(standing.progress, state),
+            }
+            for standing, state in found
+        ]
+
+    def crowded(self) -> set[int]:
+        """One that has caught up takes more, however large its stream: more is what gets it trimmed."""
+        return {
+            standing.partition
+            for standing, state in self._found
+            if _backlog(standing.progress, state) > (0 if state.bytes > MOST_STREAM_BYTES else MAX_BACKLOG)
+        }
+
+
+def _backlog(progress: leases.Progress, state: StreamState) -> int:
+    return progress.backlog + max(0, state.last_seq - progress.sequence)

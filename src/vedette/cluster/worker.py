@@ -1,0 +1,127 @@
+"""A worker: it watches the partitions that fall to it, and answers what front ends ask about them."""
+
+import asyncio
+import logging
+import re
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from fastapi import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from vedette.cluster import leases
+from vedette.cluster.cluster import Cluster
+from vedette.cluster.partition import Partition
+from vedette.core.errors import BusyError, InputError, VedetteError
+from vedette.core.worker import Worker
+from vedette.engine.warmup import warm_up
+from vedette.server import bind, web_server
+from vedette.web.errors import explain
+
+log = logging.getLogger(__name__)
+
+PARTITION = "x-vedette-partition"
+RENEW_EVERY_S = 0.5
+
+# Whatever else changes something would bypass the placement of devices, or the cluster's settings.
+_MAY_CHANGE = re.compile(
+    r"/answer/|/api/(alerts|incidents|pauses|actuators|channels|marks|strikes|signoffs|plans|rules/backtest)\b"
+)
+_CHANGES_BY_GET = ("/update", "/update.json")
+
+
+class Keeper:
+    """Keeps the worker's lease, and starts and stops partitions to match the plan."""
+
+    def __init__(self, cluster: Cluster, address: str) -> None:
+        self._cluster, self._address = cluster, address
+        self._held: dict[int, Partition] = {}
+        self._is_leaving = False
+        self._logged = ""
+        self._renewer = Worker("lease keeper", self._step, pause_s=RENEW_EVERY_S)
+
+    def start(self) -> None:
+        self._renewer.start()
+
+    def stop(self) -> None:
+        cluster, self._is_leaving, is_relieved = self._cluster, True, False
+        with suppress(BusyError):
+            is_relieved = leases.others_alive(cluster.common, cluster.process)
+        while held := [partition for partition in list(self._held.values()) if not partition.is_over]:
+            for partition in held:
+                partition.stop(is_relieved)
+            time.sleep(0.05)
+        self._renewer.stop()
+        with suppress(BusyError):
+            leases.leave(cluster.common, cluster.process)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            app = await self._app_for(request)
+        except VedetteError as error:
+            app = explain(request, error)
+        await app(scope, receive, send)
+
+    async def _app_for(self, request: Request) -> ASGIApp:
+        path, number = request.scope["path"], request.headers.get(PARTITION, "")
+        if not number.isdecimal():
+            raise InputError("This is a cluster's worker. Ask one of its front ends.")
+        if path in _CHANGES_BY_GET or not (request.method in ("GET", "HEAD") or _MAY_CHANGE.match(path)):
+            raise InputError(
+                f"A cluster doesn't take {request.method} {path}. It takes readings as line protocol or "
+                "JSON, and settings from `vedette cluster apply`."
+            )
+        if (partition := self._held.get(int(number))) is None or partition.site is None:
+            raise BusyError(f"Partition {number} is changing hands. Try again shortly.")
+        return await asyncio.to_thread(lambda: partition.app)
+
+    def _step(self) -> None:
+        try:
+            self._keep()
+            self._logged = ""
+        except VedetteError as error:  # A Worker would pause after it, for longer than a lease lasts.
+            if str(error) != self._logged:
+                self._logged = str(error)
+                log.warning("%s", error)
+
+    def _keep(self) -> None:
+        cluster = self._cluster
+        held = self._held = {number: one for number, one in self._held.items() if not one.is_over}
+        progress = {number: said for number, one in held.items() if (said := one.progress())}
+        wanted = leases.renew(cluster.common, cluster.process, self._address, progress)
+        leases.release(cluster.common, cluster.process, keeping=list(held))
+        applied = cluster.settings()
+        if self._is_leaving:
+            return
+        for number, partition in held.items():
+            if number not in wanted or partition.revision != applied.revision:
+                partition.stop()
+        for number in wanted - held.keys():
+            held[number] = Partition(cluster, number, applied, self._renewer.wake)
+
+
+def run_worker(cluster: Cluster, host: str, port: int, on_ready: Callable[[str], None]) -> None:
+    """Until interrupted or terminated."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    cluster.settings()
+    warm_up()
+    with bind(host, port, "--port") as listener, suppress(KeyboardInterrupt):
+        keeper = Keeper(cluster, address := address_of(listener))
+        web = web_server(keeper, None, None)
+        listener.listen(web.config.backlog)
+        keeper.start()
+        try:
+            on_ready(address)
+            web.run([listener])
+        finally:
+            keeper.stop()
+
+
+def address_of(listener: socket.socket, scheme: str = "http") -> str:
+    host, port, *_ = listener.getsockname()
+    host = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"

@@ -1,0 +1,82 @@
+import tomllib
+
+import numpy as np
+import pytest
+
+from vedette.cluster import messages
+from vedette.cluster.placement import place
+from vedette.config import Config
+from vedette.core.batch import Batch, State
+from vedette.core.errors import InputError
+from vedette.core.records import Readings
+from vedette.formats.settings import convert_settings
+from vedette.store import codec
+
+RELAYS = """
+actuator = [
+    { name = "heat", on.url = "http://relay/1", off.url = "http://relay/2", interlock = ["cool"] },
+    { name = "cool", on.url = "http://relay/3", off.url = "http://relay/4" },
+]
+rule = [{ name = "Cold", device = "a", below = 0 }, { name = "Warm", device = "b*", above = 9 }]
+response = [{ rule = "Cold", switch = "heat" }, { rule = "Warm", switch = "cool" }]
+"""
+
+
+def config(text):
+    return convert_settings(tomllib.loads(text), Config)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'device = [{ device = "a", place = "P" }, { device = "b", place = "P" }]',
+        'device = [{ device = "a", group = "G" }]\nseries = [{ device = "b*", group = "G" }]',
+        'device = [{ device = "a", place = "P" }, { device = "c*", place = "P" },'
+        '{ device = "*d", group = "G" }, { device = "b", group = "G" }]',
+        'device = [{ device = "b", replaces = "a" }]',
+        'rule = [{ name = "R", device = "a", above = 1, and = [{ device = "b", above = 1 }] }]',
+        'device = [{ device = "b", group = "G1" }]\n'
+        'rule = [{ name = "R", device = "a", above = 1, or = [{ group = "G*", above = 1 }] }]',
+        RELAYS,
+    ],
+)
+def test_what_the_settings_tie_together_shares_a_partition(text):
+    placement = place(config(text), 200, {"a": 7})
+    assert placement.of_device("b") == 7
+    assert placement.of_device("other") != 7
+    with pytest.raises(InputError, match='"a" and "b"'):
+        place(config(text), 200, {"a": 7, "b": 8})
+
+
+def test_an_actuator_is_switched_by_one_partition_alone():
+    settings = config(RELAYS)
+    placement = place(settings, 8, {"a": 7})
+    assert placement.share(settings, 7) == settings
+    assert placement.share(settings, 6) == Config(rule=settings.rule)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ('virtual = [{ device = "a", metric = "b", formula = "c" }]', "`virtual`"),
+        ("retention_megabytes = 100", "`retention_megabytes`"),
+        ('actuator = [{ name = "fan", preset = "tasmota", device = "plug" }]', "needs MQTT"),
+    ],
+)
+def test_settings_that_would_be_ignored_are_refused(text, complaint):
+    with pytest.raises(InputError, match=complaint):
+        place(config(text), 2, {})
+
+
+def test_a_large_record_is_cut_with_each_state_among_its_readings():
+    random, size = np.random.default_rng(0), 150_000
+    states = tuple(
+        State("a", "s", at, random.bytes(200_000).hex()) for at in (0, 0, 0, 0, 0, 0, 100_000, size)
+    )
+    batch = Batch.of(np.zeros(size), np.arange(size), random.normal(size=size))
+    bodies = messages.carrying(Readings(batch, states, 1), 1)
+    parts = [codec.decode("Readings", codec.VERSION, messages.decode(body).body) for body in bodies]
+    assert max(map(len, bodies)) < 1 << 20
+    assert (Batch.join([part.batch for part in parts]).values == batch.values).all()
+    assert sum((part.states for part in parts), ()) == states
+    assert all(100_000 in part.batch.times_ns for part in parts if states[-2] in part.states)
