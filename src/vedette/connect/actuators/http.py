@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 
+import anyio
 import httpx
 
 from vedette.connect.actuators.settings import ActuatorSettings, Call
@@ -49,6 +50,8 @@ class HttpWire(Wire):
             raise VedetteError(f"Its state can't be read. {error}") from None
 
     async def look(self) -> None:
+        # httpx would import these in the first command, which then waits its turn behind every busy thread.
+        _ = anyio.current_time(), anyio.connect_tcp
         if self.settings.state:
             await self._read()
 
