@@ -11,6 +11,12 @@ from tests.connect.sources import background_loop, refusal
 from tests.mqtt import Client, Mosquitto
 from tests.relays import Plant
 from tests.servers import eventually
+from vedette.connect.actuators.mqtt import MqttWire
+from vedette.connect.actuators.presets import check_brokers
+from vedette.connect.actuators.settings import ActuatorSettings
+from vedette.core.errors import InputError
+from vedette.core.settings import decode_settings
+from vedette.respond.switching.state import Command
 
 # By preset: its settings, the commands for on and off, and where and how it says on and off.
 FIRMWARE = {
@@ -77,6 +83,52 @@ def switch_both_ways(plant, device, preset, **more):
 def test_a_preset_is_switched_and_read_back_with_the_devices_own_token(plant, preset):
     with Client(plant.server.mqtt_port, plant.server.token("device", "plug")) as device:
         switch_both_ways(plant, device, preset)
+
+
+@pytest.mark.parametrize(
+    ("settings", "topic"),
+    [
+        *(
+            ({"preset": name, "device": "plug", **more}, on[0])
+            for name, (more, (on, _), _) in FIRMWARE.items()
+        ),
+        ({"preset": "tasmota", "device": "plug"}, "cmnd/plug/Backlog"),
+        ({"preset": "shelly", "device": "plug"}, "plug/rpc"),
+        ({"on": {"topic": "yard/horn/on"}, "off": {"topic": "yard/horn/off"}}, "yard/horn/on"),
+    ],
+)
+def test_a_writers_token_can_not_switch_an_armed_actuator(plant, settings, topic):
+    port, token = plant.server.mqtt_port, plant.server.token
+    with Client(port, token("viewer")) as witness, Client(port, token("writer")) as writer:
+        witness.subscribe(topic)
+        witness.subscribe("cmnd/other/POWER")
+
+        def passes():
+            writer.publish(topic, "by a writer")
+            writer.publish("cmnd/other/POWER", "ON")
+            return (topic, "by a writer") in witness.until("cmnd/other/POWER")
+
+        plant.put("actuator", "guarded", {"name": "guarded", "armed": True, **settings})
+        eventually(lambda: not passes())
+        plant.server.http.delete("/api/settings/actuator/guarded").raise_for_status()
+        eventually(passes)
+
+
+def test_the_way_back_is_repeated_where_only_an_onlooker_may_have_taken_it():
+    class Onlooker(list):
+        def command(self, topic, payload, errand):
+            self.append(topic)
+            errand.left = True
+            errand.taken.set()
+
+    broker = Onlooker()
+    wire = MqttWire(
+        decode_settings({"name": "a", **TOPICS}, ActuatorSettings), lambda on: None, lambda: broker
+    )
+    with background_loop() as run:
+        run(wire.send(Command("1", "a", False, 0, 0), 60))
+        run(wire.look())
+    assert broker == ["a/off", "a/off"]
 
 
 def test_another_devices_token_can_not_confirm_a_command(plant):
@@ -147,6 +199,13 @@ def test_a_modbus_coil_and_register_are_written_and_read_back(plant):
 
 
 URLS = {"on": {"url": "http://127.0.0.1/on"}, "off": {"url": "http://127.0.0.1/off"}}
+TOPICS = {"on": {"topic": "a/on"}, "off": {"topic": "a/off"}}
+
+
+def test_an_interlock_over_mqtt_needs_the_state_read_back():
+    pair = [{"name": "a", **TOPICS}, {"name": "b", **URLS, "interlock": ["a"]}]
+    with pytest.raises(InputError, match="needs `state`"):
+        check_brokers([decode_settings(one, ActuatorSettings) for one in pair], [])
 
 
 @pytest.mark.parametrize(
@@ -154,6 +213,7 @@ URLS = {"on": {"url": "http://127.0.0.1/on"}, "off": {"url": "http://127.0.0.1/o
     [
         ("actuator", {"name": "a"}, "needs one of"),
         ("actuator", {"name": "a", **URLS, "off": URLS["on"]}, "toggle"),
+        ("actuator", {"name": "a", **TOPICS, "state": TOPICS["on"]}, "confirm itself"),
         ("actuator", {"name": "a", **URLS, "off": {"topic": "a/#"}}, "can't be published to"),
         ("actuator", {"name": "a", **URLS, "min_on": "2h", "max_run": "1h"}, "longer than `max_run`"),
         ("actuator", {"name": "a", **URLS, "interlock": ["b"]}, "no such actuator"),

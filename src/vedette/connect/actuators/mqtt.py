@@ -76,8 +76,8 @@ class MqttWire(Wire):
         home, topics = self.settings.home, self._topics
         if topics.ask:
             self._publish(topics.ask, Errand(self.settings.timeout.seconds))
-        elif self.settings.broker and not topics.states and self._sent_s[home] > self._sent_s[not home]:
-            # Nobody would know if the way back had been lost.
+        elif not topics.states and self._sent_s[home] > self._sent_s[not home]:
+            # Nobody would know if the way back had been lost, or taken only by an onlooker.
             self._publish(topics.command(home, None), Errand(self.settings.timeout.seconds))
 
     def _publish(self, message: Message, errand: Errand) -> None:

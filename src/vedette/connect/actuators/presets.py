@@ -7,6 +7,7 @@ import msgspec
 from paho.mqtt.client import topic_matches_sub
 
 from vedette.connect.actuators.settings import ActuatorSettings
+from vedette.connect.mqtt.access import Reserved
 from vedette.connect.mqtt.remote import BrokerSettings
 from vedette.core.errors import InputError
 from vedette.respond.switching.settings import check_known, word
@@ -102,16 +103,29 @@ _PRESETS = {
 }
 
 
+def reserved_by(actuators: Sequence[ActuatorSettings]) -> Reserved:
+    """On the embedded broker."""
+    armed = [one for one in actuators if one.armed and one.is_mqtt and one.broker is None]
+    topics = frozenset(topics_of(one).command(on, None)[0] for one in armed for on in (True, False))
+    return Reserved(topics, frozenset(one.device for one in armed if one.device))
+
+
 def check_brokers(actuators: Sequence[ActuatorSettings], brokers: Sequence[BrokerSettings]) -> None:
     by_name = {broker.label: broker for broker in brokers}
     interlocked = {name for actuator in actuators for name in actuator.interlock}
     for actuator in actuators:
+        who = f'The actuator "{actuator.name}"'
+        if (
+            actuator.is_mqtt
+            and not actuator.reads_back
+            and (actuator.interlock or actuator.name in interlocked)
+        ):
+            raise InputError(
+                f"{who} is interlocked, so it needs `state`: no broker knows that it has stopped."
+            )
         if actuator.broker is None:
             continue
-        who = f'The actuator "{actuator.name}"'
         check_known(who, "broker", actuator.broker, by_name)
-        if not actuator.reads_back and (actuator.interlock or actuator.name in interlocked):
-            raise InputError(f"{who} is interlocked, so it needs `state`: your broker confirms no delivery.")
         for topic in topics_of(actuator).states[:1]:
             if not any(topic_matches_sub(pattern, topic) for pattern in by_name[actuator.broker].topics):
                 raise InputError(f'{who} reports on "{topic}". Add that to the `topics` of its broker.')

@@ -87,6 +87,8 @@ class ActuatorSettings(Actuator, frozen=True, kw_only=True):
             raise InputError("`on`, `off` and `state` must all have a `url`, or all a `topic`.")
         if calls and self.on == self.off:
             raise InputError("`on` and `off` are the same. A toggle is not safe to repeat.")
+        if self.state and self.state.topic and [call.topic for call in calls].count(self.state.topic) > 1:
+            raise InputError("`state` needs a topic of its own, or a command would confirm itself.")
         if bool(self.preset) != bool(self.device):
             raise InputError("A `preset` and a `device` go together.")
         if self.preset == "esphome" and self.channel is None:

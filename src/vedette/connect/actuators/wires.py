@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 
 from vedette.connect.actuators.modbus import ModbusWire
 from vedette.connect.actuators.mqtt import Carrier, MqttWire
+from vedette.connect.actuators.presets import reserved_by
 from vedette.connect.actuators.settings import ActuatorSettings
 from vedette.connect.actuators.wire import UnsentError, Wire
+from vedette.connect.mqtt.broker import Broker
 from vedette.connect.mqtt.remote import RemoteBroker
 from vedette.connect.mqtt.sessions import Tap
 from vedette.connect.supervisor import Supervisor
@@ -31,7 +33,7 @@ LOOK_EVERY_S = 30.0
 class Wires:
     """Made on the event loop. `follow` and `send` are for other threads."""
 
-    def __init__(self, site: Site, embedded: Carrier | None, links: Supervisor) -> None:
+    def __init__(self, site: Site, embedded: Broker | None, links: Supervisor) -> None:
         self._site, self._actuators, self._embedded, self._links = site, site.actuators, embedded, links
         self._loop = asyncio.get_running_loop()
         self._wires: dict[str, Wire] = {}
@@ -81,6 +83,8 @@ class Wires:
         for name in wanted.keys() - self._wires.keys():
             self._wires[name] = self._wire(wanted[name])
             self._start(name, None)
+        if self._embedded:
+            self._embedded.reserve(reserved_by(actuators))
         self.listen()
 
     def _wire(self, settings: ActuatorSettings) -> Wire:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vedette.core.access import Grant, only_as
+from vedette.core.access import Grant, Role, only_as
 from vedette.formats.dialects import topic_device
 from vedette.formats.dialects.message import ignore
 from vedette.formats.dialects.registry import route_of
@@ -13,19 +13,34 @@ _SHARED = ("v1/devices/me/", "v1/gateway/", "v2/")
 _COMMAND_LEVELS = {"cmnd", "cmd", "command", "commands", "set", "get", "rpc", "request", "down"}
 
 
+class Reserved(NamedTuple):
+    """Where a message would switch an armed actuator, past its limits, its interlocks and the log."""
+
+    topics: frozenset[str] = frozenset()
+    devices: frozenset[str] = frozenset()
+    """Their firmware takes commands on other topics too."""
+
+    def covers(self, topic: str, payload: bytes) -> bool:
+        if not self.topics or (topic.startswith("cmnd/") and not payload):
+            return False  # Tasmota sends itself an empty command whenever it connects.
+        return topic in self.topics or (is_command(topic) and topic_device(topic) in self.devices)
+
+
 class Caller(NamedTuple):
     token: str
     """Its id."""
     grant: Grant
 
-    def objection(self, topic: str) -> str | None:
-        """Why a message on this topic is turned away, if it is."""
+    def objection(self, topic: str, payload: bytes, reserved: Reserved) -> str | None:
+        """Why a message is turned away, if it is."""
         if not self.grant.allows("write"):
             return f"a token with the role {self.grant.role} may not write"
         if topic.startswith("vedette/") and not self.grant.allows("administer"):
             return "topics under vedette/ are Vedette's own"
         if self.grant.device and is_command(topic) and not self.may_pass_on(topic):
             return only_as(self.grant.device)
+        if self.grant.role == Role.WRITER and reserved.covers(topic, payload):
+            return "it is a command to an armed actuator, which a writer's token may not switch"
         return None
 
     def may_pass_on(self, topic: str) -> bool:

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from amqtt.mqtt.connect import ConnectPacket
 
-from vedette.connect.mqtt.access import Caller
+from vedette.connect.mqtt.access import Caller, Reserved
 from vedette.connect.mqtt.announcer import Announcer
 from vedette.connect.mqtt.connection import Connection
 from vedette.connect.mqtt.packets import BAD_VERSION, NOT_AUTHORIZED, UNAVAILABLE, Refusal, Wire
@@ -56,6 +56,9 @@ class Broker:
 
     def tap(self, taps: Mapping[str, Sequence[Tap]]) -> None:
         self._router.taps = taps
+
+    def reserve(self, reserved: Reserved) -> None:
+        self._router.reserved = reserved
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket, tls: ssl.SSLContext | None) -> AsyncIterator[None]:

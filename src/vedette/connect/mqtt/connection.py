@@ -127,7 +127,12 @@ class Connection:
 
     async def _take(self, publication: Publication, reply: Callable[[bool], bytes]) -> bool:
         topic, caller = publication.topic, self._session.caller
-        if objection := caller.objection(topic) if is_topic(topic) else TOPIC_RULE:
+        reserved = self._router.reserved
+        if (
+            objection := caller.objection(topic, publication.payload, reserved)
+            if is_topic(topic)
+            else TOPIC_RULE
+        ):
             self._note(topic, objection)
             await self._receipts.add(None, (reply(False), None))
             return False

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from paho.mqtt.matcher import MQTTMatcher
 
-from vedette.connect.mqtt.access import HOME_ASSISTANT_STATUS, is_shared
+from vedette.connect.mqtt.access import HOME_ASSISTANT_STATUS, Reserved, is_shared
 from vedette.connect.mqtt.sessions import Publication, Session, Subscription, Tap
 from vedette.core.errors import InputError
 
@@ -55,6 +55,7 @@ class Router:
         self._retained_bytes = 0
         self.taps: Mapping[str, Sequence[Tap]] = {}
         """By topic."""
+        self.reserved = Reserved()
 
     def subscribe(self, session: Session, pattern: str, subscription: Subscription) -> bool:
         limit = MAX_DEVICE_SUBSCRIPTIONS if session.caller.grant.device else MAX_SUBSCRIPTIONS
