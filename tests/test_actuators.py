@@ -1,5 +1,6 @@
 """A real server, switching real receivers."""
 
+import signal
 import time
 
 import pytest
@@ -204,7 +205,21 @@ def test_the_limit_and_stop_all_hold_across_kills(tmp_path):
             server.kill()
             server.start()
             eventually(lambda: plant.shows(name, phase="held", stopped_by="VEDETTE_ADMIN_TOKEN"))
-        assert relays.got["spare"] == ["on", "off"]
+        assert relays.got["spare"].count("on") == 1 and not relays.on["spare"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="Windows has no such signal")
+def test_closing_the_terminal_switches_off(tmp_path):
+    as_inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
+    with HttpRelays() as relays, Server(tmp_path / "data") as server:
+        signal.signal(signal.SIGHUP, as_inherited)
+        plant = Plant(server)
+        plant.put("actuator", "heater", relays.entry("heater"))
+        plant.by_hand("heater", "on")
+        eventually(lambda: plant.shows("heater", state="on"))
+        server.process.send_signal(signal.SIGHUP)
+        assert server.process.wait(120) == 0 and not relays.on["heater"]
 
 
 @pytest.mark.slow

@@ -68,6 +68,9 @@ class Server:
         """Serve until interrupted or terminated. `on_ready` is given the addresses of HTTP and MQTT."""
         # uvicorn raises the signal again once it has stopped. As an exception, that still closes the store.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # A terminal that is closed must leave no actuator running. Under nohup, that stays ignored.
+        if (hangup := getattr(signal, "SIGHUP", None)) and signal.getsignal(hangup) == signal.SIG_DFL:
+            signal.signal(hangup, lambda *_: signal.raise_signal(signal.SIGTERM))
         tls = self.config.tls.context() if self.config.tls else None
         warm_up()  # Before the site opens: from then on, a device that isn't heard counts as silent.
         with (

@@ -1,14 +1,16 @@
 """A site on a clock of the test's, with wires that only take note."""
 
+import threading
 from functools import partial
 
 import numpy as np
 import pytest
 from msgspec import structs
 
+from tests.servers import eventually
 from vedette.core.alert import Alert, Suggestion
 from vedette.core.batch import Batch, Parsed
-from vedette.core.errors import StoreError
+from vedette.core.errors import BusyError, StoreError
 from vedette.core.findings import Finding
 from vedette.core.records import Readings
 from vedette.core.series import Series
@@ -21,12 +23,19 @@ from vedette.engine.site import open_site
 from vedette.respond.switching.responses import sets_off
 from vedette.respond.switching.settings import Actuator, Response
 from vedette.respond.switching.state import Demand
+from vedette.store.actuators import put_actuators
 from vedette.store.folder import Folder
 
 
 class Rig:
     def __init__(self):
         self.wall_ns, self.uptime_ns, self.sent = 20_000 * DAY, HOUR, []
+        self.refusal = None
+
+    def put(self, connection, saved):
+        if self.refusal:
+            raise self.refusal("Not now.")
+        put_actuators(connection, saved)
 
     def follow(self, actuators):
         pass
@@ -35,9 +44,9 @@ class Rig:
         self.sent.append(command.on)
         self.site.actuators.heard(command.actuator, command.on)
 
-    def read(self, value, imported=False):
+    def read(self, value, imported=False, time_ns=None):
         series = np.array([self.site.store.series.add(Series("oven", "heat"))], np.int32)
-        batch = Batch(series, np.array([self.wall_ns]), np.array([float(value)]))
+        batch = Batch(series, np.array([time_ns or self.wall_ns]), np.array([float(value)]))
         stored = (
             self.site.store.journal.append(Readings(batch))
             if imported
@@ -58,6 +67,7 @@ class Rig:
 def rig(tmp_path, monkeypatch):
     rig = Rig()
     monkeypatch.setattr("vedette.engine.site.Actuators", partial(Actuators, uptime=lambda: rig.uptime_ns))
+    monkeypatch.setattr("vedette.engine.actuators.put_actuators", rig.put)
     with open_site(Folder(tmp_path), lambda: rig.wall_ns) as rig.site:
         rule = Rule(name="Hot", above=10, clear_after=Duration("0s"))
         rig.site.configure(SiteSettings(rules=(rule,), responses=(Response(rule="Hot", switch="fan"),)))
@@ -79,6 +89,21 @@ def test_a_dead_probe_ends_the_run(rig):
     rig.wait(59 * MINUTE)
     assert rig.sent == [True]
     rig.wait(2 * MINUTE)
+    assert rig.sent == [True, False]
+
+
+def test_a_gateway_that_repeats_an_old_reading_does_not_keep_it_running(rig):
+    last_ns = rig.wall_ns
+    for _ in range(7):
+        rig.read(20, time_ns=last_ns)
+        rig.wait(10 * MINUTE)
+    assert rig.sent == [True, False]
+
+
+def test_the_run_ends_within_minutes_when_readings_are_turned_away(rig):
+    rig.read(20)
+    rig.site.vitals.deaf_since_ns = rig.wall_ns
+    rig.wait(6 * MINUTE)
     assert rig.sent == [True, False]
 
 
@@ -110,16 +135,68 @@ def test_each_actuator_that_reaches_its_limit_is_an_incident_of_its_own(rig):
 
 
 @pytest.mark.parametrize(("error", "sent"), [(StoreError, [True, False]), (FencedError, [True])])
-def test_a_full_disk_lets_only_the_safe_state_through_and_a_fence_nothing(rig, error, sent, monkeypatch):
-    def refuse(connection, saved):
-        raise error("Not now.")
-
+def test_a_full_disk_lets_only_the_safe_state_through_and_a_fence_nothing(rig, error, sent):
     rig.read(20)
-    monkeypatch.setattr("vedette.engine.actuators.put_actuators", refuse)
+    rig.refusal = error
     rig.read(0)
     rig.read(20)
     rig.wait(MINUTE)
     assert rig.sent == sent
+
+
+def test_reaching_the_limit_on_a_full_disk_still_raises_its_alert(rig):
+    rig.site.actuators.override("fan", True, "someone")
+    rig.site.actuators.want("a controller", [Demand("fan", "on", "Damp")], DAY)
+    rig.refusal = StoreError
+    rig.wait(2 * HOUR)
+    assert [one.lead.title for one in rig.site.responder.open_incidents()] == ["Run limit: actuator fan"]
+
+
+def test_a_start_by_hand_that_a_full_disk_refuses_does_not_happen_later(rig):
+    rig.refusal = StoreError
+    with pytest.raises(BusyError, match="Nothing was changed"):
+        rig.site.actuators.override("fan", True, "someone")
+    rig.refusal = None
+    rig.wait(MINUTE)
+    assert True not in rig.sent
+
+
+def test_on_a_full_disk_stop_all_holds_and_resume_does_not(rig):
+    rig.read(20)
+    rig.refusal = StoreError
+    with pytest.raises(BusyError, match="This holds"):
+        rig.site.actuators.stop_all("someone")
+    with pytest.raises(BusyError, match="Nothing was changed"):
+        rig.site.actuators.resume("someone")
+    rig.refusal = None
+    rig.wait(MINUTE)
+    assert rig.sent == [True, False] and rig.site.actuators.stopped_by == "someone"
+
+
+def test_a_disk_that_does_not_answer_delays_only_the_way_out(rig, monkeypatch):
+    monkeypatch.setattr("vedette.engine.actuators.STALLED_AFTER_S", 0.01)
+    actuators = rig.site.actuators
+    actuators.override("fan", True, "someone")
+    stalled = threading.Thread(target=actuators.step)
+    with rig.site.store.database.write():
+        stalled.start()
+        eventually(lambda: actuators.statuses["fan"].on)
+        rig.uptime_ns += 2 * HOUR
+        eventually(lambda: actuators.stand_in() or rig.sent == [True, False])
+    stalled.join()
+
+    actuators.override("fan", None, "someone")
+    stalled = threading.Thread(target=actuators.override, args=("fan", False, "someone"))
+    with rig.site.store.database.write():
+        stalled.start()
+        eventually(lambda: actuators.statuses["fan"].override)
+        by_hand = threading.Thread(target=actuators.override, args=("fan", True, "someone"))
+        by_hand.start()
+        eventually(lambda: actuators.stand_in() or actuators.statuses["fan"].phase == "switching")
+        assert rig.sent == [True, False]
+    stalled.join()
+    by_hand.join()
+    assert rig.sent == [True, False, True]
 
 
 def alert(kind="shift", rule="", label="", **more):

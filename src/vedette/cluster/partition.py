@@ -39,6 +39,7 @@ class MeteredSite(Site):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
         self.actuators.go_by_the_clock()
+        self.actuators.is_fenced = True
         self.cpu_s = 0.0
         store.archiver.flush_records = REPLAYED_RECORDS
 

@@ -11,12 +11,13 @@ from typing import Any, Protocol
 import msgspec
 from msgspec import Struct, structs
 
-from vedette.core.errors import StoreError, VedetteError
+from vedette.core.errors import BusyError, StoreError, VedetteError
 from vedette.core.incident import Act
 from vedette.core.settings import Secret, decode_settings
 from vedette.core.times import MINUTE
 from vedette.core.worker import Worker
-from vedette.engine.responder import OWN_WATCHER, Responder
+from vedette.engine.responder import Responder
+from vedette.engine.troubles import Troubles
 from vedette.respond.switching.board import Switchboard
 from vedette.respond.switching.settings import Actuator, word
 from vedette.respond.switching.state import STALE, BoardMemory, Command, Demand, Status
@@ -29,17 +30,16 @@ log = logging.getLogger(__name__)
 
 LOOK_EVERY_S = 0.1
 LEAVE_WITHIN_S, STOP_WITHIN_S = 1.0, 7.0
+STALLED_AFTER_S = 1.0
 LEASE = 3 * MINUTE
 START = "start"
 """The source that keeps things as they were, until the others have caught up after a start."""
 ACTIONS = (
     *("switched on", "switched off", "would switch on", "would switch off"),
     *("got confirmation", "got no confirmation", "tried again", "found switched", "reached a limit"),
-    *("set by hand", "gave up", "stopped all actuators", "resumed all actuators"),
+    *("set by hand", "undid a change", "gave up", "stopped all actuators", "resumed all actuators"),
 )
 """Of the audit log, these are about actuators."""
-
-_PART = "actuator "
 
 
 class FencedError(VedetteError):
@@ -78,13 +78,15 @@ class Actuators:
         clock: Callable[[], int],
         uptime: Callable[[], int] = uptime_ns,
     ) -> None:
-        self._store, self._responder, self._clock = store, responder, clock
+        self._store, self._clock = store, clock
         self._saved = msgspec.json.decode(load_actuators(store.database), type=_Saved)
         self._stored = msgspec.json.encode(self._saved.board)
         self.now = Stopwatch(uptime, clock, self._saved.mark)
         """The clock that commands expire by."""
         self.is_relieved = False
         """Whether another process takes over, so that at the end they are left as they are."""
+        self.is_fenced = False
+        """Whether only the catalog knows who is in charge, so that nothing may be sent while it is silent."""
         self._board = Switchboard(self._saved.board)
         self._wires: Wires | None = None
         self._followed: list[Actuator] = []
@@ -92,12 +94,9 @@ class Actuators:
         self._lock, self._deciding = threading.Lock(), threading.RLock()
         self._worker = Worker("actuators", self.step, pause_s=LOOK_EVERY_S)
         self._unsaved: list[Act] = []
+        self._unsent: list[Command] = []
         self._logged = ""
-        self._alerted = {
-            (part.removeprefix(_PART), kind)
-            for series, kind in responder.holding(OWN_WATCHER)
-            if (part := store.series[series].metric).startswith(_PART)
-        }
+        self._troubles = Troubles(store, responder, "actuator ", "alarm")
 
     @property
     def statuses(self) -> dict[str, Status]:
@@ -131,19 +130,20 @@ class Actuators:
             self._worker.wake()
 
     def override(self, name: str, on: bool | None, who: str, for_ns: int | None = None) -> None:
-        with self._by_hand() as board:
+        actuator = self.in_force.get(name)
+        with self._by_hand(is_safe=actuator is not None and on == actuator.home) as board:
             board.override(name, on, who, for_ns, self.now())
 
     def stop_all(self, who: str) -> None:
-        with self._by_hand() as board:
+        with self._by_hand(is_safe=True) as board:
             board.stop_all(who)
 
     def resume(self, who: str) -> None:
-        with self._by_hand() as board:
+        with self._by_hand(is_safe=False) as board:
             board.resume(who)
 
     def give_up(self, name: str, who: str) -> None:
-        with self._by_hand() as board:
+        with self._by_hand(is_safe=True) as board:
             board.give_up(name, who)
 
     def heard(self, name: str, on: bool) -> None:
@@ -182,22 +182,28 @@ class Actuators:
     @contextmanager
     def running(self) -> Iterator[None]:
         """At its end, every actuator is given a few attempts to reach its safe state."""
+        stand_in = Worker("actuators' stand-in", self.stand_in, pause_s=STALLED_AFTER_S / 2)
         self._worker.start()
+        if not self.is_fenced:
+            stand_in.start()
         try:
             yield
         finally:
+            self._board.closing = not self.is_relieved
             self._worker.stop()
-            if not self.is_relieved:
-                self._board.closing = True
+            if self._board.closing:
                 self._settle(_is_unsettled, STOP_WITHIN_S)
                 for status in filter(_is_unsettled, self.statuses.values()):
                     log.warning("%s has not confirmed its safe state. Check it yourself.", status.name)
+            stand_in.stop()
 
     def step(self) -> None:
         try:
             with self._deciding:
-                self._decide()
-                self._raise_alerts()
+                try:
+                    self._decide()
+                finally:
+                    self._raise_alerts()
         except FencedError:
             pass  # Whoever holds the fence says why.
         except VedetteError as error:  # A Worker would pause after it, and no limit may wait.
@@ -206,6 +212,17 @@ class Actuators:
                 log.error("Actuators can only be brought to their safe states. %s", error)
         else:
             self._logged = ""
+
+    def stand_in(self) -> None:
+        """While `step` waits for a disk that doesn't answer, this keeps the way to the safe state open."""
+        if self._deciding.acquire(timeout=STALLED_AFTER_S):
+            self._deciding.release()
+            return
+        with self._lock:
+            commands = self._board.decide(self._current_demands(), self.now())
+            safe = [one for one in commands if self._leads_home(one)]
+            self._unsent += [one for one in commands if one not in safe]
+        self._send(safe)
 
     def told_of(self, incident: str) -> str:
         """What was done about an incident, for its message."""
@@ -216,10 +233,20 @@ class Actuators:
         return "\n".join(lines)
 
     @contextmanager
-    def _by_hand(self) -> Iterator[Switchboard]:
+    def _by_hand(self, is_safe: bool) -> Iterator[Switchboard]:
+        """What can't be stored is undone, or it would start something later, when nobody expects it."""
         with self._lock:
+            before = self._board.by_hand
             yield self._board
-        self._decide()
+            after = self._board.by_hand
+        try:
+            self._decide()
+        except StoreError as error:
+            if is_safe:
+                raise BusyError("This holds, but can't be stored, so a restart would end it.") from error
+            with self._lock:
+                self._board.undo(before, after)
+            raise BusyError("Nothing was changed, since it can't be stored. Check the disk.") from error
 
     def _settle(self, is_busy: Callable[[Status], bool], within_s: float) -> None:
         deadline_s = time.monotonic() + within_s
@@ -234,7 +261,7 @@ class Actuators:
         board = self._board
         with self._deciding:
             with self._lock:
-                commands = board.decide(self._current_demands(), self.now())
+                commands, self._unsent = self._unsent + board.decide(self._current_demands(), self.now()), []
                 self._unsaved += [
                     Act(self._clock(), e.who, e.action, e.detail, e.incident) for e in board.log
                 ]
@@ -243,21 +270,30 @@ class Actuators:
                 away = [one for one in in_force if board.memory.units[one.name].away_ns is not None]
             if in_force != self._followed:
                 wires.follow(in_force)
+            followed, self._followed = self._followed, in_force
             try:
-                if self._unsaved or memory != self._stored or (away and in_force != self._followed):
+                if self._unsaved or memory != self._stored or (away and in_force != followed):
                     self._save(memory, away)
             except (StoreError, FencedError) as error:
                 for command in commands:
                     # A full disk must not keep a heater on.
-                    if isinstance(error, StoreError) and command.on == board.in_force[command.actuator].home:
-                        wires.send(command)
+                    if isinstance(error, StoreError) and self._leads_home(command):
+                        self._send([command])
                     else:
                         self.failed(command, f"The command was not sent. {error}", sent=False)
                 raise
-            finally:
-                self._followed = in_force
-            for command in commands:
-                wires.send(command)
+            self._send(commands)
+
+    def _leads_home(self, command: Command) -> bool:
+        """Whether it is for the safe state, of one that the wires know as it is."""
+        actuator = self._board.in_force.get(command.actuator)
+        return actuator is not None and actuator in self._followed and command.on == actuator.home
+
+    def _send(self, commands: Iterable[Command]) -> None:
+        """But none that has expired or been overtaken while it was being stored."""
+        for command in commands:
+            if self._wires and self._board.is_under_way(command):
+                self._wires.send(command)
 
     def _current_demands(self) -> Iterator[Demand]:
         for source, (demands, until_ns) in self._demands.items():
@@ -279,9 +315,7 @@ class Actuators:
             return
         with self._lock:
             troubles = self._board.troubles()
-        for name, kind in troubles.keys() ^ self._alerted:
-            self._responder.report(_PART + name, kind, troubles.get((name, kind)), "alarm")
-        self._alerted = set(troubles)
+        self._troubles.report(troubles)
 
 
 def _is_unsettled(status: Status) -> bool:

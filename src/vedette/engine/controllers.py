@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 
 from vedette.core.series import Series
 from vedette.engine.actuators import Actuators
-from vedette.engine.responder import OWN_WATCHER, Responder
+from vedette.engine.responder import Responder
 from vedette.engine.responses import Responses
 from vedette.engine.runner import Runner
+from vedette.engine.troubles import Troubles
 from vedette.learn.virtual.sensors import find_source
 from vedette.respond.control.loop import Loop
 from vedette.respond.control.settings import Controller
 from vedette.store.store import Store
 
-_PART, _KIND = "controller ", "no readings"
+_KIND = "no readings"
 
 
 class Controllers:
@@ -33,9 +34,7 @@ class Controllers:
         self._ids: dict[Series, int] = {}
         self._ids_among = 0
         self._sound_ns: dict[Loop, int] = {}
-        self._alerted = {
-            store.series[series].metric for series, kind in responder.holding(OWN_WATCHER) if kind == _KIND
-        }
+        self._troubles = Troubles(store, responder, "controller ", "alarm")
 
     def configure(self, controllers: Sequence[Controller]) -> None:
         kept = {loop.settings: loop for loop in self._loops}
@@ -76,11 +75,12 @@ class Controllers:
             }
             if not lacking:
                 self._sound_ns[loop] = now_ns
-            elif now_ns - self._sound_ns[loop] > loop.settings.max_age.ns or _PART + name in self._alerted:
-                troubles[_PART + name] = (
+            elif (
+                now_ns - self._sound_ns[loop] > loop.settings.max_age.ns
+                or (name, _KIND) in self._troubles.open
+            ):
+                troubles[name, _KIND] = (
                     f'The controller "{name}" has no fresh readings of {", ".join(lacking)}. '
                     "What it can't decide without them is in its safe state."
                 )
-        for part in troubles.keys() ^ self._alerted:
-            self._responder.report(part, _KIND, troubles.get(part), "alarm")
-        self._alerted = set(troubles)
+        self._troubles.report(troubles)

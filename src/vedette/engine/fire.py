@@ -6,9 +6,10 @@ from vedette.core.alert import Alert
 from vedette.core.findings import Finding
 from vedette.core.patterns import fits
 from vedette.engine.actuators import Actuators
-from vedette.engine.responder import OWN_WATCHER, Responder
+from vedette.engine.responder import Responder
 from vedette.engine.responses import Responses
 from vedette.engine.settings import SiteSettings
+from vedette.engine.troubles import Troubles
 from vedette.learn.live.fire import FIRE, LONE_SIGN, FireWatch, are_near
 from vedette.learn.live.settings import Whereabouts
 from vedette.respond import wording
@@ -16,7 +17,7 @@ from vedette.respond.fire import SILENCE_WATCHER, Silent, Spot, Suppression, by_
 from vedette.respond.switching.state import EMERGENCY, STALE, Demand
 from vedette.store.store import Store
 
-_PART, _KIND = "suppression in ", "no suppression"
+_KIND = "no suppression"
 
 
 class FireResponse:
@@ -34,9 +35,7 @@ class FireResponse:
         self._series, self._responder, self._responses = store.series, responder, responses
         self._actuators, self._settings, self._clock = actuators, settings, clock
         self._inferred = {series for series, _ in responder.holding(SILENCE_WATCHER)}
-        self._alerted = {
-            store.series[series].metric for series, kind in responder.holding(OWN_WATCHER) if kind == _KIND
-        }
+        self._troubles = Troubles(store, responder, "suppression in ", "critical")
 
     def review(self) -> None:
         alerts = self._responses.open_alerts() if self._settings().fire else []
@@ -62,11 +61,9 @@ class FireResponse:
                     continue
                 demands += [Demand(name, "on", title, EMERGENCY, alert.incident, fresh) for name in chosen]
                 if fresh and not working:
-                    troubles[_PART + entry.place] = f"No suppression device near it works. {alert.summary}"
+                    troubles[entry.place, _KIND] = f"No suppression device near it works. {alert.summary}"
         self._actuators.want("the fire response", demands)
-        for part in troubles.keys() ^ self._alerted:
-            self._responder.report(part, _KIND, troubles.get(part), "critical")
-        self._alerted = set(troubles)
+        self._troubles.report(troubles)
 
     def _doubt(self, entry: Suppression, device: str) -> str:
         """Silence as such is no doubt: the fire may have destroyed the node."""

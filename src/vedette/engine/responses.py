@@ -11,6 +11,8 @@ from vedette.detect.rules.matching import Matcher
 from vedette.engine.actuators import START, Actuators
 from vedette.engine.responder import Responder
 from vedette.engine.runner import Runner
+from vedette.engine.vitals import Vitals
+from vedette.respond.desk import OLD_NEWS
 from vedette.respond.switching.responses import (
     USUAL_MAX_AGE,
     Heard,
@@ -34,10 +36,11 @@ class Responses:
         responder: Responder,
         runner: Runner,
         actuators: Actuators,
+        vitals: Vitals,
         clock: Callable[[], int],
     ) -> None:
         self._store, self._responder, self._runner = store, responder, runner
-        self._actuators, self._clock = actuators, clock
+        self._actuators, self._vitals, self._clock = actuators, vitals, clock
         self.settings: Sequence[Response] = ()
         self.confirmed: Callable[[Alert], Collection[str]] = lambda alert: ()
         """What closer looks at an alert have found."""
@@ -87,7 +90,7 @@ class Responses:
             if why := self._doubt(response, series, blind, is_silence):
                 yield from on_doubt(response, why)
             else:
-                fresh = is_silence or (self.is_news(series) and not self._responder.is_imported(alert))
+                fresh = (is_silence or self.is_news(series)) and not self._responder.is_imported(alert)
                 yield from on_alert(response, alert, fresh)
         if not causes:
             yield from self._calm(response, blind)
@@ -118,8 +121,11 @@ class Responses:
         device = self._store.series[series].device
         if self._responder.is_paused(device):
             return f"Alerts are paused for {device}"
-        age_ns = self._clock() - self.heard(series).arrived_ns
-        is_stale = series in blind or (age_ns > self._max_age_ns(response) and not is_silence)
+        max_age_ns = self._max_age_ns(response)
+        if self._vitals.deaf_since_ns:  # No `silent` alert would come to say so.
+            max_age_ns = min(max_age_ns, OLD_NEWS)
+        is_old = not is_silence and self.heard(series).is_stale(max_age_ns, self._clock())
+        is_stale = series in blind or is_old
         return f"No fresh readings from {device}" if is_stale else ""
 
     def _max_age_ns(self, response: Response) -> int:

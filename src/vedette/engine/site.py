@@ -58,8 +58,10 @@ class Site:
         self.album = Album(store, self.responder)
         self.courier = Courier(store, self.responder, self.namer, self.album, clock)
         self.runner = Runner(store, self.responder, clock)
+        self.intake = Intake(store, lambda: self.runner.backlog, clock)
+        self.vitals = Vitals(store, self.intake, self.runner, self.responder, clock)
         self.actuators = Actuators(store, self.responder, clock)
-        self.responses = Responses(store, self.responder, self.runner, self.actuators, clock)
+        self.responses = Responses(store, self.responder, self.runner, self.actuators, self.vitals, clock)
         acting = self.responses, self.actuators
         self.controllers = Controllers(store, self.responder, self.runner, *acting, clock)
         self.fire = FireResponse(store, self.responder, *acting, lambda: self.settings, clock)
@@ -68,7 +70,6 @@ class Site:
         self.courier.addenda.append(self.actuators.told_of)
         self.outlook = Outlook(store, clock, lambda: self.zone)
         self.teacher = Teacher(store, self.responder, clock)
-        self.intake = Intake(store, lambda: self.runner.backlog, clock)
         self.cameras = Cameras(store, self.intake, self.responder, self.teacher, clock, lambda: self.zone)
         self.specialists = Specialists(store, self.intake, self.responder, lambda: self.settings, clock)
         self.fleet = Fleet(store, self.responder, clock)
@@ -85,7 +86,6 @@ class Site:
         self.settings = SiteSettings()
         self.centre.configure_cameras()
         self._down_ns = begin_downtime(store.database, store.journal.written_ns)
-        self.vitals = Vitals(store, self.intake, self.runner, self.responder, clock)
         self.timekeeper = Timekeeper(store, self.responder, clock)
         self.intake.notice_leaps = self.timekeeper.notice
         if store.journal.written_ns:

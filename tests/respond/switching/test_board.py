@@ -69,7 +69,7 @@ def test_an_aerator_is_off_no_longer_than_its_limit_and_then_rests_on():
     assert sent == [(1, "fan", False), (11, "fan", True), (41, "fan", False)]
 
 
-@pytest.mark.parametrize(("safe", "sent"), [("off", [False]), ("on", []), ("hold", [])])
+@pytest.mark.parametrize(("safe", "sent"), [("off", [False]), ("on", [True]), ("hold", [])])
 def test_stop_all_takes_the_safe_state(safe, sent):
     bench = Bench(actuator(safe=safe))
     bench.run(1, on())
@@ -77,6 +77,31 @@ def test_stop_all_takes_the_safe_state(safe, sent):
     assert [state for *_, state in bench.run(3, on())] == sent
     with pytest.raises(InputError, match="Resume first"):
         bench.board.override("fan", True, "someone", None, 0)
+
+
+def test_stop_all_also_tells_one_that_is_only_thought_to_be_off():
+    bench = Bench(actuator(), actuator("unarmed", armed=False))
+    assert bench.run(1) == []
+    bench.board.stop_all("someone")
+    assert bench.run(3) == [(1, "fan", False)]
+
+
+def test_one_that_is_found_on_beside_its_rival_is_not_granted_its_minimum_time():
+    bench = Bench(actuator(interlock=["heater"]), actuator("heater", min_on="10m"))
+    bench.run(3, on())
+    bench.board.heard("heater", True, bench.now_ns)
+    assert bench.run(3, on()) == [(3, "heater", False)]
+
+
+def test_a_renamed_aerator_is_never_switched_off_to_make_way_for_itself():
+    class Plug(Actuator, frozen=True):
+        wiring = "one plug"
+
+    bench = Bench(Plug(name="old", safe="on", armed=True))
+    bench.run(3, Demand("old", "off", "Enough oxygen"))
+    bench.deaf = {"old"}
+    bench.board.configure([Plug(name="new", safe="on", armed=True)])
+    assert {(name, state) for _, name, state in bench.run(9, on("new"))} == {("old", True), ("new", True)}
 
 
 def test_an_unconfirmed_command_is_retried_and_then_is_trouble():

@@ -19,6 +19,7 @@ from vedette.respond.switching.state import (
     RUN_LIMIT,
     UNCONFIRMED,
     BoardMemory,
+    ByHand,
     Command,
     Demand,
     Entry,
@@ -69,10 +70,28 @@ class Switchboard:
         if actuator := self.in_force.get(name):
             self.log += tracking.hear(self.memory.units[name], actuator, on, now_ns)
 
-    def failed(self, command: Command, cause: str, sent: bool, now_ns: int) -> None:
+    def is_under_way(self, command: Command) -> bool:
         unit = self.memory.units.get(command.actuator)
-        if unit and unit.under_way and unit.command == command:
+        return unit is not None and unit.under_way and unit.command == command
+
+    def failed(self, command: Command, cause: str, sent: bool, now_ns: int) -> None:
+        if self.is_under_way(command):
+            unit = self.memory.units[command.actuator]
             self.log += tracking.fail(unit, self.in_force[command.actuator], cause, sent, now_ns)
+
+    @property
+    def by_hand(self) -> ByHand:
+        units = {name: (unit.override, unit.spent_ns) for name, unit in self.memory.units.items()}
+        return ByHand(self.memory.stopped_by, units)
+
+    def undo(self, before: ByHand, after: ByHand) -> None:
+        """Take back a person's change, but nothing that has been set since."""
+        self.memory.stopped_by = self.memory.stopped_by or before.stopped_by
+        for name, unit in self.memory.units.items():
+            if (unit.override, unit.spent_ns) == after.units.get(name):
+                override, unit.spent_ns = before.units[name]
+                unit.override = None if self.memory.stopped_by else override
+        self.log.append(Entry("undid a change", "It was made by hand, and could not be stored."))
 
     def override(self, name: str, on: bool | None, who: str, for_ns: int | None, now_ns: int) -> None:
         """None hands it back. Either way, one that has reached `max_run` may start again."""
@@ -88,9 +107,13 @@ class Switchboard:
         self.log.append(Entry("set by hand", f"{name}: {state}.", who=who))
 
     def stop_all(self, who: str) -> None:
+        """It tells even those that are thought to be safe: someone may have switched one on the spot."""
         self.memory.stopped_by = who
-        for unit in self.memory.units.values():
+        for name, actuator in self.in_force.items():
+            unit = self.memory.units[name]
             unit.override = None
+            if actuator.armed and actuator.safe != "hold" and unit.on == actuator.home:
+                unit.on = None
         self.log.append(Entry("stopped all actuators", "", who=who))
 
     def resume(self, who: str) -> None:
@@ -193,7 +216,9 @@ class Switchboard:
     def _interlock(self, aims: dict[str, _Aim]) -> None:
         """Of rivals that are wanted on, the more important wins, or else the one that already is."""
         units, winners = self.memory.units, set[str]()
-        wanted_on = [name for name, aim in aims.items() if aim.on and self.in_force[name].armed]
+        # One that is safe when on has no rival but itself, under another name.
+        rivalling = {name for name, one in self.in_force.items() if one.armed and not one.home}
+        wanted_on = [name for name, aim in aims.items() if aim.on and name in rivalling]
         for name in sorted(wanted_on, key=lambda name: (-aims[name].priority, units[name].away_ns is None)):
             if ahead := winners & self._rivals_of(name):
                 reason = f"It is interlocked with {min(ahead)}"
@@ -228,7 +253,8 @@ class Switchboard:
                 tracking.forget_command(unit)
             return aim.hindrance, None
         until_ns = tracking.rests_until_ns(unit, actuator, on)
-        if until_ns is not None and now_ns < until_ns and not aim.urgent:
+        clashes = not on and any(self.memory.units[other].on for other in self._rivals_of(name))
+        if until_ns is not None and now_ns < until_ns and not (aim.urgent or clashes):
             return f"It has to stay {word(not on)} for {words.duration(until_ns - now_ns)} more.", None
         if on != actuator.home and (running := sorted(filter(self._may_be_on, self._rivals_of(name)))):
             return f"It waits for {running[0]} to be off.", None

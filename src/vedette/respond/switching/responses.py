@@ -30,6 +30,10 @@ class Heard(NamedTuple):
         """Whether it came since then, and is neither imported nor part of a backlog."""
         return self.arrived_ns >= since_ns and abs(self.arrived_ns - self.time_ns) <= OLD_NEWS
 
+    def is_stale(self, max_age_ns: int, now_ns: int) -> bool:
+        """A gateway that repeats an old reading, or lags far behind, doesn't keep it fresh."""
+        return now_ns - min(self.arrived_ns, self.time_ns + OLD_NEWS) > max_age_ns
+
 
 def sets_off(response: Response, alert: Alert, confirmed: Collection[str] = ()) -> bool:
     """`confirmed` is what closer looks at the alert have found."""

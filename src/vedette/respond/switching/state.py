@@ -83,6 +83,14 @@ class BoardMemory(Struct):
     commands: int = 0
 
 
+class ByHand(NamedTuple):
+    """What people have set."""
+
+    stopped_by: str | None
+    units: dict[str, tuple[Override | None, int | None]]
+    """Each one's `override` and `spent_ns`."""
+
+
 class Entry(NamedTuple):
     """A line for the log."""
 

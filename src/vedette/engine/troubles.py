@@ -1,0 +1,27 @@
+"""Keeps the alerts about some parts of Vedette in step with what is wrong with them."""
+
+from collections.abc import Mapping
+
+from vedette.core.findings import Severity
+from vedette.engine.responder import OWN_WATCHER, Responder
+from vedette.store.store import Store
+
+Trouble = tuple[str, str]
+"""A part's name, and a kind of alert."""
+
+
+class Troubles:
+    def __init__(self, store: Store, responder: Responder, prefix: str, severity: Severity) -> None:
+        """`prefix` goes before each name, and no other part of Vedette has it."""
+        self._responder, self._prefix, self._severity = responder, prefix, severity
+        self.open = {
+            (part.removeprefix(prefix), kind)
+            for series, kind in responder.holding(OWN_WATCHER)
+            if (part := store.series[series].metric).startswith(prefix)
+        }
+
+    def report(self, summaries: Mapping[Trouble, str]) -> None:
+        """All that hold now. Any other has ended, also one from before a restart."""
+        for name, kind in summaries.keys() ^ self.open:
+            self._responder.report(self._prefix + name, kind, summaries.get((name, kind)), self._severity)
+        self.open = set(summaries)
