@@ -158,7 +158,8 @@ def test_a_frame_reads_the_same_however_it_is_written(written):
     [
         (b"", "a number for every sensor"),
         (b"[[1, 2], [3]]", "one length"),
-        (b"1 2 nan 4", "a number for every sensor"),
+        (b"1 2 nan 4", "row 1, column 3"),
+        (b"#REF!,2\n3,4", "only numbers"),
         (b"1 2 x 4", "only numbers"),
         (b"1,5;2,5", "commas"),
         (b"1 2 3 4", "a sample takes 30 x 4"),

@@ -27,7 +27,7 @@ SUFFIXES = (*NUMPY_SUFFIXES, ".txt", ".csv", ".tsv", ".json")
 
 _MOST_BYTES = 500_000_000
 _LEAST_SIDE, _LEAST_FRAME, _MOST_FRAME = 8, 256, 20_000
-_REMARK = re.compile(r"^#.*", re.MULTILINE)
+_REMARK = re.compile(r"^# .*", re.MULTILINE)
 _WORD = re.compile(r"^[^#\n]*?[^\W\d_eE]", re.MULTILINE)
 _DECIMAL_COMMA = re.compile(r'\d,\d+(?:[;\t ]+-?\d|;)|\d[;\t ]+-?\d+,\d|"-?\d+,[\d.]+"')
 _SEPARATORS = re.compile(r'[\s,;"\[\]]+')
@@ -133,9 +133,11 @@ def _read_rows(rows: list[list[str]], shape: Shape | None) -> Recording:
 
 
 def _as_samples(grid: Any, shape: Shape | None) -> Floats:
-    if not grid.size or grid.dtype.kind not in "uif" or not (np.abs(grid) < 1e15).all():
+    if not grid.size or grid.dtype.kind not in "uif":
         raise InputError("It needs a number for every sensor.")
     grid = np.atleast_2d(grid).astype(np.float64)
+    for *_, row, column in np.argwhere(~(np.abs(grid) < 1e15))[:1] + 1:
+        raise InputError(f"It needs a number for every sensor, and has none in row {row}, column {column}.")
     rows, columns = shape or _likely_shape(grid.shape)
     if (rows, columns) == PANEL and grid.shape[-1] == columns and grid.ndim == 2 and len(grid) >= rows:
         grid = grid[: len(grid) // rows * rows]
