@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -39,6 +40,16 @@ def encode_model(model: Struct) -> bytes:
         with archive.open(_DESCRIPTION, "w") as member:
             member.write(msgspec.json.format(description))
     return content.getvalue()
+
+
+def read_model_file(path: Path, user: str, most_bytes: int = MAX_BYTES) -> bytes:
+    """One that the settings name. `user` is what needs it, as the start of a sentence."""
+    try:
+        if path.stat().st_size > most_bytes:
+            raise LimitError(f"{user} can't use {path}, which is over the limit of {most_bytes // 10**6} MB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{user} needs {path}: {error.strerror}.") from error
 
 
 def decode_model(content: bytes, shape: type[Model], name: str) -> Model:

@@ -10,7 +10,7 @@ from vedette.core.errors import InputError, NotFoundError
 from vedette.core.extensions import extensions
 from vedette.core.settings import Duration, Section
 from vedette.formats.settings import convert_settings
-from vedette.learn.model_file import decode_model
+from vedette.learn.model_file import decode_model, read_model_file
 from vedette.signals.specialist import Specialist
 
 
@@ -45,10 +45,8 @@ class SpecialistSettings(Section, frozen=True):
         if self.model is None:
             return self
         path = (folder / Path(self.model).expanduser()).absolute()
-        try:
-            loaded = structs.replace(self, model=str(path), content=path.read_bytes())
-        except OSError as error:
-            raise InputError(f'The specialist "{self.use}" needs {path}: {error.strerror}.') from error
+        content = read_model_file(path, f'The specialist "{self.use}"')
+        loaded = structs.replace(self, model=str(path), content=content)
         loaded.decode()
         return loaded
 

@@ -12,6 +12,7 @@ from vedette.core.schedule import Schedule
 from vedette.core.series import Series
 from vedette.core.settings import Duration, Section
 from vedette.detect.settings import Watch
+from vedette.learn.model_file import read_model_file
 from vedette.store.scenes import SceneKey
 from vedette.vision.pictures import Region
 from vedette.vision.scenes import SceneModel, load_scene_model
@@ -111,7 +112,4 @@ _USUAL = {"closed", "shut", "off", "locked", "present", "normal"}
 
 
 def read_model(path: Path) -> SceneModel:
-    try:
-        return load_scene_model(path.read_bytes(), str(path))
-    except OSError as error:
-        raise InputError(f"A scene needs the model {path}: {error.strerror}.") from error
+    return load_scene_model(read_model_file(path, "A scene"), str(path))

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct, field, structs
 
-from vedette.core.errors import InputError, LimitError
+from vedette.core.errors import InputError
 from vedette.core.findings import Severity
 from vedette.core.settings import Duration, Section
-from vedette.learn.model_file import decode_model
+from vedette.learn.model_file import decode_model, read_model_file
 from vedette.learn.tables.model import TableModel
 
 MAX_MODEL_BYTES = 10_000_000
@@ -32,14 +32,8 @@ class ModelSettings(Section, frozen=True):
     def loaded(self, folder: Path) -> Self:
         """With the file's content, which is checked against the settings."""
         path = (folder / Path(self.file).expanduser()).absolute()
-        try:
-            if path.stat().st_size > MAX_MODEL_BYTES:
-                raise LimitError(
-                    f"{path} is over the limit of {MAX_MODEL_BYTES // 10**6} MB for live models."
-                )
-            loaded = structs.replace(self, file=str(path), content=path.read_bytes())
-        except OSError as error:
-            raise InputError(f'The model "{self.name}" needs {path}: {error.strerror}.') from error
+        content = read_model_file(path, f'The model "{self.name}"', MAX_MODEL_BYTES)
+        loaded = structs.replace(self, file=str(path), content=content)
         model = loaded.decode()
         columns = [feature.name for feature in model.features]
         for given, known, what in ((self.alert, model.classes, "class"), (self.metrics, columns, "column")):
