@@ -53,7 +53,6 @@ class Site:
         self.store = store
         self.clock = clock
         self.responder = Responder(store, clock)
-        store.archiver.damage.report = partial(self.responder.report, "history", "damaged")
         self.namer = Namer(store, self.responder, lambda: self.zone)
         self.album = Album(store, self.responder)
         self.courier = Courier(store, self.responder, self.namer, self.album, clock)
@@ -66,17 +65,12 @@ class Site:
         self.controllers = Controllers(store, self.responder, self.runner, *acting, clock)
         self.fire = FireResponse(store, self.responder, *acting, lambda: self.settings, clock)
         self.drills = Drills(store, self.responder, self.actuators, self.fire, lambda: self.settings, clock)
-        self.responses.reviewers += [self.fire.review, self.controllers.review]
-        self.courier.addenda.append(self.actuators.told_of)
         self.outlook = Outlook(store, clock, lambda: self.zone)
         self.teacher = Teacher(store, self.responder, clock)
         self.cameras = Cameras(store, self.intake, self.responder, self.teacher, clock, lambda: self.zone)
         self.specialists = Specialists(store, self.intake, self.responder, lambda: self.settings, clock)
         self.fleet = Fleet(store, self.responder, clock)
         self.investigator = Investigator(self)
-        self.investigator.listeners += [self.responses.reconsider, self.courier.wake]
-        self.responses.confirmed, self.courier.holds = self.investigator.confirmed, self.investigator.holds
-        self.courier.addenda.insert(0, self.investigator.told_of)
         self.centre = Centre(store, self.intake, self.responder, self.cameras, lambda: self.settings, clock)
         self.forwarder = Forwarder(self)
         self.messages = Messages(store.series, self.intake, self.specialists, self)
@@ -87,9 +81,20 @@ class Site:
         self.centre.configure_cameras()
         self._down_ns = begin_downtime(store.database, store.journal.written_ns)
         self.timekeeper = Timekeeper(store, self.responder, clock)
-        self.intake.notice_leaps = self.timekeeper.notice
+        self._wire()
         if store.journal.written_ns:
             store.journal.append(Started(store.journal.written_ns, at_ns=clock())).result()
+
+    def _wire(self) -> None:
+        """A part is handed those that were made before it. These are the calls that run the other way."""
+        self.store.archiver.damage.report = partial(self.responder.report, "history", "damaged")
+        self.intake.notice_leaps = self.timekeeper.notice
+
+        self.responses.confirmed = self.investigator.confirmed
+        self.responses.reviewers += [self.fire.review, self.controllers.review]
+        self.courier.holds = self.investigator.holds
+        self.courier.addenda += [self.investigator.told_of, self.actuators.told_of]
+        self.investigator.listeners += [self.responses.reconsider, self.courier.wake]
 
     @property
     def zone(self) -> ZoneInfo:
