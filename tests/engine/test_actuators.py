@@ -173,15 +173,17 @@ def test_on_a_full_disk_stop_all_holds_and_resume_does_not(rig):
     assert rig.sent == [True, False] and rig.site.actuators.stopped_by == "someone"
 
 
-def test_a_disk_that_does_not_answer_delays_only_the_way_out(rig, monkeypatch):
+@pytest.mark.parametrize("stalls_first", [True, False])
+def test_a_disk_that_does_not_answer_delays_only_the_way_out(rig, monkeypatch, stalls_first):
     monkeypatch.setattr("vedette.engine.actuators.STALLED_AFTER_S", 0.01)
     actuators = rig.site.actuators
     actuators.override("fan", True, "someone")
     stalled = threading.Thread(target=actuators.step)
     with rig.site.store.database.write():
+        rig.uptime_ns += 0 if stalls_first else 2 * HOUR
         stalled.start()
-        eventually(lambda: actuators.statuses["fan"].on)
-        rig.uptime_ns += 2 * HOUR
+        eventually(lambda: actuators.statuses["fan"].on or actuators.statuses["fan"].spent)
+        rig.uptime_ns += 2 * HOUR if stalls_first else 0
         eventually(lambda: actuators.stand_in() or rig.sent == [True, False])
     stalled.join()
 

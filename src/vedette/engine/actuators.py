@@ -219,9 +219,8 @@ class Actuators:
             self._deciding.release()
             return
         with self._lock:
-            commands = self._board.decide(self._current_demands(), self.now())
-            safe = [one for one in commands if self._leads_home(one)]
-            self._unsent += [one for one in commands if one not in safe]
+            self._unsent += self._board.decide(self._current_demands(), self.now())
+            safe = list(filter(self._leads_home, self._unsent))
         self._send(safe)
 
     def told_of(self, incident: str) -> str:
@@ -261,7 +260,8 @@ class Actuators:
         board = self._board
         with self._deciding:
             with self._lock:
-                commands, self._unsent = self._unsent + board.decide(self._current_demands(), self.now()), []
+                self._unsent += board.decide(self._current_demands(), self.now())
+                commands = list(self._unsent)
                 self._unsaved += [
                     Act(self._clock(), e.who, e.action, e.detail, e.incident) for e in board.log
                 ]
@@ -275,12 +275,10 @@ class Actuators:
                 if self._unsaved or memory != self._stored or (away and in_force != followed):
                     self._save(memory, away)
             except (StoreError, FencedError) as error:
-                for command in commands:
-                    # A full disk must not keep a heater on.
-                    if isinstance(error, StoreError) and self._leads_home(command):
-                        self._send([command])
-                    else:
-                        self.failed(command, f"The command was not sent. {error}", sent=False)
+                if isinstance(error, StoreError):  # A full disk must not keep a heater on.
+                    self._send(list(filter(self._leads_home, commands)))
+                for command in self._take(commands):
+                    self.failed(command, f"The command was not sent. {error}", sent=False)
                 raise
             self._send(commands)
 
@@ -289,11 +287,17 @@ class Actuators:
         actuator = self._board.in_force.get(command.actuator)
         return actuator is not None and actuator in self._followed and command.on == actuator.home
 
-    def _send(self, commands: Iterable[Command]) -> None:
-        """But none that has expired or been overtaken while it was being stored."""
-        for command in commands:
-            if self._wires and self._board.is_under_way(command):
-                self._wires.send(command)
+    def _send(self, commands: Sequence[Command]) -> None:
+        assert self._wires
+        for command in self._take(commands):
+            self._wires.send(command)
+
+    def _take(self, commands: Sequence[Command]) -> list[Command]:
+        """Of these, all that have not been sent, expired or been overtaken while they were being stored."""
+        with self._lock:
+            due = [one for one in commands if one in self._unsent and self._board.is_under_way(one)]
+            self._unsent = [one for one in self._unsent if one not in commands]
+        return due
 
     def _current_demands(self) -> Iterator[Demand]:
         for source, (demands, until_ns) in self._demands.items():
