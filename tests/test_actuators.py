@@ -24,6 +24,7 @@ on = {{ url = "{url}/spare/on" }}
 off = {{ url = "{url}/spare/off" }}
 safe = "off"
 max_run = "{max_run}"
+timeout = "20s"
 armed = true
 
 [[response]]

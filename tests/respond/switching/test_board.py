@@ -1,7 +1,7 @@
 import pytest
 
 from vedette.core.errors import InputError
-from vedette.core.settings import decode_settings
+from vedette.core.settings import Duration, decode_settings
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.respond.switching.board import Switchboard
 from vedette.respond.switching.settings import Actuator
@@ -15,6 +15,10 @@ def actuator(name="fan", **settings):
 
 def on(name="fan", **more):
     return Demand(name, "on", "Too warm", **more)
+
+
+class Plug(Actuator, frozen=True):
+    wiring = "one plug"
 
 
 class Bench:
@@ -93,10 +97,15 @@ def test_one_that_is_found_on_beside_its_rival_is_not_granted_its_minimum_time()
     assert bench.run(3, on()) == [(3, "heater", False)]
 
 
-def test_a_renamed_aerator_is_never_switched_off_to_make_way_for_itself():
-    class Plug(Actuator, frozen=True):
-        wiring = "one plug"
+def test_a_compressor_that_is_renamed_while_on_rests_before_it_starts_again():
+    old, new = (Plug(name=name, min_off=Duration("1m"), armed=True) for name in ("old", "new"))
+    bench = Bench(old)
+    bench.run(5, on("old"))
+    bench.board.configure([new])
+    assert bench.run(99, on("new")) == [(5, "old", False), (65, "new", True)]
 
+
+def test_a_renamed_aerator_is_never_switched_off_to_make_way_for_itself():
     bench = Bench(Plug(name="old", safe="on", armed=True))
     bench.run(3, Demand("old", "off", "Enough oxygen"))
     bench.deaf = {"old"}

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from vedette.core import words
 from vedette.core.errors import InputError, NotFoundError
-from vedette.core.times import LATEST
+from vedette.core.times import EARLIEST, LATEST
 from vedette.respond.switching import tracking
 from vedette.respond.switching.settings import Actuator, word
 from vedette.respond.switching.state import (
@@ -163,12 +163,12 @@ class Switchboard:
         return new is None or (old.wiring, old.safe, old.armed) != (new.wiring, new.safe, new.armed)
 
     def _take_up_settings(self) -> None:
-        units = self.memory.units
+        units, gone = self.memory.units, {}
         for name, old in list(self.in_force.items()):
             if self._is_leaving(name):
                 if units[name].away_ns is not None and (old.safe != "hold" or old.max_run):
                     continue
-                del self.in_force[name], units[name]
+                gone[self.in_force.pop(name).wiring] = units.pop(name)
         for name in units.keys() - self.in_force.keys() - self._given.keys():
             del units[name]
         for name, actuator in self._given.items():
@@ -177,6 +177,10 @@ class Switchboard:
                 # A new one is taken to be off, unless lives or another actuator depend on its state.
                 unit = units.setdefault(name, Unit(on=None if actuator.home or rivals else False))
                 unit.rivals = rivals
+                # The same device under new settings still owes its minimum time.
+                if (was := gone.get(actuator.wiring)) and was.on is False and not actuator.home:
+                    unit.since_ns = was.since_ns
+                    unit.on = False if was.since_ns > EARLIEST else unit.on
 
     def _aim(self, name: str, demands: Sequence[Demand], now_ns: int) -> _Aim:
         actuator, unit = self.in_force[name], self.memory.units[name]
