@@ -38,6 +38,7 @@ device = [{device = "box", place = "Shed"}]
 rule = [{name = "Hot", metric = "air.heat", above = 30}]
 specialist = [{use = "bearing", device = "box", options = {bearing = "6205", rpm = 1480}}]
 """
+HEADERS = ["Accept", "Authorization", "Content-Type", "Cookie", "Host", "If-None-Match", "Origin", "Range"]
 PHOTO = photos.encoded(photos.scene())
 BODIES = {
     "write": b'air,device=other heat=1.5,mode="on" 1773144060',
@@ -50,6 +51,7 @@ BODIES = {
     "/reports": b'{"name":"box","status":{"position":[1,2],"battery":12},"looked":{"a":1}}',
     "/backtest": b'{"device":"box","metric":"air.heat","above":25,"for":"10m"}',
     "/api/blocks": json.dumps([number * 7 % 11 for number in range(12_000)]).encode(),
+    "/signin": b'name="a"&password="b"&next="/"',
     "/api/photos": PHOTO,
     "/api/plans": PHOTO,
 }
@@ -168,6 +170,8 @@ class Client:
             case.method, path, content=spoiled(body, rng) if rng.random() < 0.5 else body, timeout=HANG_S,
             params=json.loads(json.dumps(query, default=str, ensure_ascii=False).encode(errors="replace")),
         )  # fmt: skip
+        if rng.random() < 0.2:
+            request.headers[rng.choice(HEADERS)] = rng.choice(AWKWARD).strip(b'"').decode("ascii", "ignore")
         if "api_key" in query or case.path.startswith("/api/v1"):
             del request.headers["Authorization"]
         return request

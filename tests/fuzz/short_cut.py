@@ -7,6 +7,7 @@ import os
 import random
 import sys
 import time
+from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,13 +39,14 @@ def main():
         revoked = server.http.post("/api/tokens", json={"role": "writer"}).json()
         server.http.delete(f"/api/tokens/{revoked['id']}")
         others = [revoked["token"], server.token("viewer"), server.token("device", "another")]
-        differences = 0
+        differences, statuses = 0, Counter()
         for seed in range(STREAMS):
             short, long = (outcome(server, seed, more, others) for more in ("", ROUTE))
+            statuses.update(status for status, _ in short[0])
             if short != long:
                 differences += 1
                 print(f"Stream {seed}\n  short cut: {short}\n  route:     {long}", flush=True)
-        print(f"{STREAMS} streams, {differences} differences")
+        print(f"{STREAMS} streams, {differences} differences. Replies: {dict(statuses)}")
         return bool(differences) or "Traceback" in server.log
 
 

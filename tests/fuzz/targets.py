@@ -173,9 +173,49 @@ def settings(scratch):
             config = read_settings(scratch / "vedette.toml", data, Config)
             assert config.site.detect and config.site.desk and encode_settings(config) is not None
 
-    pages = (page.read_text("utf-8") for page in sorted((ROOT / "docs").glob("*.md")))
-    blocks = [block for page in pages for block in re.findall(r"```toml\n(.*?)```", page, re.DOTALL)]
-    return read, [b'[[notify]]\nurl="json://localhost"', *(block.encode() for block in blocks)]
+    return read, [b'[[notify]]\nurl="json://localhost"', *_settings_in_docs()]
+
+
+@target
+def watching(scratch):
+    """Settings that are accepted must work on the readings that they name."""
+    from vedette.config import Config
+    from vedette.core.batch import Batch, Parsed
+    from vedette.core.errors import InputError
+    from vedette.core.records import Readings, Tick
+    from vedette.core.series import Series, SeriesIndex
+    from vedette.engine.pipeline import Pipeline
+    from vedette.engine.screen import Screen
+    from vedette.formats.settings import read_settings
+    from vedette.learn.virtual.sensors import VirtualSensors
+
+    def read(data):
+        if b"known" in data:
+            return
+        site, index = read_settings(scratch / "vedette.toml", data, Config).site, SeriesIndex()
+        devices, metrics = (
+            {name.replace("*", "1") for name in re.findall(rf'{key} = "([^"]+)"', data.decode("latin-1"))}
+            for key in ("device", "metric")
+        )
+        ids = [index.add(Series(one, metric)) for one in devices or "a" for metric in metrics or "t"]
+        times_ns = np.repeat(1773144060 + 600 * np.arange(40), len(ids)) * 10**9
+        values = np.random.default_rng(0).choice([-99, 0, 1, 5, 2000], len(times_ns))
+        parsed = Screen(index, site).apply(Parsed(Batch.of(ids * 40, times_ns, values)))
+        batch, pipeline = (
+            VirtualSensors(index, site.virtual).extend(parsed.batch),
+            Pipeline(index, site.detect),
+        )
+        assert np.isfinite(batch.values).all()
+        pipeline.apply(Readings(batch, (), int(times_ns[-1])))
+        pipeline.apply(Tick(at_ns=int(times_ns[-1]) + 10**14))
+        pipeline.load(pipeline.save())
+
+    watched = re.compile(rb"\[\[(rule|rule_set|series|virtual|fusion|fire)]]")
+    seeds = list(filter(watched.search, _settings_in_docs()))
+    for seed in seeds:  # So that compiling isn't taken for a hang.
+        with suppress(InputError):
+            read(seed)
+    return read, [b"", *seeds]
 
 
 @target
@@ -340,6 +380,11 @@ def tables(scratch):
         b'Date;Time;"T (C)"\r\n13.03.2026;12:00;1,5\r\n14.03.2026;12:01;2\r\n',
         b"ts\tv\n1773144060\t1\n1773144120\ton\n",
     ]
+
+
+def _settings_in_docs():
+    pages = (page.read_bytes() for page in sorted((ROOT / "docs").glob("*.md")))
+    return [block for page in pages for block in re.findall(rb"```toml\n(.*?)```", page, re.DOTALL)]
 
 
 def _put(path, content):

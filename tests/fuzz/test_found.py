@@ -25,6 +25,10 @@ def test_the_description_of_the_api_refers_to_nothing_outside_itself(server):
     assert document.count('"$ref":') == document.count('"$ref":"#/')
 
 
+def test_an_origin_that_is_no_address_is_another_site(server):
+    assert server.http.post("/signin", headers={"Origin": "http://["}).status_code == 403
+
+
 def test_a_setting_with_thousands_of_digits_is_refused():
     with pytest.raises(InputError, match="not valid TOML"):
         read_settings(Path("a.toml"), b"sensitivity = " + b"9" * 5000, Config)

@@ -2,7 +2,6 @@
 
 import base64
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
 from fastapi import Depends, Request, Security
 from fastapi.security import HTTPBearer, SecurityScopes
@@ -49,7 +48,7 @@ def refuse_other_sites(request: Request, unless_unmarked: bool = False) -> None:
         unless_unmarked and not {"origin", "sec-fetch-site"} & set(headers)
     ):
         return
-    same_origin = urlsplit(headers.get("origin", "")).netloc == headers.get("host")
+    same_origin = headers.get("origin", "").partition("://")[2] == headers.get("host")
     if headers.get("sec-fetch-site", "same-origin" if same_origin else "") != "same-origin":
         raise ForbiddenError("A browser may make changes only from Vedette's own pages.")
 
