@@ -31,10 +31,10 @@ def main(names):
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(WORK / "kernels")}
     for name in names or TARGETS:
         command = [sys.executable, "-c", f"from tests.fuzz.parsers import fuzz; fuzz({name!r})"]
-        ended = subprocess.run(command, env=os.environ | checked, stderr=subprocess.PIPE, errors="replace")
+        with (log := WORK / f"{name}.log").open("w") as out:
+            ended = subprocess.run(command, env=os.environ | checked, stderr=out)
         if ended.returncode:
-            (FAULTS / f"{name}.log").write_text(ended.stderr)
-            print(f"{name} crashed or hung:\n{ended.stderr[-1500:]}", flush=True)
+            print(f"{name} crashed or hung. See {shutil.copy(log, FAULTS)}", flush=True)
     return any(FAULTS.iterdir())
 
 

@@ -72,10 +72,10 @@ def _load_mat(path: Path) -> Mapping[str, Any]:
 
 @cache
 def _reader() -> Any:
-    """Python's own pool would run the caller's script again."""
+    """Python's own pool would run the caller's script again. It ends when idle, also after a kill."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(1, env={"PYTHONFAULTHANDLER": ""})
+    pool = ProcessPoolExecutor(1, timeout=10, env={"PYTHONFAULTHANDLER": ""})
     atexit.register(pool.shutdown)
     return pool
 
