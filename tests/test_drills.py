@@ -43,16 +43,12 @@ def link_in(message):
 def test_the_command_records_who_answered_by_the_link_and_how_fast(server, phone):
     tokenless = {name: value for name, value in ENVIRONMENT.items() if name != "VEDETTE_ADMIN_TOKEN"}
     arguments = [*VEDETTE, "drill", "flood", "--address", server.url, "--data", server.folder]
+    # A job in the background ignores SIGINT, and so would its children unless it has a handler.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     command = subprocess.Popen(
-        arguments,
-        env=tokenless,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # A job in the background ignores it.
+        arguments, env=tokenless, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
+    signal.signal(signal.SIGINT, earlier)
     [message] = eventually(lambda: phone.about("DRILL. CRITICAL Flood"))
     anyone, link = server.client(), link_in(message)
     assert "3. Go to high ground" in message["message"]
