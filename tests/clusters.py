@@ -216,6 +216,7 @@ class Nodes(ExitStack):
         started = [Node(self.where, role) for role in roles]
         self.all += started
         for node in started:
-            self.callback(lambda node=node: print(node.log[-5000:]))  # For pytest to show, if a test fails.
+            if "PYTEST_CURRENT_TEST" in os.environ:  # It is shown if the test fails.
+                self.callback(lambda node=node: print(node.log[-5000:]))
             self.callback(node.kill)
         return [node.ready() for node in started]
