@@ -22,6 +22,8 @@ from vedette.store.journal import Entry, Journal, Listener
 Result = TypeVar("Result")
 
 FETCHED_AT_ONCE = 32
+GATHER_S = 0.1
+"""Having caught up, the follower lets messages gather: many cost little more to fetch than one."""
 PATIENCE_S = 15.0
 """Longer than NATS takes to elect a leader."""
 OFFSET = "stream offset"
@@ -150,7 +152,9 @@ class StreamJournal(Journal):
                 fetched = []
             if fetched:
                 self._take(fetched)
-        if known > 0 and not fetched:
+        if known > 0 and len(fetched) == known:
+            time.sleep(GATHER_S)
+        elif known > 0 and not fetched:
             time.sleep(0.01)  # That replica is a moment behind.
         return len(fetched) != max(known, 0) or self._newest > self.position
 

@@ -24,7 +24,7 @@ from vedette.web.errors import explain
 log = logging.getLogger(__name__)
 
 PARTITION = "x-vedette-partition"
-RENEW_EVERY_S = 0.5
+RENEW_EVERY_S = 1.0
 
 # Whatever else changes something would bypass the placement of devices, or the cluster's settings.
 _MAY_CHANGE = re.compile(
