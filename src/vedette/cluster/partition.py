@@ -90,7 +90,7 @@ class Partition:
     def app(self) -> ASGIApp:
         """Once it is being watched."""
         site = cast(Site, self._opened)
-        banner = f"This is partition {self._number} of a cluster. The others are at /partitions."
+        banner = f"This is partition {self._number} of a cluster."
         settings, listening = Settings(self._config, site.store.database), Listening("", None, False)
         return create_app(site, settings, self._links, listening, banner, lambda: self.site is None)
 
