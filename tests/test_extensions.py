@@ -13,6 +13,8 @@ from tests.mqtt import Client
 from tests.pages import PHONE, signed_in
 from tests.servers import ENVIRONMENT, VEDETTE, Server, eventually
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[1] / "examples" / "extension"
 SETTINGS = """
 [[specialist]]

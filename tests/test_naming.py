@@ -15,6 +15,8 @@ from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.simulate import faults
 from vedette.simulate.sensors import SENSORS
 
+pytestmark = pytest.mark.slow
+
 DOOR = "Door <b>left</b> open"
 
 

@@ -12,6 +12,8 @@ from vedette.core.errors import InputError
 from vedette.core.series import Series, SeriesIndex
 from vedette.formats.readings import MAX_COMMAS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):

@@ -11,6 +11,8 @@ from tests.charts.scans import made_up_scan
 from vedette.charts import summary
 from vedette.core.series import Series
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def open_report(browser, tmp_path):

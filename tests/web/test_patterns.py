@@ -1,8 +1,12 @@
 """One site's verdicts, at work on another."""
 
+import pytest
+
 from tests.detect.verdicts.rooms import TIMES, room, row
 from tests.samples import lines
 from tests.servers import Server, eventually
+
+pytestmark = pytest.mark.slow
 
 
 def spikes(server, day):

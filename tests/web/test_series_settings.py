@@ -6,6 +6,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.samples import START_S, lines
 from tests.servers import Server, eventually, run
 
+pytestmark = pytest.mark.slow
+
 
 def send(server, device, values, first_s=START_S):
     body = lines(device, range(first_s, first_s + len(values)), values)

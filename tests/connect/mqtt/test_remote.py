@@ -11,6 +11,8 @@ import pytest
 from tests.mqtt import Client, Mosquitto, certificate, program
 from tests.servers import ADMIN, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def mosquitto(tmp_path):

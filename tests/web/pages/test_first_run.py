@@ -16,6 +16,8 @@ from tests.servers import eventually
 from vedette.web.pages.add import SENDERS
 from vedette.web.pages.scan import LARGEST_FILE
 
+pytestmark = pytest.mark.slow
+
 expect.set_options(timeout=15_000)
 
 

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 
 from tests.pages import WIDTHS, configure, report, signed_in
 
+pytestmark = pytest.mark.slow
+
 
 def open_door_twice(server, device):
     """Two days ago, and now. Gives the two incidents."""

@@ -12,6 +12,8 @@ from vedette.store.folder import Folder
 from vedette.store.store import own_store
 from vedette.vision.pictures import read_picture
 
+pytestmark = pytest.mark.slow
+
 MIDNIGHT_S = 1_773_100_800  # 10 March 2026
 ROVER = "<rover>/1"
 

@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 
 from tests.pages import PHONE, WIDTHS, configure, report, signed_in
 
+pytestmark = pytest.mark.slow
+
 expect.set_options(timeout=15_000)
 
 

@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 
 from tests.pages import DESK, PHONE, configure, report, signed_in
 
+pytestmark = pytest.mark.slow
+
 DEVICE = "=cold/room [1] <b>"
 HEAT, DAMP = 0, 1
 

@@ -8,6 +8,8 @@ from tests.servers import Server
 from vedette.web.pages.lists import wording_of
 from vedette.web.pages.settings import TOPICS
 
+pytestmark = pytest.mark.slow
+
 expect.set_options(timeout=15_000)
 
 FILE = """
