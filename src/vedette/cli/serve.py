@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -47,6 +48,8 @@ def serve(
     mqtt_port: MqttPort = None,
 ) -> None:
     """Take readings over the network, store them, and watch them."""
+    # Before NumPy loads. Its spare threads spin after each small product, and would keep a core busy.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from vedette.server import Server
     from vedette.store.folder import Folder
 
