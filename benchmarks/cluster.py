@@ -36,7 +36,8 @@ def main():
         with scratch() as folder, Plant(engines, folder) as plant:
             for fault in FAULTS:
                 plant.spread()
-                plant.front.settle()
+                # Readings keep coming, so there is always some backlog.
+                eventually(lambda: plant.front.get("/health")["backlog"] < 10 * len(SENSORS), PATIENCE_S)
                 with plant.suffering(fault) as struck_s:
                     plant.warm_coolers(fault)
                     report(
