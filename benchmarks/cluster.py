@@ -13,7 +13,7 @@ from benchmarks.load import as_lines, posts, readings, send_all
 from benchmarks.measure import cpu_seconds, report, scratch
 from benchmarks.peers import WRITE
 from tests.clusters import PATIENCE_S, Engines, Nodes, missing_programs
-from tests.outages import FAULTS, PARTITIONS, Plant
+from tests.outages import FAULTS, PARTITIONS, SENSORS, Plant
 from tests.servers import eventually
 from vedette.core.times import SECOND
 from vedette.engine.settings import SiteSettings

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from threadpoolctl import threadpool_limits
 
 from benchmarks.history import fill
 from benchmarks.load import as_lines, posts, readings
@@ -63,7 +64,9 @@ def of_photos():
 
 
 def main():
-    costs = of_photos() | of_readings()
+    with threadpool_limits(1):  # As in the server.
+        costs = of_photos()
+    costs |= of_readings()
     lines = [f'measured_on = "{os.cpu_count()} {platform.machine()} cores, under {platform.system()}"']
     for name, cost in costs.items():
         report(name, f"{cost:,.2f}")
