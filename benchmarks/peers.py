@@ -27,8 +27,8 @@ class Vedette(Server):
         return sum(series["count"] for series in self.get("/api/series", limit=1_000_000))
 
 
-class Peer:
-    """Like a `Server`, it can be stopped and started again on the same folder."""
+class Peer(Server):
+    """Another program, which is asked, stopped and started again as Vedette is."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -46,26 +46,8 @@ class Peer:
         eventually(self._answers, 300)
         return self
 
-    def get(self, path, **query):
-        return self.http.get(path, params=query).raise_for_status().json()
-
     def settle(self):
         """Return once all that was acknowledged shows in queries."""
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def stop(self):
-        self.http.close()
-        self.process.terminate()
-        return self.process.wait(120)
-
-    def __enter__(self):
-        return self.start()
-
-    def __exit__(self, *error):
-        self.stop()
 
     def _answers(self):
         assert self.process.poll() is None, self._log.read_text()
