@@ -55,6 +55,8 @@ def _hand_over(table: Table, folder: Folder, inbox: Inbox) -> Path:
 
 
 def _check(table: Table) -> None:
+    if table.doubts:
+        raise InputError(table.doubts[0])
     if not table.timed:
         raise InputError(
             "The file has no times, and stored readings need them. If it has, name the column with --time."

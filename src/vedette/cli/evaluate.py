@@ -21,6 +21,8 @@ def evaluate(
         str | None, typer.Option(metavar="COL", help="The column that marks events, if it isn't found.")
     ] = None,
     time: reading.Time = None,
+    device_column: reading.DeviceColumn = None,
+    unit_column: reading.UnitColumn = None,
     ignore: reading.Ignore = None,
     timezone: reading.Timezone = None,
     date_order: reading.DateOrder = None,
@@ -45,7 +47,10 @@ def evaluate(
     if any((path / WINDOWS).is_file() for path in paths):
         timezone = timezone or "UTC"  # So that a benchmark's score is the same on every computer.
     settings = settings_for(sensitivity, timezone, None, False)
-    options = ReadOptions(time, tuple(ignore or ()), timezone, date_order, decimal, every, sheet, encoding)
+    ignored, devices = tuple(ignore or ()), tuple(device_column or ())
+    options = ReadOptions(
+        time, ignored, timezone, date_order, decimal, every, sheet, encoding, devices, unit_column
+    )
     files = []
     notes: dict[str, str] = {}
     with saying_if_compiling(), progress_bar("Scoring"):

@@ -38,6 +38,9 @@ def forecast(
         bool, typer.Option("--signed", help="The values can go below 0, though they never have.")
     ] = False,
     time: reading.Time = None,
+    device_column: reading.DeviceColumn = None,
+    unit_column: reading.UnitColumn = None,
+    ignore: reading.Ignore = None,
     timezone: reading.Timezone = None,
     date_order: reading.DateOrder = None,
     decimal: reading.Decimal = None,
@@ -64,10 +67,12 @@ def forecast(
     if stock is not None and not horizon:
         raise InputError("--stock needs the time that a delivery takes, like --horizon 4w.")
     zone = find_zone(timezone)
+    ignored, devices = tuple(ignore or ()), tuple(device_column or ())
+    options = ReadOptions(
+        time, ignored, timezone, date_order, decimal, every, sheet, encoding, devices, unit_column
+    )
     with progress_bar("Reading"):
-        table = read_table(
-            files, ReadOptions(time, (), timezone, date_order, decimal, every, sheet, encoding)
-        )
+        table = read_table(files, options)
     for note in table.notes:
         remark(note)
     series, past = column_of(table, column)

@@ -12,7 +12,7 @@ Time = Annotated[str | None, typer.Option(metavar="COL", help="The column of tim
 DeviceColumn = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="COL", help="A column that tells devices apart, if it isn't found. May be repeated."
+        metavar="COL", help="A column that tells devices apart, or none if no column does. May be repeated."
     ),
 ]
 UnitColumn = Annotated[

@@ -37,6 +37,8 @@ class Table:
     """False if the input had no times, so that these are made up."""
     notes: Sequence[str] = ()
     """Sentences for the user about what was assumed or set aside."""
+    doubts: Sequence[str] = ()
+    """Those of the notes that must be settled before the readings are stored."""
 
     def __len__(self) -> int:
         return len(self.times_ns)

@@ -3,8 +3,8 @@
 `read_columns` gives named, typed columns, and `read_table` makes readings of them:
 
     archives, text, quotes, header, layout, across, replies -> sources -> cells
-    cells -> decimals, dates, headings, units -> columns
-    columns -> timeline, entities, readings -> assemble
+    cells -> decimals, dates, zones, units -> columns
+    columns -> parts, periods, timeline, evidence, entities, readings -> assemble
 """
 
 from vedette.formats.tables.assemble import read_table, refuse_shared_times

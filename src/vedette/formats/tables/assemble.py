@@ -16,7 +16,7 @@ from vedette.core.words import count
 from vedette.formats.tables import readings
 from vedette.formats.tables.columns import Column, Columns, read_columns
 from vedette.formats.tables.entities import VALUE, Entities, find_entities
-from vedette.formats.tables.options import DEFAULTS, ReadOptions
+from vedette.formats.tables.options import DEFAULTS, NO_DEVICES, ReadOptions
 from vedette.formats.tables.readings import Content
 from vedette.formats.tables.spelling import UNIT
 from vedette.formats.tables.sql import literal
@@ -90,13 +90,18 @@ def _interpreted(columns: Columns) -> Table:
     times_ns, time_columns, dated = find_timeline(columns)
     rest = [column for column in columns if column not in time_columns]
     options = columns.cells.options
-    devices = [columns.named(name, "--device-column") for name in options.device_columns]
+    one_device = options.device_columns == (NO_DEVICES,)
+    devices = [columns.named(name, "--device-column") for name in options.device_columns if not one_device]
     rest = [column for column in rest if column not in devices]
     qualities, units = list(filter(readings.is_quality, rest)), list(filter(_holds_units, rest))
     if options.unit_column:
         units = [columns.named(options.unit_column, "--unit-column")]
     rest = [column for column in rest if column not in qualities + units]
-    entities = find_entities(rest, times_ns, len(columns.rows), devices)
+    doubts: list[str] = []
+    entities = find_entities([] if one_device else rest, times_ns, len(columns.rows), devices, doubts)
+    if devices:
+        doubts.clear()
+    columns.notes += doubts
     if units and _mixes_quantities(units[0], entities):
         entities = entities.split(units[0])
     rest = [column for column in rest if column not in entities.columns]
@@ -135,7 +140,7 @@ def _interpreted(columns: Columns) -> Table:
         for column in measured
     ]
     values = _side_by_side([contents.pop(column).numbers for column in measured])
-    table = Table(series, times_ns, values, columns.rows, None, states, dated, columns.notes)
+    table = Table(series, times_ns, values, columns.rows, None, states, dated, columns.notes, doubts)
     return _long(table, entities) if entities.columns else table
 
 
@@ -143,7 +148,8 @@ def _holds_units(column: Column) -> bool:
     """A column "unit" may also tell machines apart."""
     if column.is_called("unit"):
         return any(map(UNIT.fullmatch, column.sample))
-    return column.kind == "text" and column.is_called(r"(eng\w* )?units?( of measure\w*)?|uom|einheit")
+    named = r"(eng\w* )?units?( of measure\w*)?|uom|einheit|eenheid|unit[éà]|unidade?|enhe[td]|jednostka"
+    return column.kind == "text" and column.is_called(named)
 
 
 def _unit_per_entity(column: Column, entities: Entities) -> list[str]:

@@ -11,7 +11,6 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 import duckdb
 import numpy as np
@@ -23,14 +22,14 @@ from vedette.core.times import HOUR
 from vedette.core.zones import find_zone
 from vedette.formats.summer_time import to_utc
 from vedette.formats.tables.cells import Cells, load_cells
-from vedette.formats.tables.dates import Stamps, read_stamps
+from vedette.formats.tables.dates import Stamps, read_stamps, spelled_order
 from vedette.formats.tables.decimals import files_with_decimal_comma
-from vedette.formats.tables.headings import stated_order, stated_zone
 from vedette.formats.tables.options import DEFAULTS, ReadOptions
 from vedette.formats.tables.sources import unreadable
 from vedette.formats.tables.spelling import Kind, Number, kind_of, plain, read_number
 from vedette.formats.tables.sql import connect
 from vedette.formats.tables.units import rescaling
+from vedette.formats.tables.zones import Stated, UnclearZone, stated_zone
 
 
 class Words(NamedTuple):
@@ -38,6 +37,13 @@ class Words(NamedTuple):
 
     labels: list[str]
     codes: Ids
+
+    def respelled(self, labels: list[str]) -> "Words":
+        """Give each label a new spelling. Those that become alike are one word."""
+        if labels == self.labels:
+            return self
+        merged = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+        return Words(list(merged), np.array([merged[label] for label in labels], np.int32)[self.codes])
 
 
 class Values(NamedTuple):
@@ -89,12 +95,8 @@ class Column:
 
     def words(self) -> Words:
         """Words that look the same are the same, however their accents and spaces are encoded."""
-        labels, codes = self.exact_words()
-        tidy = [" ".join(unicodedata.normalize("NFC", label).split()) for label in labels]
-        if tidy == labels:
-            return Words(labels, codes)
-        merged = {label: code for code, label in enumerate(dict.fromkeys(tidy))}
-        return Words(list(merged), np.array([merged[label] for label in tidy], np.int32)[codes])
+        words = self.exact_words()
+        return words.respelled([" ".join(unicodedata.normalize("NFC", one).split()) for one in words.labels])
 
     def exact_words(self) -> Words:
         return _encode(self.owner.cells, self.text_sql)
@@ -139,7 +141,7 @@ class Column:
     def stamps(self) -> Stamps:
         """Return the times as they are written, before any zone is applied."""
         if not self.type.startswith("TIMESTAMP"):
-            order = stated_order([self._heading(0), *self.owner.cells.sources[0].titles])
+            order = spelled_order([self._heading(0), *self.owner.cells.sources[0].titles])
             return read_stamps(self.owner.cells, self.text_sql, self.sample, order)
         zoned = "TZ" in self.type or "ZONE" in self.type
         sql = f"epoch_ns(try_cast({self.sql} AS {'TIMESTAMPTZ_NS' if zoned else 'TIMESTAMP_NS'}))"
@@ -148,11 +150,15 @@ class Column:
 
     def times(self) -> Ints:
         """Return the times as nanoseconds in UTC, with NO_TIME where a cell holds no time."""
-        cells, (times_ns, local) = self.owner.cells, self.stamps()
+        return self.in_utc(self.stamps())
+
+    def in_utc(self, stamps: Stamps) -> Ints:
+        """Apply the column's zone to the times that name none, in place."""
+        cells, (times_ns, local) = self.owner.cells, stamps
         if not local.any():
             return times_ns
         zones = [
-            stated_zone(self._heading(file), source.titles, cells.options.timezone)
+            stated_zone(self._heading(file), source.titles, cells.options.local_timezone)
             for file, source in enumerate(cells.sources)
         ]
         for zone in (distinct := dict.fromkeys(zones)):
@@ -167,17 +173,27 @@ class Column:
     def _heading(self, file: int) -> str:
         return " ".join(self.owner.cells.headings[file].get(each.sql, "") for each in self.parts or [self])
 
-    def _to_utc(self, wall_ns: Ints, stated: ZoneInfo | int | None) -> Ints:
+    def _to_utc(self, wall_ns: Ints, stated: Stated) -> Ints:
         """What the file says about its zone comes before the site's zone."""
-        given, notes = self.owner.cells.options.timezone, self.owner.notes
+        options, note = self.owner.cells.options, self.owner.note_once
         if isinstance(stated, int):
-            if stated or given not in (None, "UTC"):
-                notes.append(f"Times were taken as UTC{stated / HOUR:+g} all year, as the file says.")
+            if stated or options.local_timezone not in (None, "UTC"):
+                note(f"Times were taken as UTC{stated / HOUR:+g} all year, as the file says.")
             return wall_ns - stated
-        zone = stated or find_zone(given)
-        if not (stated or given):
-            notes.append(f"Times without a zone were taken as {zone.key}; --timezone names another.")
-        return to_utc(wall_ns, zone, notes)
+        if isinstance(stated, UnclearZone):
+            if not options.timezone:
+                raise InputError(
+                    f'{self.owner.path}: "{stated.name}" does not name one zone. Name it with --timezone.'
+                )
+            note(f'The zone "{stated.name}" was taken as {options.timezone}.')
+        elif stated:
+            if stated.key != options.local_timezone:
+                note(f"Times were taken as {stated.key}, as the file says.")
+            return to_utc(wall_ns, stated, self.owner.notes)
+        zone = find_zone(options.local_timezone)
+        if not options.timezone:
+            note(f"Times without a zone were taken as {zone.key}; --timezone names another.")
+        return to_utc(wall_ns, zone, self.owner.notes)
 
 
 class Columns:
@@ -215,6 +231,10 @@ class Columns:
         close = get_close_matches(name, self.names, 1)
         hint = f'Did you mean "{close[0]}"?' if close else f"It has: {', '.join(self.names[:30])}."
         raise InputError(f'{self.path} has no column "{name}"{option and f" for {option}"}. {hint}')
+
+    def note_once(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
     def derive(self, name: str, sql: str, parts: Sequence[Column] = ()) -> Column:
         """Return a column of text that is computed from others."""

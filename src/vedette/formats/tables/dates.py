@@ -17,7 +17,6 @@ from vedette.core.batch import NO_TIME
 from vedette.core.errors import InputError
 from vedette.core.times import HOUR
 from vedette.formats.tables.cells import Cells
-from vedette.formats.tables.headings import HOURS_AHEAD
 from vedette.formats.tables.spelling import (
     AFTER_START,
     HALVES,
@@ -27,6 +26,7 @@ from vedette.formats.tables.spelling import (
     read_number,
 )
 from vedette.formats.tables.sql import literal
+from vedette.formats.tables.zones import HOURS_AHEAD
 
 _MAX_SPELLINGS = 50
 _BEFORE_DAY = r"^(?:\d+:\S+ )?\D*"
@@ -47,6 +47,11 @@ _ENGLISH = [
 ]
 _CODES = {"day": "%d", "hour": "%H", "minute": "%M", "second": "%S", "half": "%p", "offset": "%z"}
 _PLACES = {"dmy": ("day", "month", "year"), "mdy": ("month", "day", "year"), "ymd": ("year", "month", "day")}
+_SPELLED_ORDERS = {
+    "ymd": r"(yy)?yy[-/.]mm?[-/.]dd?",
+    "dmy": r"(dd?|tt|jj|gg)[-/.]mm?[-/.](yy|jj|aa|åå)",
+    "mdy": r"mm?[-/.]dd?[-/.]yy",
+}
 _UNIX_DIGITS = ((1e8, 1e10, 9), (1e11, 1e13, 6), (1e14, 1e16, 3), (1e17, 9e18, 0))
 SERIAL_DAYS = (29_000, 60_000)
 """Spreadsheets count days from the end of 1899. These are 1979 and 2064."""
@@ -98,6 +103,12 @@ def read_stamps(cells: Cells, column: str, examples: Sequence[str], stated_order
             cell for pair in cells.query(f"{by_shape} ORDER BY count(*) DESC LIMIT 1000") for cell in pair
         ]
     return Stamps(times_ns, local)
+
+
+def spelled_order(texts: Sequence[str]) -> str | None:
+    """Return the order of a date's parts that is spelled out, as in "Time (dd/mm/yyyy)"."""
+    forms = _SPELLED_ORDERS.items()
+    return next((order for text in texts for order, form in forms if re.search(form, text.lower())), None)
 
 
 def _ends_periods(examples: Sequence[str]) -> bool:

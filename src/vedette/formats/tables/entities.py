@@ -4,28 +4,33 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
 
 from vedette.core.arrays import Flags, Floats, Ids, Ints
 from vedette.core.errors import LimitError
 from vedette.core.series import MAX_SERIES
+from vedette.core.times import DAY
 from vedette.formats.tables.columns import Column, Words
+from vedette.formats.tables.evidence import Evidence, Order
+from vedette.formats.tables.options import NO_DEVICES
 from vedette.formats.tables.spelling import MISSING, SWITCH
 
-VALUE = r"(\w+ )?value|val|state|reading|result|wert|messwert|valeur|valor"
+VALUE = r"(\w+ )?value|val|state|reading|result|wert|messwert|valeur|valore?|waarde|värde|verdi"
 _METRIC = (
     r"(metric|variable|parameter|measure(ment)?|quantity|field|key|(sensor|reading) type|messgröße)( name)?"
 )
 _DEVICE = (
-    r"(entity|statistic|device|sensor|tag|series|topic|item|point|probe|channel|node|host|gerät) ?(id|name)?"
+    r"(entity|statistic|device|sensor|tag|series|topic|item|point|probe|channel|node|host|gerät|kanal|fühler"
+    r"|capteur|sonde|sonda|sensore|canal) ?(id|name)?"
 )
 _PLACE = r"(name|station|site|location|room|zone|machine|asset|meter|unit|mote|logger)( (id|name))?"
-_PERHAPS = r"source( key)?|(.* )?id"
+_PERHAPS = r"source( key)?|(.* )?(id|mac|rom|eui|uid|uuid|addr|address)"
 _CALENDAR = r".*\b(weekday|day|month)\b.*"
 _DEVICE_NUMBER = (
-    r"(hive|colony|animal|cow|pen|cage)|(hive|colony|animal|cow|pen|cage|tank|pond|scale|device|sensor|tag|probe"
+    r"(hive|colony|animal|cow|pen|cage|logger|device)"
+    r"|(hive|colony|animal|cow|pen|cage|tank|pond|scale|device|sensor|tag|probe"
     r"|channel|node|station|room|machine|meter|unit|logger|serial) (number|no|nr|num|#)"
 )
 _NUMBERING = (
@@ -33,11 +38,12 @@ _NUMBERING = (
     r"|(serial|ean|mpan|mprn|nmi|pod|cups|imei|account|metering point)( code)?"
 )
 _MEASURED = (
-    r".*\b(speed|level|stage|step|mode|state|status|code|count|hum\w*|temp\w*|setpoint|position"
-    r"|pressure|volt\w*|current|power|weight|co2)\b.*"
+    r"(?!.* (sensor|probe|channel)$).*\b(speed|level|stage|step|mode|state|status|code|count|hum\w*|rh"
+    r"|temp\w*|setpoint|position|pressure|volt\w*|current|power|weight|co2)\b.*"
 )
+_MONEY = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[$€£¥]")
+_WHOLE = re.compile(r"\d+(\D\d{3})*([.,]0+)?")
 _PARTS_OF_A_DAY = (24, 48, 60, 96)
-_JUDGED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ class Entities:
 
     def split(self, column: Column, exact: bool = False) -> "Entities":
         """Make one entity for each pair of an entity and a word of the column."""
-        words = column.exact_words() if exact else column.words()
+        words = column.exact_words() if exact else _names_in(column)
         owners, said, codes = self.pairs(words)
         if len(owners) > MAX_SERIES:
             raise LimitError(f'"{column.name}" makes over {MAX_SERIES:,} series. Leave it out with --ignore.')
@@ -105,7 +111,7 @@ class Entities:
 
 
 def find_entities(
-    columns: Sequence[Column], times_ns: Ints | None, rows: int, given: Sequence[Column]
+    columns: Sequence[Column], times_ns: Ints | None, rows: int, given: Sequence[Column], doubts: list[str]
 ) -> Entities:
     """A column names entities if its name says so, or if the rows only make sense when split by it."""
     entities = reduce(Entities.split, given, Entities.single(rows))
@@ -115,7 +121,7 @@ def find_entities(
     for column in sorted(
         columns, key=lambda column: (not column.is_called(_DEVICE), not column.is_called(".*id"))
     ):
-        is_text = column.kind == "text" and not _is_switch(column) and not column.is_called(VALUE)
+        is_text = _may_hold_names(column)
         is_metric = has_value and column.is_called(_METRIC)
         named = is_metric or column.is_called(f"{_DEVICE}|{_PLACE}")
         if is_text and (is_metric or (column.is_called(_DEVICE) and not entities.columns)):
@@ -138,7 +144,7 @@ def find_entities(
     if times_ns is None or not doubtful:
         return entities
     others = [column for column in columns if column not in doubtful + entities.columns]
-    return _split_by_evidence(entities, doubtful, others, times_ns)
+    return _split_by_evidence(entities, doubtful, Evidence(times_ns, _first_measured(others)), doubts)
 
 
 def is_fixed_number(column: Column) -> bool:
@@ -155,30 +161,78 @@ def is_fixed_number(column: Column) -> bool:
     return digits > 15 or (len(cells) == 1 and (padded or digits > (7 if column.is_called("meter") else 12)))
 
 
+def counts_rows(column: Column, share: float) -> bool:
+    """Return whether a column's whole numbers go up or down by one in more than this share of the rows."""
+    if column.kind != "number" or not all(map(_WHOLE.fullmatch, column.sample)):
+        return False
+    steps = np.diff(column.values().numbers)
+    return bool(max(np.sum(steps == 1), np.sum(steps == -1)) > share * len(steps))
+
+
+def _whole_numbers(column: Column) -> set[int]:
+    """Return the sample's numbers if all are whole."""
+    cells = {_without_marks(cell, column) for cell in column.sample}
+    return set(map(int, cells)) if all(cell.isdecimal() and len(cell) < 40 for cell in cells) else set()
+
+
+def _without_marks(cell: str, column: Column) -> str:
+    """A spreadsheet writes 4101 as "4101.0" or "4,101"."""
+    grouped = column.is_called(_DEVICE_NUMBER)
+    return re.sub(r"[.,]0{1,2}$|\D(?=\d{3}(\D|$))" if grouped else r"[.,]0{1,2}$", "", cell)
+
+
 def _may_number_devices(column: Column, columns: Sequence[Column], times_ns: Ints | None) -> bool:
-    """Return whether a few whole numbers are called a numbering, are very long, or come in a fixed round."""
-    # A spreadsheet may have written 4101 as "4101.0" or "4,101".
-    marks = r"[.,]0$|\D(?=\d{3}$)" if column.is_called(_DEVICE_NUMBER) else r"(?<=\d{3})\.0$"
-    cells = {re.sub(marks, "", cell) for cell in column.sample}
-    if times_ns is None or len(cells) < 2 or not all(map(str.isdecimal, cells)) or column.is_called(VALUE):
+    """Return whether a few whole numbers are called a numbering, are very long, or take turns."""
+    numbers = sorted(_whole_numbers(column))
+    if times_ns is None or len(numbers) < 2 or column.is_called(VALUE):
         return False
-    if sum(each.kind == "number" for each in columns) < 2:
+    if not (others := [each for each in columns if each.kind == "number" and each is not column]):
         return False
-    if column.is_called(_NUMBERING) or min(map(len, cells)) > 12:
+    if column.is_called(_NUMBERING) or numbers[0] >= 1e12:
         return True
-    if column.unit or column.is_called(_MEASURED):
+    if column.unit or column.is_called(_MEASURED) or len(numbers) > 100:
         return False
-    if len(cells) > 100 or len(cells) in _PARTS_OF_A_DAY or cells == {"0", "1"}:
+    if (measured := _first_measured(others)) is None:
         return False
-    first = np.argsort(times_ns, kind="stable")[:_JUDGED_ROWS]
-    numbers = column.values().numbers[first]
-    pairs, times = np.unique(np.c_[numbers[:-1], numbers[1:]], axis=0, return_counts=True)
-    usual = np.sort(times[pairs[:, 0] != pairs[:, 1]])[-len(cells) :]
-    return len(numbers) >= 4 * len(cells) and bool(usual.sum() > 0.8 * len(numbers))
+    evidence = Evidence(times_ns, measured)
+    if not evidence.uneven and (numbers == [0, 1] or _may_be_part_of_a_time(numbers, evidence)):
+        return False
+    cells = column.values().numbers
+    order = evidence.order(cells)
+    if order.turns < 0.4 or len(times_ns) < 4 * len(numbers):
+        return False
+    if order.in_rounds or len(times_ns) < 10 * len(numbers):
+        return order.in_rounds
+    return 0 < order.jumps < evidence.order(np.zeros(len(cells))).jumps / 3
 
 
-def _is_switch(column: Column) -> bool:
-    return all(cell.lower() in SWITCH or MISSING.fullmatch(cell) for cell in column.sample)
+def _may_be_part_of_a_time(numbers: Sequence[int], evidence: Evidence) -> bool:
+    """Hours, weekdays and minutes such as 0, 15, 30 and 45 come in rounds too."""
+    in_steps = len(numbers) > 2 and len(steps := set(np.diff(numbers))) == 1 and steps != {1}
+    days = evidence.step_ns >= DAY and len(numbers) in (7, 12, 28, 29, 30, 31)
+    return len(numbers) in _PARTS_OF_A_DAY or days or (in_steps and numbers[-1] < 60)
+
+
+def _first_measured(columns: Sequence[Column]) -> Floats | None:
+    measured = (each for each in columns if each.kind == "number" and len(set(each.sample)) > 1)
+    return next((each.values().numbers for each in measured if not counts_rows(each, 0.95)), None)
+
+
+def _may_hold_names(column: Column) -> bool:
+    """Return whether a column has words other than the positions of a switch, or amounts of money."""
+    if column.kind != "text" or column.is_called(VALUE):
+        return False
+    return not all(
+        cell.lower() in SWITCH or MISSING.fullmatch(cell) or _MONEY.fullmatch(cell) for cell in column.sample
+    )
+
+
+def _names_in(column: Column) -> Words:
+    """Device 4101 has the same name after a spreadsheet has respelled it."""
+    words = column.words()
+    if column.kind != "number" or not _whole_numbers(column):
+        return words
+    return words.respelled([_without_marks(label, column) for label in words.labels])
 
 
 def _repeats(column: Column) -> bool:
@@ -190,47 +244,40 @@ def _repeats(column: Column) -> bool:
 
 
 def _split_by_evidence(
-    entities: Entities, doubtful: Sequence[Column], others: Sequence[Column], times_ns: Ints
+    entities: Entities, doubtful: Sequence[Column], evidence: Evidence, doubts: list[str]
 ) -> Entities:
-    """Split by columns that tell apart the rows of one time, or that take turns with far-apart values."""
-    middle = max(0, len(times_ns) - _JUDGED_ROWS) // 2
-    judged = np.argsort(times_ns, kind="stable")[middle : middle + _JUDGED_ROWS].copy()
-    measured = next((column for column in others if column.kind == "number"), None)
-    values = measured.values().numbers[judged] if measured else np.zeros(len(judged))
-
-    best, before = entities, _disorder(entities.codes[judged], times_ns[judged], values)
+    """Split by columns that tell apart the rows of one time, or that take turns as devices do."""
+    best, before = entities, evidence.order(entities.codes)
     for column in doubtful:
         split = entities.split(column)
-        after = _disorder(split.codes[judged], times_ns[judged], values)
-        plausible = column.is_called(_PERHAPS) or after.jumps < before.jumps / 3
-        if column.kind == "number" and after.turns > 0.8:
-            # Numbers such as 4101 that come in a fixed round are names, even if their values are alike.
-            in_a_round = not column.is_called(f"{_NUMBERING}|{_DEVICE}|{_PLACE}")
-            plausible |= column.is_called(_DEVICE_NUMBER) or (in_a_round and min(map(len, column.sample)) > 2)
-        takes_turns = plausible and after.turns > before.turns + 0.3
-        if takes_turns or after.ties < before.ties - 0.1:
+        after = evidence.order(split.codes)
+        verdict = _judge(column, before, after, evidence.uneven)
+        if verdict == "devices" or after.ties < before.ties - 0.1:
             entities, before = split, after
             # A mode or a label also tells some rows apart, but by chance, and so never all of them.
-            best = split if takes_turns or after.ties < 0.05 else best
+            best = split if verdict == "devices" or after.ties < 0.05 else best
+        elif verdict == "perhaps":
+            doubts.append(
+                f'"{column.name}" may tell devices apart, whose readings would otherwise be mixed. '
+                f'Give --device-column "{column.name}" if it does, or else --device-column {NO_DEVICES}.'
+            )
     return best
 
 
-class _Disorder(NamedTuple):
-    turns: float
-    """The share of rows that have another entity than the row before."""
-    ties: float
-    """The share of rows that have the time of their entity's row before."""
-    jumps: float
-    """The mean distance between an entity's consecutive values."""
-
-
-def _disorder(codes: Ids, times_ns: Ints, values: Floats) -> _Disorder:
-    order = np.argsort(codes, kind="stable")
-    same = np.diff(codes[order]) == 0
-    jumps = np.abs(np.diff(np.where(np.isfinite(values), values, np.nan)[order]))[same]
-    jumps = jumps[~np.isnan(jumps)]
-    return _Disorder(
-        float(np.count_nonzero(np.diff(codes)) / len(codes)),
-        float(np.count_nonzero(same & (np.diff(times_ns[order]) == 0)) / len(codes)),
-        float(jumps.mean()) if len(jumps) >= 20 else np.nan,
-    )
+def _judge(column: Column, before: Order, after: Order, uneven: bool) -> Literal["devices", "perhaps", "no"]:
+    """Weigh a column's name against the order of the rows before and after they are split by it."""
+    named = column.is_called(_DEVICE_NUMBER)
+    if after.turns <= before.turns + 0.3:
+        return "devices" if named and after.in_blocks else "no"
+    apart = after.jumps < before.jumps / 3
+    familiar = column.kind == "text" or column.is_called(f"{_NUMBERING}|{_DEVICE}|{_PLACE}")
+    if column.is_called(_PERHAPS) or (apart and familiar):
+        return "devices"
+    cells = set(column.sample)
+    if not all(re.search(r"\d", cell) for cell in cells) or cells <= {"0", "1", "0.0", "1.0"}:
+        # A mode or a switch also alternates, in a log that has a row for each change.
+        return "perhaps" if uneven and after.in_rounds and after.steady else "no"
+    polled = uneven and (len(cells) > 2 or familiar)
+    if after.in_rounds and (apart or named or polled):
+        return "devices"
+    return "perhaps" if apart or after.in_rounds else "no"

@@ -60,7 +60,8 @@ class TableHead:
             details = [row for line, row in rows.items() if data[0] <= line < header]
             narrow = all(filled_width(row) < self.width or kind_of(row[0]) == "text" for row in details)
             # The details may also be a small table with a header of its own.
-            second = rows[header] != rows[wordy[0]] and any(map(names_time, rows[header]))
+            other_width = filled_width(rows[header]) == self.width != filled_width(rows[wordy[0]])
+            second = rows[header] != rows[wordy[0]] and (other_width or any(map(names_time, rows[header])))
             if narrow if header == wordy[0] else second and not any(map(self._has_time, details)):
                 data = [line for line in data if line > header]
         if data:

@@ -9,6 +9,8 @@ DecimalMark = Literal[".", ","]
 
 ACROSS = "across"
 """Given in place of the column of times, it says that numbered columns are the periods of a day."""
+NO_DEVICES = "none"
+"""Given in place of a column of devices, it says that all rows are about the same one."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,12 @@ class ReadOptions:
     """The columns that say which device or sensor a row is about."""
     unit_column: str | None = None
     """The column that gives the unit of each row's value."""
+    site_timezone: str | None = None
+    """Stands in for this computer's zone. Unlike `timezone`, it settles no doubt."""
+
+    @property
+    def local_timezone(self) -> str | None:
+        return self.timezone or self.site_timezone
 
 
 DEFAULTS = ReadOptions()

@@ -10,7 +10,7 @@ from vedette.core.arrays import Floats, Ids, Ints
 from vedette.core.batch import NO_TIME, State
 from vedette.core.words import count
 from vedette.formats.tables.columns import Column, Words
-from vedette.formats.tables.entities import VALUE, Entities, is_fixed_number
+from vedette.formats.tables.entities import VALUE, Entities, counts_rows, is_fixed_number
 from vedette.formats.tables.spelling import MISSING, SWITCH, plain
 
 _MAX_STATES = 32
@@ -20,9 +20,12 @@ _GOOD = re.compile(
     r"(good|ok|valid|gut|uncertain|questionable|suspect).*|192|216|6[48]|8[048]", re.IGNORECASE
 )
 _BAD = re.compile(r"(bad|invalid|schlecht).*|0|4|8|12|16|20|24|28|32", re.IGNORECASE)
-_ROW_NUMBER = r"column 1|unnamed 0|index level 0|(.* )?(#|no|nr|num|number|row|record|index|idx|seq)|n|i"
+_ROW_NUMBER = (
+    r"column 1|unnamed 0|index level 0|n|i|sample|scan|line"
+    r"|(.* )?(#|no|nr|num|number|row|record|index|idx|seq)"
+)
 _IDENTIFIER = r"(.* )?(id|uuid|serial( number| no)?)"
-_CALENDAR = r"year|month|day|hour|minute|second|week|week ?day( name)?|day of (week|year)|doy"
+_CALENDAR = r"year|month|day|hour|minute|second|ms|week|week ?day( name)?|day of (week|year)|doy"
 
 
 class Content(NamedTuple):
@@ -45,10 +48,8 @@ def is_bookkeeping(column: Column, dated: bool) -> bool:
     # Some loggers write their own name over the numbers of the rows.
     leads = dated and column.place == 0 and len(column.sample) >= 10 and not column.is_called(VALUE)
     named = column.is_called(_ROW_NUMBER)
-    if (named or leads) and len(column.owner) > (1 if named else 2) and "." not in column.sample[0]:
-        steps = np.diff(column.values().numbers)
-        return bool(max(np.sum(steps == 1), np.sum(steps == -1)) > (0.8 if named else 0.95) * len(steps))
-    return False
+    has_others = len(column.owner) > (1 if named else 2)
+    return (named or leads) and has_others and counts_rows(column, 0.8 if named else 0.95)
 
 
 def read_content(column: Column, entities: Entities) -> Content:

@@ -14,7 +14,7 @@ import duckdb
 
 from vedette.core.errors import InputError, LimitError
 from vedette.core.words import count
-from vedette.formats.tables.across import times_across
+from vedette.formats.tables.across import Across, times_across
 from vedette.formats.tables.archives import is_archive, unpack_table
 from vedette.formats.tables.layout import SEPARATORS, TableLayout, find_layout
 from vedette.formats.tables.options import ReadOptions
@@ -230,12 +230,13 @@ def _delimited(path: Path, copy: Path, lines: list[str], notes: list[str], time:
         notes.append(f'Skipped {count(len(head.titles), "line")} above the data of {path.name}: "{title}".')
     titles = [lines[line] for line in head.titles]
     source = TableSource(path, fields, rows, flaw, copy, layout.separator, head.start, notes, titles)
-    times = times_across(path, head.names, head.last_rows, time)
-    return _turned(source, times) if times else source
+    across = times_across(path, head.names, head.last_rows, time)
+    return _turned(source, across) if across else source
 
 
-def _turned(source: TableSource, times: dict[int, str]) -> TableSource:
+def _turned(source: TableSource, across: Across) -> TableSource:
     """Make a row of each filled cell under a time. Totals are left out, since they repeat those cells."""
+    times = across.cells
     timed = [source.fields[place] for place in times]
     others = [each for place, each in enumerate(source.fields) if place not in times]
     kept = [each for each in others if not any(map(SUMMARY.fullmatch, each.name.split()))]
@@ -245,7 +246,7 @@ def _turned(source: TableSource, times: dict[int, str]) -> TableSource:
     )
     unit = timed[0].unit or units_in([timed[0].name])[0]
     is_total = f"regexp_full_match(coalesce(f0, ''), {literal(SUMMARY.pattern)}, 'i')"
-    fields = [*kept, SourceField("time", "moment"), SourceField("value", "reading", unit=unit)]
+    fields = [*kept, SourceField(across.name, "moment"), SourceField("value", "reading", unit=unit)]
     return replace(source, fields=fields, rows=f"({turned}) WHERE reading NOTNULL AND NOT {is_total}")
 
 

@@ -93,7 +93,7 @@ _DATES = [
         rf"{_ZONE})?",
     )
 ]
-_CLOCK_ALONE = re.compile(rf"(?=\D*\d+:|\d+\.\d\d\.\d\d$){_CLOCK}{_ZONE}")
+_CLOCK_ALONE = re.compile(rf"(?=\D*\d+:|\d+\.\d\d\.\d\d$|\d\dh){_CLOCK}{_ZONE}")
 AFTER_START = re.compile(
     r"\s(?:to|until|till|bis|tot|t/m|à|au?|al|[-/~\u2013\u2014])\s|[-/~\u2013\u2014]| \(|\["
 )
@@ -101,7 +101,19 @@ AFTER_START = re.compile(
 _TIME_NAME = re.compile(
     r"\b(\w*time|\w*stamp|date\w*|ts|t|when|epoch|unix\w*|utc|millis|elapsed|seconds"
     r"|last changed|last updated|\w+ed at|zeit\w*|uhrzeit|datum|fecha|hora|heure"
-    r"|horodatage|tijd|tid|czas|时间|日期|日時)\b"
+    r"|horodat\w+|tijd|tid|czas|时间|日期|日時|(yy)?yymmdd\w*)\b"
+)
+HOUR_ENDING = r"hour ending|he"
+HOUR = rf"{HOUR_ENDING}|hour( (beginning|of day))?|hr|hh|stunde|uur|godzina|hora|ora|heure|timme|tunti|hodina"
+PERIOD = (
+    r"((settlement|trading) )?(period[eo]?|período|interval+o?|slot)( (no|number))?|half hour|viertelstunde"
+    r"|i?sp|ptu|mtu"
+)
+"""Names, as `plain` gives them, for the numbers of a day's hours and of its other periods."""
+DATE_PARTS = (
+    r"year|yr|yy(yy)?|jahr|jaar|année|año|anno|ano|år|vuosi|rok|год|年",
+    r"month|mo|mm|monat|maand|mois|mes|mese|mês|månad|måned|kuukausi|kk|miesiąc|месяц|月",
+    r"day|dy|dd|tag|dag|jour|día|dia|giorno|päivä|pv|dzień|день|日",
 )
 
 
@@ -160,7 +172,7 @@ def kind_of(cell: str) -> Kind:
         return "empty"
     if read_number(cell):
         return "number"
-    if _CLOCK_ALONE.fullmatch(cell) and (":" in cell or cell.endswith(".00")):
+    if _CLOCK_ALONE.fullmatch(cell) and (":" in cell or "h" in cell or cell.endswith(".00")):
         return "clock"
     if match_date(cell):
         return "date"

@@ -1,8 +1,6 @@
 """When each row was measured: which columns say so, and what to do if none does."""
 
 import re
-from collections.abc import Sequence
-from itertools import takewhile
 from statistics import median_high
 from typing import NamedTuple
 
@@ -16,14 +14,14 @@ from vedette.core.times import DAY, HOUR, LATEST, MICROSECOND, MINUTE, SECOND, p
 from vedette.core.words import count, duration
 from vedette.formats.tables.columns import Column, Columns
 from vedette.formats.tables.dates import SERIAL_DAYS, is_instant
-from vedette.formats.tables.headings import HOURS_AHEAD
 from vedette.formats.tables.options import ACROSS
+from vedette.formats.tables.parts import day_from_parts, find_clock, has_minutes, holds_clock
+from vedette.formats.tables.periods import find_periods
 from vedette.formats.tables.spelling import match_date, names_time, read_number
+from vedette.formats.tables.zones import HOURS_AHEAD
 
-_DATE_PARTS, _CLOCK_PARTS = ("year", "month", "day"), ("hour", "minute", "second")
 _SURELY_TIME = r"time|date ?time|time ?stamp|date|last changed"
-_TIME_OF_DAY = r"(local )?(time( of day)?|zeit|uhrzeit|hora|ora|heure|tijd|tid|aika|czas|čas)( (utc|gmt).*)?"
-_HOUR = r"hour( (ending|beginning|of day))?|hr|he|stunde|uur|godzina"
+_END = r"(.* )?(end|stop|to|until|bis|ende|tot|fin|fine|hasta|till?)( .*)?"
 _STOPWATCH = (
     r"(elapsed|millis|seconds)( \w+)*|(time|zeit|time ?stamp|t) (ms|us|s|sec|seconds|min|minutes|h|hours)"
 )
@@ -44,45 +42,44 @@ class Timeline(NamedTuple):
     dated: bool
 
 
-class _Clock(NamedTuple):
-    columns: list[Column]
-    sql: str
-
-
 def find_timeline(columns: Columns) -> Timeline:
     name = columns.cells.options.time
     given = columns.named(name, "--time") if name and name != ACROSS else None
     dates = list(filter(_holds_dates, columns))
-    dates.sort(key=lambda column: (not column.is_called(_SURELY_TIME), column.kind != "date"))
+    dates.sort(key=_demerits)
     numbered = [column for column in dates if column.kind == "number"]
-    clocks = list(filter(_holds_clock, columns))
+    clocks = sorted(filter(holds_clock, columns), key=lambda column: column.is_called(_END))
     if given and given in clocks:
         clocks = [given]
     elif given:
         dates = [given] if _holds_dates(given, chosen=True) else []
     dates = [column for column in dates if column not in clocks]
     days_only = bool(dates) and _holds_only_days(dates[0])
+    day = dates[0] if days_only else None
+    if not dates or (given in clocks and not days_only):
+        day = day_from_parts(columns)
+        if not day or (given and given not in [*day.parts, *clocks]):
+            return _undated(columns, given, clocks)
 
-    if days_only and (clock := _time_of_day(columns, clocks) or _odd_clock(columns, dates[0])):
-        used = [dates[0], *clock.columns]
-        day = dates[0].text_sql
-        day = f"regexp_replace({day}, '[ T]0?0:00.*', '')" if ":" in dates[0].sample[0] else day
-        time = columns.derive(" ".join(column.name for column in used), f"{day} || ' ' || {clock.sql}", used)
-    elif dates and given not in clocks:
-        finer = (each for each in dates if days_only and names_time(each.name) and not _holds_only_days(each))
+    if day and not clocks and not has_minutes(columns) and (periods := find_periods(columns)):
+        days = day.stamps()
+        checked(day, days.times_ns)
+        return Timeline(periods.times(day, days), [*(day.parts or [day]), periods.column], dated=True)
+    if day and (clock := find_clock(columns, clocks, day)):
+        used = [*(day.parts or [day]), *clock.columns]
+        date = f"regexp_replace({day.text_sql}, '[ T]0?0:00.*', '')" if ":" in day.sample[0] else day.text_sql
+        time = columns.derive(" ".join(column.name for column in used), f"{date} || ' ' || {clock.sql}", used)
+    elif day and day.parts:
+        time, used = day, list(day.parts)
+    else:
+        finer = (each for each in dates if days_only and _is_finer(each, dates[0]))
         time = next(finer, dates[0])
         used = [time, *(each for each in numbered if each is not time and _same_times(time, each))]
         if not given:
             _refuse_rivals(time, [each for each in dates if each not in used])
-    elif len(used := _numbers_called(columns, _DATE_PARTS)) == 3 and (not given or given in used + clocks):
-        clock = _time_of_day(columns, clocks) or _odd_clock(columns, used[2]) or _Clock([], "'0:00'")
-        day = " || '-' || ".join(column.text_sql for column in used)
-        used += clock.columns
-        time = columns.derive("date", f"{day} || ' ' || {clock.sql}", used)
-    else:
-        return _undated(columns, given, clocks)
     time, used = _with_zone(time, used)
-    return Timeline(checked(time, time.times()), used, dated=True)
+    times_ns = checked(time, time.times())
+    return Timeline(times_ns, used + _add_milliseconds(times_ns, used), dated=True)
 
 
 def space_evenly(places: Ints, columns: Columns) -> Ints:
@@ -116,6 +113,17 @@ def checked(time: Column, times_ns: Ints) -> Ints:
     return times_ns
 
 
+def _demerits(dates: Column) -> tuple[bool, ...]:
+    """The time of an export, which is the same in every row, comes last. A start comes before an end."""
+    fixed = len(set(dates.sample)) == 1 and not _holds_only_days(dates)
+    return fixed, not dates.is_called(_SURELY_TIME), dates.kind != "date", dates.is_called(_END)
+
+
+def _is_finer(times: Column, days: Column) -> bool:
+    changes = len(set(times.sample)) >= max(2, len(set(days.sample)))
+    return (changes or names_time(times.name)) and not _holds_only_days(times)
+
+
 def _holds_dates(column: Column, chosen: bool = False) -> bool:
     """Numbers are dates only under a name that says so, or as Unix time that runs down the first column."""
     named = chosen or (names_time(column.name) and not column.is_called(r".*(up|run|response) ?time.*"))
@@ -141,16 +149,10 @@ def _runs(numbers: list[float]) -> bool:
     return bool(max(np.sum(steps > 0), np.sum(steps < 0)) > 4 * min(np.sum(steps > 0), np.sum(steps < 0)))
 
 
-def _holds_clock(column: Column) -> bool:
-    """With dots, as in 18.05.30, a time of day looks like a date or a number. Then the name must tell."""
-    dotted = re.compile(r"([01]?\d|2[0-3])\.[0-5]\d(\.[0-5]\d)?")
-    named = column.is_called(_TIME_OF_DAY)
-    return column.kind == "clock" or (named and all(map(dotted.fullmatch, column.sample)))
-
-
 def _holds_only_days(column: Column) -> bool:
     dates = [date.groupdict() for date in map(match_date, column.sample) if date]
-    return bool(dates) and not any(int(date.get(part) or 0) for date in dates for part in _CLOCK_PARTS)
+    clock = (int(date.get(part) or 0) for date in dates for part in ("hour", "minute", "second"))
+    return bool(dates) and not any(clock)
 
 
 def _same_times(time: Column, other: Column) -> bool:
@@ -163,54 +165,31 @@ def _same_times(time: Column, other: Column) -> bool:
 
 
 def _refuse_rivals(time: Column, dates: list[Column]) -> None:
-    """Some historians write a column of times beside each column of values."""
-    rivals = (column for column in dates if re.fullmatch(rf"{re.escape(time.name)}[ .]\d+", column.name))
-    for rival in rivals:
-        if time.owner.cells.query(f"SELECT 1 FROM cells WHERE {time.text_sql} <> {rival.text_sql} LIMIT 1"):
+    """Some historians write a column of times before each column of values."""
+    numbers = [each.place for each in time.owner if each.kind == "number" and each not in dates]
+    for rival in dates:
+        repeated = re.fullmatch(rf"{re.escape(time.name)}[ .]\d+", rival.name)
+        leads_values = rival.place + 1 in numbers and time.place + 1 in numbers
+        ours, theirs = (set(re.findall(r"\d+|[^\d ]+", each.plain_name)) for each in (time, rival))
+        namesake = len(ours) == len(theirs) and bool(ours & theirs)
+        if (repeated or (leads_values and namesake)) and not _same_times(time, rival):
             raise InputError(
                 f'{time.owner.path} has different times in "{time.name}" and "{rival.name}". Choose one with '
                 "--time, and leave out the values that belong to the other with --ignore."
             )
 
 
-def _numbers_called(columns: Columns, names: Sequence[str]) -> list[Column]:
-    """Return the columns of these names, up to the first that is missing."""
-    by_name = {column.plain_name: column for column in columns if column.kind == "number"}
-    return [by_name[name] for name in takewhile(by_name.__contains__, names)]
-
-
-def _time_of_day(columns: Columns, clocks: list[Column]) -> _Clock | None:
-    """Find a column such as 14:30 or 1430, or columns for the hour, the minute and the second."""
-    if clocks:
-        return _Clock(clocks[:1], clocks[0].text_sql)
-    parts = _numbers_called(columns, _CLOCK_PARTS)
-    if parts and all(cell.isdecimal() and int(cell) <= 24 for cell in parts[0].sample):
-        padded = [f"lpad({column.text_sql}, 2, '0')" for column in parts] + ["'00'"] * (len(parts) == 1)
-        return _Clock(parts, " || ':' || ".join(padded))
-    for column in _numbers_called(columns, ["time"]):
-        if all(map(str.isdecimal, column.sample)) and (digits := max(map(len, column.sample))) in range(3, 7):
-            packed = f"rpad(lpad({column.text_sql}, {digits + digits % 2}, '0'), 6, '0')"
-            return _Clock([column], rf"regexp_replace({packed}, '(..)(..)(..)', '\1:\2:\3')")
-    return None
-
-
-def _odd_clock(columns: Columns, day: Column) -> _Clock | None:
-    """Find hours, fractions of a day, or times in an unknown spelling, which are refused and not dropped."""
-    days_repeat = len(set(day.sample)) < len(day.sample) or len(columns.rows) > 10_000
-    for column in columns:
-        named, cell = column.is_called(f"{_TIME_OF_DAY}|{_HOUR}"), column.text_sql
-        if column.kind == "text":
-            alike = all(re.match(r"\D{0,8}\d\d?:\d\d", each) for each in column.sample)
-            if (named and re.search(r"\d", column.sample[0])) or (alike and days_repeat):
-                return _Clock([column], rf"regexp_replace({cell}, '^(\d\d?) ?([ap]m)$', '\1:00 \2', 'i')")
-        elif column.kind == "number" and named and days_repeat:
-            if all(each.isdecimal() and int(each) <= 24 for each in column.sample):
-                ending = int(column.is_called("hour ending|he"))
-                return _Clock([column], f"(try_cast({cell} AS INTEGER) - {ending})::VARCHAR || ':00'")
-            if all(re.fullmatch(r"0([.,]\d+)?", each) for each in column.sample):
-                seconds = f"round(try_cast(replace({cell}, ',', '.') AS DOUBLE) * 86400)"
-                return _Clock([column], f"(TIME '00:00' + to_seconds({seconds}))::VARCHAR")
-    return None
+def _add_milliseconds(times_ns: Ints, used: list[Column]) -> list[Column]:
+    """Add, in place, the milliseconds in a column right after the time, and return that column."""
+    numbers = [column for column in used[0].owner if column.kind == "number" and column not in used]
+    after = max(column.place for column in used) + 1
+    for column in numbers[:-1]:
+        named = column.place == after and column.is_called(r"ms|msec|millitm|milliseconds?")
+        if named and all(re.fullmatch(r"\d{1,3}", cell) for cell in column.sample):
+            known = (times_ns != NO_TIME) & (times_ns % SECOND == 0)
+            times_ns[known] += (np.nan_to_num(column.values().numbers[known]) % 1000 * 1e6).astype(np.int64)
+            return [column]
+    return []
 
 
 def _with_zone(time: Column, used: list[Column]) -> tuple[Column, list[Column]]:
