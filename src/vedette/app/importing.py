@@ -10,8 +10,7 @@ from vedette.app.application import open_application
 from vedette.core.errors import InputError
 from vedette.core.series import SeriesIndex
 from vedette.core.table import Table
-from vedette.core.times import to_datetime
-from vedette.formats.clocks.corrections import MAX_AHEAD
+from vedette.formats.tables.storable import refuse_unsettled
 from vedette.store.folder import Folder, FolderInUseError
 from vedette.store.inbox import Inbox
 from vedette.store.store import open_catalog
@@ -22,7 +21,7 @@ ATTEMPTS = 100
 
 def import_table(table: Table, device: str, folder: Folder, timezone: str | None) -> None:
     """Series that name no device go to `device`. Returns once all is stored."""
-    _check(table)
+    refuse_unsettled(table)
     table = table.of_device(device)
     index = SeriesIndex()
     if len({index.add(series) for series in table.series}) < len(table.series):
@@ -52,17 +51,3 @@ def _hand_over(table: Table, folder: Folder, inbox: Inbox) -> Path:
         time.sleep(RETRY_S)
     with open_catalog(folder, create=True):
         return inbox.put(table)
-
-
-def _check(table: Table) -> None:
-    if table.doubts:
-        raise InputError(table.doubts[0])
-    if not table.timed:
-        raise InputError(
-            "The file has no times, and stored readings need them. If it has, name the column with --time."
-        )
-    if (last_ns := int(table.times_ns[-1])) > time.time_ns() + MAX_AHEAD:
-        raise InputError(
-            f"The file runs until {to_datetime(last_ns):%Y-%m-%d %H:%M} UTC, which is still to come. "
-            "Is --timezone right, and this computer's clock?"
-        )

@@ -59,7 +59,7 @@ def events_to_table(starts_ns: ArrayLike, ends_ns: ArrayLike, names: ArrayLike) 
 def read_events(paths: Sequence[Path], options: ReadOptions) -> Table:
     """Read files that have a row per event: its start, its end or duration, and the sensor's name."""
     with read_columns(paths, options) as columns:
-        start, finish, name = _find_columns(columns, options.time)
+        start, finish, name = _find_columns(columns, options)
         starts_ns = start.times()
         if finish.kind == "date" or finish.is_called(_END):
             ends_ns = finish.times()
@@ -84,7 +84,7 @@ def read_events(paths: Sequence[Path], options: ReadOptions) -> Table:
     return Table(table.series, table.times_ns, table.values, rows[table.rows], notes=notes)
 
 
-def _find_columns(columns: Columns, given_start: str | None) -> tuple[Column, Column, Column | None]:
+def _find_columns(columns: Columns, options: ReadOptions) -> tuple[Column, Column, Column | None]:
     """Find the columns by name, or else in the order start, end or duration, name."""
     left = list(columns)
 
@@ -94,15 +94,16 @@ def _find_columns(columns: Columns, given_start: str | None) -> tuple[Column, Co
         found = next(iter(called + [column for column in left if column.kind in kinds] + unnamed), None)
         return found and left.pop(left.index(found))
 
-    start = columns.named(given_start, "--time") if given_start else take(_START, "date")
-    left = [column for column in left if column is not start]
+    start = columns.named(options.time, "--time") if options.time else take(_START, "date")
+    name = next((columns.named(each, "--device-column") for each in options.device_columns), None)
+    left = [column for column in left if column not in (start, name)]
     finish = take(f"{_END}|{_DURATION}", "date")
     if not start or not finish:
         raise InputError(
             f'{columns.path}: events need a column "start", and one "end" or "duration". '
             f"It has: {', '.join(columns.names[:30])}."
         )
-    return start, finish, take(_NAME, "text")
+    return start, finish, name or take(_NAME, "text")
 
 
 def _names(labels: list[str]) -> list[str]:

@@ -20,6 +20,7 @@ from vedette.formats.tables.options import DEFAULTS, NO_DEVICES, ReadOptions
 from vedette.formats.tables.readings import Content
 from vedette.formats.tables.spelling import UNIT
 from vedette.formats.tables.sql import literal
+from vedette.formats.tables.storable import count_ties
 from vedette.formats.tables.text import EXPORT_COLUMNS
 from vedette.formats.tables.timeline import checked, find_timeline, space_evenly
 from vedette.formats.tables.units import rescaling
@@ -28,48 +29,39 @@ from vedette.formats.tables.units import rescaling
 def read_table(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Table:
     """Read one or more files as one history. Raises InputError where they leave real doubt."""
     with read_columns(paths, options) as columns:
-        table = _exported(columns) if columns.names == EXPORT_COLUMNS else _interpreted(columns)
+        table = table_in(columns)
         files = columns.cells.array("file", 0) if len(paths) > 1 else None
+    return tidied(table, files)
+
+
+def table_in(columns: Columns) -> Table:
+    """Return a row for each of the columns' rows, in their order, and fill in `columns.roles`."""
+    return _exported(columns) if columns.names == EXPORT_COLUMNS else _interpreted(columns)
+
+
+def tidied(table: Table, files: Ids | None = None) -> Table:
+    """Sort the rows, without those that have no time or repeat an earlier file."""
+    notes = list(table.notes)
     keep = table.times_ns != NO_TIME
     if files is not None and (repeated := _repeated(table, files) & keep).any():
-        columns.notes.append(f"Set aside {count(int(repeated.sum()), 'row')} that an earlier file has too.")
+        notes.append(f"Set aside {count(int(repeated.sum()), 'row')} that an earlier file has too.")
         keep &= ~repeated
     if not keep.all():
         entities = None if table.entities is None else table.entities[keep]
         times_ns, values, rows = table.times_ns[keep], table.values[keep], table.rows[keep]
         table = replace(table, times_ns=times_ns, values=values, rows=rows, entities=entities)
     table = table.in_time_order()
-    if files is None and (ties := _ties(table)):
-        columns.notes.append(
+    if files is None and (ties := count_ties(table)):
+        notes.append(
             f"The time of an earlier reading of the same series comes again in {count(ties, 'row')}."
         )
-    return table
-
-
-def refuse_shared_times(table: Table, path: Path) -> None:
-    """Raise InputError if a series has different readings at one time, of which a store would keep one."""
-    if not _ties(table):
-        return
-    entities = np.zeros(len(table), np.int32) if table.entities is None else table.entities
-    order = np.lexsort((table.times_ns, entities))
-    for place, values in enumerate(table.values.T):
-        rows = order[np.isfinite(values[order])]
-        shared = (np.diff(table.times_ns[rows]) == 0) & (np.diff(entities[rows]) == 0)
-        if len(clashes := np.flatnonzero(shared & (np.diff(values[rows]) != 0))):
-            first, second = rows[clashes[0]], rows[clashes[0] + 1]
-            series = table.series[entities[first] * table.values.shape[1] + place]
-            time = np.datetime64(int(table.times_ns[first]), "ns").astype("M8[s]")
-            raise InputError(
-                f'{path}: "{series.name}" is both {values[first]:.12g} and {values[second]:.12g} at {time}Z, '
-                f"and only one can be stored ({count(len(clashes), 'reading')} of it would be lost). "
-                "Name the column that tells devices apart with --device-column, or the exact times with "
-                "--time. To store the last reading of each time, give --keep-last."
-            )
+    return replace(table, notes=notes)
 
 
 def _exported(columns: Columns) -> Table:
     """Read Vedette's own export, in which nothing needs guessing."""
     time, device, metric, tags, unit, value = map(columns.named, EXPORT_COLUMNS)
+    columns.roles.assign([time], [device, metric, tags], [unit])
     entities = Entities.single(len(columns.rows))
     for key in device, metric, tags, unit:
         entities = entities.split(key, exact=True)
@@ -105,6 +97,7 @@ def _interpreted(columns: Columns) -> Table:
     if units and _mixes_quantities(units[0], entities):
         entities = entities.split(units[0])
     rest = [column for column in rest if column not in entities.columns]
+    columns.roles.assign(time_columns, entities.columns, units[:1])
     if times_ns is None:
         times_ns = space_evenly(entities.places(), columns)
 
@@ -207,16 +200,6 @@ def _long(table: Table, entities: Entities) -> Table:
     renumbered = np.where(heard, np.cumsum(heard) - 1, 0).astype(np.int32)
     series = [each for place, each in enumerate(table.series) if heard[place // table.values.shape[1]]]
     return replace(table, series=series, entities=renumbered[entities.codes])
-
-
-def _ties(table: Table) -> int:
-    """Return how many rows have both the time and the entity of an earlier row."""
-    later = table.times_ns[1:] != table.times_ns[:-1]
-    if table.entities is None or later.all():
-        return len(later) - int(later.sum())
-    keys = np.r_[0, np.cumsum(later)] * len(table.series) + table.entities
-    keys = np.sort(keys[np.isfinite(table.values).max(axis=1)])
-    return int(np.sum(keys[1:] == keys[:-1]))
 
 
 def _repeated(table: Table, files: Ids) -> Flags:

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import duckdb
 import numpy as np
@@ -177,6 +178,7 @@ class Column:
         """What the file says about its zone comes before the site's zone."""
         options, note = self.owner.cells.options, self.owner.note_once
         if isinstance(stated, int):
+            self.owner.roles.zones.add(f"UTC{stated / HOUR:+g}".removesuffix("+0"))
             if stated or options.local_timezone not in (None, "UTC"):
                 note(f"Times were taken as UTC{stated / HOUR:+g} all year, as the file says.")
             return wall_ns - stated
@@ -186,14 +188,26 @@ class Column:
                     f'{self.owner.path}: "{stated.name}" does not name one zone. Name it with --timezone.'
                 )
             note(f'The zone "{stated.name}" was taken as {options.timezone}.')
-        elif stated:
-            if stated.key != options.local_timezone:
-                note(f"Times were taken as {stated.key}, as the file says.")
-            return to_utc(wall_ns, stated, self.owner.notes)
-        zone = find_zone(options.local_timezone)
-        if not options.timezone:
+        elif stated and stated.key != options.local_timezone:
+            note(f"Times were taken as {stated.key}, as the file says.")
+        zone = stated if isinstance(stated, ZoneInfo) else find_zone(options.local_timezone)
+        if not (stated or options.timezone):
             note(f"Times without a zone were taken as {zone.key}; --timezone names another.")
+        self.owner.roles.zones.add(zone.key)
         return to_utc(wall_ns, zone, self.owner.notes)
+
+
+@dataclass
+class Roles:
+    """What the reader took columns for, by their names, and the zones of times that name none."""
+
+    time: list[str] = field(default_factory=list)
+    devices: list[str] = field(default_factory=list)
+    unit: list[str] = field(default_factory=list)
+    zones: set[str] = field(default_factory=set)
+
+    def assign(self, time: Sequence[Column], devices: Sequence[Column], unit: Sequence[Column]) -> None:
+        self.time, self.devices, self.unit = ([each.name for each in role] for role in (time, devices, unit))
 
 
 class Columns:
@@ -204,6 +218,7 @@ class Columns:
         self.path = cells.sources[0].path
         self.rows = cells.rows
         self.notes = cells.notes
+        self.roles = Roles()
         sample = cells.query("SELECT COLUMNS(* EXCLUDE (file, flaw))::VARCHAR FROM sample")
         self._all = []
         for place, each in enumerate(cells.fields):

@@ -1,0 +1,58 @@
+"""What a table must be like to be stored. A scan asks less, since it keeps nothing."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+from vedette.core.errors import InputError
+from vedette.core.table import Table
+from vedette.core.times import to_datetime
+from vedette.core.words import count
+from vedette.formats.clocks.corrections import MAX_AHEAD
+
+
+def refuse_unsettled(table: Table) -> None:
+    """Raise InputError if a doubt is left, or if the times are made up or still to come."""
+    if table.doubts:
+        raise InputError(table.doubts[0])
+    if not table.timed:
+        raise InputError(
+            "The file has no times, and stored readings need them. If it has, name the column with --time."
+        )
+    if (last_ns := int(table.times_ns[-1])) > time.time_ns() + MAX_AHEAD:
+        raise InputError(
+            f"The file runs until {to_datetime(last_ns):%Y-%m-%d %H:%M} UTC, which is still to come. "
+            "Is this computer's clock right? If so, name the file's zone with --timezone."
+        )
+
+
+def refuse_shared_times(table: Table, path: Path) -> None:
+    """Raise InputError if a series has different readings at one time, of which a store would keep one."""
+    if not count_ties(table):
+        return
+    entities = np.zeros(len(table), np.int32) if table.entities is None else table.entities
+    order = np.lexsort((table.times_ns, entities))
+    for place, values in enumerate(table.values.T):
+        rows = order[np.isfinite(values[order])]
+        shared = (np.diff(table.times_ns[rows]) == 0) & (np.diff(entities[rows]) == 0)
+        if len(clashes := np.flatnonzero(shared & (np.diff(values[rows]) != 0))):
+            first, second = rows[clashes[0]], rows[clashes[0] + 1]
+            series = table.series[entities[first] * table.values.shape[1] + place]
+            time = np.datetime64(int(table.times_ns[first]), "ns").astype("M8[s]")
+            raise InputError(
+                f'{path}: "{series.name}" is both {values[first]:.12g} and {values[second]:.12g} at {time}Z, '
+                f"and only one can be stored ({count(len(clashes), 'reading')} of it would be lost). "
+                "Name the column that tells devices apart with --device-column, or the exact times with "
+                "--time. To store the last reading of each time, give --keep-last."
+            )
+
+
+def count_ties(table: Table) -> int:
+    """Return how many rows have both the time and the entity of an earlier row."""
+    later = table.times_ns[1:] != table.times_ns[:-1]
+    if table.entities is None or later.all():
+        return len(later) - int(later.sum())
+    keys = np.r_[0, np.cumsum(later)] * len(table.series) + table.entities
+    keys = np.sort(keys[np.isfinite(table.values).max(axis=1)])
+    return int(np.sum(keys[1:] == keys[:-1]))
