@@ -195,11 +195,12 @@ def _may_number_devices(column: Column, columns: Sequence[Column], times_ns: Int
     if (measured := _first_measured(others)) is None:
         return False
     evidence = Evidence(times_ns, measured)
+    cells = column.values().numbers
+    numbers = np.unique(cells[np.isfinite(cells)]).tolist()  # The sample may have missed some.
     if len(numbers) in _PARTS_OF_A_DAY and len(numbers) * evidence.step_ns == DAY:
         return False
     if not evidence.uneven and (numbers == [0, 1] or _may_be_part_of_a_time(numbers, evidence)):
         return False
-    cells = column.values().numbers
     order = evidence.order(cells)
     if order.turns < 0.4 or len(times_ns) < 4 * len(numbers):
         return False
