@@ -15,7 +15,8 @@ from benchmarks.measure import report
 from tests.support.folders import DATA
 from vedette.core.batch import Batch
 from vedette.core.records import Readings
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import SECOND
 from vedette.core.watcher import Trace
 from vedette.features.fire.settings import FireSettings, Whereabouts

@@ -17,7 +17,8 @@ from tests.support.simulate import faults
 from tests.support.simulate.sensors import SENSORS
 from vedette.core.batch import Batch
 from vedette.core.records import Readings
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.core.watcher import Trace
 from vedette.detect.baselines import BASELINES, alert_rows

@@ -10,7 +10,7 @@ from vedette.core.errors import InputError
 from vedette.core.findings import Change, Finding
 from vedette.core.memory import Notes
 from vedette.core.records import AnyEvent, Readings
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import Section
 from vedette.core.watcher import Trace, Watcher
 from vedette.formats.dialects.collector import Collector

@@ -6,7 +6,8 @@ from vedette.alerts.settings import Channel, MessageSettings
 from vedette.core.batch import Batch
 from vedette.core.incident import Changes, TrackerMemory
 from vedette.core.records import Readings, Tick
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import Secret
 from vedette.detect.settings import DetectSettings
 from vedette.engine.pipeline import Pipeline

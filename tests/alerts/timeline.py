@@ -10,7 +10,8 @@ from vedette.alerts.settings import Channel, Maintenance, MessageSettings
 from vedette.core.alert import Alert
 from vedette.core.findings import Finding
 from vedette.core.incident import Changes, Incident, TrackerMemory
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import decode_settings
 from vedette.core.times import MINUTE, SECOND
 

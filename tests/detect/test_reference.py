@@ -4,7 +4,8 @@ import pytest
 import vedette
 from vedette.core.batch import Batch
 from vedette.core.records import Marked, Readings
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import SECOND
 from vedette.core.watcher import Trace, Watcher
 from vedette.detect.reference import ReferenceWatcher

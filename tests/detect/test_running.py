@@ -5,7 +5,8 @@ import vedette
 from tests.support.samples import START_S
 from vedette.core.batch import Batch, State
 from vedette.core.records import Configured, Readings
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import encode_settings
 from vedette.core.times import SECOND
 from vedette.detect.settings import DetectSettings, Watch

@@ -9,7 +9,8 @@ import pytest
 import vedette
 from tests.support.servers import ENVIRONMENT, VEDETTE, Server
 from vedette.core.errors import InputError
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.formats.readings import MAX_COMMAS
 
 pytestmark = pytest.mark.slow

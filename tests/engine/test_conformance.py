@@ -8,7 +8,8 @@ from tests.support.samples import eventful
 from tests.support.sites import SiteSettings
 from vedette.core.batch import Batch, State
 from vedette.core.records import Configured, Readings, Relearn
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import decode_settings, encode_settings
 from vedette.core.times import SECOND
 from vedette.core.watcher import Trace

@@ -32,7 +32,8 @@ def line_protocol(scratch):
     import random
 
     from tests.support.line_protocol import agree, make_body
-    from vedette.core.series import MAX_NAME_LENGTH, SeriesIndex
+    from vedette.core.series import MAX_NAME_LENGTH
+    from vedette.core.series_index import SeriesIndex
     from vedette.formats.lineprotocol import LineParser
 
     def read(data):
@@ -47,7 +48,7 @@ def line_protocol(scratch):
 
 @target
 def readings(scratch):
-    from vedette.core.series import SeriesIndex
+    from vedette.core.series_index import SeriesIndex
     from vedette.formats.readings import parse_readings
 
     def read(data):
@@ -184,7 +185,8 @@ def watching(scratch):
     from vedette.core.batch import Batch, Parsed
     from vedette.core.errors import InputError
     from vedette.core.records import Readings, Tick
-    from vedette.core.series import Series, SeriesIndex
+    from vedette.core.series import Series
+    from vedette.core.series_index import SeriesIndex
     from vedette.engine.pipeline import Pipeline
     from vedette.engine.screen import Screen
     from vedette.formats.settings import read_settings

@@ -2,7 +2,8 @@
 
 from datetime import UTC
 
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import SECOND
 from vedette.formats.dialects import Collector, Message, read
 

@@ -5,7 +5,7 @@ import random
 from msgspec.structs import astuple
 
 from tests.support import naive
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.formats.lineprotocol import LineParser
 
 NAMES = [

@@ -6,7 +6,8 @@ from tests.support.sites import SiteSettings, load_config
 from tests.support.timelines import START_S, ns
 from vedette.core.batch import Batch
 from vedette.core.records import Configured, Readings
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import encode_settings
 from vedette.engine.pipeline import Pipeline
 from vedette.learn.model_file import encode_model

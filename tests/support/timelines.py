@@ -4,7 +4,8 @@ import tomllib
 
 from vedette.core.batch import Batch, State
 from vedette.core.records import Configured, Readings, Started, Tick
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import decode_settings, encode_settings
 from vedette.core.times import SECOND
 from vedette.detect.rules.settings import Rule

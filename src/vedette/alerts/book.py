@@ -8,7 +8,7 @@ from msgspec import structs
 from vedette.core.alert import Alert
 from vedette.core.findings import Finding, rank
 from vedette.core.memory import Notes
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 
 Condition = tuple[str, int, str]
 

@@ -1,7 +1,7 @@
 """Alerts on a data folder: an alert is stored with its incident and its messages, or not at all."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 
@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from vedette.alerts import routing
-from vedette.alerts.book import AlertBook
+from vedette.alerts.book import AlertBook, condition
 from vedette.alerts.events import IsMinor, MessagesQueued, Raising
 from vedette.alerts.holds import LastReading
 from vedette.alerts.incidents import IncidentTracker
@@ -166,6 +166,17 @@ class Alerts:
     def withdraw(self, part: str, kind: str, why: str) -> None:
         """End the alert, if there is one, about a part of Vedette that has been taken out of the settings."""
         self.report(part, kind, None, withdrawn=why)
+
+    def withdraw_series(self, reasons: Mapping[int, str]) -> None:
+        """End every open alert of these series, whoever raised it, without an all-clear."""
+        with self._working() as now_ns:
+            known = {one.id: one for one in [*self._store.alerts.newest(only_open=True), *self._unsaved]}
+            for alert in known.values():
+                if alert.ended_ns is None and (why := reasons.get(alert.finding.series)):
+                    self._outside.open.pop(condition(alert.finding), None)
+                    ended_ns = max(now_ns, alert.finding.time_ns)
+                    ended = structs.replace(alert, ended_ns=ended_ns, withdrawn=why)
+                    self._unsaved.append(self._tracker.take(ended, now_ns))
 
     def holding(self, watcher: str) -> set[tuple[int, str]]:
         """Return the series and kind of each open alert of a watcher outside the pipeline."""

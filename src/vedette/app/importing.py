@@ -8,7 +8,7 @@ from msgspec import structs
 
 from vedette.app.application import open_application
 from vedette.core.errors import InputError
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.table import Table
 from vedette.formats.tables.storable import refuse_unsettled
 from vedette.store.folder import Folder, FolderInUseError

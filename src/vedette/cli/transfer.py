@@ -88,7 +88,7 @@ def export(
     zone = find_zone(timezone)
     start_ns, end_ns = parse_period(start, end, zone)
     with saying_if_compiling(), progress_bar("Exporting"), read_store(Folder(data)) as stored:
-        ids = [id_ for id_, series in enumerate(stored.series) if series.matches(device, metric)]
+        ids = [id_ for id_, series in stored.series.live() if series.matches(device, metric)]
         if not ids:
             raise NotFoundError(f'No stored series matches the device "{device}" and the metric "{metric}".')
         selection = Selection(np.array(ids, np.int32), start_ns, end_ns)

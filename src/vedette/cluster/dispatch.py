@@ -14,7 +14,8 @@ from vedette.cluster.series import register
 from vedette.core.batch import Batch, State
 from vedette.core.errors import BusyError, LimitError
 from vedette.core.records import Readings, Record
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.store.journal import Entry, GroupCommit
 
 MOST_STATE_NAME_BYTES = 2600

@@ -13,7 +13,7 @@ from vedette.cluster.survey import PartitionSurvey
 from vedette.cluster.worker import address_of
 from vedette.core.errors import BusyError
 from vedette.core.events import Events
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.worker import Worker
 from vedette.engine.intake import Intake
 from vedette.engine.services import FrontServices

@@ -7,7 +7,9 @@ import sqlalchemy as sa
 from msgspec import structs
 
 from vedette.cluster.postgres import storable
-from vedette.core.series import DESCRIPTIONS, Series, SeriesIndex
+from vedette.core.errors import InputError
+from vedette.core.series import DESCRIPTIONS, Series
+from vedette.core.series_index import SeriesIndex
 from vedette.store import catalog, schema
 from vedette.store.database import Database
 
@@ -47,8 +49,14 @@ class SharedSeries(SeriesIndex):
         self._refreshing = threading.Lock()
         self.refresh()
 
-    def add(self, series: Series, by_device_token: bool = False, own: bool = False) -> int:
-        if (id_ := self.find(series)) is None:
+    def merge(self, id_: int, into: int, is_same_sensor: bool = False) -> None:
+        raise InputError("A cluster can't merge series.")
+
+    def remove(self, id_: int) -> None:
+        raise InputError("A cluster can't delete series.")
+
+    def _entered(self, series: Series, by_device_token: bool = False, own: bool = False) -> int:
+        if (id_ := self._entry(series)) is None:
             [id_], _ = register(self._database, [series])
             self.refresh()
         return id_
@@ -62,7 +70,7 @@ class SharedSeries(SeriesIndex):
                 if id_ < len(self):
                     self.describe(series)
                 else:
-                    super().add(series, own=True)  # The limit is the front ends' to keep.
+                    super()._entered(series, own=True)  # The limit is the front ends' to keep.
 
 
 def _described(series: Series) -> dict[str, str]:

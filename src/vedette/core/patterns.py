@@ -13,6 +13,11 @@ class ForDevices(Protocol):
     def device(self) -> str: ...
 
 
+class Named(ForDevices, Protocol):
+    @property
+    def metric(self) -> str: ...
+
+
 Entry = TypeVar("Entry", bound=ForDevices)
 Merged = TypeVar("Merged", bound=Struct)
 
@@ -34,6 +39,16 @@ class ByDevice(Generic[Entry]):
         """Return the entries that fit the device, in their order."""
         fitting = [pair for pair in self._patterns if fits(device, pair[1].device)]
         return [entry for _, entry in sorted(fitting + self._named.get(device, []), key=lambda pair: pair[0])]
+
+    def of_any(self, names: Iterable[Named]) -> list[Entry]:
+        """Return the entries whose device and metric fit any of these names, in their order."""
+        fitting = {
+            place: entry
+            for name in names
+            for place, entry in (*self._patterns, *self._named.get(name.device, ()))
+            if fits(name.device, entry.device) and fits(name.metric, getattr(entry, "metric", "*"))
+        }
+        return [fitting[place] for place in sorted(fitting)]
 
 
 def merged(base: Merged, entries: Iterable[Merged]) -> Merged:

@@ -97,5 +97,14 @@ class Relearn(Event, frozen=True):
     until_ns: tuple[int, ...]
 
 
-AnyEvent = Tick | Started | Availability | Configured | Verdict | Marked | Relearn
+class Retired(Event, frozen=True):
+    """No more readings of these series are expected, and their open conditions are dropped."""
+
+    series: tuple[int, ...]
+    why: str
+    into: int | None = None
+    """The series to which their readings go from now on, if any."""
+
+
+AnyEvent = Tick | Started | Availability | Configured | Verdict | Marked | Relearn | Retired
 Record = Readings | AnyEvent

@@ -1,40 +1,69 @@
-"""What is measured, and the small integers that stand for it in batches."""
+"""What is measured, and the names by which it goes."""
 
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from typing import Literal, Self
 
 from msgspec import Struct, structs
 
-from vedette.core.errors import InputError, LimitError
 from vedette.core.patterns import fits
 
 MAX_NAME_LENGTH = 512
 MAX_TAGS = 64
 MAX_SERIES = 1_000_000
-MAX_SERIES_OF_DEVICE_TOKEN = 2000
-CROWDED = 0.9
-"""From this share of the limit on, the rest is for devices that have few series."""
 
 DESCRIPTIONS = "unit", "title", "device_title", "device_class"
 """The fields of a series that may change while it stays the same series."""
+SENT_IN = "sent_in"
+"""This tag sets apart the readings that came in another unit than their series is stored in."""
 
 Tags = tuple[tuple[str, str], ...]
 SeriesKey = tuple[str, str, Tags]
 
 
-class Series(Struct, frozen=True, gc=False):
+class Alias(Struct, frozen=True, gc=False):
+    """Another name of a series, so that what was set up under that name still applies to it."""
+
+    device: str
+    metric: str
+    tags: Tags = ()
+    is_same_sensor: bool = False
+    """False for a probe that was merged in, whose calibration and unit are its own."""
+
+
+class Fate(Struct, frozen=True, gc=False, omit_defaults=True):
+    """Why a series keeps no readings under its own id."""
+
+    into: int | None = None
+    """The series to which they go. Without one, it was removed."""
+    is_same_sensor: bool = False
+    scale: float = 1.0
+    offset: float = 0.0
+    """How its history converts to the unit of that series."""
+    is_settled: bool = False
+    """Whether its history has been moved or deleted."""
+
+
+class Series(Struct, frozen=True, gc=False, omit_defaults=True):
     """One measured quantity. A file's column has no device. Tags are sorted by their key."""
 
     device: str
     metric: str
     tags: Tags = ()
     unit: str = ""
+    """The unit of its stored values."""
     title: str = ""
     device_title: str = ""
     """Names to show in place of the metric's and the device's."""
     device_class: str = ""
     """What its device says that it is, in Home Assistant's words, such as `moisture`."""
+    unit_origin: Literal["", "guessed", "stated"] = ""
+    """A guess, such as a dialect's usual unit, gives way to the first unit that is stated."""
+    sent_unit: str = ""
+    """The unit that its device stated last, and so the unit of a reading that states none."""
+    fate: Fate | None = None
+    aliases: tuple[Alias, ...] = ()
+    display_unit: str = ""
+    """The unit in which people see it, if that is not `unit`."""
 
     @property
     def key(self) -> SeriesKey:
@@ -45,138 +74,30 @@ class Series(Struct, frozen=True, gc=False):
         name = f"{self.device_title or self.device} {self.title or self.metric}".strip()
         return f"{name} ({', '.join(map('='.join, self.tags))})" if self.tags else name
 
-    def matches(self, device: str, metric: str) -> bool:
-        return fits(self.device, device) and fits(self.metric, metric)
-
     @property
     def label(self) -> str:
         """Return the name as it starts a sentence. A first word such as "pH" is left alone."""
         name = self.name
         return name[0].upper() + name[1:] if name[:2].islower() else name
 
+    @property
+    def described(self) -> "Series":
+        """Return only its key and its descriptions, which mean the same in any index."""
+        return Series(*self.key, self.unit, self.title, self.device_title, self.device_class)
 
-class SeriesIndex:
-    """Gives each series an id: 0, 1, 2 and so on. It only grows, and any thread may use it."""
+    @property
+    def is_in_other_unit(self) -> bool:
+        return any(key == SENT_IN for key, _ in self.tags)
 
-    def __init__(self, known: Iterable[Series] = (), limit: int = MAX_SERIES) -> None:
-        self._reported = list(known)
-        self._shown = list(self._reported)
-        self._show: Callable[[Series], Series] = lambda series: series
-        self._ids = {series.key: id_ for id_, series in enumerate(self._reported)}
-        self._of_device: dict[str, list[int]] = {}
-        for id_, series in enumerate(self._reported):
-            self._of_device.setdefault(series.device, []).append(id_)
-        self._unsaved: set[int] = set()
-        self.limit = limit
-        self.refused: Series | None = None
-        """The last series for which there was no room."""
-        self.revision = 0
-        """Rises whenever a known series may have got another unit, title or class."""
-        self._lock = threading.RLock()
+    def guises(self, same_sensor: bool = False) -> Iterator[Self]:
+        """Yield the series under each of its names, its own first. A device's shown name is one of them."""
+        yield self
+        if self.device_title and self.device_title != self.device:
+            yield structs.replace(self, device=self.device_title)
+        for alias in self.aliases:
+            if alias.is_same_sensor or not same_sensor:
+                yield structs.replace(self, device=alias.device, metric=alias.metric, tags=alias.tags)
 
-    def __len__(self) -> int:
-        return len(self._shown)
-
-    def __getitem__(self, id_: int) -> Series:
-        return self._shown[id_]
-
-    def __iter__(self) -> Iterator[Series]:
-        return iter(self._shown)
-
-    def find(self, series: Series) -> int | None:
-        return self._ids.get(series.key)
-
-    def of_device(self, device: str) -> list[int]:
-        return list(self._of_device.get(device, ()))
-
-    def devices(self) -> list[str]:
-        return list(self._of_device)
-
-    def add(self, series: Series, by_device_token: bool = False, own: bool = False) -> int:
-        """Return the series' id, giving it one if it has none. Raise InputError if it can't be taken.
-
-        There is always room for Vedette's `own`, or it couldn't say that there is none.
-        """
-        if (known := self._ids.get(key := series.key)) is not None:
-            return known
-        _check(series)
-        with self._lock:
-            if key not in self._ids:
-                id_ = len(self)
-                if not own and (by_device_token or id_ >= CROWDED * self.limit):
-                    self._check_room(series)
-                self._reported.append(series)
-                self._shown.append(self._show(series))
-                self._of_device.setdefault(series.device, []).append(id_)
-                self._unsaved.add(id_)
-                self._ids[key] = id_
-            return self._ids[key]
-
-    def describe(self, series: Series, by_device_token: bool = False) -> int:
-        """Add the series as `add` does. A known one takes the unit, titles and class that are given."""
-        id_ = self.add(series, by_device_token)
-        given = {field: getattr(series, field) for field in DESCRIPTIONS}
-        with self._lock:
-            described = structs.replace(
-                self._reported[id_], **{field: text for field, text in given.items() if text}
-            )
-            if described != self._reported[id_]:
-                _check(described)
-                self._reported[id_], self._shown[id_] = described, self._show(described)
-                self._unsaved.add(id_)
-                self.revision += 1
-        return id_
-
-    def show_as(self, show: Callable[[Series], Series]) -> None:
-        """Lay the user's names and units over those that the devices reported."""
-        with self._lock:
-            self._show, self._shown = show, list(map(show, self._reported))
-            self.revision += 1
-
-    @contextmanager
-    def saving(self) -> Iterator[dict[int, Series]]:
-        """Yield the new or changed series, as reported. They count as saved unless the block raises."""
-        with self._lock:
-            unsaved, self._unsaved = self._unsaved, set()
-        try:
-            yield {id_: self._reported[id_] for id_ in sorted(unsaved)}
-        except BaseException:
-            with self._lock:
-                self._unsaved |= unsaved
-            raise
-
-    def _check_room(self, series: Series) -> None:
-        try:
-            check_room(len(self._of_device.get(series.device, ())), MAX_SERIES_OF_DEVICE_TOKEN)
-            check_room(len(self), self.limit)
-        except LimitError:
-            self.refused = series
-            raise
-
-
-def check_room(count: int, limit: int) -> None:
-    if count >= limit:
-        raise LimitError(
-            f"the limit of {limit:,} series is reached; is there a tag or name that differs in every message?"
-        )
-
-
-def _check(series: Series) -> None:
-    if not series.metric:
-        raise InputError("the metric has no name")
-    if len(series.tags) > MAX_TAGS:
-        raise LimitError(f"{len(series.tags)} tags are more than the limit of {MAX_TAGS}")
-    for name in (
-        series.device,
-        series.metric,
-        series.unit,
-        series.title,
-        series.device_title,
-        series.device_class,
-        *sum(series.tags, ()),
-    ):
-        if len(name) > MAX_NAME_LENGTH:
-            raise LimitError(f'the name "{name[:24]}..." is longer than {MAX_NAME_LENGTH} characters')
-        # The catalog can't hold it, and would refuse every commit from then on.
-        if not name.isascii() and (storable := name.encode(errors="replace").decode()) != name:
-            raise InputError(f'the name "{storable}" is not valid Unicode')
+    def matches(self, device: str, metric: str = "*") -> bool:
+        """Return whether any of its names fits the two patterns."""
+        return any(fits(one.device, device) and fits(one.metric, metric) for one in self.guises())

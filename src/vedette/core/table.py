@@ -11,8 +11,10 @@ from msgspec import structs
 from vedette.core.arrays import Floats, Ids, Ints
 from vedette.core.batch import Batch, State
 from vedette.core.records import Readings
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY
+from vedette.core.units import SAME, converted
 
 # Rows that have no times are given these, unless the user says otherwise.
 MADE_UP_START = 11_323 * DAY  # Monday 2001-01-01
@@ -66,7 +68,10 @@ class Table:
 
     def records(self, index: SeriesIndex, size: int = 1 << 18) -> Iterator[tuple[Readings, Ints]]:
         """Yield about `size` readings at a time, row by row, each with its position in `values.flat`."""
-        ids = np.array([index.add(series) for series in self.series], np.int32)
+        destinations = [index.destination(series) for series in self.series]
+        ids = np.array([id_ for id_, _ in destinations], np.int32)
+        scales, offsets = np.array([convert for _, convert in destinations]).reshape(-1, 2).T
+        converts = any(convert != SAME for _, convert in destinations)
         width = self.values.shape[1]
         step = max(1, size // max(1, width))
         told = 0
@@ -79,6 +84,9 @@ class Table:
                 columns += self.entities[rows] * width
             end_ns = self.times_ns[start : start + step].max()
             due = bisect_right(self.states, end_ns, lo=told, key=lambda state: state.time_ns)
-            batch = Batch.of(ids[columns], self.times_ns[rows], block[present])
+            values = (
+                converted(block[present], scales[columns], offsets[columns]) if converts else block[present]
+            )
+            batch = Batch.of(ids[columns], self.times_ns[rows], values)
             yield Readings(batch, tuple(self.states[told:due])), cells
             told = due

@@ -4,6 +4,10 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+import numpy as np
+
+from vedette.core.arrays import Floats
+
 
 class Conversion(NamedTuple):
     """A level converts as `level * scale + offset`, and a difference between two by the scale alone."""
@@ -17,6 +21,25 @@ class Conversion(NamedTuple):
 
     def difference(self, value: float) -> float:
         return Conversion(self.scale).level(value)
+
+    def then(self, other: "Conversion") -> "Conversion":
+        return Conversion(self.scale * other.scale, self.offset * other.scale + other.offset)
+
+
+SAME = Conversion()
+_DIGITS = 12
+
+
+def converted(values: Floats, scale: Floats | float, offset: Floats | float) -> Floats:
+    """Convert levels as `Conversion.level` does, with one scale and offset for all or one for each."""
+    changes = np.not_equal(scale, 1) | np.not_equal(offset, 0)
+    if not changes.any():
+        return values
+    with np.errstate(all="ignore"):
+        exact = values * scale + offset
+        shift = 10 ** (_DIGITS - 1 - np.floor(np.log10(np.maximum(abs(exact), np.abs(offset)))))
+        rounded = np.round(exact * shift) / shift
+    return np.where(changes & np.isfinite(rounded), rounded, exact)
 
 
 # For each quantity: the spellings of a unit, and how it converts to the first one.

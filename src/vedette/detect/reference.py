@@ -15,7 +15,7 @@ from vedette.core.kernels import borrowing, inlined
 from vedette.core.memory import Rows
 from vedette.core.quantities import Quantity
 from vedette.core.records import AnyEvent, Marked, Readings, Relearn
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, EARLIEST, HOUR
 from vedette.core.watcher import Trace, Watcher
 from vedette.detect import groups

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.watcher import Watcher
 from vedette.detect.durations import DurationsWatcher
 from vedette.detect.normal import NormalWatcher

@@ -13,7 +13,7 @@ from vedette.core.findings import Finding
 from vedette.core.memory import Notes
 from vedette.core.quantities import Quantity
 from vedette.core.records import AnyEvent, Readings, Relearn, Started, Verdict
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST
 from vedette.core.watcher import Trace, Watcher, earliest_deadline
 from vedette.detect.settings import DetectSettings

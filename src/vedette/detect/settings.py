@@ -4,9 +4,9 @@ import re
 from functools import cached_property, lru_cache
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
-from vedette.core.patterns import ByDevice, fits, merged
+from vedette.core.patterns import ByDevice, merged
 from vedette.core.quantities import Quantity, find_quantity
 from vedette.core.recognition import recognise
 from vedette.core.series import Series
@@ -70,11 +70,16 @@ class DetectSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True)
     def of(self, series: Series) -> Watch:
         """Merge every entry that matches the series into one. Later entries win."""
         base = _by_default(series.metric, self.sensitivity)
+        if series.fate:
+            return structs.replace(base, watch=False)
         if not self.watch:
             return base
-        return merged(
-            base, (entry for entry in self._entries.of(series.device) if fits(series.metric, entry.metric))
-        )
+        watch = merged(base, self._entries.of_any(series.guises(same_sensor=True)))
+        if not series.aliases:
+            return watch
+        # What it measures follows a merge. That a duplicate was not to be watched does not.
+        inherited = merged(base, self._entries.of_any(series.guises()))
+        return structs.replace(inherited, watch=watch.watch, silent=watch.silent)
 
     def quantity_of(self, series: Series) -> Quantity:
         """Return the series' quantity by its setting, or else by its names. Its readings may tell more."""

@@ -13,8 +13,9 @@ from vedette.core.findings import Finding
 from vedette.core.kernels import inlined, kernel
 from vedette.core.memory import Notes, Rows
 from vedette.core.outage import JITTER, LONGEST_SHARED_GAP
-from vedette.core.records import AnyEvent, Availability, Readings, Relearn, Started, Tick
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.records import AnyEvent, Availability, Readings, Relearn, Retired, Started, Tick
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, SECOND, WEEK
 from vedette.core.watcher import Trace, Watcher
 from vedette.detect.settings import HEARTBEAT, DetectSettings
@@ -120,6 +121,8 @@ class Silence(Watcher):
                 self._set_back(up_ns)
             case Availability():
                 return self._note_availability(event)
+            case Retired():
+                self._retire(event)
             case Relearn():
                 pass  # Older history says nothing about whether a device is alive now.
         return []
@@ -174,6 +177,20 @@ class Silence(Watcher):
         for series in ids:
             _hear(paces[series], event.at_ns, event.at_ns)
         return [Finding(self.name, series, "silent", "ended", event.at_ns) for series in back.tolist()]
+
+    def _retire(self, event: Retired) -> None:
+        """A merged series is waited for as the one of the two that was heard last."""
+        heirs = [] if event.into is None else [event.into]
+        paces = self._paces.edit(np.array([*event.series, *heirs], np.int32))
+        for series in event.series:
+            pace = paces[series]
+            for heir in heirs:
+                if pace["heard_ns"] > paces[heir]["heard_ns"]:
+                    pace["due_ns"] = event.at_ns if pace["silent"] else pace["due_ns"]
+                    pace["silent"] = paces[heir]["silent"]
+                    paces[heir] = pace
+            pace["heard_ns"], pace["due_ns"], pace["excused"] = 0, LATEST, True
+            pace["silent"] = pace["offline"] = False
 
     def _postpone(self, up_ns: int) -> None:
         """Give every series its whole time-out again: devices need a while to find a restarted server."""

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from vedette.core.findings import Finding
 from vedette.core.records import Readings, with_states
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST
 from vedette.core.watcher import NO_TRACE
 from vedette.detect.rules.matching import Selector

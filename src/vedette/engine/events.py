@@ -28,6 +28,21 @@ class HandingOver:
 
 
 @dataclass(frozen=True)
+class DeviceMerged:
+    """The series and states of one device have become another's. Whatever else it had should follow."""
+
+    old: str
+    into: str
+
+
+@dataclass(frozen=True)
+class DeviceRemoved:
+    """A device's series and states are deleted. Whatever else it had should go too."""
+
+    device: str
+
+
+@dataclass(frozen=True)
 class VerdictGiven:
     alert: Alert
     real: bool | None

@@ -9,7 +9,7 @@ from vedette.alerts.service import Alerts
 from vedette.core.alert import Alert
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.periods import with_rounding
-from vedette.core.records import Marked, Relearn, Verdict
+from vedette.core.records import Marked, Record, Relearn, Verdict
 from vedette.engine.events import VerdictGiven
 from vedette.formats.parquet import Selection
 from vedette.store.store import Store
@@ -61,11 +61,11 @@ class Feedback:
         self._store.history.strike_out(change_strikes(self._store.database, remove=strike_id))
         self.relearn(series)
 
-    def relearn(self, series: Iterable[int], *marks: Marked) -> None:
-        """Relearn the series with the rest of their devices, as those go together. Marks commit with it."""
+    def relearn(self, series: Iterable[int], *lessons: Record) -> None:
+        """Relearn the series with the rest of their devices, as those go together. Lessons commit first."""
         index = self._store.series
         ids = [id_ for device in {index[id_].device for id_ in series} for id_ in index.of_device(device)]
-        self._store.journal.append(*marks, *relearning(self._store, ids, self._clock())).result()
+        self._store.journal.append(*lessons, *relearning(self._store, ids, self._clock())).result()
 
 
 def relearning(store: Store, series: Iterable[int], now_ns: int) -> list[Relearn]:

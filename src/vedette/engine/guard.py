@@ -10,7 +10,7 @@ from msgspec import structs
 from vedette.core.arrays import Ints
 from vedette.core.findings import Finding
 from vedette.core.records import Readings, Record
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import HOUR, MINUTE
 from vedette.core.watcher import NO_TRACE, Trace, Watcher
 

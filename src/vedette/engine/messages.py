@@ -11,7 +11,7 @@ from typing import NamedTuple
 from vedette.core.batch import Parsed, Reject
 from vedette.core.errors import BusyError, InputError
 from vedette.core.events import Events
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import to_seconds
 from vedette.engine.events import BlockArrived
 from vedette.engine.intake import Intake

@@ -15,7 +15,8 @@ from vedette.core.errors import InputError, SnapshotError
 from vedette.core.files import write_atomically
 from vedette.core.message import Message
 from vedette.core.records import Configured, Marked, Verdict
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import encode_settings
 from vedette.core.table import DEFAULT_EVERY, Table
 from vedette.core.times import parse_duration

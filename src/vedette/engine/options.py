@@ -6,7 +6,7 @@ from msgspec import structs
 
 from vedette.core.errors import InputError
 from vedette.core.patterns import fits
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.table import Table
 from vedette.core.zones import find_zone
 from vedette.detect.rules.review import review

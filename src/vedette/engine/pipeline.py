@@ -9,8 +9,8 @@ from vedette.core.alert import Alert
 from vedette.core.findings import Finding
 from vedette.core.memory import Memory, Notes
 from vedette.core.quantities import Quantity
-from vedette.core.records import Configured, Readings, Record, Relearn, Started, Tick
-from vedette.core.series import SeriesIndex
+from vedette.core.records import Configured, Readings, Record, Relearn, Retired, Started, Tick
+from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import decode_settings
 from vedette.core.watcher import NO_TRACE, Trace, Watcher, earliest_deadline
 from vedette.detect.rules.watcher import Rules
@@ -117,6 +117,12 @@ class Pipeline:
             restarted = [self._restart(one, record) for one in self._watchers if not one.relearns]
             return self._ask(self._watchers, record) + self._ask(restarted, Tick(at_ns=record.at_ns))
         findings = self._configure(record) if isinstance(record, Configured) else []
+        if isinstance(record, Retired):
+            findings = [
+                structs.replace(alert.finding, change="withdrawn", time_ns=record.at_ns, summary=record.why)
+                for alert in self._book.open.values()
+                if alert.finding.series in record.series
+            ]
         return findings + self._ask(self._watchers, record, trace)
 
     def _ask(self, watchers: Iterable[Watcher], record: Record, trace: Trace = NO_TRACE) -> list[Finding]:

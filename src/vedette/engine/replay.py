@@ -9,7 +9,7 @@ from msgspec import structs
 from vedette.core.batch import Batch
 from vedette.core.findings import Finding
 from vedette.core.records import Marked, Readings, Record, Verdict
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, WEEK
 from vedette.core.watcher import Trace
 from vedette.detect.settings import DetectSettings, Watch

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.detect.rules.review import review
 from vedette.settings.site import SiteSettings
 

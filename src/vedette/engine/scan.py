@@ -20,7 +20,7 @@ from vedette.core.arrays import Flags, Floats
 from vedette.core.errors import InputError
 from vedette.core.message import Message
 from vedette.core.records import Marked
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.table import DEFAULT_EVERY, Table
 from vedette.core.times import parse_duration
 from vedette.core.watcher import Trace

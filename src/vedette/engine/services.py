@@ -20,6 +20,7 @@ from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
 from vedette.engine.events import Scored, SettingsChanged
 from vedette.engine.feedback import Feedback
+from vedette.engine.identity import Identity
 from vedette.engine.intake import Intake
 from vedette.engine.messages import Messages
 from vedette.engine.rule_audit import RuleAudit
@@ -70,6 +71,9 @@ class Services(FrontServices):
         self.runner = Runner(store, self.alerts, self.settings.detect, self.clock)
         self.messages = Messages(store.series, self.intake, self.events, self)
         self.feedback = Feedback(store, self.alerts, self.clock)
+        self.identity = Identity(
+            store, self.intake, self.alerts, self.feedback, lambda: self.settings, self.clock
+        )
         self.vitals = Vitals(store, self.intake, self.runner, self.alerts, self.clock)
         self.timekeeper = Timekeeper(store, self.intake, self.alerts, timebase)
         self._engine = Worker("engine", self._keep_up, pause_s=0.5)
@@ -139,7 +143,11 @@ class Services(FrontServices):
 
     def import_table(self, table: Table, wait: Callable[[], object]) -> None:
         """Store a table, calling `wait` for as long as the site is busy. Importing twice is harmless."""
-        ids = [self.store.series.add(series) for series in table.series]
+        with self.identity.lock:
+            self._import(table, wait)
+
+    def _import(self, table: Table, wait: Callable[[], object]) -> None:
+        ids = [self.store.series.destination(series)[0] for series in table.series]
         _, totals = self.store.history.counted()
         known = totals[[id_ for id_ in ids if id_ < len(totals)]]
         overlaps = ((known["count"] > 0) & (known["last_ns"] >= table.times_ns[0])).any()
@@ -153,7 +161,7 @@ class Services(FrontServices):
 
     def catch_up(self) -> None:
         """Do the background work in this thread. For a site that is not `running`."""
-        while self.runner.step() | self.store.archiver.step(self.clock()):
+        while self.identity.settle() | self.runner.step() | self.store.archiver.step(self.clock()):
             pass
 
     def empty_inbox(self, wait: Callable[[], object]) -> None:
@@ -170,6 +178,7 @@ class Services(FrontServices):
             self._engine,
             self._archiver,
             Worker("importer", lambda: self.empty_inbox(wait=lambda: time.sleep(0.1)), pause_s=0.5),
+            Worker("identity", self.identity.settle, pause_s=0.5),
             Worker("media retention", self.store.media.expire, pause_s=60),
             Worker("audit log trimmer", self.store.activity.trim, pause_s=6 * 3600),
             Worker("rule audit", RuleAudit(self.store.series, lambda: self.settings).step),

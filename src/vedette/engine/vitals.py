@@ -81,7 +81,7 @@ class Vitals:
         if refused:
             trouble = (
                 f"New series are turned away, such as {refused.name}. Its device has "
-                f"{len(series.of_device(refused.device)):,}, of {len(series):,} in all. "
+                f"{len(series.of_device(refused.device)):,}, of {series.count:,} in all. "
                 "Is there a tag or name that differs in every message? Known series are watched as before."
             )
         self._alerts.report("series", "too many series", self._crowding.holds(trouble, now_ns))

@@ -4,7 +4,7 @@ import numpy as np
 
 from vedette.core.batch import Parsed
 from vedette.core.records import Readings, Tick
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import SECOND
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import DetectSettings

@@ -12,7 +12,8 @@ from msgspec import Meta, Raw, Struct
 from vedette.core.access import only_as
 from vedette.core.batch import KEPT_REJECTS, NO_TIME, Batch, Parsed, Reject, State
 from vedette.core.errors import InputError, LimitError
-from vedette.core.series import MAX_NAME_LENGTH, Series, SeriesIndex
+from vedette.core.series import MAX_NAME_LENGTH, Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST, SECOND, parse_time
 
 MAX_COMMAS = 5_000_000
@@ -51,8 +52,7 @@ def parse_readings(body: bytes, index: SeriesIndex, zone: tzinfo, own_device: st
             device, time_ns = _device(item, own_device), time_of(item.time)
             if item.value is not None:
                 tags = tuple(sorted(item.tags.items())) if item.tags else ()
-                register = index.describe if item.unit else index.add
-                ids.append(register(Series(device, item.metric, tags, item.unit), own_device is not None))
+                ids.append(index.inlet(Series(device, item.metric, tags, item.unit), own_device is not None))
                 times_ns.append(time_ns)
                 values.append(item.value)
             elif item.text is not None:

@@ -6,8 +6,9 @@ from msgspec import Meta
 
 from vedette.core.errors import InputError
 from vedette.core.patterns import fits
-from vedette.core.series import MAX_NAME_LENGTH
+from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.settings import Section
+from vedette.core.units import SAME, conversion
 from vedette.detect.settings import Watch
 
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
@@ -17,6 +18,7 @@ class SeriesSettings(Watch, frozen=True):
     name: Name | None = None
     """Shown in place of the metric."""
     unit: Name | None = None
+    """What the values are in. If the device states a unit that converts to this, it is shown in this."""
     missing: float | None = None
     """A value, as sent, that means "no reading"."""
     scale: float | None = None
@@ -32,6 +34,15 @@ class SeriesSettings(Watch, frozen=True):
             raise InputError("A scale of 0 would make every reading the same.")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise InputError("`min` is above `max`, so no reading would be kept.")
+
+    def units_of(self, series: Series) -> tuple[str, str]:
+        """Return the unit of a series' stored values, and the one to show them in if that is another."""
+        if self.unit is None or series.is_in_other_unit:
+            return series.unit, ""
+        is_as_stated = series.unit_origin == "stated" and self.scale is None and self.offset is None
+        if is_as_stated and conversion(series.unit, self.unit) not in (None, SAME):
+            return series.unit, self.unit
+        return self.unit, ""
 
 
 class DeviceSettings(Section, frozen=True):

@@ -13,8 +13,9 @@ from vedette.alerts.settings import Channel, Maintenance, MessageSettings
 from vedette.core.alert import Alert
 from vedette.core.errors import InputError
 from vedette.core.names import check_distinct
-from vedette.core.patterns import ByDevice, fits, merged
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.patterns import ByDevice, merged
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import Duration, Section
 from vedette.core.times import DAY
 from vedette.core.zones import find_zone
@@ -194,12 +195,11 @@ class SiteSettings(Section, frozen=True, dict=True):
         return MessageSettings(self.zone, self.channels, self.maintenance, whereabouts, self.public_url)
 
     def of_series(self, series: Series) -> SeriesSettings:
-        entries = self._series.of(series.device)
-        return merged(SeriesSettings(), (entry for entry in entries if fits(series.metric, entry.metric)))
+        return merged(SeriesSettings(), self._series.of_any(series.guises(same_sensor=True)))
 
     def of_readings(self, series: Series) -> SeriesSettings:
         """A new sensor takes its forerunner's settings, under any of its own, such as a calibration."""
-        forerunner = structs.replace(series, device=self.carried_on(series.device))
+        forerunner = Series(self.carried_on(series.device), series.metric)
         return merged(self.of_series(forerunner), [self.of_series(series)])
 
     def of_device(self, device: str) -> DeviceSettings:
@@ -207,13 +207,14 @@ class SiteSettings(Section, frozen=True, dict=True):
 
     def shown(self, series: Series) -> Series:
         """Return the series under the names and the unit that the user gave it."""
-        own, device = self.of_series(series), self.of_device(series.device)
-        return structs.replace(
-            series,
-            title=own.name or series.title,
-            device_title=device.name or series.device_title,
-            unit=series.unit if own.unit is None else own.unit,
+        if not (self.series or self.devices):
+            return series
+        series = structs.replace(
+            series, device_title=self.of_device(series.device).name or series.device_title
         )
+        own = self.of_series(series)
+        unit, display_unit = own.units_of(series)
+        return structs.replace(series, title=own.name or series.title, unit=unit, display_unit=display_unit)
 
     def known_devices(self, series: SeriesIndex) -> list[str]:
         """Return the devices that the settings name, and then those that have reported."""

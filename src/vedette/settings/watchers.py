@@ -5,7 +5,7 @@ from typing import ClassVar
 from msgspec import Struct, structs
 
 from vedette.core.extensions import extensions
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.watcher import Watcher
 from vedette.detect.registry import build_detectors
 from vedette.detect.settings import DetectSettings

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from vedette.core.alert import Alert, Suggestion
 from vedette.core.findings import Finding
 from vedette.core.incident import Incident
-from vedette.core.series import SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.store import journal, schema
 from vedette.store.database import Database
 
@@ -81,13 +82,13 @@ class AlertLog:
     def of_series(self, series: Sequence[int], start_ns: int, end_ns: int, limit: int) -> list[Alert]:
         """Return the newest alerts of these series that held at some time in the period."""
         held = (_row.time_ns <= end_ns) & (_row.ended_ns.is_(None) | (_row.ended_ns >= start_ns))
-        query = sa.select(schema.alerts).where(_row.series.in_(series), held)
+        query = sa.select(schema.alerts).where(_row.series.in_(self._with_feeders(series)), held)
         return self._select(query.order_by(_row.time_ns.desc()).limit(limit))
 
     def alike(self, alert: Alert, limit: int) -> list[Alert]:
         """Return the latest alerts of the same kind on the same series, from earlier incidents."""
         query = sa.select(schema.alerts).where(
-            _row.series == alert.finding.series,
+            _row.series.in_(self._with_feeders([alert.finding.series])),
             _row.time_ns < alert.finding.time_ns,
             _row.incident != alert.incident,
             sa.func.json_extract(_row.finding, "$.kind") == alert.kind,
@@ -111,13 +112,22 @@ class AlertLog:
         with self._database.read() as connection:
             return connection.scalar(sa.select(sa.func.count(_row.id)).where(_open(only_open))) or 0
 
+    def _with_feeders(self, series: Sequence[int]) -> list[int]:
+        return [one for id_ in series for one in (id_, *self._series.feeders(id_))]
+
+    def _source_and_finding(self, row: sa.Row[Any]) -> tuple[Series, Finding]:
+        """A past alert of a merged series belongs to the series that it goes on in."""
+        finding = msgspec.json.decode(row.finding, type=Finding)
+        if row.ended_ns is not None and (id_ := self._series.final(row.series)) != row.series:
+            return self._series[id_], msgspec.structs.replace(finding, series=id_)
+        return self._series[row.series], finding
+
     def _select(self, query: sa.Select[Any]) -> list[Alert]:
         with self._database.read() as connection:
             return [
                 Alert(
                     row.id,
-                    self._series[row.series],
-                    msgspec.json.decode(row.finding, type=Finding),
+                    *self._source_and_finding(row),
                     ended_ns=row.ended_ns,
                     accepted=row.accepted,
                     withdrawn=row.withdrawn,

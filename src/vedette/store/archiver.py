@@ -1,12 +1,13 @@
 """Moves readings from the journal into Parquet segments, and looks after those."""
 
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 
 import sqlalchemy as sa
 
 from vedette.core.events import Events
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, SECOND
-from vedette.store import journal, merging, outlines, retention, schema
+from vedette.store import journal, merging, moving, outlines, retention, schema
 from vedette.store.damage import Damage
 from vedette.store.database import Database
 from vedette.store.history import CONSUMER, History
@@ -24,7 +25,7 @@ CALM_AFTER = 3 * SECOND
 
 
 class Archiver:
-    """Moves readings into files, and merges and expires those. One thread uses it at a time."""
+    """Moves readings into files, and merges and expires those. Any thread may call `move`."""
 
     def __init__(self, database: Database, history: History, events: Events, now_ns: int) -> None:
         self._history = history
@@ -40,6 +41,7 @@ class Archiver:
         self._expired: tuple[Keeping, int] | None = None
         self._merging: Iterator[bool] | None = None
         self._is_settled = False
+        self._lock = threading.Lock()
 
     @property
     def has_full_tail(self) -> bool:
@@ -47,6 +49,17 @@ class Archiver:
 
     def step(self, now_ns: int) -> bool:
         """Do a little of what is due, and say whether anything was."""
+        with self._lock:
+            return self._step(now_ns)
+
+    def move(self, moves: Mapping[int, moving.Move], now_ns: int) -> None:
+        """Move or delete the whole history of some series. A merge of files that is under way starts over."""
+        with self._lock:
+            self._shelver.now_ns, self._merging = now_ns, None
+            self._flush(now_ns)
+            moving.move(self._history, self._shelver, moves)
+
+    def _step(self, now_ns: int) -> bool:
         self._shelver.now_ns = now_ns
         if not self._merging:
             self._shelver.sweep()

@@ -7,17 +7,21 @@ import sqlalchemy as sa
 from msgspec import structs
 
 from vedette.core.batch import State
-from vedette.core.series import Series, SeriesIndex, Tags
+from vedette.core.series import Fate, Series, Tags
+from vedette.core.series_index import SeriesIndex
 from vedette.store import schema
 from vedette.store.database import Database, execute_many
 
 # Plain SQL, since SQLAlchemy would take longer over each of 100,000 new series than SQLite does.
 _PUT_SERIES = """
-    INSERT INTO series (id, device, metric, tags, unit, title, device_title, device_class)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+    INSERT INTO series (
+        id, device, metric, tags, unit, title, device_title, device_class, unit_origin, sent_unit, fate
+    )
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE
     SET unit = excluded.unit, title = excluded.title, device_title = excluded.device_title,
-        device_class = excluded.device_class
+        device_class = excluded.device_class, unit_origin = excluded.unit_origin,
+        sent_unit = excluded.sent_unit, fate = excluded.fate
 """
 _ADD_IF_CHANGED = """
     INSERT INTO states (device, name, time_ns, text)
@@ -44,16 +48,27 @@ _RESTORE_LAST = """
 
 
 def load_series(connection: sa.Connection) -> SeriesIndex:
-    return SeriesIndex(stored_series(connection).values())
+    routes = {row.name: row.device for row in connection.execute(sa.select(schema.routes))}
+    return SeriesIndex(stored_series(connection).values(), routes=routes)
+
+
+def save_routes(database: Database, routes: Mapping[str, str]) -> None:
+    with database.write() as connection:
+        connection.execute(sa.delete(schema.routes))
+        schema.put_all(
+            connection, schema.routes, [{"name": name, "device": to} for name, to in routes.items()]
+        )
 
 
 def stored_series(connection: sa.Connection, *which: sa.ColumnElement[bool]) -> dict[int, Series]:
     """Return the stored series by id, in order of id."""
-    decode_tags = msgspec.json.Decoder(Tags).decode
+    decode_tags, decode_fate = msgspec.json.Decoder(Tags).decode, msgspec.json.Decoder(Fate).decode
     rows = connection.execute(sa.select(schema.series).where(*which).order_by(schema.series.c.id))
-    return {
-        id_: Series(device, metric, decode_tags(tags), *names) for id_, device, metric, tags, *names in rows
-    }
+    stored = {}
+    for id_, device, metric, tags, *further in rows:
+        further[-1] = further[-1] and decode_fate(further[-1])
+        stored[id_] = Series(device, metric, decode_tags(tags), *further)
+    return stored
 
 
 def put_series(connection: sa.Connection, changed: Mapping[int, Series]) -> None:
@@ -67,6 +82,9 @@ def put_series(connection: sa.Connection, changed: Mapping[int, Series]) -> None
             one.title,
             one.device_title,
             one.device_class,
+            one.unit_origin,
+            one.sent_unit,
+            one.fate and msgspec.json.encode(one.fate).decode(),
         )
         for id_, one in changed.items()
     ]
@@ -80,6 +98,17 @@ def add_states(connection: sa.Connection, states: Sequence[State]) -> None:
     execute_many(connection, _ADD_IF_CHANGED, [row * 2 for row in rows])
     execute_many(connection, _NOTE_LAST, last)
     execute_many(connection, _RESTORE_LAST, [row[:3] for row in last])
+
+
+def move_states(database: Database, device: str, into: str | None) -> None:
+    """Give a device's states to another, or with None, delete them."""
+    with database.write() as connection:
+        for table in (schema.states, schema.last_states):
+            own = table.c.device == device
+            if into is not None:
+                rows = connection.execute(sa.select(table).where(own))
+                add_states(connection, [State(into, row.name, row.time_ns, row.text) for row in rows])
+            connection.execute(sa.delete(table).where(own))
 
 
 def state_changes(database: Database, devices: set[str] | None = None) -> list[State]:

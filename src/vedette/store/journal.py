@@ -17,7 +17,7 @@ from vedette.core.batch import Batch
 from vedette.core.errors import BusyError, DiskError, StoreError
 from vedette.core.events import Events
 from vedette.core.records import Readings, Record
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.worker import Worker
 from vedette.store import catalog, codec, schema
 from vedette.store.database import Database

@@ -60,7 +60,16 @@ series = sa.Table(
     _required("unit", sa.Text),
     _required("title", sa.Text),
     _required("device_title", sa.Text),
-    _required("device_class", sa.Text, server_default=""),
+    *(_required(name, sa.Text, server_default="") for name in ("device_class", "unit_origin", "sent_unit")),
+    sa.Column("fate", sa.Text),
+)
+
+# The further names under which a device may report.
+routes = sa.Table(
+    "routes",
+    metadata,
+    _required("name", sa.Text, primary_key=True),
+    _required("device", sa.Text),
 )
 
 states = sa.Table(

@@ -33,7 +33,7 @@ def query(
 ) -> Iterator[tuple[Sequence[str], Iterator[tuple[Any, ...]]]]:
     """Run a SELECT, and yield the names of its columns and its rows. Any other statement is refused."""
     view, index = stored.history.view, stored.series
-    series = [(id_, one.device, one.metric, dict(one.tags), one.unit) for id_, one in enumerate(index)]
+    series = [(id_, one.device, one.metric, dict(one.tags), one.unit) for id_, one in index.live()]
     states = [(one.time_ns, one.device, one.name, one.text) for one in catalog.state_changes(stored.database)]
     alerts = [
         (one.finding.time_ns, one.source.device, one.source.metric, one.kind, one.state, one.summary)

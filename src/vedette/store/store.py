@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from vedette.core.errors import BusyError, DiskError
 from vedette.core.events import Events
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.formats.parquet import Parquet
 from vedette.store import catalog, history, journal, schema, snapshots
 from vedette.store.activity import Activity

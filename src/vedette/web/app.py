@@ -16,6 +16,7 @@ from vedette.settings.editor import SettingsEditor
 from vedette.web import (
     alerts,
     corrections,
+    identity,
     incidents,
     influx,
     metrics,
@@ -56,6 +57,7 @@ _API = (
     webhooks,
     readings,
     corrections,
+    identity,
     alerts,
     incidents,
     notifications,

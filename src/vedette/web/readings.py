@@ -88,7 +88,11 @@ def get_readings(
 def list_series(services: TheServices, page: Paged, device: str | None = None) -> Response:
     """List every series that has a reading, in the order in which they first reported."""
     index, (_, totals) = services.store.series, services.store.history.counted()
-    own = np.array(index.of_device(device), np.int64) if device is not None else np.arange(len(totals))
+    own = (
+        np.arange(len(totals))
+        if device is None
+        else np.array(index.of_device(index.device_named(device)), np.int64)
+    )
     ids = own[: np.searchsorted(own, len(totals))]
     ids = ids[totals["count"][ids] > 0]
     shown = ids[page.offset : page.offset + page.limit]
@@ -144,6 +148,7 @@ def list_rejects(services: TheFrontServices) -> Response:
 def find_series(services: Services, device: str, metric: str, tags: list[str]) -> int:
     """Return a series' id. Tags may be left out as long as only one series fits."""
     index = services.store.series
+    device = index.device_named(device)
     wanted = Series(device, metric, tuple(sorted(tag.partition("=")[::2] for tag in tags)))
     if (exact := index.find(wanted)) is not None:
         return exact

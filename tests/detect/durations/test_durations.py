@@ -4,7 +4,8 @@ import pytest
 from tests.support.simulate.sensors import SENSORS
 from vedette.core.batch import Batch
 from vedette.core.records import Readings, Started, Tick
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.core.watcher import Trace
 from vedette.detect.durations import DurationsWatcher

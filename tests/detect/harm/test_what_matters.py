@@ -20,7 +20,8 @@ from tests.detect.harm.sites import (
 from tests.support.simulate.sensors import SENSORS
 from vedette.core.batch import Batch
 from vedette.core.records import Readings
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import SECOND
 from vedette.detect.settings import DetectSettings, Watch
 from vedette.engine.pipeline import Pipeline

@@ -8,7 +8,8 @@ from tests.support.labelled import raised, read_corpus
 from tests.support.simulate import faults
 from vedette.core.batch import Batch
 from vedette.core.records import Marked, Readings, Relearn
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.watcher import Trace
 from vedette.detect.evaluation import judge
 from vedette.detect.normal import NormalWatcher

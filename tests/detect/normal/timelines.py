@@ -7,7 +7,8 @@ import numpy as np
 from tests.support.simulate.sensors import SENSORS
 from vedette.core.batch import Batch
 from vedette.core.records import Readings
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, HOUR, MINUTE
 from vedette.core.watcher import Trace
 from vedette.detect.normal import NormalWatcher

@@ -8,7 +8,8 @@ import vedette
 from tests.support.simulate.sensors import SENSORS
 from vedette.core.batch import Batch
 from vedette.core.records import Configured, Readings, Relearn
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, SECOND
 from vedette.core.watcher import Trace
 from vedette.detect.settings import DetectSettings, Watch

@@ -9,7 +9,8 @@ from tests.support.verdict_rooms import PER_HOUR, TIMES, feed, room, row
 from vedette.core.batch import Batch
 from vedette.core.findings import Finding
 from vedette.core.records import Marked, Readings, Relearn, Tick, Verdict
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import HOUR, MINUTE, SECOND
 from vedette.core.watcher import Trace
 from vedette.detect.rules.settings import Rule

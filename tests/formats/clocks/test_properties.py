@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from vedette.core.batch import Batch, Parsed
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.formats.clocks.dating import Clocks
 

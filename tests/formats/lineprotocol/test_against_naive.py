@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.line_protocol import NAMES, NOISE, TIMES, VALUES, agree, fuzz
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.formats.lineprotocol import LineParser
 
 

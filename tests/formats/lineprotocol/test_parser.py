@@ -4,7 +4,8 @@ import pytest
 from influxdb_client import Point
 
 from vedette.core.batch import NO_TIME, State
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import LATEST, SECOND
 from vedette.formats.lineprotocol import MAX_LINE_BYTES, LineParser, keys
 

@@ -6,7 +6,8 @@ from datetime import UTC
 from typing import Any
 
 from vedette.connect.home_assistant.session import CommandError, HomeAssistantSession
-from vedette.core.series import MAX_NAME_LENGTH, Series, SeriesIndex
+from vedette.core.series import MAX_NAME_LENGTH, Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import parse_time
 from vedette.formats.dialects.collector import Collector
 
@@ -68,5 +69,6 @@ class Directory:
         unit, device_class = (
             str(attributes.get(key) or "") for key in ("unit_of_measurement", "device_class")
         )
-        shown = unit, title, self._prefix + device_title, device_class
-        return Series(home[:MAX_NAME_LENGTH], metric, (), *(text[:MAX_NAME_LENGTH] for text in shown))
+        texts = home, unit, title, self._prefix + device_title, device_class
+        home, unit, title, device_title, device_class = (text[:MAX_NAME_LENGTH] for text in texts)
+        return Series(home, metric, (), unit, title, device_title, device_class)

@@ -7,8 +7,8 @@ from vedette.core import words
 from vedette.core.arrays import Ids, Ints
 from vedette.core.findings import Finding
 from vedette.core.memory import Rows
-from vedette.core.records import AnyEvent, Marked, Readings, Relearn, Started, Tick
-from vedette.core.series import SeriesIndex
+from vedette.core.records import AnyEvent, Marked, Readings, Relearn, Retired, Started, Tick
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST, MINUTE, SECOND
 from vedette.core.watcher import Trace, Watcher
 from vedette.core.zones import find_zone, offsets
@@ -79,6 +79,9 @@ class DurationsWatcher(Watcher):
                 unsure = np.flatnonzero(self._rows.array["live"] & ~self._rows.array["open"]).astype(np.int32)
                 rows = self._rows.edit(unsure)
                 rows["whole"][unsure], rows["due_ns"][unsure] = False, LATEST
+            case Retired(series=series):
+                rows = self._rows.edit(ids := np.array(series, np.int32))
+                rows["whole"][ids], rows["open"][ids], rows["due_ns"][ids] = False, False, LATEST
             case Marked(meaning="normal"):
                 self._marks.value.append(event)
             case Relearn():

@@ -7,7 +7,8 @@ import numpy as np
 from vedette.core.arrays import Row, Structs
 from vedette.core.quantities import QUANTITIES
 from vedette.core.recognition import unit_of
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.units import Conversion, conversion
 from vedette.detect.harm.state import NAMES
 from vedette.detect.settings import DetectSettings

@@ -9,7 +9,7 @@ from vedette.core.findings import Finding
 from vedette.core.memory import Notes, Rows
 from vedette.core.quantities import QUANTITIES, Quantity
 from vedette.core.records import AnyEvent, Marked, Readings, Relearn, Verdict
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import WEEK
 from vedette.core.watcher import Trace, Watcher
 from vedette.core.zones import find_zone, offsets

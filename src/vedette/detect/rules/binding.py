@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from vedette.core.arrays import Structs
 from vedette.core.memory import Rows
 from vedette.core.schedule import Schedule
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.zones import find_zone, offsets
 from vedette.detect.rules import board, sweeps
 from vedette.detect.rules.board import END, RuleBoard

@@ -62,6 +62,13 @@ class Carried:
         self._binding, self._names = binding, dict(zip(binding.keys.tolist(), names, strict=True))
         return moves
 
+    def forget(self, series: Sequence[int]) -> None:
+        """Drop what the checks and windows of these series know, so that the next board has them blank."""
+        self._gather()
+        self._checks = self._checks[~np.isin(self._checks["series"], series)]
+        self._windows = self._windows[~np.isin(self._windows["series"], series)]
+        self._binding = None
+
     def save(self, whole: bool) -> Iterator[tuple[str, bytes]]:
         self._gather()
         yield "layout", _LAYOUT

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from msgspec import structs
 
 from vedette.core.findings import Finding
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.detect.rules import board, explain
 from vedette.detect.rules.board import RuleBoard
 from vedette.detect.rules.settings import Rule

@@ -33,10 +33,18 @@ class Selector:
 
     def of(self, series: Series) -> list[int]:
         """Return the fitting conditions' numbers in order, whatever their unit. Any device fits a column."""
-        if series.device in self._settings.replacements:
+        if series.fate or series.device in self._settings.replacements:
             return []
-        numbers = sorted(self._of_device(series.device)) if series.device else range(len(self._conditions))
-        return [number for number in numbers if self._selects(self._conditions[number], series)]
+        return sorted(
+            {
+                number
+                for guise in series.guises()
+                for number in (
+                    self._of_device(guise.device) if guise.device else range(len(self._conditions))
+                )
+                if self._selects(self._conditions[number], series, guise)
+            }
+        )
 
     def _of_device(self, device: str) -> Iterator[int]:
         for start in {device[:length] for length in self._lengths}:
@@ -44,8 +52,8 @@ class Selector:
                 if fits(device, pattern):
                     yield from numbers
 
-    def _selects(self, condition: Condition, series: Series) -> bool:
-        if not self._metric_fits(series.metric, series.unit, condition.metric):
+    def _selects(self, condition: Condition, series: Series, guise: Series) -> bool:
+        if not self._metric_fits(guise.metric, series.unit, condition.metric):
             return False
         if condition.quantity and not _measures(condition, series, self._settings.of(series).quantity):
             return False
@@ -54,7 +62,7 @@ class Selector:
             if group is None or not fits(group, condition.group):
                 return False
         return not condition.tags or all(
-            any(key == wanted and fits(text, pattern) for key, text in series.tags)
+            any(key == wanted and fits(text, pattern) for key, text in guise.tags)
             for wanted, pattern in condition.tags.items()
         )
 

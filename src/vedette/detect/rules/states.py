@@ -10,7 +10,8 @@ from msgspec import structs
 from vedette.core.batch import State
 from vedette.core.errors import InputError, LimitError
 from vedette.core.memory import Notes
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.detect.rules.limits import code_of
 from vedette.detect.rules.matching import Selector
 from vedette.detect.settings import DetectSettings

@@ -10,8 +10,8 @@ from vedette.core.arrays import Flags, Ids, Ints
 from vedette.core.batch import Batch, State
 from vedette.core.findings import Finding
 from vedette.core.memory import Notes, Rows
-from vedette.core.records import AnyEvent, Configured, Readings, Started, Tick
-from vedette.core.series import SeriesIndex
+from vedette.core.records import AnyEvent, Configured, Readings, Retired, Started, Tick
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST, MINUTE
 from vedette.core.watcher import Trace, Watcher
 from vedette.detect.rules import board, edits, explain, sweeps
@@ -109,6 +109,10 @@ class Rules(Watcher):
                 self._bound()
                 self._recall_states()
                 return self._settle(now_ns)
+            case Retired(series=series):
+                self.unhear(np.array(series, np.int32))
+                self._carried.forget(series)
+                self._binding = None
             case Tick(at_ns=now_ns) if self._settings.rules:
                 self._bound()
                 findings = self._settle(now_ns)

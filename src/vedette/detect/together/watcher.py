@@ -9,7 +9,8 @@ from vedette.core.arrays import Ids, Ints, Row
 from vedette.core.findings import Change, Finding
 from vedette.core.memory import Rows
 from vedette.core.records import AnyEvent, Configured, Marked, Readings, Relearn
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST
 from vedette.core.watcher import Trace, Watcher
 from vedette.detect.groups import group_name, strictness

@@ -18,7 +18,7 @@ from vedette.core.findings import Finding
 from vedette.core.kernels import kernel
 from vedette.core.memory import Notes
 from vedette.core.records import Marked
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, HOUR, MINUTE, to_datetime
 from vedette.detect.verdicts.known import LONGEST_NS, SHORTEST_NS, VIEWS, Known, KnownEvent, Tripwire
 from vedette.detect.verdicts.looks import Stretch

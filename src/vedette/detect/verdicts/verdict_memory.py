@@ -8,7 +8,7 @@ from msgspec import Struct
 from vedette.core.arrays import Flags, Floats
 from vedette.core.findings import Finding
 from vedette.core.memory import Memory, Notes
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST, SECOND
 from vedette.detect.verdicts.knowledge import Knowledge
 from vedette.detect.verdicts.known import Known, KnownVerdict

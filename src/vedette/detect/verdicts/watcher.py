@@ -10,8 +10,8 @@ from vedette.core.batch import Batch
 from vedette.core.findings import Finding
 from vedette.core.memory import Memory, Notes
 from vedette.core.quantities import Quantity
-from vedette.core.records import AnyEvent, Configured, Marked, Readings, Relearn, Tick, Verdict
-from vedette.core.series import SeriesIndex
+from vedette.core.records import AnyEvent, Configured, Marked, Readings, Relearn, Retired, Tick, Verdict
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, HOUR
 from vedette.core.watcher import Trace, Watcher
 from vedette.core.zones import find_zone
@@ -77,7 +77,7 @@ class Verdicts(Watcher):
                 self._missed.mark(event)
             case Configured():
                 self._missed.drop_unknown()
-            case Relearn():
+            case Relearn() | Retired():
                 for series in event.series:
                     self._open.value.pop(series, None)
                     self._missed.restart(series)

@@ -23,7 +23,7 @@ class Controllers:
         self._responses, self._actuators, self._clock = responses, actuators, services.clock
         self._loops: list[Loop] = []
         self._ids: dict[Series, int] = {}
-        self._ids_among = 0
+        self._ids_among = 0, 0
         self._sound_ns: dict[Loop, int] = {}
         self._troubles = Troubles(services.store, services.alerts, CONTROLLER, "alarm")
         services.events.on(Reviewing, lambda _: self.review())
@@ -46,8 +46,8 @@ class Controllers:
         return self._runner.pipeline.rules.newest_number(id_) if is_fresh else None
 
     def _id_of(self, source: Series) -> int:
-        if self._ids_among != len(self._series):
-            self._ids, self._ids_among = {}, len(self._series)
+        if self._ids_among != (among := (len(self._series), self._series.revision)):
+            self._ids, self._ids_among = {}, among
         if source not in self._ids:
             self._ids[source] = find_source(self._series, source)
         return self._ids[source]

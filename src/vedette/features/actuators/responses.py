@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from vedette.alerts.holds import OLD_NEWS
 from vedette.core.alert import Alert
 from vedette.core.events import Question
-from vedette.core.patterns import fits
 from vedette.core.times import SECOND
 from vedette.detect.rules.matching import Matcher
 from vedette.engine.services import Services
@@ -51,7 +50,7 @@ class Responses:
         self._matcher = Matcher(self._runner.pipeline.settings)
         self._matched_for: object = None
         self._series_of: dict[str, list[int]] = {}
-        self._matched = 0
+        self._matched = self._matched_revision = 0
 
     def review(self) -> None:
         if self._runner.position < self._replay_ends:
@@ -141,13 +140,9 @@ class Responses:
     def _watched(self, response: Response) -> list[int]:
         """Return the ids of the series that the response's rule is about."""
         settings, series = self._runner.pipeline.settings, self._store.series
-        if settings is not self._matched_for:
-            self._matcher, self._matched_for, self._series_of, self._matched = (
-                Matcher(settings),
-                settings,
-                {},
-                0,
-            )
+        if settings is not self._matched_for or series.revision != self._matched_revision:
+            self._matcher, self._series_of, self._matched = Matcher(settings), {}, 0
+            self._matched_for, self._matched_revision = settings, series.revision
         for id_ in range(self._matched, count := len(series)):
             for rule in self._matcher.of(series[id_]):
                 self._series_of.setdefault(rule.name, []).append(id_)
@@ -155,5 +150,5 @@ class Responses:
         return [
             id_
             for id_ in self._series_of.get(response.rule or "", ())
-            if fits(series[id_].device, response.device)
+            if series[id_].matches(response.device)
         ]

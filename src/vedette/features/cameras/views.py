@@ -6,7 +6,8 @@ import numpy as np
 
 from vedette.core.alert import Alert
 from vedette.core.errors import StoreError
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY
 from vedette.formats.parquet import Selection
 from vedette.store.store import Store

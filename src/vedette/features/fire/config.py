@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from vedette.alerts.service import OWN_WATCHER
 from vedette.core.alert import Alert
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.features.actuators.config import ActuatorsConfig
 from vedette.features.fire.settings import FireSettings, Whereabouts
 from vedette.features.fire.suppression import SILENCE_WATCHER, Suppression, check_suppression

@@ -16,7 +16,7 @@ from vedette.core.findings import Finding, Severity
 from vedette.core.memory import Notes, Rows
 from vedette.core.patterns import ByDevice, merged
 from vedette.core.records import AnyEvent, Configured, Readings
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import MINUTE
 from vedette.core.watcher import Trace, Watcher
 from vedette.core.words import quantity

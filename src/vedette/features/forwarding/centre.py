@@ -184,9 +184,9 @@ class Centre:
     def _series(self, site: str, series: Series, for_alert: bool = False) -> int:
         """Return its id here. If it can't be taken, return -1, and note that the site owes this parcel."""
         index, title = self._store.series, series.device_title and at_site(series.device_title, site)
-        series = structs.replace(series, device=at_site(series.device, site), device_title=title)
+        series = structs.replace(series.described, device=at_site(series.device, site), device_title=title)
         try:
-            if for_alert and len(index) < index.limit + max(index.limit // 10, LEAST_RESERVE):
+            if for_alert and index.count < index.limit + max(index.limit // 10, LEAST_RESERVE):
                 index.add(series, own=True)
             return index.describe(series)
         except InputError as error:

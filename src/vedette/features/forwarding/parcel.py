@@ -11,7 +11,8 @@ from msgspec import Meta, Struct
 from vedette.core.batch import Batch, State
 from vedette.core.errors import InputError, LimitError
 from vedette.core.findings import Finding
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST, SECOND
 from vedette.features.forwarding.ledger import Cursor
 from vedette.store.ordering import by_series_and_time
@@ -38,7 +39,7 @@ class PackedReadings(Struct, frozen=True):
         batch = by_series_and_time(batch)
         ids, counts = np.unique(batch.series, return_counts=True)
         return cls(
-            [index[id_] for id_ in ids.tolist()],
+            [index[id_].described for id_ in ids.tolist()],
             counts.astype("<u4").tobytes(),
             np.diff(batch.times_ns, prepend=0).astype("<i8").tobytes(),
             batch.values.astype("<f8").tobytes(),

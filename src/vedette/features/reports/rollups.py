@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from vedette.core.arrays import Floats
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.units import conversion
 from vedette.formats.parquet import Selection
 from vedette.store.view import View

@@ -16,7 +16,8 @@ from vedette.core import words
 from vedette.core.arrays import Floats, Ids, Ints
 from vedette.core.batch import NO_TIME, Batch, Parsed, Reject, State
 from vedette.core.errors import InputError
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import SECOND, to_datetime
 from vedette.formats.clocks.clashes import Stored, set_apart
 from vedette.formats.clocks.corrections import JITTER, REFUSED, DeviceClock, is_date

@@ -8,7 +8,8 @@ from typing import Any, Protocol
 from vedette.core.access import only_as
 from vedette.core.batch import NO_TIME, Batch, Parsed, Reject, State
 from vedette.core.errors import InputError, LimitError
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import FIRST_BELIEVED, MICROSECOND, MINUTE, SECOND
 from vedette.formats.dialects import texts, times
 from vedette.formats.dialects.faults import CODES, LARGEST, is_code, quantity_of
@@ -271,8 +272,8 @@ class Collector:
     def _checked(self, device: DeviceFields, field: Field, value: float, unit: str, units: Units) -> float:
         if not -LARGEST <= value <= LARGEST:
             raise InputError("the device could not read it")
-        if field.low > field.high:
-            self._register(device, field, unit or units(field.metric))
+        if field.low > field.high or (unit and unit != field.unit):
+            self._register(device, field, unit, units(field.metric))
         if value in CODES:
             last = self.last_reading(device, field.metric)
             if is_code(CODES[value], field.quantity, last, field.before):
@@ -282,9 +283,9 @@ class Collector:
             raise InputError("that is physically impossible; if it is a raw value, give the series a `scale`")
         return value
 
-    def _register(self, device: DeviceFields, field: Field, unit: str) -> None:
-        series = self._naming.described(device.name, field.metric, unit)
-        field.series = self._naming.register(series, self.sender)
+    def _register(self, device: DeviceFields, field: Field, unit: str, usual_unit: str) -> None:
+        series = self._naming.described(device.name, field.metric, unit, usual_unit)
+        field.series, field.unit = self._naming.register(series, self.sender), unit
         field.quantity = quantity_of(field.metric, self._naming.index[field.series].unit)
         _, field.low, field.high = field.quantity
 

@@ -14,6 +14,8 @@ class Field:
     kind: Kind = Kind.MEASURE
     inner: dict[str | int, "Field"] = field(default_factory=dict)
     series: int = -1
+    unit: str = ""
+    """The unit that its last reading stated."""
     quantity: PlausibleRange = UNKNOWN
     low: float = inf
     high: float = -inf

@@ -5,7 +5,8 @@ from collections import Counter
 from msgspec import structs
 
 from vedette.core.errors import LimitError
-from vedette.core.series import MAX_NAME_LENGTH, Series, SeriesIndex
+from vedette.core.series import MAX_NAME_LENGTH, Series
+from vedette.core.series_index import SeriesIndex
 
 MAX_NEW_PER_SENDER = 50_000
 MAX_DESCRIPTIONS = 100_000
@@ -27,22 +28,21 @@ class Naming:
             del self._descriptions[next(iter(self._descriptions))]
         self._descriptions[key] = series
         if self.index.find(series) is not None:
-            self.index.describe(series)
+            self.index.inlet(series)
         return True
 
-    def described(self, device: str, metric: str, usual_unit: str) -> Series:
-        """A unit that was stated, now or in an earlier run, counts for more than the dialect's usual one."""
+    def described(self, device: str, metric: str, unit: str, usual_unit: str) -> Series:
+        """A reading's own unit counts for more than a description's. The dialect's usual one is a guess."""
         series = self._descriptions.get((device, metric)) or Series(device, metric)
-        known = self.index.find(series)
-        if series.unit or (known is not None and self.index[known].unit):
-            return series
-        return structs.replace(series, unit=usual_unit)
+        if stated := unit or series.unit:
+            return structs.replace(series, unit=stated)
+        return structs.replace(series, unit=usual_unit, unit_origin="guessed") if usual_unit else series
 
     def register(self, series: Series, sender: str) -> int:
         if self.index.find(series) is not None:
-            return self.index.describe(series)
+            return self.index.inlet(series)
         self.check_room(sender)
-        id_ = self.index.describe(series, by_device_token=True)
+        id_ = self.index.inlet(series, by_device_token=True)
         self.count_new(sender)
         return id_
 

@@ -10,7 +10,8 @@ import numpy as np
 from vedette.core.arrays import Flags, Ints
 from vedette.core.batch import KEPT_REJECTS, Batch, Parsed, Reject, State
 from vedette.core.errors import InputError
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.formats.lineprotocol import names
 from vedette.formats.lineprotocol.keys import UNKNOWN, KeyCache
 from vedette.formats.lineprotocol.lines import (
@@ -82,7 +83,7 @@ class LineParser:
             refused = {}
             for entry in dict.fromkeys(spans[is_new & sound, ENTRY].tolist()):
                 try:
-                    self._keys.words[entry] = self._index.add(named[entry], message.device is not None)
+                    self._keys.words[entry] = self._index.inlet(named[entry], message.device is not None)
                 except InputError as error:
                     refused[entry] = str(error)
             sound = _sound_rows(spans, refused, reasons)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from vedette.core.patterns import ByDevice, fits, merged
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.patterns import ByDevice, merged
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.detect.rules.matching import Matcher, metric_fits
 from vedette.detect.settings import DetectSettings
 from vedette.learn.forecast.concerns import ForecastConcern, LowOutput, NearingLimit, RunningDown, StockOut
@@ -32,9 +33,8 @@ class Chooser:
         self._searched = 0
 
     def of(self, series: Series) -> list[ForecastConcern]:
-        fitting = (entry for entry in self._entries.of(series.device) if fits(series.metric, entry.metric))
-        own = merged(ForecastSettings(), fitting)
-        if not (self._detect.of(series).watch if own.warn is None else own.warn):
+        own = merged(ForecastSettings(), self._entries.of_any(series.guises()))
+        if series.fate or not (self._detect.of(series).watch if own.warn is None else own.warn):
             return []
         concerns: list[ForecastConcern] = []
         if rules := [rule for rule in self._matcher.of(series) if NearingLimit.can_foresee(rule)]:
@@ -57,7 +57,10 @@ class Chooser:
         else:
             new, self._searched = range(self._searched, len(index)), len(index)
             self._sunlight += [id_ for id_ in new if _SUNLIGHT.search(index[id_].metric)]
-            ids = sorted(self._sunlight, key=lambda id_: index[id_].device != series.device)
+            ids = sorted(
+                (id_ for id_ in self._sunlight if not index[id_].fate),
+                key=lambda id_: index[id_].device != series.device,
+            )
         return self._read(ids[0]) if ids else None
 
 

@@ -12,7 +12,7 @@ from vedette.core.findings import Finding
 from vedette.core.memory import Notes, Rows
 from vedette.core.patterns import fits
 from vedette.core.records import AnyEvent, Configured, Readings
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.watcher import Trace, Watcher
 from vedette.core.words import duration, quantity
 from vedette.learn.live import frames

@@ -8,7 +8,7 @@ import numpy as np
 
 from vedette.core.arrays import Ids, Ints, Structs
 from vedette.core.batch import Batch
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.units import conversion
 
 
@@ -74,11 +74,11 @@ class Nodes:
 
     def _bind(self, id_: int) -> None:
         series = self._series[id_]
-        if not self._is_chosen(series.device):
+        if series.fate or not any(self._is_chosen(one.device) for one in series.guises()):
             return
         for place, wanted in enumerate(self._inputs):
             convert = conversion(series.unit, wanted.unit)
-            if convert and wanted.fits(series.metric):
+            if convert and any(wanted.fits(one.metric) for one in series.guises()):
                 node = self.numbers.setdefault(series.device, len(self._rows))
                 if node == len(self._rows):
                     self._rows.append([-1] * len(self._inputs))

@@ -6,7 +6,8 @@ import numpy as np
 
 from vedette.core.arrays import Floats, Ints
 from vedette.core.batch import Batch
-from vedette.core.series import Series, SeriesIndex
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST
 from vedette.learn.virtual.formula import Formula
 from vedette.learn.virtual.kalman import Fuser
@@ -35,12 +36,13 @@ class VirtualSensors:
         }
         self._sources: list[list[int]] = []
         self._is_source = np.zeros(0, np.bool_)
+        self._revision = index.revision
 
     def extend(self, batch: Batch) -> Batch:
         """Add the virtual readings, each right after the first reading that it could be worked out at."""
         if not self._sensors or not batch:
             return batch
-        if len(self._is_source) <= len(self._index):
+        if len(self._is_source) <= len(self._index) or self._revision != self._index.revision:
             self._find_sources()
         pool, made = batch[self._is_source[batch.series]], []
         for sensor, sources in zip(self._sensors.values(), self._sources, strict=True):
@@ -56,6 +58,7 @@ class VirtualSensors:
         )
 
     def _find_sources(self) -> None:
+        self._revision = self._index.revision
         self._sources = [
             [find_source(self._index, source, entry.series) for source in entry.sources]
             for entry in self._sensors

@@ -35,6 +35,10 @@ class _Virtual(Section, frozen=True, kw_only=True):
     def series(self) -> Series:
         return Series(self.device, self.metric, unit=self.unit)
 
+    @property
+    def outputs(self) -> list[Series]:
+        return [self.series]
+
     def _located(self, source: InputSeries) -> Series:
         return Series(source.device or self.device, source.metric)
 
@@ -71,6 +75,10 @@ class FusionSettings(_Virtual, frozen=True, kw_only=True):
     @property
     def disagreement(self) -> Series:
         return Series(self.device, f"{self.metric} disagreement", unit=self.unit)
+
+    @property
+    def outputs(self) -> list[Series]:
+        return [self.series, self.disagreement]
 
     @property
     def rules(self) -> tuple[Rule, ...]:

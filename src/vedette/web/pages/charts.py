@@ -51,9 +51,11 @@ class Window:
 
 
 def known_series(services: Services, id_: int) -> int:
-    if not 0 <= id_ < len(services.store.series):
+    """Return the id, or that of the series which it was merged into, so that links keep working."""
+    index = services.store.series
+    if not 0 <= id_ < len(index) or index[index.final(id_)].fate:
         raise NotFoundError(f"There is no series {id_}.")
-    return id_
+    return index.final(id_)
 
 
 def _window(

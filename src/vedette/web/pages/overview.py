@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from vedette.core.findings import rank
 from vedette.core.incident import Incident
-from vedette.core.series import SeriesIndex
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY
 from vedette.engine.services import Services
 from vedette.web.access import TheServices

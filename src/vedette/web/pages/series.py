@@ -49,7 +49,8 @@ def series_page(
     others: Annotated[list[int] | None, Query(alias="with", max_length=MOST_PANELS - 1)] = None,
 ) -> Response:
     index, now = services.store.series, Moment.now(services)
-    series = index[known_series(services, id)]
+    id = known_series(services, id)
+    series = index[id]
     return page(
         request,
         "series.html",

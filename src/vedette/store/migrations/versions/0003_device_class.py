@@ -1,4 +1,4 @@
-"""What a series' device says that it is."""
+"""The class, units and fate of series, further names of devices, owners of tokens, and withdrawn alerts."""
 
 import time
 
@@ -31,7 +31,13 @@ def _add_owners() -> None:
 
 def upgrade() -> None:
     _add_owners()
-    op.add_column("series", sa.Column("device_class", sa.Text, nullable=False, server_default=""))
+    for name in ("device_class", "unit_origin", "sent_unit"):
+        op.add_column("series", sa.Column(name, sa.Text, nullable=False, server_default=""))
+    op.add_column("series", sa.Column("fate", sa.Text))
+    op.execute("UPDATE series SET sent_unit = unit")
+    op.create_table(
+        "routes", sa.Column("name", sa.Text, primary_key=True), sa.Column("device", sa.Text, nullable=False)
+    )
     op.add_column("alerts", sa.Column("withdrawn", sa.Text))
     op.create_table(
         "last_states",
