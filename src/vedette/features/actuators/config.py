@@ -52,8 +52,8 @@ class ActuatorsConfig(SettingsPart, frozen=True):
                     check_known("A response", "class", response.class_, model.alert or model.decode().classes)
 
     def grounds(self, settings: SiteSettings, alert: Alert) -> Iterable[object]:
-        is_own = alert.finding.watcher == OWN_WATCHER
-        return (one for one in self.controllers if is_own and alert.source.metric == CONTROLLER + one.name)
+        is_own, part = alert.finding.watcher == OWN_WATCHER, alert.source.title or alert.source.metric
+        return (one for one in self.controllers if is_own and part == CONTROLLER + one.name)
 
 
 FORMS = {

@@ -1,6 +1,9 @@
 """Runs the controllers on the readings that the engine has just scored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import msgspec
 
 from vedette.alerts.troubles import Troubles
 from vedette.core.series import Series
@@ -10,9 +13,12 @@ from vedette.features.actuators.control.loop import Loop
 from vedette.features.actuators.control.settings import Controller
 from vedette.features.actuators.responses import Responses, Reviewing
 from vedette.features.actuators.service import Actuators
+from vedette.features.renames import Named, fingerprint, followed
 from vedette.learn.virtual.sensors import find_source
+from vedette.store.notes import load_json_note, save_note
 
 _KIND = "no readings"
+_NOTE = "names of controllers"
 
 
 class Controllers:
@@ -21,20 +27,30 @@ class Controllers:
     def __init__(self, services: Services, responses: Responses, actuators: Actuators) -> None:
         self._series, self._alerts, self._runner = services.store.series, services.alerts, services.runner
         self._responses, self._actuators, self._clock = responses, actuators, services.clock
-        self._loops: list[Loop] = []
+        self._store = services.store
+        self._known = load_json_note(self._store.database, _NOTE, list[Named])
+        self._loops: dict[str, Loop] = {}
+        """Each is under its controller's first name."""
         self._ids: dict[Series, int] = {}
         self._ids_among = 0, 0
-        self._sound_ns: dict[Loop, int] = {}
+        self._sound_ns: dict[str, int] = {}
         self._troubles = Troubles(services.store, services.alerts, CONTROLLER, "alarm")
         services.events.on(Reviewing, lambda _: self.review())
 
     def configure(self, controllers: Sequence[Controller]) -> None:
-        kept = {loop.settings: loop for loop in self._loops}
-        self._loops = [kept.get(one) or Loop(one) for one in controllers]
+        marks = {one.name: fingerprint([level.test for level in one.levels]) for one in controllers}
+        known = [one for one in followed(self._known, marks) if not one.is_gone]
+        self._loops = {
+            named.first: Loop(one, self._loops.get(named.first))
+            for named, one in zip(known, controllers, strict=True)
+        }
+        if known != self._known:
+            self._known, note = known, msgspec.json.encode(known)
+            self._store.deferred.write(partial(save_note, self._store.database, _NOTE, note))
 
     def review(self) -> None:
         loops, statuses = self._loops, self._actuators.statuses
-        demands = [demand for loop in loops for demand in loop.demands(self._read, statuses)]
+        demands = [demand for loop in loops.values() for demand in loop.demands(self._read, statuses)]
         self._actuators.want("the controllers", demands)
         self._raise_alerts(loops)
 
@@ -52,13 +68,13 @@ class Controllers:
             self._ids[source] = find_source(self._series, source)
         return self._ids[source]
 
-    def _raise_alerts(self, loops: Sequence[Loop]) -> None:
+    def _raise_alerts(self, loops: Mapping[str, Loop]) -> None:
         """A misspelt probe never falls silent, so nothing else would tell of it."""
         now_ns, troubles = self._clock(), {}
-        self._sound_ns = {loop: self._sound_ns.get(loop, now_ns) for loop in loops}
-        for loop in loops:
+        self._sound_ns = {first: self._sound_ns.get(first, now_ns) for first in loops}
+        for first, loop in loops.items():
             name, levels = loop.settings.name, loop.settings.levels
-            is_open = (name, _KIND) in self._troubles.open  # A pause brings no readings, so it ends nothing.
+            is_open = (first, _KIND) in self._troubles.open  # A pause brings no readings, so it ends nothing.
             lacking = {
                 source.name: None
                 for level in levels
@@ -67,12 +83,12 @@ class Controllers:
                 and (is_open or not self._alerts.is_paused(source.device))
             }
             if not lacking:
-                self._sound_ns[loop] = now_ns
-            elif is_open or now_ns - self._sound_ns[loop] > loop.settings.max_age.ns:
-                troubles[name, _KIND] = (
+                self._sound_ns[first] = now_ns
+            elif is_open or now_ns - self._sound_ns[first] > loop.settings.max_age.ns:
+                troubles[first, _KIND] = (
                     f'The controller "{name}" has no fresh readings of {", ".join(lacking)}. '
                     "What it can't decide without them is in its safe state."
                 )
-        names = {loop.settings.name for loop in loops}
-        self._troubles.withdraw_all_but(names, "The controller was removed or renamed.")
-        self._troubles.report(troubles)
+        names = {first: loop.settings.name for first, loop in loops.items()}
+        self._troubles.withdraw_all_but(names, "The controller was removed.")
+        self._troubles.report(troubles, names)

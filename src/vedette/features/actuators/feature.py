@@ -57,8 +57,9 @@ class ActuatorsFeature(Feature):
 
     def _configure(self, change: SettingsChanged) -> None:
         config = change.settings[ActuatorsConfig]
-        self.controllers.configure(config.controllers)
-        self.actuators.configure(config.actuator)
+        with self.responses.changing_to(change.settings):
+            self.controllers.configure(config.controllers)
+            self.actuators.configure(config.actuator)
 
     def _gaps(self, _: ProtectionGaps) -> Iterable[Gap]:
         if who := self.actuators.stopped_by:

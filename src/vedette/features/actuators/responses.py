@@ -2,7 +2,9 @@
 and the newest readings that it sees belong together.
 """
 
+import threading
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from vedette.alerts.holds import OLD_NEWS
@@ -24,6 +26,7 @@ from vedette.features.actuators.switching.responses import (
 )
 from vedette.features.actuators.switching.settings import Response
 from vedette.features.actuators.switching.state import Demand
+from vedette.settings.site import SiteSettings
 
 
 class Reviewing:
@@ -51,15 +54,33 @@ class Responses:
         self._matched_for: object = None
         self._series_of: dict[str, list[int]] = {}
         self._matched = self._matched_revision = 0
+        self._settings: SiteSettings | None = services.settings
+        """The settings that the actuators go by, or None while they are taking up new ones."""
+        self._awaited: set[str] = set()
+        """The rules that responses name, until the watchers have them."""
+        self._reviewing = threading.Lock()
+
+    @contextmanager
+    def changing_to(self, settings: SiteSettings) -> Iterator[None]:
+        """Let every demand stand while settings change. Under half of a rename, it would seem to be over."""
+        with self._reviewing:
+            self._settings = None
+        try:
+            yield
+        finally:
+            named = {response.rule for response in settings[ActuatorsConfig].response}
+            self._awaited = {rule.name for rule in settings.detect.rules if rule.name in named}
+            self._settings = settings
 
     def review(self) -> None:
-        if self._runner.position < self._replay_ends:
-            return
-        self._started_ns = min(self._started_ns, self._clock())  # In case the clock is set back.
-        responses = self._services.settings[ActuatorsConfig].response
-        self._actuators.want("the responses", [one for each in responses for one in self._demands(each)])
-        self._services.events.publish(Reviewing())
-        self._actuators.want(START, [])
+        with self._reviewing:
+            if (settings := self._settings) is not self._services.settings or self._watchers_lag():
+                return
+            self._started_ns = min(self._started_ns, self._clock())  # In case the clock is set back.
+            responses = settings[ActuatorsConfig].response
+            self._actuators.want("the responses", [one for each in responses for one in self._demands(each)])
+            self._services.events.publish(Reviewing())
+            self._actuators.want(START, [])
 
     def reconsider(self) -> None:
         """Note that what responses go by has changed, though no alert has. Any thread may call this."""
@@ -81,6 +102,11 @@ class Responses:
             self._open = self._store.sites.own(self._store.alerts.newest(only_open=True))
             self._loaded, self._concerning = (revision, now_ns), {}
         return self._open
+
+    def _watchers_lag(self) -> bool:
+        if self._awaited:
+            self._awaited -= {rule.name for rule in self._runner.pipeline.settings.rules}
+        return bool(self._awaited) or self._runner.position < self._replay_ends
 
     def _demands(self, response: Response) -> Iterator[Demand]:
         causes, blind = self._sifted(response)

@@ -14,7 +14,7 @@ from vedette.alerts.service import Alerts
 from vedette.alerts.troubles import Troubles
 from vedette.core.errors import BusyError, StoreError, VedetteError
 from vedette.core.incident import Act
-from vedette.core.settings import Secret, decode_settings
+from vedette.core.settings import decode_settings
 from vedette.core.timebase import Timebase
 from vedette.core.times import MINUTE
 from vedette.core.worker import Worker
@@ -29,6 +29,7 @@ from vedette.features.actuators.switching.state import (
     StandingCommand,
 )
 from vedette.features.actuators.switching.stopwatch import Stopwatch, StopwatchMark
+from vedette.features.renames import in_full
 from vedette.store.activity import add_acts
 from vedette.store.database import FencedError
 from vedette.store.notes import load_json_note, put_note
@@ -205,7 +206,11 @@ class Actuators:
         if self._wires is None:  # `connect` will be given them.
             return
         with self._lock:
-            self._board.configure(actuators)
+            renamed = self._board.configure(actuators)
+            for demands, _ in self._demands.values():
+                demands[:] = [
+                    structs.replace(one, actuator=renamed.get(one.actuator, one.actuator)) for one in demands
+                ]
         self._settle(lambda status: status.leaving and status.phase != "failed", LEAVE_WITHIN_S)
 
     @contextmanager
@@ -340,7 +345,7 @@ class Actuators:
     def _save(self, memory: bytes, away: Sequence[Actuator]) -> None:
         saved = {"board": msgspec.Raw(memory), "away": away, "mark": self.now.mark()}
         with self._store.database.write() as connection:
-            put_note(connection, _NOTE, msgspec.json.encode(saved, enc_hook=_in_full))
+            put_note(connection, _NOTE, msgspec.json.encode(saved, enc_hook=in_full))
             add_acts(connection, self._unsaved)
         self._stored, self._unsaved = memory, []
 
@@ -348,18 +353,15 @@ class Actuators:
         if self._wires is None:
             return
         with self._lock:
-            troubles = self._board.troubles()
-            armed = {name for name, actuator in self._board.in_force.items() if actuator.armed}
+            troubles, units = self._board.troubles(), self._board.memory.units
+            filed = {name: unit.first_name for name, unit in units.items()}
+            armed = {filed[name]: name for name, actuator in self._board.in_force.items() if actuator.armed}
         self._troubles.withdraw_all_but(armed, "It was removed or disarmed, so its state is unknown.")
-        self._troubles.report(troubles)
+        self._troubles.report({(filed[name], kind): text for (name, kind), text in troubles.items()}, armed)
 
 
 def _is_unsettled(status: ActuatorStatus) -> bool:
     return status.phase != "unarmed" and status.wanted not in (status.believed, None)
-
-
-def _in_full(value: object) -> str:
-    return value.reveal() if isinstance(value, Secret) else str(value)
 
 
 def _told(status: ActuatorStatus, demand: Demand) -> str:

@@ -70,12 +70,21 @@ def test_one_that_is_found_on_beside_its_rival_is_not_granted_its_minimum_time()
     assert bench.run(3, on()) == [(3, "heater", False)]
 
 
-def test_a_compressor_that_is_renamed_while_on_rests_before_it_starts_again():
+def test_a_renamed_compressor_runs_on_and_then_owes_its_rest():
     old, new = (Plug(name=name, min_off=Duration("1m"), armed=True) for name in ("old", "new"))
     bench = Bench(old)
     bench.run(5, on("old"))
     bench.board.configure([new])
-    assert bench.run(99, on("new")) == [(5, "old", False), (65, "new", True)]
+    assert bench.run(5, on("new")) == []
+    assert bench.run(1) + bench.run(99, on("new")) == [(10, "new", False), (70, "new", True)]
+
+
+def test_a_command_that_is_under_way_goes_on_under_the_new_name():
+    bench = Bench(Plug(name="old", armed=True))
+    bench.deaf = {"old"}
+    bench.run(1, on("old"))
+    bench.board.configure([Plug(name="new", armed=True)])
+    assert bench.run(9, on("new")) == [(1, "new", True)]
 
 
 def test_a_renamed_aerator_is_never_switched_off_to_make_way_for_itself():
@@ -83,7 +92,7 @@ def test_a_renamed_aerator_is_never_switched_off_to_make_way_for_itself():
     bench.run(3, Demand("old", "off", "Enough oxygen"))
     bench.deaf = {"old"}
     bench.board.configure([Plug(name="new", safe="on", armed=True)])
-    assert {(name, state) for _, name, state in bench.run(9, on("new"))} == {("old", True), ("new", True)}
+    assert {(name, state) for _, name, state in bench.run(9, on("new"))} == {("new", True)}
 
 
 def test_an_unconfirmed_command_is_retried_and_then_is_trouble():

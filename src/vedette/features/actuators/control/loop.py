@@ -17,12 +17,14 @@ _PICKS: dict[str, Callable[[list[float]], float]] = {"median": median, "lowest":
 class Loop:
     """A running controller. It keeps nothing across a restart: a level holds again past its limit."""
 
-    def __init__(self, settings: Controller) -> None:
+    def __init__(self, settings: Controller, earlier: "Loop | None" = None) -> None:
+        """A level that holds in the `earlier` loop goes on holding, if at most its name has changed."""
         self.settings = settings
         self.blind: list[Level] = []
         """The levels that had no fresh reading at the last look."""
         self._max_age_ns = settings.max_age.ns
-        self._held: set[str] = set()
+        held = [one.test for one in earlier.settings.levels if one.name in earlier._held] if earlier else []
+        self._held = {level.name for level in settings.levels if level.test in held}
 
     def demands(self, read: Read, statuses: Mapping[str, ActuatorStatus]) -> list[Demand]:
         settings, values = self.settings, self._look(read)

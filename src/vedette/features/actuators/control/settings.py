@@ -54,6 +54,11 @@ class Level(Section, frozen=True, kw_only=True, dict=True):
     def sources(self) -> tuple[Series, ...]:
         return tuple(Series(*pair) for pair in product(_several(self.device), _several(self.metric)))
 
+    @property
+    def test(self) -> tuple[object, ...]:
+        """Return all that it is but its name."""
+        return self.sources, self.of, self.below, self.above, self.until
+
     def holds(self, value: float, held: bool) -> bool:
         edge = self.until if held else self.limit
         return value < edge if self.above is None else value > edge

@@ -28,6 +28,7 @@ from vedette.features.actuators.switching.state import (
     Phase,
     Unit,
 )
+from vedette.features.renames import fingerprint, unused
 
 
 class _Aim(NamedTuple):
@@ -54,16 +55,29 @@ class Switchboard:
         self._rivals: Mapping[str, set[str]] = {}
         self._evidence: dict[str, Evidence] = {}
         for name, unit in memory.units.items():
+            unit.first_name = unit.first_name or name
+            if name in self.in_force:
+                unit.wiring = fingerprint(self.in_force[name].wiring)
             if unit.on and unit.away_ns is None and name not in self.in_force:
                 unit.on = None  # What stopped Vedette may have been a power cut, and stopped this too.
 
-    def configure(self, actuators: Sequence[Actuator]) -> None:
+    def configure(self, actuators: Sequence[Actuator]) -> dict[str, str]:
+        """Take new settings, and return the new name of each actuator that they rename."""
         self._given, self._rivals = {actuator.name: actuator for actuator in actuators}, defaultdict(set)
+        names = {unit.wiring: name for name, unit in self.memory.units.items()}
+        renamed = {
+            old: one.name
+            for one in actuators
+            if one.name not in self.memory.units and (old := names.get(fingerprint(one.wiring)))
+        }
+        for old, new in renamed.items():
+            self._rename(old, new)
         for actuator in actuators:
             for name in actuator.interlock:
                 self._rivals[name].add(actuator.name)
                 self._rivals[actuator.name].add(name)
         self._take_up_settings()
+        return renamed
 
     def heard(self, name: str, on: bool, now_ns: int) -> None:
         if actuator := self.in_force.get(name):
@@ -183,14 +197,26 @@ class Switchboard:
         old, new = self.in_force[name], self._given.get(name)
         return new is None or (old.wiring, old.safe, old.armed) != (new.wiring, new.safe, new.armed)
 
+    def _rename(self, old: str, new: str) -> None:
+        unit = self.memory.units[new] = self.memory.units.pop(old)
+        if unit.command:
+            if unit.under_way:  # It ends with the wire of the old name, so it is sent again.
+                unit.retry_ns = unit.command.issued_ns
+            unit.command = structs.replace(unit.command, actuator=new)
+        if old in self.in_force:
+            self.in_force[new] = structs.replace(self.in_force.pop(old), name=new)
+        if old in self._evidence:
+            self._evidence[new] = self._evidence.pop(old)
+        for other in self.memory.units.values():
+            other.rivals = frozenset(new if name == old else name for name in other.rivals)
+
     def _take_up_settings(self, given_up: str | None = None) -> None:
-        units, gone, alerts = self.memory.units, {}, {}
+        units, gone, before = self.memory.units, {}, dict(self.memory.units)
         for name, old in list(self.in_force.items()):
             if self._is_leaving(name):
                 must_return = units[name].away_ns is not None and (old.safe != "hold" or old.max_run)
                 if must_return and name != given_up:
                     continue
-                alerts[name] = units[name].alerts
                 wiring, unit = self.in_force.pop(name).wiring, units.pop(name)
                 if not must_return:
                     gone[wiring] = unit
@@ -199,12 +225,18 @@ class Switchboard:
             del units[name]
         for name, actuator in self._given.items():
             if name not in self.in_force or not self._is_leaving(name):
+                is_new = self.in_force.get(name) is not actuator
                 self.in_force[name], rivals = actuator, frozenset(self._rivals.get(name, ()))
                 # A new one is taken to be off, unless lives or another actuator depend on its state.
                 unit = units.setdefault(name, Unit(on=None if actuator.home or rivals else False))
-                unit.rivals = rivals
+                unit.rivals, earlier = rivals, before.get(name, unit)
+                unit.first_name = earlier.first_name or unused(
+                    name, {one.first_name for one in units.values()}
+                )
+                if is_new:
+                    unit.wiring = fingerprint(actuator.wiring)
                 # Another address is no recovery: the device has to answer there first.
-                unit.alerts = alerts.get(name, unit.alerts) if actuator.armed else {}
+                unit.alerts = earlier.alerts if actuator.armed else {}
                 # The same device under new settings still owes its minimum time.
                 if (was := gone.get(actuator.wiring)) and was.on is False and not actuator.home:
                     unit.since_ns = was.since_ns

@@ -72,6 +72,10 @@ class Unit(Struct):
     """The summaries, by kind, of the alerts that last until it is heard again."""
     token: str = ""
     """The id of the token that its device uses on the embedded broker, once that is known."""
+    wiring: str = ""
+    """A digest of how it is reached, by which it is known under another name."""
+    first_name: str = ""
+    """The name that its alerts are filed under."""
 
     @property
     def under_way(self) -> bool:
