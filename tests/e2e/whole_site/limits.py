@@ -69,6 +69,10 @@ class Limits(Readings):
         elif condition.over_since_ns is not None and time_ns > condition.over_since_ns:
             condition.over_since_ns = min(later_ns for later_ns in history if later_ns > time_ns)
 
+    def forget(self, sensor):
+        super().forget(sensor)
+        self.conditions[sensor] = Condition(is_shown_well=self.conditions[sensor].is_shown_well)
+
     def is_over(self, sensor, value):
         return sensor[1] in self.limits and value > self.limits[sensor[1]].above
 

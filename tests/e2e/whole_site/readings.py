@@ -35,12 +35,26 @@ class Readings(World):
         if time_ns == self.now_ns:
             self.live_ns[sensor] = time_ns
 
+    def forget(self, sensor):
+        """Note that a sensor was deleted. Other parts extend this too."""
+        del self.history[sensor]
+        self.live_ns.pop(sensor, None)
+        self._last_sent = []
+
+    def as_sent(self, sensor, value):
+        """Return the series and the value as the device gives them."""
+        return Series(*sensor), value
+
+    def submit(self, message):
+        named, values = zip(*(self.as_sent(sensor, value) for sensor, _, value in message), strict=True)
+        ids = [self.site.store.series.inlet(series) for series in named]
+        batch = Batch.of(ids, [time_ns for _, time_ns, _ in message], values)
+        self.site.intake.submit(Parsed(batch), "test").result()
+
     def send(self, *messages):
         """Each message lists sensors, times and values. The model gets them all in order of time."""
         for message in messages:
-            named, times_ns, values = zip(*message, strict=True)
-            ids = [self.site.store.series.add(Series(*sensor)) for sensor in named]
-            self.site.intake.submit(Parsed(Batch.of(ids, times_ns, values)), "test").result()
+            self.submit(message)
             self._last_sent = message
             self.work()
         for reading in sorted((one for message in messages for one in message), key=lambda one: one[1]):

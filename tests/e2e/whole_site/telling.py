@@ -19,7 +19,7 @@ OLD_NEWS = 5 * MINUTE
 BACKLOG_WITHIN = 3 * MINUTE
 """Beyond the usual minute, a backlog has one to become whole and one to catch up with the clock."""
 METRIC_OF = {name: metric for metric, names in NAMES.items() for name in names}
-HEADLINE = rf"({'|'.join(METRIC_OF)}): (freezer-\d)"
+HEADLINE = rf"({'|'.join(METRIC_OF)}): (?:old )?(freezer-\d)"
 ALL_CLEAR = re.compile(rf"All clear\. {HEADLINE}")
 WITHDRAWN = re.compile(rf"Withdrawn\. {HEADLINE}")
 WARNING = re.compile(rf"^(?:CRITICAL |Reminder\. |Update\. |While offline\. )*{HEADLINE}", re.MULTILINE)
@@ -61,6 +61,11 @@ class Telling(Limits, Channels, Pauses):
             is_relapse = time_ns - self._warned_ns.get((channel, sensor), 0) <= HOUR
             if not is_relapse and time_ns > self._cleared_ns.get((channel, sensor), 0):
                 self.owed.setdefault((channel, sensor), Owed(time_ns, is_late, self.now_ns))
+
+    def forget(self, sensor):
+        super().forget(sensor)
+        self.owed = {key: owed for key, owed in self.owed.items() if key[1] != sensor}
+        self._warned_ns = {key: at_ns for key, at_ns in self._warned_ns.items() if key[1] != sensor}
 
     def judge(self):
         super().judge()
