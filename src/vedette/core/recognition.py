@@ -14,8 +14,8 @@ from vedette.core.units import conversion
 
 def _words(*patterns: str) -> re.Pattern[str]:
     """Match any of these whole words. `*` stands for any letters, `_` for a space or none, `+` a space."""
-    spelled = str.maketrans({"*": "[a-z]*", "_": " ?", "+": " "})
-    return re.compile(rf"\b(?:{'|'.join(' '.join(patterns).split()).translate(spelled)})\b")
+    as_regex = str.maketrans({"*": "[a-z]*", "_": " ?", "+": " "})
+    return re.compile(rf"\b(?:{'|'.join(' '.join(patterns).split()).translate(as_regex)})\b")
 
 
 def _any(pattern: str) -> str:
@@ -312,9 +312,9 @@ def _out(measure: str, around: str) -> str:
 def _by_name(metric: str, title: str, unit: str, device_class: str) -> tuple[str, str]:
     """Return what is measured, and the quantity if the series' own names tell where."""
     metric, unit = metric.removesuffix(".value"), unit or _unit_in(metric)
-    names = [_spelled(_UNIT_IN_NAME.sub("", name) if unit else name) for name in (title, metric) if name]
-    measure = _measure([*names, _spelled(metric.rpartition(".")[2])], unit, device_class)
-    with_unit = [*names, _spelled(unit)] if measure == "pressure" else names
+    names = [spelled(_UNIT_IN_NAME.sub("", name) if unit else name) for name in (title, metric) if name]
+    measure = _measure([*names, spelled(metric.rpartition(".")[2])], unit, device_class)
+    with_unit = [*names, spelled(unit)] if measure == "pressure" else names
     return measure, _first(_BY_NAME.get(measure, []), with_unit)
 
 
@@ -337,7 +337,7 @@ def _measure(names: list[str], unit: str, device_class: str) -> str:
 @lru_cache(maxsize=4096)
 def _by_device(measure: str, names: str) -> str:
     """The numbers in the names are all 0, so that a thousand numbered devices are looked up once."""
-    return _first(_BY_DEVICE[measure], [_spelled(names)])
+    return _first(_BY_DEVICE[measure], [spelled(names)])
 
 
 @lru_cache(maxsize=4096)
@@ -349,14 +349,14 @@ def _unit_in(metric: str) -> str:
             re.search("[/%°]", unit) or any(conversion(usual, unit) for usual in _KNOWN_UNITS)
         ):
             return unit
-    return _first(_IMPLIED_UNITS, [_spelled(metric)])
+    return _first(_IMPLIED_UNITS, [spelled(metric)])
 
 
 def _first(table: _Places, names: list[str]) -> str:
     return next((found for words, found in table if any(map(words.search, names))), "")
 
 
-def _spelled(names: str) -> str:
+def spelled(names: str) -> str:
     """Spell names as small words without accents: "RTU_1 OutAirTemp" becomes "rtu 1 out air temp"."""
     plain = unicodedata.normalize("NFKD", names.replace("ß", "ss")).encode("ascii", "ignore").decode()
     return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", plain)).lower()
