@@ -31,7 +31,7 @@ HANG_S = 60
 LEFT_OUT = re.compile(
     r"(PUT|DELETE) /api/(settings|sites)|POST /api/(channels|links|cameras|actuators/\{)"  # They reach out.
     r"|\w+ /(live|api/video)$|GET /api/v1/.*(rpc|updates)"  # They are meant not to end.
-    r"|POST /api/scans"  # Each takes seconds to start a process. The target `tables` stands in.
+    r"|POST /api/(scans|uploads/)"  # Each takes seconds to start a process. The target `tables` stands in.
 )
 SETTINGS = """
 device = [{device = "box", place = "Shed"}]

@@ -167,7 +167,7 @@ class Cluster:
                 budget(),
                 clock,
             )
-            yield replace(store, tokens=self.tokens, users=self.users)
+            yield replace(store, tokens=self.tokens, users=self.users, is_partition=True)
 
     def close(self) -> None:
         self.streams.close()

@@ -72,6 +72,8 @@ class Store(Stored, FrontStore):
     inbox: Inbox
     media: Media
     sites: Sites
+    is_partition: bool = False
+    """Whether this is a cluster's, and so holds only some of the site's devices."""
 
     def watchers_position(self) -> int:
         """Return how far the journal may be trimmed. A snapshot from before that is of no use."""

@@ -126,6 +126,7 @@ def test_a_dropped_file_is_scanned_and_its_report_has_a_sandbox(server, browser)
         page = tab.page
         page.goto("/settings")
         page.evaluate(drop, "\n".join(["time,<script>alert(1)</script>", *rows]))
+        page.get_by_role("button", name="Scan").click(timeout=60_000)
         page.wait_for_url("**/scan/*", timeout=60_000)
         expect(page.get_by_role("heading", name="<i>cellar.csv")).to_be_visible()
         report = page.frame_locator("iframe")
@@ -143,7 +144,7 @@ def test_a_file_that_cannot_be_scanned_is_refused_by_its_own_name(server):
     def refusal(content):
         reply = server.http.post("/api/scans", params={"name": "../notes.txt"}, content=content)
         assert "../notes.txt" in reply.json()["message"]
-        assert "upload" not in reply.json()["message"]
+        assert "sent-file" not in reply.json()["message"]
         return reply.status_code
 
     assert [refusal(b""), refusal(bytes(LARGEST_FILE + 1))] == [400, 413]

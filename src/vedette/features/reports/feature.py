@@ -16,13 +16,14 @@ class ReportsFeature(Feature):
 
         return Pages(
             routers=[module.router for module in (insight, places, record, scan, watch)],
-            provides=[self.plans, insight.Studies(self._services), scan.Reports()],
+            provides=[self.plans, insight.Studies(self._services), scan.Files()],
             tab=Tab("/places", "place", "Places"),
             panels={
                 "head": Panel("panels/head.html"),
                 "device.actions": Panel("panels/device.html"),
                 "incident.context": Panel("panels/incident.html"),
                 "add": Panel("panels/add.html"),
+                "settings": Panel("panels/settings.html"),
                 "account": Panel("panels/account.html"),
             },
         )

@@ -1,49 +1,91 @@
-"""Scans a file that someone has sent. In a process of its own, so that no file holds up the watching."""
+"""Reads a file that someone has sent. In a process of its own, so that no file holds up the watching."""
 
 import multiprocessing
+import os
+import pickle
 import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar, cast
 
-from vedette.charts.report import render_report
 from vedette.core.errors import InputError, VedetteError
-from vedette.engine.options import settings_for
-from vedette.engine.scan import scan_table
+from vedette.core.table import Table
 from vedette.formats.tables import ReadOptions, read_table
+from vedette.formats.tables.preview import Preview, check_storable, preview_file
 
 LONGEST_S = 180
+_FILE = "sent-file"
+"""The sender's name for the file never becomes a path."""
+
+T = TypeVar("T")
 
 
-def report_on(name: str, content: bytes, options: ReadOptions, sensitivity: float) -> str:
-    """Scan a file in a process of its own and return the report as HTML, or raise InputError."""
-    with tempfile.TemporaryDirectory() as folder:
-        # The sender's name for the file never becomes a path.
-        ending = Path(name).suffix
-        path = Path(folder, f"upload{ending if ending[1:].isalnum() and len(ending) < 10 else ''}")
-        path.write_bytes(content)
-        scanner = multiprocessing.get_context("spawn").Process(
-            target=_scan, args=(path, name, options, sensitivity), daemon=True
-        )
-        scanner.start()
-        scanner.join(LONGEST_S)
-        finished = scanner.exitcode == 0
-        scanner.kill()
-        scanner.join()
-        if not finished:
-            raise InputError(
-                f"{name} could not be scanned within {LONGEST_S} seconds and this computer's memory. "
-                "Use `vedette scan` for it."
-            )
-        if (refusal := path.with_name("refusal")).exists():
-            raise InputError(refusal.read_text("utf-8").replace(str(path), name).replace(path.name, name))
-        return path.with_name("report").read_text("utf-8")
+@dataclass(frozen=True)
+class Upload:
+    """Each method raises InputError if the file can't be read in time."""
+
+    name: str
+    content: bytes
+
+    def preview(self, options: ReadOptions, keep_last: bool) -> Preview:
+        preview = self._apart(partial(preview_file, options=options, keep_last=keep_last))
+        refusal, objection, *notes = map(self._named, [preview.refusal, preview.objection, *preview.notes])
+        return replace(preview, refusal=refusal, objection=objection, notes=notes)
+
+    def report(self, options: ReadOptions, sensitivity: float) -> str:
+        """Scan the file, and return the report as HTML."""
+        return self._apart(partial(_report, name=self.name, options=options, sensitivity=sensitivity))
+
+    def table(self, options: ReadOptions, keep_last: bool) -> Table:
+        """Return the file's readings, if they can be stored."""
+        return self._apart(partial(_storable, options=options, keep_last=keep_last))
+
+    def _apart(self, work: Callable[[Path], T]) -> T:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, _FILE)).write_bytes(self.content)
+            reader = multiprocessing.get_context("spawn").Process(target=_do, args=(work, path), daemon=True)
+            reader.start()
+            reader.join(LONGEST_S)
+            finished = reader.exitcode == 0
+            reader.kill()
+            reader.join()
+            if not finished:
+                raise InputError(
+                    f"{self.name} could not be read within {LONGEST_S} seconds and this computer's memory. "
+                    "Use `vedette scan` or `vedette import` for it."
+                )
+            result = pickle.loads(path.with_name("result").read_bytes())  # Written by `_do`, just now.
+        if isinstance(result, InputError):
+            raise InputError(self._named(str(result)))
+        return cast(T, result)
+
+    def _named(self, message: str) -> str:
+        return message.replace(_FILE, self.name)
 
 
-def _scan(path: Path, name: str, options: ReadOptions, sensitivity: float) -> None:
-    tempfile.tempdir = str(path.parent)  # So that what a killed scan leaves behind is removed too.
+def _do(work: Callable[[Path], object], path: Path) -> None:
+    tempfile.tempdir = str(path.parent)  # So that what a killed process leaves behind is removed too.
+    os.chdir(path.parent)  # So that messages name the file without its folder.
     try:
-        scan = scan_table(
-            read_table([path], options), settings_for(sensitivity, options.timezone, None, False)
-        )
-        path.with_name("report").write_text(render_report(scan, name), "utf-8", errors="replace")
+        result = work(Path(path.name))
     except VedetteError as error:
-        path.with_name("refusal").write_text(str(error), "utf-8", errors="replace")
+        result = InputError(str(error))
+    path.with_name("result").write_bytes(pickle.dumps(result))
+
+
+def _report(path: Path, name: str, options: ReadOptions, sensitivity: float) -> str:
+    # Only a scan waits for the engine to be imported.
+    from vedette.charts.report import render_report
+    from vedette.engine.options import settings_for
+    from vedette.engine.scan import scan_table
+
+    settings = settings_for(sensitivity, options.local_timezone, None, False)
+    html = render_report(scan_table(read_table([path], options), settings), name)
+    return html.encode(errors="replace").decode()
+
+
+def _storable(path: Path, options: ReadOptions, keep_last: bool) -> Table:
+    check_storable(table := read_table([path], options), path, keep_last)
+    return table

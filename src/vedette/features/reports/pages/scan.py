@@ -1,26 +1,34 @@
-"""Scans a file from the browser, and shows its report."""
+"""A file from the browser: its preview, and then its scan or its import."""
 
 import asyncio
 import base64
 import hashlib
 import re
 import secrets
-from typing import Annotated, NamedTuple
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Annotated, Generic, NamedTuple, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
 
-from vedette.core.errors import BusyError, LimitError, NotFoundError
-from vedette.formats.tables.options import DateOrder, DecimalMark, ReadOptions
+from vedette.core.errors import BusyError, InputError, LimitError, NotFoundError
+from vedette.features.reports.pages.choices import TheChoices, without_options
 from vedette.web.access import TheServices, needs
 from vedette.web.bodies import read_body
 from vedette.web.pages.frame import HEADERS, packed, page, signed_in
 from vedette.web.replies import json_reply
 from vedette.web.shell import provided
 
+if TYPE_CHECKING:
+    from vedette.features.reports.uploads import Upload
+
 LARGEST_FILE = 32 << 20
-REPORTS_KEPT, KEPT_S = 4, 3600
+UPLOADS_KEPT, REPORTS_KEPT, KEPT_S = 2, 4, 3600
+_INBOX_POLL_S = 0.2
 
 router = APIRouter()
+
+T = TypeVar("T")
+FileName = Annotated[str, Query(max_length=255)]
 
 
 class ScanReport(NamedTuple):
@@ -28,72 +36,133 @@ class ScanReport(NamedTuple):
     html: str
 
 
-class Reports:
-    """The latest few scan reports, kept for an hour. Used on the event loop."""
+class Latest(Generic[T]):
+    """The latest few of something, kept for an hour. Used on the event loop."""
 
-    def __init__(self) -> None:
-        self.scanning = asyncio.Lock()
-        self._reports: dict[str, ScanReport] = {}
+    def __init__(self, most: int, gone: str) -> None:
+        self._most, self._gone = most, gone
+        self._kept: dict[str, T] = {}
 
-    def add(self, report: ScanReport) -> str:
+    def add(self, thing: T) -> str:
         id_ = secrets.token_hex(16)
-        self._reports = dict([*self._reports.items(), (id_, report)][-REPORTS_KEPT:])
-        asyncio.get_running_loop().call_later(KEPT_S, lambda: self._reports.pop(id_, None))
+        self._kept = dict([*self._kept.items(), (id_, thing)][-self._most :])
+        asyncio.get_running_loop().call_later(KEPT_S, lambda: self._kept.pop(id_, None))
         return id_
 
-    def __getitem__(self, id_: str) -> ScanReport:
-        if (report := self._reports.get(id_)) is None:
-            raise NotFoundError("That report is no longer kept. Scan the file again.")
-        return report
+    def __getitem__(self, id_: str) -> T:
+        if id_ not in self._kept:
+            raise NotFoundError(self._gone)
+        return self._kept[id_]
 
 
-TheReports = Annotated[Reports, provided(Reports)]
+class Files:
+    def __init__(self) -> None:
+        self.reading = asyncio.Lock()
+        self.uploads: Latest[Upload] = Latest(UPLOADS_KEPT, "That file is no longer kept. Send it again.")
+        self.reports: Latest[ScanReport] = Latest(
+            REPORTS_KEPT, "That report is no longer kept. Scan the file again."
+        )
+
+
+TheFiles = Annotated[Files, provided(Files)]
 
 
 @router.get("/scan", dependencies=[signed_in("respond")])
 def choose_file(request: Request) -> Response:
-    return page(request, "scan.html", id=None, largest=LARGEST_FILE)
+    return page(request, "scan/choose.html", largest=LARGEST_FILE)
+
+
+@router.post("/api/uploads", dependencies=[needs("respond")])
+async def keep_file(request: Request, files: TheFiles, name: FileName = "The file") -> Response:
+    """Keep the table file in the body, to scan or import. The reply names the `page` with its preview."""
+    id_ = files.uploads.add(await _receive(request, name))
+    return json_reply({"id": id_, "page": f"/scan/files/{id_}"})
+
+
+@router.get("/scan/files/{id}", dependencies=[signed_in("respond")])
+async def show_preview(
+    request: Request, files: TheFiles, services: TheServices, choices: TheChoices, id: str
+) -> Response:
+    upload = files.uploads[id]
+    async with files.reading:
+        preview = await asyncio.to_thread(upload.preview, choices.options(services.zone), choices.keep_last)
+    problem, asked = without_options(preview.refusal or preview.objection)
+    return page(
+        request,
+        "scan/preview.html",
+        id=id,
+        name=upload.name,
+        device=choices.device or PurePath(upload.name).stem,
+        choices=choices,
+        preview=preview,
+        problem=problem,
+        asked=asked,
+        notes=[without_options(note).text for note in preview.notes],
+        can_import=not services.store.is_partition,
+    )
+
+
+@router.post("/api/uploads/{id}/scan", dependencies=[needs("respond")])
+async def scan_kept_file(files: TheFiles, services: TheServices, choices: TheChoices, id: str) -> Response:
+    """Scan a file without storing it. The reply names the `page` with its report."""
+    async with files.reading:
+        return await _scan(files.uploads[id], files, services, choices)
+
+
+@router.post("/api/uploads/{id}/import", dependencies=[needs("administer")])
+async def import_kept_file(files: TheFiles, services: TheServices, choices: TheChoices, id: str) -> Response:
+    """Store a file's readings, as `vedette import` does. Answers once they are stored."""
+    if services.store.is_partition:
+        raise InputError("A cluster imports no files.")
+    upload, inbox = files.uploads[id], services.store.inbox
+    async with files.reading:
+        table = await asyncio.to_thread(upload.table, choices.options(services.zone), choices.keep_last)
+        table = table.of_device(choices.device or PurePath(upload.name).stem)
+        waiting = await asyncio.to_thread(inbox.put, table)
+        while waiting.exists():
+            await asyncio.sleep(_INBOX_POLL_S)
+    if refusal := inbox.refusal(waiting):
+        raise InputError(f"Nothing was imported: {refusal}")
+    return json_reply({"series": len(table.series)})
 
 
 @router.post("/api/scans", dependencies=[needs("respond")])
 async def scan_file(
-    request: Request,
-    reports: TheReports,
-    services: TheServices,
-    name: Annotated[str, Query(max_length=255)] = "The file",
-    time: str | None = None,
-    date_order: DateOrder | None = None,
-    decimal: DecimalMark | None = None,
-    every: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
+    request: Request, files: TheFiles, services: TheServices, choices: TheChoices, name: FileName = "The file"
 ) -> Response:
     """Scan the table file in the body without storing it. The reply names the `page` with its report."""
-    from vedette.features.reports.uploads import report_on  # The table reader is slow to import.
+    if files.reading.locked():
+        raise BusyError("Another file is being read. Try again in a moment.")
+    async with files.reading:
+        return await _scan(await _receive(request, name), files, services, choices)
 
-    if reports.scanning.locked():
-        raise BusyError("Another file is being scanned. Try again in a moment.")
-    async with reports.scanning:
-        try:
-            content = await read_body(request, LARGEST_FILE)
-        except LimitError as error:
-            raise LimitError(
-                f"{name} is over {LARGEST_FILE >> 20} MiB. Use `vedette scan` for it."
-            ) from error
-        options = ReadOptions(time, (), services.zone.key, date_order, decimal, every, sheet, encoding)
-        html = await asyncio.to_thread(report_on, name, content, options, services.settings.sensitivity)
-    return json_reply({"page": f"/scan/{reports.add(ScanReport(name, html))}"})
+
+async def _receive(request: Request, name: str) -> "Upload":
+    from vedette.features.reports.uploads import Upload  # The table reader is slow to import.
+
+    try:
+        return Upload(name, await read_body(request, LARGEST_FILE))
+    except LimitError as error:
+        raise LimitError(
+            f"{name} is over {LARGEST_FILE >> 20} MiB. Use `vedette scan` or `vedette import` for it."
+        ) from error
+
+
+async def _scan(upload: "Upload", files: Files, services: TheServices, choices: TheChoices) -> Response:
+    options, sensitivity = choices.options(services.zone), services.settings.sensitivity
+    html = await asyncio.to_thread(upload.report, options, sensitivity)
+    return json_reply({"page": f"/scan/{files.reports.add(ScanReport(upload.name, html))}"})
 
 
 @router.get("/scan/{id}", dependencies=[signed_in("respond")])
-def show_report(request: Request, reports: TheReports, id: str) -> Response:
-    return page(request, "scan.html", id=id, name=reports[id].name)
+def show_report(request: Request, files: TheFiles, id: str) -> Response:
+    return page(request, "scan/report.html", id=id, name=files.reports[id].name)
 
 
 @router.get("/scan/{id}/report.html", dependencies=[signed_in("respond")])
-def report_itself(request: Request, reports: TheReports, id: str) -> Response:
+def report_itself(request: Request, files: TheFiles, id: str) -> Response:
     """Serve a report, one file with inline parts, in a sandbox: no origin, network or other script."""
-    html = reports[id].html
+    html = files.reports[id].html
     # Users' text is escaped, so none of it can pass for a script here.
     scripts = re.findall(r"<script\b[^>]*>(.*?)</script>", html, re.DOTALL)
     digests = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts]

@@ -1,39 +1,25 @@
-// A file that is dropped on any page, or chosen on /scan, is scanned.
+// A file that is dropped on any page, or chosen on /scan, is sent, and its preview is opened.
 
 import { toast } from "./api.js";
 
-const form = document.getElementById("scan");
-let scanning = false;
+const form = document.getElementById("upload");
 
-async function scan(file) {
-  if (scanning) return;
-  const options = form ? [...new FormData(form)].filter(([name, value]) => name !== "file" && value) : [];
-  const remind = () => toast(`Scanning ${file.name}…`);
-  const reminder = setInterval(remind, 3000);
-  scanning = true;
-  remind();
+async function send(file) {
+  toast(`Reading ${file.name}…`);
   try {
-    const reply = await fetch(`/api/scans?${new URLSearchParams([["name", file.name], ...options])}`, { method: "POST", body: file });
+    const reply = await fetch(`/api/uploads?${new URLSearchParams({ name: file.name })}`, { method: "POST", body: file });
     const { page, message } = await reply.json();
     if (reply.ok) return location.assign(page);
     complain(message);
   } catch {
     complain(`${file.name} could not be sent. It may be too large, or Vedette out of reach.`);
-  } finally {
-    clearInterval(reminder);
-    scanning = false;
   }
 }
 
-// The form has the options that such a message may ask for.
 function complain(message) {
-  if (!form) {
-    sessionStorage.scanTrouble = message;
-    return location.assign("/scan");
-  }
+  if (!form) return toast(message, "bad");
   toast("");
   form.querySelector(".error").textContent = message;
-  form.querySelector("details").open ||= message.includes("--");
 }
 
 const wanted = (event) => event.dataTransfer.types.includes("Files") && !event.target.closest?.("dialog");
@@ -41,7 +27,7 @@ const wanted = (event) => event.dataTransfer.types.includes("Files") && !event.t
 document.addEventListener("dragover", (event) => {
   if (!wanted(event)) return;
   event.preventDefault();
-  toast("Drop the file to scan it.");
+  toast("Drop the file to preview it.");
 });
 
 document.addEventListener("drop", (event) => {
@@ -49,16 +35,10 @@ document.addEventListener("drop", (event) => {
   event.preventDefault();
   const { files } = event.dataTransfer;
   if (files.length !== 1) return toast("Drop one file at a time.", "bad");
-  if (form) form.elements.file.files = files;
-  scan(files[0]);
+  send(files[0]);
 });
 
 form?.addEventListener("submit", (event) => {
   event.preventDefault();
-  scan(form.elements.file.files[0]);
+  send(form.elements.file.files[0]);
 });
-
-if (form && sessionStorage.scanTrouble) {
-  complain(sessionStorage.scanTrouble);
-  delete sessionStorage.scanTrouble;
-}
