@@ -85,6 +85,22 @@ def test_the_day_of_a_row_may_be_numbers(read, header, day):
     assert times(read(content.replace("Date", header))) == HOURS
 
 
+def test_a_spreadsheets_days_take_their_hours_from_the_headings_or_a_column(read):
+    across = daily([f"H{hour}" for hour in range(1, 25)], {"46097": 24, "46098": 24})
+    down = "Date,Time,use\n" + "".join(f"{46081 + time.day},{time:%H:%M},1.5\n" for time in HOURS)
+    assert times(read(across)) == times(read(down)) == HOURS
+
+
+@pytest.mark.parametrize("label", ["H{1}", "{0:02}:00", "{0}-{1}"])
+@pytest.mark.parametrize("order", [sorted, reversed])
+def test_the_hours_of_a_day_may_stand_in_any_order(read, label, order):
+    hours = {label.format(hour, hour + 1): hour for hour in range(24)}
+    labels = list(order(hours))
+    row = ",".join(f"{hours[each]}.5" for each in labels)
+    table = read(f"Date,{','.join(labels)}\n2026-03-16,{row}\n2026-03-17,{row}\n")
+    assert (times(table), table.values[:3, 0].tolist()) == (HOURS, [0.5, 1.5, 2.5])
+
+
 def test_a_25th_hour_belongs_to_the_day_on_which_summer_time_ends(read):
     content = daily(
         [f"H{hour}" for hour in range(1, 26)], {"2026-10-24": 24, "2026-10-25": 25, "2026-10-26": 24}
@@ -111,7 +127,9 @@ def test_a_zone_is_read_however_it_is_respelled(read, zone, ahead_h):
     assert times(read(hourly(f'"Time {zone}",use', "{t},{value}")))[0] == START - timedelta(hours=ahead_h)
 
 
-@pytest.mark.parametrize("heading", ["Date.Time..GMT.05.00", "Time_GMT_05_00", "Time (NPT)"])
+@pytest.mark.parametrize(
+    "heading", ["Date.Time..GMT.05.00", "Time_GMT_05_00", "Time Gmt 05 00", "Time (NPT)"]
+)
 def test_a_zone_that_lost_its_sign_or_is_unknown_needs_the_option(read, heading):
     with pytest.raises(InputError, match="--timezone"):
         read(hourly(f"{heading},use", "{t},{value}"), timezone=None)

@@ -13,6 +13,7 @@ from vedette.formats.tables.spelling import (
     DATE_PARTS,
     HOUR,
     PERIOD,
+    SERIAL_DAY,
     UNIT,
     kind_of,
     match_date,
@@ -66,18 +67,23 @@ def periods_in_a_day(highest: int) -> int | None:
 
 
 def _has_days_as_numbers(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    """Return whether each row has a day such as 20260316, or a year, a month and a day but no hour."""
+    """Return whether each row has a day such as 20260316 or 46097, or its three parts, and no hour."""
 
     def has(pattern: str) -> bool:
         return any(re.fullmatch(pattern, plain(name)) for name in names)
 
-    packed = all(any(len(cell) == 8 and match_date(cell) for cell in row) for row in rows)
+    def is_day(name: str, cell: str) -> bool:
+        counted = "dat" in name.lower() and SERIAL_DAY.fullmatch(cell)
+        return bool(counted or (len(cell) == 8 and match_date(cell)))
+
+    packed = all(any(map(is_day, names, row)) for row in rows)
     return (packed or all(map(has, DATE_PARTS))) and not has(f"{HOUR}|time")
 
 
 def _starts(times: dict[int, str]) -> Across:
     labels = list(times.values())
-    if len(labels) in PERIODS_IN_A_DAY and _MIDNIGHT.fullmatch(labels[-1]):
+    backwards = re.match(r"23|11.*[Pp]", labels[0])
+    if len(labels) in PERIODS_IN_A_DAY and _MIDNIGHT.fullmatch(labels[-1]) and not backwards:
         times = dict(zip(times, ["00:00", *labels[:-1]], strict=True))  # They name the ends of periods.
     return Across("time", times)
 
@@ -95,9 +101,10 @@ def _numbered(alike: dict[int, str]) -> Across | None:
     """Read names such as H1 to H24, which divide a day between them."""
     numbers = [list(map(int, re.findall(r"\d+", name.removesuffix(".0")))) for name in alike.values()]
     counted = [[number] for number in range(len(alike) + 1)]
-    if not (usual := periods_in_a_day(len(alike))) or numbers not in (counted[:-1], counted[1:]):
+    if not (usual := periods_in_a_day(len(alike))) or sorted(numbers) not in (counted[:-1], counted[1:]):
         return None
-    return Across(f"period of {usual}", {place: str(number) for number, place in enumerate(alike, 1)})
+    ordered = sorted(zip(numbers, alike, strict=True))
+    return Across(f"period of {usual}", {place: str(number) for number, (_, place) in enumerate(ordered, 1)})
 
 
 def _clocks(alike: dict[int, str]) -> Across | None:
@@ -108,7 +115,7 @@ def _clocks(alike: dict[int, str]) -> Across | None:
             return None
         hour = int(found[1]) % 12 + 12 * (found[3] in "pP") if found[3] else int(found[1])
         minutes.append(hour * 60 + int(found[2] or 0))
-    steps = {(later - earlier) % 1440 for earlier, later in pairwise(minutes)}
+    steps = {(later - earlier) % 1440 for earlier, later in pairwise(sorted(minutes))}
     spelled_as_times = all(":" in name for name in alike.values())
     if max(minutes) > 1440 or not (spelled_as_times or {step * len(alike) for step in steps} == {1440}):
         return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vedette.formats.tables.columns import Column, Columns
-from vedette.formats.tables.spelling import DATE_PARTS, HOUR, HOUR_ENDING
+from vedette.formats.tables.spelling import DATE_PARTS, HOUR, HOUR_ENDING, SERIAL_DAY
 
 _DAY_OF_YEAR = r"doy|day of year|julian day|jday"
 _CLOCK_PARTS = (HOUR + "|時", r"minut[eo]?|minuut|mn|分", r"second|sekunde")
@@ -68,6 +68,15 @@ def day_from_parts(columns: Columns) -> Column | None:
         day = f"try_strptime({_whole(parts[0])} || ' ' || {_whole(parts[1])}, '%Y %j')::DATE::VARCHAR"
         return columns.derive("date", day, parts)
     return None
+
+
+def spelled_out(days: Column) -> Column:
+    """Write a spreadsheet's whole days as dates, so that a time of day can be joined to them."""
+    if not all(map(SERIAL_DAY.fullmatch, days.sample)):
+        return days
+    date = f"(DATE '1899-12-30' + try_cast({_whole(days)} AS USMALLINT)::INTEGER)::VARCHAR"
+    has_fractions = days.owner.cells.query(f"SELECT 1 FROM cells WHERE {_whole(days)} ~ '.*[.,].*' LIMIT 1")
+    return days if has_fractions else days.owner.derive(days.name, date, [days])
 
 
 def _whole(column: Column) -> str:

@@ -110,6 +110,8 @@ PERIOD = (
     r"|i?sp|ptu|mtu"
 )
 """Names, as `plain` gives them, for the numbers of a day's hours and of its other periods."""
+SERIAL_DAY = re.compile(r"[345]\d{4}([.,]0+)?")
+"""A whole day as a spreadsheet counts it, from 1982 to 2064."""
 DATE_PARTS = (
     r"year|yr|yy(yy)?|jahr|jaar|année|año|anno|ano|år|vuosi|rok|год|年",
     r"month|mo|mm|monat|maand|mois|mes|mese|mês|månad|måned|kuukausi|kk|miesiąc|месяц|月",

@@ -15,7 +15,7 @@ from vedette.core.words import count, duration
 from vedette.formats.tables.columns import Column, Columns
 from vedette.formats.tables.dates import SERIAL_DAYS, is_instant
 from vedette.formats.tables.options import ACROSS
-from vedette.formats.tables.parts import day_from_parts, find_clock, has_minutes, holds_clock
+from vedette.formats.tables.parts import day_from_parts, find_clock, has_minutes, holds_clock, spelled_out
 from vedette.formats.tables.periods import find_periods
 from vedette.formats.tables.spelling import match_date, names_time, read_number
 from vedette.formats.tables.zones import HOURS_AHEAD
@@ -54,6 +54,8 @@ def find_timeline(columns: Columns) -> Timeline:
     elif given:
         dates = [given] if _holds_dates(given, chosen=True) else []
     dates = [column for column in dates if column not in clocks]
+    if len(dates) == 1:
+        dates = [spelled_out(dates[0])]
     days_only = bool(dates) and _holds_only_days(dates[0])
     day = dates[0] if days_only else None
     if not dates or (given in clocks and not days_only):

@@ -46,7 +46,9 @@ _OFFSET = re.compile(
     r"(?:utc|gmt|(?:zone|offset)\W*?|[(\[]) ?([-+]) ?(\d\d?)(?:(?::|[.,](?=30|45))?(\d\d)|[.,](\d+))?"
     r"(?![\d.])(?! ?(?:min|s|d))"
 )
-_UNSIGNED_OFFSET = re.compile(r"(utc|gmt)[._]+(0[1-9]|1[0-4])[._\d]*", re.IGNORECASE)
+_UNSIGNED_OFFSET = re.compile(r"(?i)(utc|gmt)([._]+(0[1-9]|1[0-4])([._]\d\d)?| (0[1-9]|1[0-4])[: ][03]0\W*$)")
+    r"(utc|gmt)([._]+| (?=\d\d[: ][03]0\W*$))(0[1-9]|1[0-4])[._: \d]*(?<=\d)", re.IGNORECASE
+)
 """R and databases respell the heading "GMT-05:00" as "GMT.05.00" or "GMT_05_00"."""
 _ABOUT_ZONE = re.compile(
     r"time[ _]?zone|zeitzone|tijdzone|tidszone?|fuseau( horaire)?|zona horaria|fuso (orario|horário)|\btz\b"
