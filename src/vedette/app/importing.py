@@ -8,9 +8,8 @@ from msgspec import structs
 
 from vedette.app.application import open_application
 from vedette.core.errors import InputError
-from vedette.core.series_index import SeriesIndex
 from vedette.core.table import Table
-from vedette.formats.tables.storable import refuse_unsettled
+from vedette.formats.tables.storable import owned_by, refuse_unsettled
 from vedette.store.folder import Folder, FolderInUseError
 from vedette.store.inbox import Inbox
 from vedette.store.store import open_catalog
@@ -22,12 +21,7 @@ ATTEMPTS = 100
 def import_table(table: Table, device: str, folder: Folder, timezone: str | None) -> None:
     """Series that name no device go to `device`. Returns once all is stored."""
     refuse_unsettled(table)
-    table = table.of_device(device)
-    index = SeriesIndex()
-    if len({index.add(series) for series in table.series}) < len(table.series):
-        raise InputError(
-            f'Two of the series would be the same under the device "{device}". Give another --device.'
-        )
+    table = owned_by(table, device)
     inbox = Inbox(folder.inbox)
     waiting = _hand_over(table, folder, inbox)
     while waiting.exists():

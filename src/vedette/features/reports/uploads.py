@@ -14,6 +14,7 @@ from vedette.core.errors import InputError, VedetteError
 from vedette.core.table import Table
 from vedette.formats.tables import ReadOptions, read_table
 from vedette.formats.tables.preview import Preview, check_storable, preview_file
+from vedette.formats.tables.storable import owned_by
 
 LONGEST_S = 180
 _FILE = "sent-file"
@@ -38,9 +39,9 @@ class Upload:
         """Scan the file, and return the report as HTML."""
         return self._apart(partial(_report, name=self.name, options=options, sensitivity=sensitivity))
 
-    def table(self, options: ReadOptions, keep_last: bool) -> Table:
+    def table(self, options: ReadOptions, keep_last: bool, device: str) -> Table:
         """Return the file's readings, if they can be stored."""
-        return self._apart(partial(_storable, options=options, keep_last=keep_last))
+        return owned_by(self._apart(partial(_storable, options=options, keep_last=keep_last)), device)
 
     def _apart(self, work: Callable[[Path], T]) -> T:
         with tempfile.TemporaryDirectory() as folder:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from vedette.core.errors import InputError
+from vedette.core.series_index import SeriesIndex
 from vedette.core.table import Table
 from vedette.core.times import to_datetime
 from vedette.core.words import count
@@ -25,6 +26,17 @@ def refuse_unsettled(table: Table) -> None:
             f"The file runs until {to_datetime(last_ns):%Y-%m-%d %H:%M} UTC, which is still to come. "
             "Is this computer's clock right? If so, name the file's zone with --timezone."
         )
+
+
+def owned_by(table: Table, device: str) -> Table:
+    """Give the series that name no device to this one, unless two would then be the same."""
+    table = table.of_device(device)
+    index = SeriesIndex()
+    if len({index.add(series) for series in table.series}) < len(table.series):
+        raise InputError(
+            f'Two of the series would be the same under the device "{device}". Give another --device.'
+        )
+    return table
 
 
 def refuse_shared_times(table: Table, path: Path) -> None:

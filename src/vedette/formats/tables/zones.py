@@ -47,8 +47,6 @@ _OFFSET = re.compile(
     r"(?![\d.])(?! ?(?:min|s|d))"
 )
 _UNSIGNED_OFFSET = re.compile(r"(?i)(utc|gmt)([._]+(0[1-9]|1[0-4])([._]\d\d)?| (0[1-9]|1[0-4])[: ][03]0\W*$)")
-    r"(utc|gmt)([._]+| (?=\d\d[: ][03]0\W*$))(0[1-9]|1[0-4])[._: \d]*(?<=\d)", re.IGNORECASE
-)
 """R and databases respell the heading "GMT-05:00" as "GMT.05.00" or "GMT_05_00"."""
 _ABOUT_ZONE = re.compile(
     r"time[ _]?zone|zeitzone|tijdzone|tidszone?|fuseau( horaire)?|zona horaria|fuso (orario|horário)|\btz\b"
@@ -102,7 +100,7 @@ def _zone_in(text: str, local: str | None) -> Stated:
         ahead_ns = round((int(hours) + float(f".{fraction}")) * HOUR) + int(minutes) * MINUTE
         return -ahead_ns if sign == "-" else ahead_ns
     if unsigned := _UNSIGNED_OFFSET.search(text):
-        return UnclearZone(unsigned[0])
+        return UnclearZone(unsigned[0].strip())
     words = plain(text)
     for zone_or_offset in _by_region(words, local), _by_abbreviation(text, local):
         if zone_or_offset is not None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Annotated, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -30,6 +31,9 @@ class Choices:
     encoding: str = ""
     device: str = ""
     keep_last: bool = False
+
+    def device_of(self, file_name: str) -> str:
+        return self.device.strip() or PurePath(file_name).stem
 
     def options(self, site_zone: ZoneInfo) -> ReadOptions:
         return ReadOptions(

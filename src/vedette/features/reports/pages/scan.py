@@ -5,7 +5,6 @@ import base64
 import hashlib
 import re
 import secrets
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated, Generic, NamedTuple, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
@@ -92,7 +91,7 @@ async def show_preview(
         "scan/preview.html",
         id=id,
         name=upload.name,
-        device=choices.device or PurePath(upload.name).stem,
+        device=choices.device_of(upload.name),
         choices=choices,
         preview=preview,
         problem=problem,
@@ -115,9 +114,9 @@ async def import_kept_file(files: TheFiles, services: TheServices, choices: TheC
     if services.store.is_partition:
         raise InputError("A cluster imports no files.")
     upload, inbox = files.uploads[id], services.store.inbox
+    options, device = choices.options(services.zone), choices.device_of(upload.name)
     async with files.reading:
-        table = await asyncio.to_thread(upload.table, choices.options(services.zone), choices.keep_last)
-        table = table.of_device(choices.device or PurePath(upload.name).stem)
+        table = await asyncio.to_thread(upload.table, options, choices.keep_last, device)
         waiting = await asyncio.to_thread(inbox.put, table)
         while waiting.exists():
             await asyncio.sleep(_INBOX_POLL_S)
