@@ -14,6 +14,11 @@ from vedette.core.units import conversion
         ("bar", "hPa", 1, 1000, 1000),
         ("", "°C", 7, 7, 7),
         ("rpm", "RPM", 7, 7, 7),
+        ("MW", "kW", 1, 1000, 1000),
+        ("mS/cm", "uS/cm", 1, 1000, 1000),
+        ("°C/h", "°F/h", 5, 9, 9),
+        ("GiB", "MiB", 1, 1024, 1024),
+        ("gpm", "L/min", 1, 3.785411784, 3.785411784),
     ],
 )
 def test_levels_and_differences_convert(source, target, value, level, difference):
@@ -21,6 +26,8 @@ def test_levels_and_differences_convert(source, target, value, level, difference
     assert (convert.level(value), convert.difference(value)) == (level, difference)
 
 
-@pytest.mark.parametrize(("source", "target"), [("°C", "%"), ("mg/L", "%"), ("mV", "MV"), ("ppb", "mg/L")])
+@pytest.mark.parametrize(
+    ("source", "target"), [("°C", "%"), ("mg/L", "%"), ("mV", "MV"), ("ppb", "mg/L"), ("mS", "ms")]
+)
 def test_different_quantities_do_not(source, target):
     assert conversion(source, target) is None

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from msgspec import Struct, structs
 
 from vedette.core.patterns import fits
+from vedette.core.units import Display, conversion
 
 MAX_NAME_LENGTH = 512
 MAX_TAGS = 64
@@ -56,8 +57,11 @@ class Series(Struct, frozen=True, gc=False, omit_defaults=True):
     """Names to show in place of the metric's and the device's."""
     device_class: str = ""
     """What its device says that it is, in Home Assistant's words, such as `moisture`."""
-    unit_origin: Literal["", "guessed", "stated"] = ""
-    """A guess, such as a dialect's usual unit, gives way to the first unit that is stated."""
+    unit_origin: Literal["", "named", "guessed", "stated"] = ""
+    """A guess, such as a dialect's usual unit, gives way to the first unit that is stated.
+
+    A unit that is only `named`, as by `tempf`, is not stored, and is read from the name each time.
+    """
     sent_unit: str = ""
     """The unit that its device stated last, and so the unit of a reading that states none."""
     fate: Fate | None = None
@@ -72,7 +76,19 @@ class Series(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def name(self) -> str:
         name = f"{self.device_title or self.device} {self.title or self.metric}".strip()
-        return f"{name} ({', '.join(map('='.join, self.tags))})" if self.tags else name
+        return name + self.tags_in_words if self.tags else name
+
+    @property
+    def tags_in_words(self) -> str:
+        """Return what follows a name to tell the series from its namesakes, such as " (cpu=cpu0)"."""
+        said = (f"in {text}" if key == SENT_IN else f"{key}={text}" for key, text in self.tags)
+        return f" ({', '.join(said)})" if self.tags else ""
+
+    @property
+    def display(self) -> Display:
+        """Return how its values are shown. Whatever puts one before a person goes through this."""
+        convert = self.display_unit and conversion(self.unit, self.display_unit)
+        return Display(self.display_unit, convert) if convert else Display(self.unit)
 
     @property
     def label(self) -> str:
@@ -88,6 +104,15 @@ class Series(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def is_in_other_unit(self) -> bool:
         return any(key == SENT_IN for key, _ in self.tags)
+
+    @property
+    def in_any_unit(self) -> Self:
+        return structs.replace(self, tags=tuple(tag for tag in self.tags if tag[0] != SENT_IN))
+
+    def sent_in(self, unit: str) -> "Series":
+        """Return the series for this one's readings that come in another unit."""
+        tags = tuple(sorted((*self.in_any_unit.tags, (SENT_IN, unit))))
+        return structs.replace(self.described, tags=tags, unit=unit, unit_origin="stated", device_class="")
 
     def guises(self, same_sensor: bool = False) -> Iterator[Self]:
         """Yield the series under each of its names, its own first. A device's shown name is one of them."""

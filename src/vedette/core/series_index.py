@@ -13,12 +13,12 @@ from vedette.core.series import (
     MAX_NAME_LENGTH,
     MAX_SERIES,
     MAX_TAGS,
-    SENT_IN,
     Alias,
     Fate,
     Series,
     SeriesKey,
 )
+from vedette.core.unit_names import unit_in
 from vedette.core.units import SAME, Conversion, conversion
 
 MAX_SERIES_OF_DEVICE_TOKEN = 2000
@@ -42,6 +42,7 @@ class SeriesIndex:
         self._of_device: dict[str, list[int]] = {}
         self._feeders: dict[int, list[int]] = {}
         self._unsettled: set[int] = set()
+        self._set_apart: set[int] = set()
         self._removed = 0
         self._take_routes(routes or {})
         for id_ in range(len(self._reported)):
@@ -91,6 +92,13 @@ class SeriesIndex:
     def feeders(self, id_: int) -> list[int]:
         """Return all series that go on in this one."""
         return [one for feeder in self._feeders.get(id_, ()) for one in (feeder, *self.feeders(feeder))]
+
+    def set_apart(self) -> list[tuple[int, int]]:
+        """Return each series of readings that could not be converted, and the one they were meant for."""
+        with self._lock:
+            apart = [(id_, self._reported[id_]) for id_ in sorted(self._set_apart)]
+            meant = [(id_, self.find(series.in_any_unit)) for id_, series in apart if not series.fate]
+            return [(id_, other) for id_, other in meant if other is not None and other != id_]
 
     def of_device(self, device: str) -> list[int]:
         return list(self._of_device.get(self.routes.get(device, device), ()))
@@ -157,8 +165,7 @@ class SeriesIndex:
         """
         series = self._reported[inlet]
         if series.fate and series.fate.into is None:
-            tags = tuple(tag for tag in series.tags if tag[0] != SENT_IN)
-            again = structs.replace(series, tags=tags, fate=None)
+            again = structs.replace(series.in_any_unit, fate=None)
             self._entered(again, own=True)
             return self.sensor(self.inlet(again))
         if series.fate and series.fate.into is not None and series.is_in_other_unit:
@@ -169,10 +176,11 @@ class SeriesIndex:
     def destination(self, series: Series, own: bool = False) -> tuple[int, Conversion]:
         """Return where finished values in the series' unit are stored, and how they convert for that."""
         stated = structs.replace(series.described, unit_origin="stated") if series.unit else series
-        id_ = self.add(stated, own=own)
-        if convert := conversion(series.unit, self._shown[id_].unit):
+        entry = self._entered(stated, own=own)
+        id_, unit = self.final(entry), series.unit or self._shown[entry].unit
+        if convert := conversion(unit, self._shown[id_].unit):
             return id_, convert
-        return self.add(_tagged(self._reported[id_], series.unit), own=own), SAME
+        return self.add(self._reported[id_].sent_in(unit), own=own), SAME
 
     def merge(self, id_: int, into: int, is_same_sensor: bool = False) -> None:
         """Have one live series go on in another. Its history is still to be moved."""
@@ -266,7 +274,7 @@ class SeriesIndex:
         stated: dict[str, Any] = {"unit_origin": "stated", "sent_unit": said.unit}
         if not is_open or said.unit == known.unit:
             return stated
-        told = self._show(structs.replace(known, unit="")).unit
+        told = self._show(self._with_named_unit(structs.replace(known, unit=""))).unit
         then = self._show(structs.replace(known, unit=said.unit, **stated)).unit
         return stated | {"unit": told if told and told != then and conversion(said.unit, told) else said.unit}
 
@@ -276,7 +284,7 @@ class SeriesIndex:
         if (convert := conversion(unit, known.unit)) == SAME:
             return id_
         fate = Fate(id_, is_settled=True) if convert else None
-        return self._entered(structs.replace(_tagged(known, unit), fate=fate), by_device_token)
+        return self._entered(structs.replace(known.sent_in(unit), fate=fate), by_device_token)
 
     def _succeed(self, formerly: Series, id_: int) -> None:
         with self._lock:
@@ -314,6 +322,8 @@ class SeriesIndex:
         series = self._reported[id_]
         if not series.fate:
             self._of_device.setdefault(series.device, []).append(id_)
+            if series.tags and series.is_in_other_unit:
+                self._set_apart.add(id_)
         elif series.fate.into is None:
             self._removed += 1
         else:
@@ -330,7 +340,7 @@ class SeriesIndex:
 
     def _dressed(self, id_: int) -> Series:
         """Return the series as everything but the intake sees it."""
-        series = self._reported[id_]
+        series = self._with_named_unit(self._reported[id_])
         if id_ in self._feeders or series.device in self._routed_to:
             series = structs.replace(series, aliases=tuple(self._aliases(id_)))
         shown = self._show(series)
@@ -339,6 +349,12 @@ class SeriesIndex:
             if shown.unit_origin or shown.sent_unit
             else shown
         )
+
+    def _with_named_unit(self, series: Series) -> Series:
+        if series.unit:
+            return series
+        unit = unit_in(series.metric, lambda metric: (series.device, metric, series.tags) in self._ids)
+        return structs.replace(series, unit=unit, unit_origin="named") if unit else series
 
     def _aliases(self, id_: int, is_same_sensor: bool = True) -> Iterator[Alias]:
         series = self._reported[id_]
@@ -379,11 +395,6 @@ def _as_sent(series: Series) -> Series:
     if not series.unit or series.unit_origin == "guessed":
         return series
     return structs.replace(series, unit_origin="stated", sent_unit=series.unit)
-
-
-def _tagged(series: Series, unit: str) -> Series:
-    tags = tuple(sorted((*(tag for tag in series.tags if tag[0] != SENT_IN), (SENT_IN, unit))))
-    return structs.replace(series.described, tags=tags, unit=unit, unit_origin="stated", device_class="")
 
 
 def _check(series: Series) -> None:

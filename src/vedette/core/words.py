@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple, Self
 
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
+from vedette.core.units import SAME, Conversion, Display
 
 _SPANS = [(DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"), (SECOND, "second")]
 _MOST_DECIMALS = 300
@@ -23,36 +24,50 @@ def number(value: float, within: float = 0.0) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def quantity(value: float, unit: str, within: float = 0.0) -> str:
-    return f"{number(value, within)} {unit}".rstrip()
+def quantity(value: float, unit: str | Display, within: float = 0.0) -> str:
+    """Write a value with its unit. Given a series' `display`, it takes a stored value and converts it."""
+    symbol, convert = Display(unit) if isinstance(unit, str) else unit
+    return f"{number(convert.level(value), convert.difference(within))} {symbol}".rstrip()
 
 
 class Digits(NamedTuple):
-    """One precision for all the numbers of a sentence. Compare them only after `rounded`."""
+    """One precision for all the numbers of a sentence. Compare them only after `rounded`.
+
+    All numbers go in and come out as they are stored. Only the texts are converted.
+    """
 
     decimals: int
     unit: str = ""
+    convert: Conversion = SAME
 
     @classmethod
-    def of(cls, *values: float, unit: str = "", within: float = 0.0, most: int = _MOST_DECIMALS) -> Self:
+    def of(
+        cls, *values: float, unit: str | Display = "", within: float = 0.0, most: int = _MOST_DECIMALS
+    ) -> Self:
         """Choose three digits of the largest value, or enough to show `within`, up to `most` decimals."""
-        largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
+        symbol, convert = Display(unit) if isinstance(unit, str) else unit
+        within, most = within * convert.scale, most + math.ceil(-math.log10(2 * convert.scale))
+        largest = max((abs(convert.level(value)) for value in values if math.isfinite(value)), default=0.0)
         decimals = 2 - math.floor(math.log10(largest)) if largest else 0
         if 0 < within < math.inf:
             decimals = min(max(decimals, -math.floor(math.log10(within))), decimals + 8)
-        return cls(max(min(decimals, most), 0), unit)
+        return cls(max(min(decimals, most), 0), symbol, convert)
+
+    @property
+    def of_differences(self) -> Self:
+        return self._replace(convert=Conversion(self.convert.scale))
 
     def rounded(self, value: float) -> float:
-        return round(float(value), self.decimals)
+        return self.convert.inverse.level(self._shown(value))
 
     def rounded_up(self, value: float) -> float:
         """Round the value upwards, so that it stays true after the words "at most"."""
         nearest = self.rounded(value)
         is_enough = nearest >= value or math.isclose(nearest, value, rel_tol=1e-6)
-        return nearest if is_enough else self.rounded(nearest + 10.0**-self.decimals)
+        return nearest if is_enough else self.rounded(nearest + 10.0**-self.decimals / self.convert.scale)
 
     def number(self, value: float) -> str:
-        value = self.rounded(value)
+        value = self._shown(value)
         is_plain = 0 < abs(value) < 1e15 and self.decimals <= 12
         return f"{value:,.{self.decimals}f}" if is_plain else number(value)
 
@@ -66,6 +81,9 @@ class Digits(NamedTuple):
         """Return 1 if the rounded value reads as above the range, -1 if as below, and otherwise 0."""
         value = self.rounded(value)
         return (value > self.rounded(high)) - (value < self.rounded(low))
+
+    def _shown(self, value: float) -> float:
+        return round(self.convert.level(float(value)), self.decimals)
 
 
 def decimals_in(*readings: float) -> int:

@@ -17,6 +17,7 @@ from vedette.core.quantities import Quantity
 from vedette.core.records import AnyEvent, Marked, Readings, Relearn
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, EARLIEST, HOUR
+from vedette.core.units import Display
 from vedette.core.watcher import Trace, Watcher
 from vedette.detect import groups
 from vedette.detect.marks import NormalPeriods
@@ -155,26 +156,27 @@ class ReferenceWatcher(Watcher):
         if not row["open"]:
             change: Change = "accepted" if row["abnormal"] else "ended"
             return Finding(NAME, series, KIND, change, time_ns, index)
-        headline, said = _wording(row, one.unit)
+        headline, said = _wording(row, one.display)
         title, summary = words.one_line(f"{one.label} {headline}"), f"{one.label} {said}."
         evidence = {"value": float(row["level"]), "low": float(row["low"]), "high": float(row["high"])}
         return Finding(NAME, series, KIND, "began", time_ns, index, summary, evidence, title=title)
 
 
-def _wording(row: Row, unit: str) -> tuple[str, str]:
+def _wording(row: Row, display: Display) -> tuple[str, str]:
     """Return what follows the series' name in a title, and in a summary."""
     level, lowest, highest = row["level"], row["lowest"], row["highest"]
     side = int(level > row["high"]) - int(level < row["low"])
     readings = row["last"], row["step"], row["most_step"]
-    if not unit and set(readings) <= {0, 1} and lowest >= 0 and highest <= 1:
+    if not display.unit and set(readings) <= {0, 1} and lowest >= 0 and highest <= 1:
         how = f"{words.on_or_off(side > 0)} more" if side else "switching more often"
         return (f"is {how} than in its baseline",) * 2
     most = words.decimals_in(*readings)
-    digits = words.Digits.of(level, lowest, highest, unit=unit, within=row["tolerance"] / 4, most=most)
+    digits = words.Digits.of(level, lowest, highest, unit=display, within=row["tolerance"] / 4, most=most)
     if row["step"] > JITTER_MARGIN * row["most_step"] > 0:
-        said = f"jumped by {digits.quantity(row['step'])} to {digits.quantity(row['last'])}"
-        if digits.rounded(row["step"]) > (limit := digits.rounded_up(row["most_step"])):
-            said += f"; in the baseline it never moved by more than {digits.quantity(limit)}"
+        steps = digits.of_differences
+        said = f"jumped by {steps.quantity(row['step'])} to {digits.quantity(row['last'])}"
+        if steps.rounded(row["step"]) > (limit := steps.rounded_up(row["most_step"])):
+            said += f"; in the baseline it never moved by more than {steps.quantity(limit)}"
         return "jumped", said
     if not side:
         headline = "is noisier than in the baseline"
@@ -185,7 +187,7 @@ def _wording(row: Row, unit: str) -> tuple[str, str]:
     headline = f"is {'above' if side > 0 else 'below'} its baseline"
     if digits.side(level, lowest, highest) != side:
         return headline, f"{headline}: it is now {digits.quantity(row['last'])}"
-    against = f"{digits.range(lowest, highest)} {unit}".rstrip()
+    against = f"{digits.range(lowest, highest)} {display.unit}".rstrip()
     return headline, f"{headline}: it is now about {digits.quantity(level)}, against {against}"
 
 

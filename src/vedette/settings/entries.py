@@ -8,7 +8,8 @@ from vedette.core.errors import InputError
 from vedette.core.patterns import fits
 from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.settings import Section
-from vedette.core.units import SAME, conversion
+from vedette.core.unit_names import names_a_difference
+from vedette.core.units import SAME, System, conversion, counterpart
 from vedette.detect.settings import Watch
 
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
@@ -19,6 +20,8 @@ class SeriesSettings(Watch, frozen=True):
     """Shown in place of the metric."""
     unit: Name | None = None
     """What the values are in. If the device states a unit that converts to this, it is shown in this."""
+    show_in: Name | None = None
+    """The unit in which it is shown, whatever the site's `units`. It changes no value and no limit."""
     missing: float | None = None
     """A value, as sent, that means "no reading"."""
     scale: float | None = None
@@ -32,13 +35,26 @@ class SeriesSettings(Watch, frozen=True):
         super().__post_init__()
         if self.scale == 0:
             raise InputError("A scale of 0 would make every reading the same.")
+        if self.unit and self.show_in and conversion(self.unit, self.show_in) is None:
+            raise InputError(f"Values in {self.unit} can't be shown in {self.show_in}.")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise InputError("`min` is above `max`, so no reading would be kept.")
 
-    def units_of(self, series: Series) -> tuple[str, str]:
+    def units_of(self, series: Series, system: System | None = None) -> tuple[str, str]:
         """Return the unit of a series' stored values, and the one to show them in if that is another."""
+        stored, told = self._told(series)
+        wishes = [self.show_in, told, system and counterpart(stored, system)]
+        shown = next((unit for unit in wishes if stored and unit and conversion(stored, unit)), stored)
+        convert = conversion(stored, shown) or SAME
+        if shown == stored or (convert.offset and names_a_difference(series.metric)):
+            return stored, ""
+        return stored, shown
+
+    def _told(self, series: Series) -> tuple[str, str]:
+        """Return the stored unit, and `unit` if that can only mean the one to show."""
         if self.unit is None or series.is_in_other_unit:
-            return series.unit, ""
+            is_rescaled = series.unit_origin == "named" and self.scale is not None and self.scale != 1
+            return "" if is_rescaled else series.unit, ""
         is_as_stated = series.unit_origin == "stated" and self.scale is None and self.offset is None
         if is_as_stated and conversion(series.unit, self.unit) not in (None, SAME):
             return series.unit, self.unit

@@ -18,6 +18,7 @@ from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import Duration, Section
 from vedette.core.times import DAY
+from vedette.core.units import System
 from vedette.core.zones import find_zone
 from vedette.detect.rules.sets import RuleSet
 from vedette.detect.rules.settings import Rule
@@ -76,6 +77,8 @@ class SiteSettings(Section, frozen=True, dict=True):
     part_kinds: ClassVar[tuple[type[SettingsPart], ...]] = ()
 
     timezone: str | None = None
+    units: System | None = None
+    """Which units are shown. Without it, each series is shown as it is stored."""
     sensitivity: Sensitivity = 0.5
     public_url: Annotated[str, Meta(pattern=r"^https?://[^\s,;]+$")] | None = None
     retention: Duration | None = None
@@ -207,13 +210,13 @@ class SiteSettings(Section, frozen=True, dict=True):
 
     def shown(self, series: Series) -> Series:
         """Return the series under the names and the unit that the user gave it."""
-        if not (self.series or self.devices):
+        if not (self.series or self.devices or self.units):
             return series
         series = structs.replace(
             series, device_title=self.of_device(series.device).name or series.device_title
         )
         own = self.of_series(series)
-        unit, display_unit = own.units_of(series)
+        unit, display_unit = own.units_of(series, self.units)
         return structs.replace(series, title=own.name or series.title, unit=unit, display_unit=display_unit)
 
     def known_devices(self, series: SeriesIndex) -> list[str]:

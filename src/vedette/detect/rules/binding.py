@@ -19,7 +19,7 @@ from vedette.core.zones import find_zone, offsets
 from vedette.detect.rules import board, sweeps
 from vedette.detect.rules.board import END, RuleBoard
 from vedette.detect.rules.limits import limits_of
-from vedette.detect.rules.matching import Matcher, Selector, stays_on_device, units_agree
+from vedette.detect.rules.matching import Matcher, Selector, fits_unit, stays_on_device
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import DetectSettings
 
@@ -117,7 +117,7 @@ class Binding:
         self._bound.append(series)
         for found in self._selector.of(series) if self._further else ():
             number, part = self._further[found]
-            if units_agree(self._rules[number].conditions[part].unit, series.unit):
+            if fits_unit(self._rules[number].conditions[part], series):
                 meeting = self._meeting(number, part, series.device)
                 self._series_at[meeting].append(id_)
                 terms += [self._term(check, id_, number, part) for check in self._checks_at[meeting]]

@@ -10,7 +10,7 @@ from msgspec import structs
 from vedette.core.patterns import fits
 from vedette.core.quantities import find_quantity
 from vedette.core.recognition import recognise, unit_of
-from vedette.core.series import Series
+from vedette.core.series import SENT_IN, Series
 from vedette.core.units import Conversion, conversion
 from vedette.detect.rules.settings import Condition, Rule
 from vedette.detect.settings import DetectSettings
@@ -80,10 +80,17 @@ class Matcher:
         """Where two rules have one name, the later takes the earlier's place."""
         rules = self.rules
         named = {rules[number].name: number for number in selected}
-        return [number for number in named.values() if units_agree(rules[number].unit, series.unit)]
+        return [number for number in named.values() if fits_unit(rules[number], series)]
 
     def of(self, series: Series) -> list[Rule]:
         return [self.rules[number] for number in self.numbers(series)]
+
+
+def fits_unit(condition: Condition, series: Series) -> bool:
+    """A limit without a unit is in a series' stored one, so it doesn't fit readings that were set apart."""
+    if series.tags and series.is_in_other_unit and not condition.unit:
+        return SENT_IN in condition.tags
+    return units_agree(condition.unit, series.unit)
 
 
 def _measures(condition: Condition, series: Series, chosen: str | None) -> bool:

@@ -1,10 +1,10 @@
 """The Homie convention, versions 3 to 5: one bare value on `homie/[5/]<device>/<node>/<property>`."""
 
+from vedette.core.units import symbol_of
 from vedette.formats.dialects import plain
 from vedette.formats.dialects.collector import Collector
 from vedette.formats.dialects.message import Route
 from vedette.formats.dialects.payloads import content, object_in, part, text_of
-from vedette.formats.dialects.texts import unit_of
 
 # `init` and `sleeping` say nothing of whether readings will come.
 _ONLINE = {"ready": True, "alert": True, "lost": False, "disconnected": False}
@@ -59,4 +59,4 @@ def read_description(route: Route, payload: bytes, out: Collector) -> None:
 
 def _describe(out: Collector, device: str, metric: str, unit: object) -> None:
     if isinstance(unit, str) and unit not in ("", _COUNT):
-        out.describe(device, metric, unit_of(unit) or unit)
+        out.describe(device, metric, symbol_of(unit) or unit)

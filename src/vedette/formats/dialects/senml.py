@@ -4,10 +4,11 @@ from typing import Any
 
 from vedette.core.errors import InputError
 from vedette.core.times import SECOND
+from vedette.core.units import symbol_of
 from vedette.formats.dialects.collector import Collector
 from vedette.formats.dialects.message import Route
 from vedette.formats.dialects.payloads import loads
-from vedette.formats.dialects.texts import number_in, unit_of
+from vedette.formats.dialects.texts import number_in
 from vedette.formats.dialects.times import time_in
 
 VERSION = 10
@@ -59,7 +60,7 @@ def _add_record(
     else:
         time_ns = max(now_ns + round(seconds * SECOND), 0) if seconds else now_ns
     if unit := _text(record, "u") or _text(base, "bu"):
-        out.describe(device, metric, unit_of(unit) or unit)
+        out.describe(device, metric, symbol_of(unit) or unit)
     if "vs" in record:
         out.add_text(device, metric, _text(record, "vs"), time_ns)
     elif key := next((key for key in ("v", "vb", "s") if key in record), None):

@@ -3,12 +3,13 @@
 import re
 from typing import Any
 
+from vedette.core.units import symbol_of
 from vedette.formats.dialects import plain
 from vedette.formats.dialects.collector import Collector
 from vedette.formats.dialects.echoes import without_echoes
 from vedette.formats.dialects.message import Route
 from vedette.formats.dialects.payloads import content, object_in, part, text_of
-from vedette.formats.dialects.texts import by_name, unit_of
+from vedette.formats.dialects.texts import by_name
 
 _PREFIXES = ("tele", "stat", "cmnd")
 _is_output = re.compile(r"(POWER|Dimmer|FanSpeed)\d*").fullmatch
@@ -79,7 +80,7 @@ def _read_answer(route: Route, payload: bytes, out: Collector) -> None:
 
 def _add(device: str, report: dict[str, Any], out: Collector) -> None:
     for unit_key, names in _UNIT_KEYS.items():
-        if unit := unit_of(str(report.pop(unit_key, ""))):
+        if unit := symbol_of(str(report.pop(unit_key, ""))):
             for chip, values in report.items():
                 for key in values if isinstance(values, dict) else ():
                     if key.startswith(names):

@@ -3,23 +3,12 @@
 import re
 
 from vedette.core.errors import InputError
+from vedette.core.units import symbol_of
 
 SWITCHES = {"on": 1.0, "off": 0.0, "true": 1.0, "false": 0.0}
 
-# fmt: off
-_UNITS = {unit: unit for unit in (
-    "°C", "°F", "K", "°", "%", "V", "mV", "kV", "A", "mA", "W", "mW", "kW", "VA", "var", "Wh", "kWh", "Ah",
-    "mAh", "Hz", "kHz", "Pa", "hPa", "kPa", "MPa", "bar", "mbar", "psi", "mmHg", "inHg", "ppm", "ppb",
-    "µg/m³", "mg/L", "µS/cm", "mS/cm", "NTU", "pH", "lx", "W/m²", "dB", "dBA", "dBm", "mm", "cm", "m", "km",
-    "in", "ft", "g", "kg", "lb", "L", "mL", "m³", "L/min", "L/h", "m³/h", "m/s", "km/h", "mph", "rpm", "ms",
-    "s", "min", "h",
-)} | {
-    "C": "°C", "*C": "°C", "ºC": "°C", "℃": "°C", "degC": "°C", "Cel": "°C", "celsius": "°C",
-    "F": "°F", "*F": "°F", "ºF": "°F", "℉": "°F", "degF": "°F", "fahrenheit": "°F",
-    "%RH": "%", "RH": "%", "%EL": "%", "lux": "lx", "ug/m3": "µg/m³", "uS/cm": "µS/cm", "m3": "m³",
-}
-# fmt: on
-_ANY_CASE = {spelling.lower(): unit for spelling, unit in _UNITS.items()}
+_ALSO_LABELS = frozenset("BNJd")
+"""After a number, these more often name a flat or a model than a unit."""
 
 _NUMBER = re.compile(r"([-+]?) *(\d+(?:[.,' ]\d+)*[.]?|[.,]\d+)([eE][-+]?\d{1,3})? *(\D.{0,11})?", re.ASCII)
 _GROUPED = re.compile(r"([1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
@@ -33,12 +22,6 @@ is_moment = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|(\d+T)?\d\d?:\d\d(:\d\d|$)").matc
 is_number_list = re.compile(r"[-+]?[\d.]++([,;\s]++[-+]?[\d.]++)++").fullmatch
 
 
-def unit_of(spelling: str) -> str:
-    """Return the usual spelling of a unit, or "" if it is not known."""
-    spelling = spelling.replace(" ", "")
-    return _UNITS.get(spelling) or _ANY_CASE.get(spelling.lower(), "")
-
-
 def by_name(names_by_unit: dict[str, str]) -> dict[str, str]:
     return {name: unit for unit, names in names_by_unit.items() for name in names.split()}
 
@@ -49,8 +32,8 @@ def number_in(text: str, near: float | None = None) -> tuple[float, str] | None:
     if not found or _LONG_DIGITS.fullmatch(text):
         return None
     sign, digits, exponent, spelling = found.groups("")
-    unit = unit_of(spelling) if spelling else ""
-    if spelling and not unit:
+    unit = symbol_of(spelling) if spelling else ""
+    if (spelling and not unit) or unit in _ALSO_LABELS:
         return None
     meanings = set()
     if digits.replace(",", ".").replace(".", "", 1).isdigit():

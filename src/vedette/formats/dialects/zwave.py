@@ -2,11 +2,12 @@
 
 import re
 
+from vedette.core.units import symbol_of
 from vedette.formats.dialects import plain
 from vedette.formats.dialects.collector import Collector
 from vedette.formats.dialects.message import Route
 from vedette.formats.dialects.payloads import content
-from vedette.formats.dialects.texts import by_name, unit_of
+from vedette.formats.dialects.texts import by_name
 
 FIRST_CLASS = 32
 """Command classes are numbered from here, which tells one from most numbers of nodes."""
@@ -56,7 +57,7 @@ def read(route: Route, payload: bytes, out: Collector) -> None:
     if not isinstance(found, dict):
         found = {"value": found}
     if isinstance(unit := found.get("unit"), str) and unit:
-        out.describe(route.device, route.metric, unit_of(unit) or unit)
+        out.describe(route.device, route.metric, symbol_of(unit) or unit)
     if "value" in found:
         dated = {"time": found.get("time", found.get("lastUpdate"))}
         time_ns = out.time_of(out.device(route.device), dated) or out.arrival_ns()

@@ -12,6 +12,7 @@ from vedette.core.batch import NO_TIME
 from vedette.core.errors import InputError
 from vedette.core.series import Series, Tags
 from vedette.core.table import Table
+from vedette.core.units import conversion
 from vedette.core.words import count
 from vedette.formats.tables import readings
 from vedette.formats.tables.columns import Column, Columns, read_columns
@@ -23,7 +24,6 @@ from vedette.formats.tables.sql import literal
 from vedette.formats.tables.storable import count_ties
 from vedette.formats.tables.text import EXPORT_COLUMNS
 from vedette.formats.tables.timeline import checked, find_timeline, space_evenly
-from vedette.formats.tables.units import rescaling
 
 
 def read_table(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Table:
@@ -157,7 +157,7 @@ def _mixes_quantities(column: Column, entities: Entities) -> bool:
     words, usual = column.words(), _unit_per_entity(column, entities)
     owners, said, _ = entities.pairs(words)
     pairs = {(words.labels[word], usual[owner]) for owner, word in zip(owners, said, strict=True)}
-    return any(rescaling(*pair) is None for pair in pairs if all(map(UNIT.fullmatch, pair)))
+    return any(conversion(*pair) is None for pair in pairs if all(map(UNIT.fullmatch, pair)))
 
 
 def _convert_rows(numbers: Floats, column: Column, units: Sequence[str], entities: Entities) -> None:
@@ -165,7 +165,7 @@ def _convert_rows(numbers: Floats, column: Column, units: Sequence[str], entitie
     words = column.words()
     owners, said, pair_of_row = entities.pairs(words)
     for pair, (owner, word) in enumerate(zip(owners, said, strict=True)):
-        change = rescaling(words.labels[word], units[owner])
+        change = conversion(words.labels[word], units[owner])
         if change and change != (1, 0):
             rows = pair_of_row == pair
             numbers[rows] = numbers[rows] * change.scale + change.offset

@@ -20,6 +20,7 @@ from vedette.core.arrays import Floats, Ids, Ints
 from vedette.core.batch import NO_TIME
 from vedette.core.errors import InputError
 from vedette.core.times import HOUR
+from vedette.core.units import conversion
 from vedette.core.zones import find_zone
 from vedette.formats.summer_time import to_utc
 from vedette.formats.tables.cells import Cells, load_cells
@@ -29,7 +30,6 @@ from vedette.formats.tables.options import DEFAULTS, ReadOptions
 from vedette.formats.tables.sources import unreadable
 from vedette.formats.tables.spelling import Kind, Number, kind_of, plain, read_number
 from vedette.formats.tables.sql import connect
-from vedette.formats.tables.units import rescaling
 from vedette.formats.tables.zones import Stated, UnclearZone, stated_zone
 
 
@@ -298,7 +298,7 @@ def _in_unit(number: Number | None, unit: str) -> float:
     """A program that scales each cell by itself writes "870 W" and then "1.24 kW"."""
     if number is None or number.unit in ("", unit):
         return number.value if number else np.nan
-    scale = rescaling(number.unit, unit)
+    scale = conversion(number.unit, unit)
     return scale.level(number.value) if scale else np.nan
 
 

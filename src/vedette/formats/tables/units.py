@@ -1,9 +1,9 @@
-"""The units that the names of columns give, and columns whose readings change their unit."""
+"""The units that the names of columns give."""
 
 import re
 from collections.abc import Sequence
 
-from vedette.core.units import Conversion, conversion
+from vedette.core.unit_names import unit_in
 from vedette.formats.tables.spelling import UNIT
 
 _WIDE_SIGNS = {"℃": "°C", "℉": "°F", "\uff08": "(", "\uff09": ")", "\uff05": "%"}
@@ -15,12 +15,6 @@ _ALSO_WORDS = re.compile(r"(?i:.|min|in|ph|rh|us|sec|seconds|minutes|hours|days)
 _PRESSURE = re.compile(r"pres|druc?k", re.IGNORECASE)
 """Without such a word, a bar is as likely the place where a fridge stands."""
 _REMARK = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
-_POWERS = {"n": -9, "u": -6, "µ": -6, "μ": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9}
-_SIZES = (
-    {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40},
-    {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "hours": 3600, "d": 86400, "days": 86400},
-)
-_PREFIXED = re.compile(r"([nuµμmkMG]?)((?:Wh?|VAr?|V|Ah?|Pa|bar|Hz|g|s|[lL]|J|N|S|B|Ω|lx)(?:/.+)?)")
 
 
 def units_in(names: Sequence[str]) -> list[str]:
@@ -30,6 +24,7 @@ def units_in(names: Sequence[str]) -> list[str]:
     phased &= {remark[1] for remark in remarks if remark and remark[2] == "A"}
     return [
         _unit_in(remark[1] if remark and remark[1] in phased and remark[2] in "ABCN" else name)
+        or unit_in(name, names.__contains__)
         for name, remark in zip(names, remarks, strict=True)
     ]
 
@@ -47,14 +42,3 @@ def _unit_in(name: str) -> str:
     if word and not _ALSO_WORDS.fullmatch(word[1]) and (word[1] != "bar" or _PRESSURE.search(name)):
         return {"celsius": "°C", "fahrenheit": "°F"}.get(word[1].lower(), word[1])
     return before
-
-
-def rescaling(source: str, target: str) -> Conversion | None:
-    """Return how a reading converts to its column's unit, or None if the two measure different things."""
-    there, back = _PREFIXED.fullmatch(source), _PREFIXED.fullmatch(target)
-    if there and back and there[2] == back[2]:
-        return Conversion(10.0 ** (_POWERS[there[1]] - _POWERS[back[1]]))
-    for sizes in _SIZES:
-        if source in sizes and target in sizes:
-            return Conversion(sizes[source] / sizes[target])
-    return conversion(source, target)

@@ -73,5 +73,4 @@ class Moment:
 
 def short_name(series: Series) -> str:
     """Return a series' name for where the device goes without saying."""
-    name = series.title or series.metric
-    return f"{name} ({', '.join(map('='.join, series.tags))})" if series.tags else name
+    return (series.title or series.metric) + series.tags_in_words
