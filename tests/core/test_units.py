@@ -15,6 +15,7 @@ from vedette.core.units import conversion
         ("", "°C", 7, 7, 7),
         ("rpm", "RPM", 7, 7, 7),
         ("MW", "kW", 1, 1000, 1000),
+        ("mW", "W", 1, 0.001, 0.001),
         ("mS/cm", "uS/cm", 1, 1000, 1000),
         ("°C/h", "°F/h", 5, 9, 9),
         ("GiB", "MiB", 1, 1024, 1024),
@@ -27,7 +28,7 @@ def test_levels_and_differences_convert(source, target, value, level, difference
 
 
 @pytest.mark.parametrize(
-    ("source", "target"), [("°C", "%"), ("mg/L", "%"), ("mV", "MV"), ("ppb", "mg/L"), ("mS", "ms")]
+    ("source", "target"), [("°C", "%"), ("mg/L", "%"), ("mV", "mA"), ("ppb", "mg/L"), ("mS", "ms")]
 )
 def test_different_quantities_do_not(source, target):
     assert conversion(source, target) is None

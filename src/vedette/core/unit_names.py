@@ -7,7 +7,7 @@ from functools import lru_cache
 from vedette.core.units import symbol_of
 
 _DEGREES = re.compile(r"(?:[°º] ?[CF]|[℃℉])(?![A-Za-z])(?! ?(?:/|per\b))")
-_SET_OFF = re.compile(r"(?:[(\[] ?([^()\[\]]+?) ?[)\]]|(?:, | in )(\S+)|[ _]([^ _]*[%/³][^ _]*))$")
+_SET_OFF = re.compile(r"(?:[(\[] ?([^()\[\]]+?) ?[)\]]|(?:, | in )(\S+)|[ _]([^ _(\[]*[%/³][^ _]*))$")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _LONE_LETTER = re.compile(r"(.*[\W_\d]|.*[a-z](?=[A-Z]))([CFcf])([)\]]?)")
 _IN_NO_UNIT = re.compile(r"\b(?:raw|adc|price|cost|tariff|eur|usd|gbp|per|pro|count|is|units?)\b")
