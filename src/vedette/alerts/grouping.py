@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from vedette.alerts.kinds import TROUBLES, UNKNOWN
 from vedette.core.alert import Alert
+from vedette.core.findings import Finding
 from vedette.core.incident import Incident
 from vedette.core.times import HOUR, LATEST, MINUTE
 
@@ -20,22 +21,30 @@ def keys_of(alert: Alert, place: str, group: str, alone: bool) -> list[str]:
 
     With `alone`, it shares nothing with other devices.
     """
-    finding = alert.finding
-    rule = finding.rule and f"{finding.series} {finding.rule}"
     if alert.incident:
-        return [f"incident:{alert.incident}", *([f"rule:{rule}"] if rule else [])]
+        return [f"incident:{alert.incident}", *_rule_keys(alert.finding)]
     if alert.kind == UNKNOWN and not alone:  # Relays that are lost together share a network or a fuse.
         return ["cause:lost actuators"]
     if alert.kind in TROUBLES:  # Each is news, whatever people have been told of other actuators.
         return []
     bonds = {
-        "rule": rule,
         "device": alert.source.device or "(none)",
         "group": group,
         "place": place,
         "cause": "silent" if alert.kind in ("silent", "stale") else "",
     }
-    return [f"{bond}:{name}" for bond, name in bonds.items() if name and (bond in _OWN or not alone)]
+    shared = [f"{bond}:{name}" for bond, name in bonds.items() if name and (bond in _OWN or not alone)]
+    return _rule_keys(alert.finding) + shared
+
+
+def _rule_keys(finding: Finding) -> list[str]:
+    """A rule is known by its name and by its limits, so that it is the same one when either is changed."""
+    if not finding.rule:
+        return []
+    limits = " ".join(
+        f"{side}={finding.evidence[side]}" for side in ("low", "high") if side in finding.evidence
+    )
+    return [f"rule:{finding.series} {known_by}" for known_by in (finding.rule, limits) if known_by]
 
 
 class Bonds:

@@ -138,6 +138,8 @@ class Limits(Readings):
         condition = self.conditions[sensor]
         if condition.over_since_ns is not None and condition.broken_ns is None:
             due_ns = condition.over_since_ns + self.limits[sensor[1]].for_s * SECOND
-            if time_ns >= due_ns:
+            ran_out_while_down = condition.over_since_ns < due_ns < self.started_ns
+            waits_for_news = ran_out_while_down and self.now_ns < self.started_ns + MINUTE
+            if time_ns >= due_ns and not waits_for_news:
                 condition.broken_ns, condition.is_shown_well = self.now_ns, False
                 self.breached(sensor, due_ns)

@@ -126,3 +126,13 @@ def test_the_timer_of_a_reading_that_was_long_on_its_way_runs_out_as_much_later(
     assert not titles(site)
     site.wait(20)
     assert titles(site) == ["Too warm: freezer-2"]
+
+
+def test_no_all_clear_comes_for_a_breach_that_is_back_under_its_rules_new_name(site):
+    site.report(WARM, BAD)
+    site.rename_rule("temperature")
+    site.report(WARM, FINE)
+    site.wait(600)
+    site.report(WARM, BAD)
+    site.wait(2000)
+    assert not [title for title in titles(site) if title.startswith("All clear")]
