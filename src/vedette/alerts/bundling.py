@@ -36,14 +36,14 @@ def next_retries(waiting: Mapping[int, Notice], tried: Sequence[int]) -> list[in
     return list(dict.fromkeys([most_urgent, next(others, next(iter(waiting)))]))
 
 
-def outdated(waiting: Mapping[int, Notice]) -> list[int]:
-    """Return the all-clears that are no longer true, since a later message tells of trouble again."""
+def outdated(waiting: Mapping[int, Notice], is_gone: Callable[[int], bool]) -> list[int]:
+    """Return the all-clears that no longer hold: there is trouble again, or their series is gone."""
     raised: set[int | str] = set()
     found = []
     for id_, notice in reversed(list(waiting.items())):
         if notice.kind not in _ENDINGS:
             raised |= _subjects(notice)
-        elif notice.kind == "clear" and raised & _subjects(notice):
+        elif notice.kind == "clear" and (raised & _subjects(notice) or any(map(is_gone, notice.series))):
             found.append(id_)
     return found
 

@@ -71,8 +71,8 @@ class Stages:
     def collect(self, attempt: Attempt) -> None:
         """Take what has been routed to the channel, less the all-clears that are no longer true."""
         waiting = self._store.outbox.waiting(attempt.channel.key)
-        if dropped := outdated(waiting):
-            why = f"the all-clear to {attempt.channel.label}, since there is trouble again"
+        if dropped := outdated(waiting, lambda series: bool(self._store.series[series].fate)):
+            why = f"the all-clear to {attempt.channel.label}, since it no longer holds"
             acts = [Act(self._clock(), "", "not sent", why, waiting[id_].incident) for id_ in dropped]
             self._store.outbox.remove(dropped, acts)
         attempt.ready = {id_: notice for id_, notice in waiting.items() if id_ not in dropped}
