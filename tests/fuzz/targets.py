@@ -173,7 +173,11 @@ def settings(scratch):
     def read(data):
         if b"known" not in data:  # It names files to read.
             config = read_settings(scratch / "vedette.toml", data, SiteSettings)
-            assert config.detect and config.messaging and encode_settings(config) is not None
+            assert (
+                config.detect
+                and config.messaging(lambda name: [name])
+                and encode_settings(config) is not None
+            )
 
     return read, [b'[[notify]]\nurl="json://localhost"', *_settings_in_docs()]
 

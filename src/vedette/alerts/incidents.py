@@ -136,7 +136,11 @@ class IncidentTracker:
         scopes += [
             (one.device, one.place) for one in settings.maintenance if one.hours.covers(now_ns, settings.zone)
         ]
-        return any(fits(device, devices) and fits(place, places) for devices, places in scopes)
+        return any(
+            fits(name, devices) and fits(place, places)
+            for devices, places in scopes
+            for name in settings.names(device)
+        )
 
     def log(self, incident: Incident, now_ns: int, action: str, detail: str = "", who: str = "") -> None:
         self.changes.incidents[incident.id] = incident

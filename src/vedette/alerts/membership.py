@@ -41,6 +41,7 @@ def member_of(alert: Alert, place: str, now_ns: int, imported: bool) -> Member:
         imported=imported,
         problem=breach if finding.rule else alert.id,
         outage=kin.outage_of(finding),
+        other_names=tuple(sorted({one.device for one in alert.source.guises()} - {device})),
     )
     reword(member, alert)
     return member

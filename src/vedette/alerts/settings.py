@@ -1,6 +1,6 @@
 """Who is told of what, and when nobody is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -52,7 +52,8 @@ class Channel(Section, frozen=True, dict=True):
         return self.name or f"{self.url.reveal().partition('://')[0][:12]} {self.key[:4]}"
 
     def concerns(self, member: Member) -> bool:
-        return fits(member.device, self.device) and fits(member.place, self.place)
+        names = member.device, *member.other_names
+        return any(fits(name, self.device) for name in names) and fits(member.place, self.place)
 
     def wants(self, member: Member) -> bool:
         return rank(member.severity) >= rank(self.severity) and self.concerns(member)
@@ -74,3 +75,5 @@ class MessageSettings:
     whereabouts: Callable[[str], tuple[str, str]] = lambda device: ("", "")
     """A device's place and group."""
     public_url: str | None = None
+    names: Callable[[str], Sequence[str]] = lambda device: (device,)
+    """Every name by which a device goes."""

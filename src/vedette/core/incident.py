@@ -56,6 +56,8 @@ class Member(Struct):
     terms_changed_ns: int | None = None
     was_paused: bool = False
     """It is over, and its device was paused for as long as its limit was broken."""
+    other_names: tuple[str, ...] = ()
+    """What else its device is called."""
 
     @property
     def matters(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from vedette.core.errors import InputError, LimitError
+from vedette.core.patterns import fits
 from vedette.core.series import (
     DESCRIPTIONS,
     MAX_NAME_LENGTH,
@@ -40,6 +41,8 @@ class SeriesIndex:
         self._show: Callable[[Series], Series] = lambda series: series
         self._ids: dict[SeriesKey, int] = {}
         self._of_device: dict[str, list[int]] = {}
+        self._titled: dict[str, set[str]] = {}
+        """The devices that have at some time been shown under each name."""
         self._feeders: dict[int, list[int]] = {}
         self._unsettled: set[int] = set()
         self._set_apart: set[int] = set()
@@ -108,15 +111,28 @@ class SeriesIndex:
 
     def names(self, device: str) -> list[str]:
         """Return every name by which a device goes: its own, the one that is shown, and earlier ones."""
-        titles = [self._shown[id_].device_title for id_ in self._of_device.get(device, ())[:1]]
-        return list(dict.fromkeys(filter(None, [device, *titles, *self._routed_to.get(device, ())])))
+        return list(dict.fromkeys([device, self.title(device), *self._routed_to.get(device, ())]))
+
+    def title(self, device: str) -> str:
+        """Return the name under which a device is shown."""
+        ids = self._of_device.get(device, ())[:1]
+        return (self._shown[ids[0]] if ids else self._show(Series(device, ""))).device_title or device
+
+    def goes_by(self, device: str, pattern: str) -> bool:
+        """Return whether any of a device's names fits the pattern."""
+        return fits(device, pattern) or any(fits(name, pattern) for name in self.names(device))
 
     def device_named(self, name: str) -> str:
         """Return the device that goes by a name. A name that fits none, or several, comes back as it is."""
-        if name in self._of_device or name in self.routes:
-            return self.routes.get(name, name)
-        fitting = [device for device in self.devices() if name in self.names(device)]
-        return fitting[0] if len(fitting) == 1 else name
+        if name in self._of_device:
+            return name
+        # One device may now be shown under a name that another once had.
+        shown = [
+            one
+            for one in tuple(self._titled.get(name, ()))
+            if one in self._of_device and self.title(one) == name
+        ]
+        return shown[0] if len(shown) == 1 else self.routes.get(name, name)
 
     def add(self, series: Series, by_device_token: bool = False, own: bool = False) -> int:
         """Return what `find` does, for a series that is added if it is new. Raise InputError if it can't be.
@@ -168,9 +184,13 @@ class SeriesIndex:
             again = structs.replace(series.in_any_unit, fate=None)
             self._entered(again, own=True)
             return self.sensor(self.inlet(again))
-        if series.fate and series.fate.into is not None and series.is_in_other_unit:
-            owner = series.fate.into
-            return self._shown[owner], conversion(series.unit, self._reported[owner].unit) or SAME
+        if (
+            (fate := series.fate)
+            and fate.into is not None
+            and (series.is_in_other_unit or fate.is_same_sensor)
+        ):
+            sensor, further = self.sensor(fate.into)
+            return sensor, (conversion(series.unit, self._reported[fate.into].unit) or SAME).then(further)
         return self._shown[inlet], SAME
 
     def destination(self, series: Series, own: bool = False) -> tuple[int, Conversion]:
@@ -344,6 +364,8 @@ class SeriesIndex:
         if id_ in self._feeders or series.device in self._routed_to:
             series = structs.replace(series, aliases=tuple(self._aliases(id_)))
         shown = self._show(series)
+        if shown.device_title:
+            self._titled.setdefault(shown.device_title, set()).add(series.device)
         return (
             structs.replace(shown, unit_origin="", sent_unit="")
             if shown.unit_origin or shown.sent_unit

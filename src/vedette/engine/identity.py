@@ -42,11 +42,11 @@ class Identity:
         self.lock = threading.RLock()
         """Whoever stores readings past the intake holds this, so that their series stay as they are."""
 
-    def merge(self, series: int, into: int) -> None:
+    def merge(self, series: int, into: int, is_same_sensor: bool = False) -> None:
         """Make two series one, under either name. `into` keeps its name, its unit and its own readings."""
         with self.lock:
             self._check_merge(series, into)
-            self._index.merge(series, into)
+            self._index.merge(series, into, is_same_sensor)
             self.settle()
 
     def remove(self, series: Iterable[int]) -> None:

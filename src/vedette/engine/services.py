@@ -27,6 +27,7 @@ from vedette.engine.rule_audit import RuleAudit
 from vedette.engine.runner import Runner
 from vedette.engine.timekeeper import Timekeeper
 from vedette.engine.vitals import Vitals
+from vedette.settings.entries import DeviceSettings
 from vedette.settings.site import SiteSettings
 from vedette.settings.terms import terms_of
 from vedette.store.catalog import latest_states
@@ -55,6 +56,10 @@ class FrontServices:
         self.intake.configure(settings)
         self.settings = settings
 
+    def of_device(self, device: str) -> DeviceSettings:
+        """Return what the settings say of a device, under any of its names."""
+        return self.settings.of_device(*self.store.series.names(device))
+
     def audit(self, who: str, action: str, detail: str = "") -> None:
         self.store.deferred.write(partial(self.store.activity.add, Act(self.clock(), who, action, detail)))
 
@@ -66,7 +71,9 @@ class Services(FrontServices):
         intake = Intake(store, store.history, lambda: self.runner.backlog, timebase.wall)
         super().__init__(store, intake, timebase.wall)
         self.events, self.timebase, self.settings = store.events, timebase, shape()
-        self.alerts = Alerts(store, lambda: self.settings.messaging, self._scored_until, self.clock)
+        self.alerts = Alerts(
+            store, lambda: self.settings.messaging(store.series.names), self._scored_until, self.clock
+        )
         self.delivery = Delivery(store, self.alerts, self.clock)
         self.runner = Runner(store, self.alerts, self.settings.detect, self.clock)
         self.messages = Messages(store.series, self.intake, self.events, self)

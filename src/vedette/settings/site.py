@@ -1,7 +1,7 @@
 """A site's settings as one value: the kernel's keys, and those that features add. None are needed."""
 
 import glob
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar, cast, get_args
@@ -187,15 +187,16 @@ class SiteSettings(Section, frozen=True, dict=True):
             **{name: value for watcher in watchers for name, value in structs.asdict(watcher).items()},
         )
 
-    @cached_property
-    def messaging(self) -> MessageSettings:
-        """Return only the settings that messages use."""
+    def messaging(self, names: Callable[[str], Sequence[str]]) -> MessageSettings:
+        """Return only the settings that messages use. `names` gives all of a device's, its own first."""
 
         def whereabouts(device: str) -> tuple[str, str]:
-            entry = self.of_device(device)
+            entry = self.of_device(*names(device))
             return entry.place or "", entry.group or ""
 
-        return MessageSettings(self.zone, self.channels, self.maintenance, whereabouts, self.public_url)
+        return MessageSettings(
+            self.zone, self.channels, self.maintenance, whereabouts, self.public_url, names
+        )
 
     def of_series(self, series: Series) -> SeriesSettings:
         return merged(SeriesSettings(), self._series.of_any(series.guises(same_sensor=True)))
@@ -205,8 +206,14 @@ class SiteSettings(Section, frozen=True, dict=True):
         forerunner = Series(self.carried_on(series.device), series.metric)
         return merged(self.of_series(forerunner), [self.of_series(series)])
 
-    def of_device(self, device: str) -> DeviceSettings:
-        return merged(DeviceSettings(device=device), self._devices.of(device))
+    def of_device(self, device: str, *other_names: str) -> DeviceSettings:
+        """Where it stands, and its group, may also be given under its other names."""
+        inherited = (
+            DeviceSettings(device, place=entry.place, group=entry.group, position=entry.position)
+            for name in other_names
+            for entry in self._devices.of(name)
+        )
+        return merged(DeviceSettings(device=device), [*inherited, *self._devices.of(device)])
 
     def shown(self, series: Series) -> Series:
         """Return the series under the names and the unit that the user gave it."""

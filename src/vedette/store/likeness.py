@@ -129,6 +129,7 @@ class _Search:
                 for word in filter(_is_telling, own)
                 for new in with_word.get(word, ())
                 if (own <= words[new] or own >= words[new])
+                and (own == words[new] or self._index[old].device != self._index[new].device)
                 and _may_be_one(self._index[old], self._index[new])
             }
             least = min(distances.values(), default=0)
@@ -200,4 +201,4 @@ def _may_be_one(old: Series, new: Series) -> bool:
     convert = conversion(unit_of(old), unit_of(new))
     is_convertible = convert is not None and convert == conversion(old.unit, new.unit)
     kinds = {recognise(old).name, recognise(new).name} - {"unknown"}
-    return is_convertible and len(kinds) < 2 and old.device != new.device
+    return is_convertible and len(kinds) < 2

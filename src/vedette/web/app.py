@@ -37,7 +37,9 @@ from vedette.web.attempts import Attempts
 from vedette.web.channels import Channels
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
+from vedette.web.offers import Offers
 from vedette.web.pages import add, assets, charts, device, live, overview, series
+from vedette.web.pages import identity as identity_pages
 from vedette.web.pages import incidents as incident_pages
 from vedette.web.pages import settings as settings_pages
 from vedette.web.pages.frame import explain_to_browser
@@ -54,10 +56,10 @@ _API = (
     thingspeak,
     thingsboard,
     weather_stations,
+    identity,  # Ahead of the webhooks, which would take `merge` for a metric.
     webhooks,
     readings,
     corrections,
-    identity,
     alerts,
     incidents,
     notifications,
@@ -68,7 +70,7 @@ _API = (
     users,
     signin,
 )
-_PAGES = assets, charts, device, incident_pages, live, overview, series, add, settings_pages
+_PAGES = assets, charts, device, identity_pages, incident_pages, live, overview, series, add, settings_pages
 
 
 def create_api(services: FrontServices, shell: Shell, routers: Iterable[APIRouter]) -> FastAPI:
@@ -104,7 +106,7 @@ def create_app(
     api = create_api(services, shell, routers)
     api.state.settings, api.state.links, api.state.listening = editor, links, listening
     api.state.stopping, api.state.story, api.state.channels = stopping, story, Channels(services.store)
-    api.state.is_remote = services.store.sites.of
+    api.state.is_remote, api.state.offers = services.store.sites.of, Offers(services)
     api.state.surveyor, api.state.sparklines = Surveyor(services), Sparklines(services.store.history)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:

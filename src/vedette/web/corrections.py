@@ -52,7 +52,11 @@ class Striking(Period):
 def add_mark(services: TheServices, grant: Responding, mark: Annotated[Mark, json_body(Mark)]) -> None:
     """Say that a period was normal, or held an event that was missed. The metric may be left out."""
     index = services.store.series
-    ids = [id_ for id_ in index.of_device(mark.device) if mark.metric in (None, index[id_].metric)]
+    ids = [
+        id_
+        for id_ in index.of_device(index.device_named(mark.device))
+        if mark.metric in (None, index[id_].metric)
+    ]
     if not ids:
         raise NotFoundError(f'There is no series "{mark.device} {mark.metric or "*"}".')
     services.feedback.mark(ids, *with_rounding(*mark.bounds(services)), mark.meaning)

@@ -88,6 +88,19 @@ class ProtectionGaps(Question[Iterable[Gap]]):
     """Asks what keeps the overview from being green."""
 
 
+class SignedRecord(NamedTuple):
+    title: str
+    address: str
+
+
+@dataclass(frozen=True)
+class SignedRecords(Question[Iterable[SignedRecord]]):
+    """Asks which signed records a deletion or a merge would change."""
+
+    moves: Mapping[int, str | None]
+    """By series, the device to which its readings would go, or None if they would be deleted."""
+
+
 class IsToldElsewhere(Question[bool]):
     """Asks whether something else sends the alerts that no channel here is for."""
 

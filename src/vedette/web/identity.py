@@ -1,22 +1,63 @@
-"""Routes that merge and delete series and devices."""
+"""Routes that rename, merge and delete series and devices."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query, Response
 from msgspec import Struct
 
-from vedette.web.access import Administering, TheServices
+from vedette.core.errors import InputError, NotFoundError
+from vedette.core.times import to_seconds
+from vedette.engine.services import Services
+from vedette.settings.editor import SettingsEditor
+from vedette.settings.entries import Name
+from vedette.store.catalog import latest_states
+from vedette.web.access import Administering, TheServices, needs
 from vedette.web.bodies import documented, json_body
+from vedette.web.consequences import loss_of, signed_records
+from vedette.web.offers import TheOffers
+from vedette.web.pages.entries import own_entry
+from vedette.web.replies import json_reply
+from vedette.web.settings import Editor
 
 router = APIRouter(prefix="/api", tags=["Devices and series"])
+
+DespiteSigned = Annotated[bool, Query(description="Go ahead even if a signed record would change.")]
+
+
+class Renaming(Struct, forbid_unknown_fields=True):
+    name: Name = ""
+    """Without one, it is shown as it reports."""
 
 
 class SeriesMerge(Struct, forbid_unknown_fields=True):
     into: int
+    same_sensor: bool = False
+    """Only the name differs, so one calibration holds for both."""
 
 
 class DeviceMerge(Struct, forbid_unknown_fields=True):
     into: str
+    same_sensor: bool = False
+
+
+class Declining(Struct, forbid_unknown_fields=True):
+    source: int | Name
+    into: int | Name
+
+
+@router.patch("/series/{id}", status_code=204, openapi_extra=documented(Renaming))
+def rename_series(
+    services: TheServices,
+    editor: Editor,
+    grant: Administering,
+    id: int,
+    asked: Annotated[Renaming, json_body(Renaming)],
+) -> None:
+    """Give a series the name that is shown in place of its metric."""
+    series = services.store.series[live_series(services, id)]
+    _put_name(editor, "series", asked.name.strip(), device=series.device, metric=series.metric)
+    services.audit(grant.who, "renamed a series", f"{series.name} to {services.store.series[id].name}")
 
 
 @router.post("/series/{id}/merge", status_code=204, openapi_extra=documented(SeriesMerge))
@@ -25,18 +66,42 @@ def merge_series(
     grant: Administering,
     id: int,
     asked: Annotated[SeriesMerge, json_body(SeriesMerge)],
+    despite_signed: DespiteSigned = False,
 ) -> None:
     """Make this series part of another, with its history. Readings under either name then go to that one."""
-    services.identity.merge(id, asked.into)
-    index = services.store.series
-    services.audit(grant.who, "merged a series", f"{index[id].name} into {index[asked.into].name}")
+    source, into = (services.store.series[live_series(services, one)] for one in (id, asked.into))
+    signed = _check_signed(services, {id: into.device}, despite_signed)
+    services.identity.merge(id, asked.into, asked.same_sensor)
+    services.audit(grant.who, "merged a series", f"{source.name} into {into.name}{signed}")
 
 
 @router.delete("/series/{id}", status_code=204)
-def delete_series(services: TheServices, grant: Administering, id: int) -> None:
+def delete_series(
+    services: TheServices, grant: Administering, id: int, despite_signed: DespiteSigned = False
+) -> None:
     """Delete a series and its history for good."""
+    signed = _check_signed(services, {live_series(services, id): None}, despite_signed)
     services.identity.remove([id])
-    services.audit(grant.who, "deleted a series", services.store.series[id].name)
+    services.audit(grant.who, "deleted a series", services.store.series[id].name + signed)
+
+
+@router.patch("/devices/{name:path}", status_code=204, openapi_extra=documented(Renaming))
+def rename_device(
+    services: TheServices,
+    editor: Editor,
+    grant: Administering,
+    name: str,
+    asked: Annotated[Renaming, json_body(Renaming)],
+) -> None:
+    """Give a device the name that is shown. Its former name keeps working wherever a device is named."""
+    index, device, title = services.store.series, known_device(services, name), asked.name.strip()
+    if title and any(title in (one, index.title(one)) for one in index.devices() if one != device):
+        raise InputError(f'Another device is called "{title}". To make the two one, merge them.')
+    former = index.title(device)
+    if index.device_named(former) == device and former not in (title, *index.routes):
+        services.identity.route(former, device)
+    _put_name(editor, "device", title, device=device)
+    services.audit(grant.who, "renamed a device", f"{former} to {index.title(device)}")
 
 
 @router.post("/devices/{name:path}/merge", status_code=204, openapi_extra=documented(DeviceMerge))
@@ -45,15 +110,104 @@ def merge_device(
     grant: Administering,
     name: str,
     asked: Annotated[DeviceMerge, json_body(DeviceMerge)],
+    despite_signed: DespiteSigned = False,
 ) -> None:
     """Make this device part of another, as when it replaces that one. Series of one name become one."""
-    old, into = map(services.store.series.device_named, (name, asked.into))
-    services.identity.merge_device(old, into)
-    services.audit(grant.who, "merged a device", f"{old} into {into}")
+    index = services.store.series
+    old, into = known_device(services, name), index.device_named(asked.into)
+    signed = _check_signed(services, dict.fromkeys(index.of_device(old), into), despite_signed)
+    services.identity.merge_device(old, into, asked.same_sensor)
+    services.audit(grant.who, "merged a device", f"{old} into {into}{signed}")
 
 
 @router.delete("/devices/{name:path}", status_code=204)
-def delete_device(services: TheServices, grant: Administering, name: str) -> None:
+def delete_device(
+    services: TheServices, grant: Administering, name: str, despite_signed: DespiteSigned = False
+) -> None:
     """Delete a device, with its series and their history, for good."""
-    services.identity.remove_device(device := services.store.series.device_named(name))
-    services.audit(grant.who, "deleted a device", device)
+    device = services.store.series.device_named(name)
+    signed = _check_signed(services, dict.fromkeys(services.store.series.of_device(device)), despite_signed)
+    services.identity.remove_device(device)
+    services.audit(grant.who, "deleted a device", device + signed)
+
+
+@router.get("/deletion", dependencies=[needs("administer")])
+def preview_deletion(services: TheServices, device: str | None = None, series: int | None = None) -> Response:
+    """Say what would go with a `device` or a `series`. Nothing is deleted."""
+    loss = loss_of(services, series_of(services, subject_of(services, device, series)))
+    readings, *span_ns = loss.stored
+    start, end = map(to_seconds, span_ns) if readings else (None, None)
+    return json_reply(
+        {"series": loss.series, "readings": readings, "start": start, "end": end}
+        | {"alerts": loss.alerts, "open_alerts": loss.open_alerts, "rules": loss.rules}
+        | {"signed": [record.title for record in loss.signed]}
+    )
+
+
+@router.get("/offers", dependencies=[needs("view")])
+def list_offers(offers: TheOffers) -> Response:
+    """List the series (by id) and devices (by name) that are probably one sensor, and could be merged."""
+    return json_reply(
+        [
+            {"source": source, "into": into, "same_sensor": is_new_id}
+            for source, into, is_new_id in (one.offer for one in offers.current())
+        ]
+    )
+
+
+@router.post("/offers/decline", status_code=204, openapi_extra=documented(Declining))
+def decline_offer(
+    services: TheServices,
+    offers: TheOffers,
+    grant: Administering,
+    asked: Annotated[Declining, json_body(Declining)],
+) -> None:
+    """Say that the two are different sensors, so that their merge is never offered again."""
+    offers.decline(asked.source, asked.into)
+    services.audit(grant.who, "declined a merge", f"{asked.source} into {asked.into}")
+
+
+def live_series(services: Services, id_: int) -> int:
+    index = services.store.series
+    if not 0 <= id_ < len(index) or index[id_].fate:
+        raise NotFoundError(f"There is no series {id_}. GET /api/series lists them.")
+    return id_
+
+
+def known_device(services: Services, name: str) -> str:
+    """Return the device that goes by a name, or raise NotFoundError."""
+    store = services.store
+    device = store.series.device_named(name)
+    if not (store.series.of_device(device) or latest_states(store.database, device)):
+        raise NotFoundError(f'There is no device "{name}".')
+    return device
+
+
+def subject_of(services: Services, device: str | None, series: int | None) -> str | int:
+    """Return the device's own name or the series' id, whichever a request gives."""
+    if device is not None and series is None:
+        return known_device(services, device)
+    if series is not None and device is None:
+        return live_series(services, series)
+    raise InputError("Name either a `device` or a `series`.")
+
+
+def series_of(services: Services, subject: str | int) -> list[int]:
+    return services.store.series.of_device(subject) if isinstance(subject, str) else [subject]
+
+
+def _put_name(editor: SettingsEditor, section: str, name: str, **about: str) -> None:
+    entry = own_entry(editor, section, **about)
+    fields = {field: value for field, value in entry.fields.items() if field != "name"}
+    editor.put(section, entry.key, fields | ({"name": name} if name else {}))
+
+
+def _check_signed(services: Services, moves: Mapping[int, str | None], is_meant: bool) -> str:
+    """Refuse to change a signed record unless that is meant. Return what the audit log adds in that case."""
+    titles = "; ".join(record.title for record in signed_records(services, moves))
+    if titles and not is_meant:
+        raise InputError(
+            f"That would change readings that are signed for: {titles}. To do it anyway, add "
+            "`?despite_signed=true`. The record will then say that it has changed."
+        )
+    return titles and f", despite the signed records of {titles}"

@@ -150,9 +150,9 @@ def _check_scope(services: Services, device: str, place: str) -> None:
         return
     settings = services.settings
     known = [*settings.known_devices(services.store.series), OWN_DEVICE]
-    if not (named := [one for one in known if fits(one, device)]):
+    if not (named := [one for one in known if services.store.series.goes_by(one, device)]):
         check_known("The pause", "device", device, known)
-    if not any(fits(settings.of_device(one).place or "", place) for one in named):
+    if not any(fits(services.of_device(one).place or "", place) for one in named):
         places = {entry.place for entry in settings.devices if entry.place}
         if not any(fits(one, place) for one in places):
             check_known("The pause", "place", place, places)

@@ -36,7 +36,11 @@ def list_rule_sets(services: TheServices, device: str | None = None) -> Response
     names = list(SETS)
     if device is not None:
         index, totals = services.store.series, services.store.history.current()
-        ids = [id_ for id_ in index.of_device(device) if id_ < len(totals) and totals["count"][id_]]
+        ids = [
+            id_
+            for id_ in index.of_device(index.device_named(device))
+            if id_ < len(totals) and totals["count"][id_]
+        ]
         names = suitable_sets({index[id_]: float(totals["last_value"][id_]) for id_ in ids})
     return json_reply(
         [
@@ -57,7 +61,7 @@ def list_limits(services: TheServices, device: str) -> Response:
     return json_reply(
         [
             {"metric": series.metric, "tags": dict(series.tags), **structs.asdict(limit)}
-            for series in map(index.__getitem__, index.of_device(device))
+            for series in map(index.__getitem__, index.of_device(index.device_named(device)))
             for limit in limits_for(series, matcher)
         ]
     )

@@ -18,7 +18,6 @@ from vedette.core.errors import BusyError, InputError, NotFoundError, StoreError
 from vedette.core.findings import Finding, rank
 from vedette.core.incident import Act, Changes, Member
 from vedette.core.names import check_known
-from vedette.core.patterns import fits
 from vedette.core.series import Series
 from vedette.core.times import DAY, SECOND
 from vedette.engine.services import Services
@@ -172,7 +171,15 @@ class Drills:
             if _is_fire(scenario)
             else [rule.device for rule in settings.detect.rules if rule.name == scenario.rule]
         )
-        return next((one for one in known for pattern in patterns if pattern and fits(one, pattern)), "")
+        return next(
+            (
+                one
+                for one in known
+                for pattern in patterns
+                if pattern and self._store.series.goes_by(one, pattern)
+            ),
+            "",
+        )
 
     def _pretend(self, scenario: Scenario, device: str, now_ns: int) -> Alert:
         title = scenario.title or scenario.name

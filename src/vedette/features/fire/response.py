@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from vedette.alerts import wording
 from vedette.alerts.troubles import Troubles
 from vedette.core.alert import Alert
-from vedette.core.patterns import fits
 from vedette.engine.services import Services
 from vedette.features.actuators.responses import Responses
 from vedette.features.actuators.service import Actuators
@@ -114,12 +113,13 @@ class FireResponse:
         return (found["x"], found["y"]) if "x" in found else self._where(alert.source.device).position
 
     def _where(self, device: str) -> Whereabouts:
-        entry = self._services.settings.of_device(device)
+        entry = self._services.of_device(device)
         return Whereabouts(device, entry.place, entry.position)
 
     def _reach(self, device: str) -> float | None:
         """Return the device's reach, or None unless it is a node of the fire watch."""
-        return next((one.reach for one in reversed(self._config.fire) if fits(device, one.device)), None)
+        fitting = (one for one in reversed(self._config.fire) if self._series.goes_by(device, one.device))
+        return next((one.reach for one in fitting), None)
 
     def _heard_ns(self, device: str) -> int:
         return max(self._responses.heard(series).arrived_ns for series in self._series.of_device(device))

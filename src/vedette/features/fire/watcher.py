@@ -71,8 +71,7 @@ class FireWatch(Watcher):
     ) -> None:
         entries, spots = ByDevice(settings), ByDevice(whereabouts)
         self._series, self._is_on = series, bool(settings)
-        self._settings = cache(lambda device: entries.of(device)[-1])
-        self._where = cache(lambda device: merged(Whereabouts(device), spots.of(device)))
+        self._entries_of, self._spots_of = cache(entries.of), cache(spots.of)
         self._nodes = Nodes(series, _INPUTS, lambda device: bool(entries.of(device)))
         self._limits, self._limits_of = np.zeros(0, signs.LIMITS), self._nodes.inputs
         self._state = Rows(signs.STATE, **signs.INITIAL)
@@ -93,6 +92,17 @@ class FireWatch(Watcher):
         while (at := signs.next_change(*arguments, at + 1)) < len(own):
             findings += self._judge(int(nodes[at]), int(own.times_ns[at]), int(places[at]))
         return findings
+
+    def _settings(self, device: str) -> FireSettings:
+        """A node may have been chosen under any name of any of its series."""
+        index = self._series
+        guises = (one.device for id_ in index.of_device(device) for one in index[id_].guises())
+        return next(entries[-1] for name in (device, *guises) if (entries := self._entries_of(name)))
+
+    def _where(self, device: str) -> Whereabouts:
+        own, *others = self._series.names(device)
+        spots = [spot for name in (*others, own) for spot in self._spots_of(name)]
+        return merged(Whereabouts(device), spots)
 
     def handle(self, event: AnyEvent) -> list[Finding]:
         """An alert ends when its device is no longer watched for fire."""

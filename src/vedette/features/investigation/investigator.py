@@ -57,7 +57,7 @@ class Investigator:
     ) -> None:
         self._services, self._store, self._scenes = services, services.store, cameras.scenes
         self._album, self._responses, self._namer = album, responses, namer
-        self._sources = Sources(cameras, fleet, lambda: services.settings, lambda: services.zone)
+        self._sources = Sources(cameras, fleet, services)
         self._worker = Worker("investigator", self.step, pause_s=0.5)
         self._requests = LookRequests(cameras, fleet, self._sources)
         self._lock = threading.Lock()

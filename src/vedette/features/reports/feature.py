@@ -1,14 +1,18 @@
 """Builds the feature's parts, and joins them to the rest."""
 
+from functools import partial
+
 from vedette.engine.services import Services
 from vedette.features.base import Feature
 from vedette.features.reports.plans import Plans
-from vedette.web.extension import Pages, Panel, Tab
+from vedette.features.reports.signed import signed_records
+from vedette.web.extension import Pages, Panel, SignedRecords, Tab
 
 
 class ReportsFeature(Feature):
     def __init__(self, services: Services) -> None:
         self._services = services
+        services.events.on(SignedRecords, partial(signed_records, services))
         self.plans = Plans(services.store.folder.plans)
 
     def pages(self) -> Pages:

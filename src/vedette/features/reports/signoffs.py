@@ -1,5 +1,6 @@
 """People's word that they have checked a record. It is never changed or removed."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -29,11 +30,13 @@ def add_signoff(database: Database, signoff: SignOff) -> None:
         connection.execute(sa.insert(schema.signoffs), signoff._asdict())
 
 
-def signoffs_of(database: Database, place: str, device: str) -> list[SignOff]:
-    """Return the sign-offs of a place's or a device's record, oldest first."""
-    query = sa.select(*(_row[field] for field in SignOff._fields)).order_by(_row.id)
+def all_signoffs(database: Database, *where: sa.ColumnElement[bool]) -> list[SignOff]:
+    """Return the sign-offs, oldest first."""
+    query = sa.select(*(_row[field] for field in SignOff._fields)).where(*where).order_by(_row.id)
     with database.read() as connection:
-        return [
-            SignOff(*row)
-            for row in connection.execute(query.where(_row.place == place, _row.device == device))
-        ]
+        return [SignOff(*row) for row in connection.execute(query)]
+
+
+def signoffs_of(database: Database, place: str, names: Collection[str]) -> list[SignOff]:
+    """Return the sign-offs of a place's record, or else of the device that has these names."""
+    return all_signoffs(database, _row.place == place if place else _row.device.in_(names))

@@ -5,7 +5,6 @@ from typing import ClassVar
 
 from vedette.alerts.service import OWN_WATCHER
 from vedette.core.alert import Alert
-from vedette.core.patterns import fits
 from vedette.features.specialists.netflow import NetflowSettings
 from vedette.features.specialists.settings import SpecialistSettings, find_specialist
 from vedette.settings.site import ModelUser, SettingsPart, SiteSettings
@@ -26,7 +25,7 @@ class SpecialistsConfig(SettingsPart, frozen=True):
 
     def grounds(self, settings: SiteSettings, alert: Alert) -> Iterable[object]:
         is_own = alert.finding.watcher == OWN_WATCHER
-        return (one for one in self.specialist if not is_own and fits(alert.source.device, one.device))
+        return (one for one in self.specialist if not is_own and alert.source.matches(one.device))
 
 
 FORMS = {

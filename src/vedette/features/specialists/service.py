@@ -15,7 +15,6 @@ from vedette.core.access import only_as
 from vedette.core.batch import NO_TIME, Batch, Parsed, Reject, State
 from vedette.core.errors import BusyError, InputError, LimitError, NotFoundError
 from vedette.core.findings import Finding
-from vedette.core.patterns import fits
 from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.settings import Section, from_text
 from vedette.core.times import FIRST_BELIEVED, MICROSECOND, parse_time
@@ -138,7 +137,11 @@ class Specialists:
         if not 0 < len(device) <= MAX_NAME_LENGTH:
             raise InputError(f"A device needs a name of at most {MAX_NAME_LENGTH} characters.")
         kind = find_specialist(use)
-        fitting = [entry for entry in self._entries() if entry.use == use and fits(device, entry.device)]
+        fitting = [
+            entry
+            for entry in self._entries()
+            if entry.use == use and self._store.series.goes_by(device, entry.device)
+        ]
         settings = fitting[-1] if fitting else SpecialistSettings(use=use)
         specialist = kind(site.of_device(device).name or device, settings.decode(), site.zone)
         saved = earlier.saved if earlier else load_note(self._store.database, _note(use, device))

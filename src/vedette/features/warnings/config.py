@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from vedette.core.alert import Alert
-from vedette.core.patterns import fits
 from vedette.learn.forecast.concerns import NearingLimit
 from vedette.learn.forecast.settings import ForecastSettings
 from vedette.settings.site import SettingsPart, SiteSettings
@@ -18,7 +17,7 @@ class WarningsConfig(SettingsPart, frozen=True):
 
     def grounds(self, settings: SiteSettings, alert: Alert) -> Iterable[object]:
         rules = settings.detect.rules if alert.kind == NearingLimit.kind else ()
-        return (rule for rule in rules if fits(alert.source.device, rule.device or "*"))
+        return (rule for rule in rules if alert.source.matches(rule.device or "*"))
 
 
 FORMS = {

@@ -52,7 +52,9 @@ class Chooser:
         index = self._index
         if own.follows:
             ids = [
-                id_ for id_ in index.of_device(own.follows.device) if index[id_].metric == own.follows.metric
+                id_
+                for id_ in index.of_device(index.device_named(own.follows.device))
+                if index[id_].metric == own.follows.metric
             ]
         else:
             new, self._searched = range(self._searched, len(index)), len(index)

@@ -71,7 +71,7 @@ def find_source(index: SeriesIndex, source: Series, but: Series | None = None) -
     """Return the source's id, or -1. Line protocol's measurement may be left out if just one then fits."""
     if (exact := index.find(source)) is not None:
         return exact
-    siblings = ((id_, index[id_]) for id_ in index.of_device(source.device))
+    siblings = ((id_, index[id_]) for id_ in index.of_device(index.device_named(source.device)))
     fitting = [
         id_
         for id_, one in siblings

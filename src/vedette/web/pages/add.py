@@ -9,7 +9,6 @@ from fastapi import APIRouter, Request, Response
 
 from vedette.core.errors import NotFoundError
 from vedette.core.links import Listening
-from vedette.core.patterns import fits
 from vedette.core.series import Series
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.sets import SETS, suitable_sets
@@ -178,7 +177,9 @@ def _arrival(services: Services, device: str) -> _Arrival | None:
     if not ids:
         return None
     newest, matcher = {index[id_]: float(totals["last_value"][id_]) for id_ in ids}, Matcher(settings.detect)
-    used = [one.ready_made for one in settings.rule_sets if not one.group and fits(device, one.device)]
+    used = [
+        one.ready_made for one in settings.rule_sets if not one.group and index.goes_by(device, one.device)
+    ]
     return _Arrival(
         device,
         index[ids[0]].device_title or device,

@@ -1,17 +1,22 @@
 """One device: its series side by side, its states, and what was refused of it."""
 
 import glob
+from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
 
 from vedette.core.errors import NotFoundError
 from vedette.core.patterns import fits
 from vedette.store import catalog
-from vedette.store.blocks import Search
+from vedette.store.blocks import Block, Search
+from vedette.store.store import Store
 from vedette.web.access import TheServices
+from vedette.web.offers import TheOffers
 from vedette.web.pages.entries import own_entry
 from vedette.web.pages.frame import PageNumber, page, signed_in
 from vedette.web.pages.gauges import Moment
+from vedette.web.replies import link
 from vedette.web.settings import Editor
 
 SERIES_PER_PAGE = 48
@@ -26,15 +31,18 @@ def device_page(
     request: Request,
     services: TheServices,
     editor: Editor,
+    offers: TheOffers,
     name: str,
     number: PageNumber = 1,
 ) -> Response:
     store, now = services.store, Moment.now(services)
+    if (device := store.series.device_named(name)) != name and not _photos(store, name):
+        return RedirectResponse(link("/device", name=device))
     ids, states = store.series.of_device(name), catalog.latest_states(store.database, name)
-    photos = store.media.search(Search("photo", name), limit=1)
+    photos = _photos(store, name)
     if not (ids or states or photos):
         raise NotFoundError(f'No device called "{name}" has reported.')
-    reporting, settings = now.reporting(ids), services.settings.of_device(name)
+    reporting, settings = now.reporting(ids), services.of_device(name)
     pages = max(1, -(-len(reporting) // SERIES_PER_PAGE))
     number = min(number, pages)
     shown = reporting[(number - 1) * SERIES_PER_PAGE : number * SERIES_PER_PAGE]
@@ -45,6 +53,10 @@ def device_page(
         pattern=glob.escape(name),
         title=(store.series[ids[0]].device_title if ids else settings.name) or name,
         settings=settings,
+        api=f"/api/devices/{quote(name, safe='')}",
+        has_values=bool(ids or states),
+        other_names=store.series.names(name)[1:],
+        offers=offers.about([name]),
         entry=own_entry(editor, "device", device=name),
         gauges=list(now.gauges(request, shown).values()),
         charted=shown[:SERIES_CHARTED],
@@ -57,7 +69,11 @@ def device_page(
         pauses=[
             pause
             for pause in services.alerts.pauses()
-            if fits(name, pause.device) and fits(settings.place or "", pause.place)
+            if store.series.goes_by(name, pause.device) and fits(settings.place or "", pause.place)
         ],
         is_paused=services.alerts.is_paused,
     )
+
+
+def _photos(store: Store, device: str) -> list[Block]:
+    return store.media.search(Search("photo", device), limit=1)

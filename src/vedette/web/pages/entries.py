@@ -11,6 +11,7 @@ class FormTarget(NamedTuple):
     call: str
     """The API call that stores it."""
     fields: dict[str, Any]
+    key: str
 
 
 def own_entry(editor: SettingsEditor, section: str, **names: str) -> FormTarget:
@@ -20,4 +21,4 @@ def own_entry(editor: SettingsEditor, section: str, **names: str) -> FormTarget:
     for stored_key, stored in editor.entries(section):
         if stored_key is not None and all(stored.get(field) == name for field, name in about.items()):
             key, fields = stored_key, stored
-    return FormTarget(f"PUT /api/settings/{section}/{quote(key, safe='')}", fields)
+    return FormTarget(f"PUT /api/settings/{section}/{quote(key, safe='')}", fields, key)

@@ -9,6 +9,7 @@ from fastapi.responses import RedirectResponse
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, to_seconds
 from vedette.engine.services import Services
 from vedette.web.access import TheServices
+from vedette.web.offers import TheOffers
 from vedette.web.pages.clock import on_day
 from vedette.web.pages.coincidences import moves_around
 from vedette.web.pages.frame import PageNumber, page, signed_in
@@ -51,7 +52,7 @@ def history(
 
 
 @router.get("/{id}")
-def incident_page(request: Request, services: TheServices, id: str) -> Response:
+def incident_page(request: Request, services: TheServices, offers: TheOffers, id: str) -> Response:
     store, incident = services.store, services.alerts.incident(id)
     if incident.id != id:
         return RedirectResponse(f"/incidents/{incident.id}")
@@ -59,6 +60,7 @@ def incident_page(request: Request, services: TheServices, id: str) -> Response:
     lead = next((alert for alert in alerts if alert.id == incident.lead.alert), None)
     reporting = store.history.counted()[1]["count"]
     series = dict.fromkeys([incident.lead.series, *(alert.finding.series for alert in alerts)])
+    silent = {alert.source.device for alert in alerts if alert.kind == "silent" and alert.ended_ns is None}
     now_ns = services.clock()
     length_ns = (incident.closed_ns or now_ns) - incident.opened_ns
     start_ns = incident.opened_ns - max(_lead_up_ns(services, incident.lead.series), 2 * length_ns)
@@ -68,6 +70,7 @@ def incident_page(request: Request, services: TheServices, id: str) -> Response:
         "incident.html",
         incident=incident,
         lead=lead,
+        offers=offers.about(silent) if silent else [],
         alerts=alerts[:ALERTS_SHOWN],
         charted=[id_ for id_ in series if id_ < len(reporting) and reporting[id_]][:SERIES_CHARTED],
         period={"start": to_seconds(start_ns)} | ({"end": to_seconds(end_ns)} if end_ns < now_ns else {}),

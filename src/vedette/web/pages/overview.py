@@ -11,6 +11,7 @@ from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY
 from vedette.engine.services import Services
 from vedette.web.access import TheServices
+from vedette.web.offers import TheOffers
 from vedette.web.pages.frame import PageNumber, page, signed_in
 from vedette.web.pages.gauges import Moment
 from vedette.web.pages.protection import gaps
@@ -31,6 +32,7 @@ def overview(
     request: Request,
     services: TheServices,
     links: TheLinks,
+    offers: TheOffers,
     q: Annotated[str, Query(max_length=200)] = "",
     place: str = "",
     show: Literal["", "alerts", "learning", "stale"] = "",
@@ -63,6 +65,7 @@ def overview(
         "overview.html",
         story=request.app.state.story and request.app.state.story(),
         survey=survey,
+        offers=offers.current(),
         incidents=[incident for incident in incidents if incident.lead.matters],
         noticed=services.alerts.noticed(),
         is_alarm=any(rank(incident.lead.severity) >= rank("alarm") for incident in incidents),

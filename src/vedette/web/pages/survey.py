@@ -77,7 +77,7 @@ def _survey(services: Services, reporting: Flags) -> Survey:
     for id_ in np.flatnonzero(reporting).tolist():
         members.setdefault(index[id_].device, []).append(id_)
     devices = [
-        Device(name, index[ids[0]].device_title or name, settings.of_device(name).place or "", ids)
+        Device(name, index[ids[0]].device_title or name, services.of_device(name).place or "", ids)
         for name, ids in members.items()
         if settings.carried_on(name) == name  # A replacement shows as the device that it carries on.
     ]
@@ -93,7 +93,7 @@ def _survey(services: Services, reporting: Flags) -> Survey:
         (
             any(progress(id_) < 1 for id_ in device.series),
             not ruled.isdisjoint(device.series),
-            any(fits(device.name, name) and fits(device.place, place) for name, place in scopes),
+            any(index.goes_by(device.name, name) and fits(device.place, place) for name, place in scopes),
         )
         for device in devices
     ]

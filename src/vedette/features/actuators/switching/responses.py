@@ -7,7 +7,6 @@ from vedette.alerts import wording
 from vedette.alerts.holds import OLD_NEWS
 from vedette.core.alert import Alert
 from vedette.core.findings import rank
-from vedette.core.patterns import fits
 from vedette.core.times import HOUR
 from vedette.features.actuators.switching.settings import Response
 from vedette.features.actuators.switching.state import ALERT, IDLE, STALE, Demand
@@ -37,7 +36,7 @@ class Heard(NamedTuple):
 def sets_off(response: Response, alert: Alert, confirmed: Collection[str] = ()) -> bool:
     """Return whether the alert triggers the response. `confirmed` is what closer looks have found."""
     finding, guess = alert.finding, alert.suggestion
-    if not fits(alert.source.device, response.device):
+    if not alert.source.matches(response.device):
         return False
     if title := response.rule or response.model:
         return (

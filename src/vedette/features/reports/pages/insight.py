@@ -64,8 +64,7 @@ def _subject(
         one
         for one in request.app.state.surveyor.current().devices
         if name
-        and name
-        == (one.name if device else services.settings.of_device(one.name).group if group else one.place)
+        and name == (one.name if device else services.of_device(one.name).group if group else one.place)
     ]
     if not members:
         raise NotFoundError(f'No {kind} called "{name}" has readings.')
@@ -83,7 +82,7 @@ async def insight_page(
     """Show what has been learned of some series. `explain` is "modes", "alerts" or a series' id."""
 
     def reply() -> Response:
-        own = services.settings.of_device(subject.name) if subject.kind == "device" else None
+        own = services.of_device(subject.name) if subject.kind == "device" else None
         about, now_ns = {"subject": subject, "settings": own}, services.clock()
         try:
             study = studies.of(subject.ids, now_ns)

@@ -101,7 +101,7 @@ def place_page(
     devices = devices_in(request, name)
     moment = Moment.now(services)  # After the survey, so that it knows every series in that.
     in_file = _in_file(editor)
-    positions = {device.name: services.settings.of_device(device.name).position for device in devices}
+    positions = {device.name: services.of_device(device.name).position for device in devices}
     shown = devices
     if len(devices) > MOST_DEVICES:
         shown = sorted(

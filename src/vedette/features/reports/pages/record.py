@@ -38,10 +38,23 @@ class RecordSubject(Struct, forbid_unknown_fields=True):
     def inspect(self, request: Request, services: Services) -> Inspection:
         if bool(self.place) == bool(self.device):
             raise InputError("A record is of either a place or a device.")
-        if self.device and not services.store.series.of_device(self.device):
-            raise NotFoundError(f'No device reports as "{self.device}".')
-        devices = [self.device] if self.device else [one.name for one in devices_in(request, self.place)]
+        try:
+            devices = self._devices(request, services)
+        except NotFoundError:
+            if not self.signoffs(services):
+                raise
+            devices = []  # What was signed has been deleted, and the record has to say so.
         return Inspection(services, devices, self.start, self.end)
+
+    def signoffs(self, services: Services) -> list[SignOff]:
+        return signoffs_of(services.store.database, self.place, services.store.series.names(self.device))
+
+    def _devices(self, request: Request, services: Services) -> list[str]:
+        if self.place:
+            return [one.name for one in devices_in(request, self.place)]
+        if not services.store.series.of_device(self.device):
+            raise NotFoundError(f'No device reports as "{self.device}".')
+        return [self.device]
 
 
 class Signing(RecordSubject):
@@ -55,6 +68,7 @@ def _subject(
     start: date | None = None,
     end: date | None = None,
 ) -> RecordSubject:
+    device = device and services.store.series.device_named(device)
     end = end or to_datetime(services.clock(), services.zone).date()
     return RecordSubject(start or max(end, date(1970, 1, 1)) - timedelta(USUAL_DAYS - 1), end, place, device)
 
@@ -65,14 +79,14 @@ Asked = Annotated[RecordSubject, Depends(_subject)]
 @router.get("/places/record", dependencies=[signed_in()])
 def record_page(request: Request, services: TheServices, subject: Asked) -> Response:
     inspection, period = subject.inspect(request, services), (str(subject.start), str(subject.end))
-    signoffs = signoffs_of(services.store.database, subject.place, subject.device)
+    signoffs = subject.signoffs(services)
     retention_ns = services.store.archiver.keeping.age_ns
     return page(
         request,
         "places/record.html",
         subject=subject,
         query={name: str(value) for name, value in structs.asdict(subject).items() if value},
-        title=subject.place or services.settings.of_device(subject.device).name or subject.device,
+        title=subject.place or services.of_device(subject.device).name or subject.device,
         sheets=inspection.sheets(),
         retention_ns=retention_ns,
         has_expired=retention_ns and inspection.span.start_ns < services.clock() - retention_ns,
@@ -123,6 +137,7 @@ def sign_off(
     request: Request, services: TheServices, grant: Responding, asked: Annotated[Signing, json_body(Signing)]
 ) -> None:
     """Say that you have checked the record of a `place` or a `device`, for the days `start` to `end`."""
+    asked.device = asked.device and services.store.series.device_named(asked.device)
     inspection, now_ns = asked.inspect(request, services), services.clock()
     if not inspection.span.length_ns:
         raise InputError("That period has not begun, so there is nothing to sign.")

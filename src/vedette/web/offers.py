@@ -1,0 +1,69 @@
+"""The merges that are on offer, kept for a while so that a live page stays cheap."""
+
+import threading
+import time
+from collections.abc import Collection
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from fastapi import Depends, Request
+
+from vedette.engine.services import Services
+from vedette.store import likeness
+from vedette.web.pages.gauges import Moment
+from vedette.web.pages.survey import KEPT_S, TIME_SHARE
+from vedette.web.replies import link
+
+
+class ShownOffer(NamedTuple):
+    offer: likeness.Offer
+    source: str
+    into: str
+    """The names that people know the two by."""
+    devices: set[str]
+    address: str
+    """The page on which the merge is made."""
+
+
+class Offers:
+    """Any thread may use it."""
+
+    def __init__(self, services: Services) -> None:
+        self._services, self._index = services, services.store.series
+        self._lock = threading.Lock()
+        self._offers: list[ShownOffer] = []
+        self._revision, self._expires_s = -1, 0.0
+
+    def current(self) -> list[ShownOffer]:
+        with self._lock:
+            started_s = time.monotonic()
+            if self._revision != self._index.revision or started_s > self._expires_s:
+                self._revision, stale = self._index.revision, Moment.now(self._services).stale
+                found = likeness.find_offers(self._services.store, np.flatnonzero(stale).tolist())
+                self._offers = list(map(self._shown, found))
+                self._expires_s = started_s + max(KEPT_S, (time.monotonic() - started_s) / TIME_SHARE)
+            return self._offers
+
+    def about(self, devices: Collection[str]) -> list[ShownOffer]:
+        return [one for one in self.current() if not one.devices.isdisjoint(devices)]
+
+    def decline(self, source: int | str, into: int | str) -> None:
+        with self._lock:
+            likeness.decline(self._services.store.database, source, into)
+            self._offers = [one for one in self._offers if one.offer[:2] != (source, into)]
+
+    def _shown(self, offer: likeness.Offer) -> ShownOffer:
+        index, both = self._index, offer[:2]
+        source, into = (index.title(one) if isinstance(one, str) else index[one].name for one in both)
+        kind = "device" if isinstance(offer.into, str) else "series"
+        query = {kind: offer.into, "with": offer.source, "same": "true" if offer.is_new_id else None}
+        devices = {one if isinstance(one, str) else index[one].device for one in both}
+        return ShownOffer(offer, source, into, devices, link("/merge", **query))
+
+
+async def _offers(request: Request) -> Offers:
+    offers: Offers = request.app.state.offers
+    return offers
+
+
+TheOffers = Annotated[Offers, Depends(_offers)]
