@@ -9,6 +9,7 @@ from vedette.core.timebase import Timebase
 from vedette.features.actuators.feature import ActuatorsFeature
 from vedette.features.cameras.feature import CamerasFeature
 from vedette.features.causes.feature import CausesFeature
+from vedette.features.departures.feature import DeparturesFeature
 from vedette.features.drills.feature import DrillsFeature
 from vedette.features.forwarding.feature import ForwardingFeature
 from vedette.features.investigation.feature import InvestigationFeature
@@ -22,6 +23,7 @@ PARTS = {
     ActuatorsFeature: ("actuators", "responses", "controllers"),
     CamerasFeature: ("cameras", "album"),
     CausesFeature: ("names", "namer", "outlook"),
+    DeparturesFeature: ("roster",),
     DrillsFeature: ("drills",),
     ForwardingFeature: ("centre", "forwarder"),
     InvestigationFeature: ("investigator",),

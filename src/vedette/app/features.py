@@ -7,6 +7,7 @@ from vedette.features.actuators.feature import ActuatorsFeature
 from vedette.features.base import Feature
 from vedette.features.cameras.feature import CamerasFeature
 from vedette.features.causes.feature import CausesFeature
+from vedette.features.departures.feature import DeparturesFeature
 from vedette.features.drills.feature import DrillsFeature
 from vedette.features.fire.feature import FireFeature
 from vedette.features.forwarding.feature import ForwardingFeature
@@ -19,6 +20,7 @@ from vedette.settings.parts import joined
 from vedette.settings.site import SiteSettings
 
 FEATURES: tuple[type[Feature], ...] = (
+    DeparturesFeature,
     ReportsFeature,
     CamerasFeature,
     ActuatorsFeature,

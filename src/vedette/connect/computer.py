@@ -22,10 +22,14 @@ class ComputerSettings(Section, frozen=True):
     """By default, its host name."""
     every: Interval = Interval("10s")
 
+    @property
+    def label(self) -> str:
+        return self.device or platform.node() or "this computer"
+
 
 class Computer(Poller):
     def __init__(self, services: Services, settings: ComputerSettings) -> None:
-        super().__init__(settings.device or platform.node() or "this computer", settings.every.seconds)
+        super().__init__(settings.label, settings.every.seconds)
         self._services = services
 
     async def run(self) -> None:

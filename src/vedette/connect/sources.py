@@ -17,6 +17,7 @@ from vedette.core.errors import InputError
 from vedette.core.names import check_distinct
 from vedette.core.settings import Section
 from vedette.engine.services import Services
+from vedette.settings.feeds import Feed, fingerprint
 from vedette.settings.site import SettingsPart, SiteSettings
 
 
@@ -42,6 +43,22 @@ class SourcesConfig(SettingsPart, frozen=True):
 
     def on_demand(self) -> Iterable[str]:
         return (sensor.device for sensor in self.polled if sensor.on_demand)
+
+    @property
+    def hubs(self) -> dict[str, str]:
+        """Return the kind of each source that brings devices of its own, by its name as a sender."""
+        return {one.label: type(one).__name__ for one in (*self.broker, *self.home_assistant)}
+
+    def feeds(self) -> Iterable[Feed]:
+        yield from (Feed(one.label, mark="computer") for one in self.computer)
+        yield from (Feed(one.device, mark=fingerprint([one.url, one.path])) for one in self.poll)
+        for board in self.serial:  # A port says nothing about what is plugged into it.
+            yield from (Feed(board.device, column) for column in {"", *board.columns})
+        for unit in self.modbus:
+            at = unit.host, unit.port, unit.unit_id
+            marks = {one.metric: fingerprint([at, one.table, one.address, one.bit]) for one in unit.register}
+            yield Feed(unit.device, mark=fingerprint(sorted(marks.values())))
+            yield from (Feed(unit.device, metric, mark) for metric, mark in marks.items())
 
     def links(self, services: Services) -> Wanted:
         kinds: list[tuple[tuple[Section, ...], Callable[[Services, Any], Link]]] = [

@@ -106,5 +106,11 @@ class Retired(Event, frozen=True):
     """The series to which their readings go from now on, if any."""
 
 
-AnyEvent = Tick | Started | Availability | Configured | Verdict | Marked | Relearn | Retired
+class Awaited(Event, frozen=True):
+    """Readings of these series are expected again, if they were retired."""
+
+    series: tuple[int, ...]
+
+
+AnyEvent = Tick | Started | Availability | Configured | Verdict | Marked | Relearn | Retired | Awaited
 Record = Readings | AnyEvent

@@ -221,6 +221,30 @@ class SeriesIndex:
             for one in (*reversed(self.feeders(id_)), id_):
                 self._befall(one, Fate())
 
+    def free(self, device: str, metric: str = "") -> bool:
+        """Forget the merged series of that device, or of that metric too. Say whether there were any."""
+        with self._lock:
+            device = self.routes.get(device, device)
+            merged = [id_ for feeders in self._feeders.values() for id_ in feeders]
+            named = ((id_, self._reported[id_]) for id_ in merged)
+            freed = [
+                id_
+                for id_, one in named
+                if one.device == device and metric in ("", one.metric) and not one.is_in_other_unit
+            ]
+            for id_ in freed:
+                self._feeders[next(into for into, own in self._feeders.items() if id_ in own)].remove(id_)
+                heir = self.final(id_)
+                for feeder in self._feeders.pop(id_, ()):
+                    was = self._reported[feeder]
+                    if was.fate and not was.is_in_other_unit:
+                        self._befall(feeder, structs.replace(was.fate, into=heir))
+                    else:
+                        self._befall(feeder, Fate(is_settled=True))
+                self._befall(id_, Fate(is_settled=True))
+                self._redress(heir)
+            return bool(freed)
+
     def unsettled(self) -> dict[int, Fate]:
         with self._lock:
             return {id_: fate for id_ in sorted(self._unsettled) if (fate := self._reported[id_].fate)}

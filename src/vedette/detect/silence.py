@@ -8,12 +8,12 @@ import numpy as np
 from msgspec import Struct, structs
 
 from vedette.core import words
-from vedette.core.arrays import Floats, Ids, Ints, Row, Structs
+from vedette.core.arrays import Flags, Floats, Ids, Ints, Row, Structs
 from vedette.core.findings import Finding
 from vedette.core.kernels import inlined, kernel
 from vedette.core.memory import Notes, Rows
 from vedette.core.outage import JITTER, LONGEST_SHARED_GAP
-from vedette.core.records import AnyEvent, Availability, Readings, Relearn, Retired, Started, Tick
+from vedette.core.records import AnyEvent, Availability, Awaited, Readings, Relearn, Retired, Started, Tick
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, SECOND, WEEK
@@ -123,6 +123,11 @@ class Silence(Watcher):
                 return self._note_availability(event)
             case Retired():
                 self._retire(event)
+            case Awaited(series=series, at_ns=now_ns):
+                ids = np.intersect1d(series, np.flatnonzero(self.retired())).astype(np.int32)
+                paces = self._paces.edit(ids)
+                for id_ in ids:
+                    _hear(paces[id_], now_ns, now_ns)
             case Relearn():
                 pass  # Older history says nothing about whether a device is alive now.
         return []
@@ -143,6 +148,15 @@ class Silence(Watcher):
     def live_series(self) -> Ints:
         """Return the series that have ever reported, rather than only been imported."""
         return np.flatnonzero(self._paces.array["heard_ns"])
+
+    def retired(self) -> Flags:
+        """Flag, by series id, those that were retired and have had no reading since."""
+        paces = self._paces.array
+        return np.asarray(paces["excused"] & (paces["heard_ns"] == 0))
+
+    def is_retired(self, series: int) -> bool:
+        paces = self._paces.array
+        return series < len(paces) and bool(paces["excused"][series] and not paces["heard_ns"][series])
 
     def timeouts_ns(self) -> Floats:
         """Return how long a pause is too long, by series id. It is infinite where that is not known."""

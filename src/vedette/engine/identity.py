@@ -97,6 +97,14 @@ class Identity:
                     raise InputError(f'There is a device "{name}" already. To make the two one, merge them.')
                 self._reroute(self._index.routes | {name: device})
 
+    def free(self, device: str, metric: str = "") -> None:
+        """Have an earlier name of a device, or of one series, lead nowhere, so that another can take it."""
+        with self.lock:
+            if not metric and device in self._index.routes:
+                self._reroute({name: to for name, to in self._index.routes.items() if name != device})
+            if self._index.free(device, metric):
+                self._store.journal.append().result()
+
     def retire(self, series: Iterable[int], why: str) -> None:
         """Stop expecting readings, and withdraw the open alerts. A new reading brings a series back."""
         if ids := tuple(series):

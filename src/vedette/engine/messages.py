@@ -59,6 +59,11 @@ class Messages:
         read(message, self._collector)
         return stored
 
+    def take_senders(self) -> dict[str, str]:
+        """Return the last sender of each device that was heard since the last call. Any thread may ask."""
+        senders, self._collector.senders = self._collector.senders, {}
+        return senders.copy()
+
     def flush(self) -> asyncio.Future[None]:
         """Have everything that was taken so far stored now."""
         return self._admit()

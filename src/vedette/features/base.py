@@ -18,6 +18,12 @@ class Connections(NamedTuple):
     """The embedded broker, if it is listening."""
 
 
+class Departed(NamedTuple):
+    """A device's source or last token was taken away. Its history stays, but nothing more is expected."""
+
+    device: str
+
+
 class Feature:
     """Its constructor builds its parts and subscribes them to events. Nothing runs until it is asked to."""
 

@@ -1,18 +1,18 @@
 """Tells a renamed entry of the settings from a new one, so that it keeps what belongs to it.
 
 A settings file doesn't say what was renamed. So an entry is known by its name, or else by being like one
-whose name has just gone. What it owns stays filed under its first name, so a rename moves nothing.
+whose name has just gone.
 """
 
 from collections.abc import Callable, Container, Iterable, Mapping
-from hashlib import sha256
 from itertools import chain, count
 from typing import TypeVar
 
-import msgspec
 from msgspec import Struct, structs
 
-from vedette.core.settings import Secret
+from vedette.core.errors import InputError, NotFoundError
+from vedette.core.series import Series
+from vedette.engine.services import Services
 
 Old = TypeVar("Old")
 New = TypeVar("New")
@@ -33,15 +33,6 @@ class Named(Struct, frozen=True):
 
     def called(self, name: str) -> "Named":
         return structs.replace(self, names=(*(one for one in self.names if one != name), name), is_gone=False)
-
-
-def fingerprint(value: object) -> str:
-    """Return a digest of settings that is the same in every run, and gives no secret away."""
-    return sha256(msgspec.json.encode(value, enc_hook=in_full, order="deterministic")).hexdigest()[:16]
-
-
-def in_full(value: object) -> str:
-    return value.reveal() if isinstance(value, Secret) else str(value)
 
 
 def unused(name: str, taken: Container[str]) -> str:
@@ -77,7 +68,29 @@ def followed(known: Iterable[Named], marks: Mapping[str, str]) -> list[Named]:
     return present + [structs.replace(one, is_gone=True) for one in known if one not in earlier.values()]
 
 
-def meant_by(name: str, known: Iterable[Named]) -> Named | None:
-    """Return the one that has the name, or else one that had it."""
-    fitting = (one for one in known if name in one.names)
-    return min(fitting, key=lambda one: (one.is_gone, one.name != name), default=None)
+def rename_device(services: Services, old: str, new: str) -> bool:
+    """Have a device go on under a name that is not in use, and say whether it does."""
+    index = services.store.series
+    if index.routes.get(old) == new:
+        return True
+    if index.of_device(new):
+        return False
+    try:
+        services.identity.merge_device(index.routes.get(old, old), new, is_same_sensor=True)
+    except (InputError, NotFoundError):  # It has never reported, or it is another site's.
+        return False
+    return True
+
+
+def rename_series(services: Services, old: Series, new: Series) -> bool:
+    """Have a series go on under another name, and say whether it does."""
+    index = services.store.series
+    if (id_ := index.find(old)) is None or services.store.sites.of(old.device):
+        return False
+    heir = index.add(Series(*new.key, index[id_].unit), own=True)
+    try:
+        if heir != id_:
+            services.identity.merge(id_, heir, is_same_sensor=True)
+    except InputError:  # The name is that of a series in another unit.
+        return False
+    return True

@@ -27,6 +27,7 @@ from vedette.detect.verdicts.known import read_known
 from vedette.learn.live.settings import ModelSettings
 from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, Virtual, in_order
 from vedette.settings.entries import DeviceSettings, SeriesSettings
+from vedette.settings.feeds import Feed
 from vedette.settings.parts import joined, part_of
 from vedette.settings.tls import TlsSettings
 from vedette.settings.watchers import WatcherPart, WatcherSettings
@@ -59,6 +60,10 @@ class SettingsPart(Section, frozen=True):
 
     def on_demand(self) -> Iterable[str]:
         """Name the devices that are read only when asked, so that their series have no normal and no pace."""
+        return ()
+
+    def feeds(self) -> Iterable[Feed]:
+        """Name the devices and series that the entries bring, so that those go quietly with the entries."""
         return ()
 
     def rule_names(self) -> Iterable[str]:
@@ -149,6 +154,11 @@ class SiteSettings(Section, frozen=True, dict=True):
     @cached_property
     def on_demand(self) -> tuple[str, ...]:
         return tuple(device for part in self.parts for device in part.on_demand())
+
+    @property
+    def feeds(self) -> list[Feed]:
+        made = (Feed(one.device, one.metric) for entry in self.virtual for one in entry.outputs)
+        return [*made, *(feed for part in self.parts for feed in part.feeds())]
 
     @property
     def rule_names(self) -> list[str]:

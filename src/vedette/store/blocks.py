@@ -56,12 +56,23 @@ class Search(Struct, frozen=True):
 
     def condition(self) -> sa.ColumnElement[bool]:
         wanted = (_row.time_ns >= self.start_ns) & (_row.time_ns < self.end_ns)
-        for name in ("kind", "device", "place", "view"):
+        if self.device is not None:
+            wanted &= _row.device.in_(_names_of(self.device))
+        for name in ("kind", "place", "view"):
             if (value := getattr(self, name)) is not None:
                 wanted &= _row[name] == value
         if self.kept_for is not None:
             wanted &= _row.id.in_(sa.select(_keep.block).where(_keep.reason == self.kept_for))
         return wanted
+
+
+def _names_of(device: str) -> sa.CompoundSelect[Any]:
+    """Select all names of a device. A block stays under the one that it came with, since that is sealed."""
+    route = schema.routes.c
+    own = sa.func.coalesce(
+        sa.select(route.device).where(route.name == device).correlate(None).scalar_subquery(), device
+    )
+    return sa.union(sa.select(own), sa.select(route.name).where(route.device == own))
 
 
 def load_blocks(connection: sa.Connection, query: sa.Select[Any]) -> list[Block]:

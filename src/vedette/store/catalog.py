@@ -111,6 +111,13 @@ def move_states(database: Database, device: str, into: str | None) -> None:
             connection.execute(sa.delete(table).where(own))
 
 
+def rename_state(database: Database, device: str, old: str, new: str) -> None:
+    with database.write() as connection:
+        for table in (schema.states, schema.last_states):
+            change = sa.update(table).where(table.c.device == device, table.c.name == old).values(name=new)
+            connection.execute(change.prefix_with("OR REPLACE"))
+
+
 def state_changes(database: Database, devices: set[str] | None = None) -> list[State]:
     """Return the changes of state of these devices, or of all, in order of time."""
     with database.read() as connection:

@@ -105,6 +105,19 @@ class Media(Blocks):
                 schema.put(connection, schema.keeps, reason=reason, block=id_, label=label)
         return is_new
 
+    def keep_instead(self, old: str, new: str, relabelled: Mapping[str, str]) -> None:
+        """Have the blocks that are kept for one reason, if any, take the place of those kept for another."""
+        with self._lock:
+            if not (labels := self.labels(old)):
+                return
+            rows = [
+                {"reason": new, "block": id_, "label": relabelled.get(one, one)}
+                for id_, one in labels.items()
+            ]
+            with self._database.write() as connection:
+                connection.execute(sa.delete(schema.keeps).where(_keep.reason.in_([old, new])))
+                schema.put_all(connection, schema.keeps, rows)
+
     def release(self, reason: str, id_: str | None = None) -> None:
         """Stop keeping one block for the reason, or all blocks that are kept for it."""
         which = sa.true() if id_ is None else _keep.block == id_

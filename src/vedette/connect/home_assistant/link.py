@@ -39,7 +39,7 @@ NOT_READINGS = ("timestamp", "date")
 
 class HomeAssistant(Link):
     def __init__(self, services: Services, settings: HomeAssistantSettings) -> None:
-        self.name = f"{settings.prefix}Home Assistant"
+        self.name = settings.label
         self._services = services
         self._settings = settings
         self._directory = Directory(services.store.series, settings.prefix)

@@ -23,6 +23,10 @@ class HomeAssistantSettings(Section, frozen=True):
         if "@" in address.netloc or address.query:
             raise InputError("`url` takes no password or query. Give the `token` by itself.")
 
+    @property
+    def label(self) -> str:
+        return f"{self.prefix}Home Assistant"
+
     def picks(self, entity_id: str) -> bool:
         """Return whether to read an entity: never Vedette's own, lest it raise alerts about its alerts."""
         return any(fits(entity_id, pattern) for pattern in self.entities) and not any(

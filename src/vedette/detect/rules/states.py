@@ -96,6 +96,11 @@ class LastStates:
         texts = (state.text for state in (newest[0], *self._passed) if code_of(state.text) == code)
         return next(texts, self.late_texts.value.get(code, ""))
 
+    def forget(self, series: Iterable[int]) -> None:
+        for id_ in series:
+            for one in self._series[id_].guises():
+                self.newest.value.pop((one.device, one.metric), None)
+
     def set_back(self, now_ns: int) -> None:
         self.newest.value = {
             key: (structs.replace(state, time_ns=min(state.time_ns, now_ns)), min(arrived_ns, now_ns))

@@ -109,7 +109,9 @@ class Rules(Watcher):
                 self._bound()
                 self._recall_states()
                 return self._settle(now_ns)
-            case Retired(series=series):
+            case Retired(series=series, into=into):
+                if into is None:
+                    self._states.forget(series)
                 self.unhear(np.array(series, np.int32))
                 self._carried.forget(series)
                 self._binding = None

@@ -13,8 +13,9 @@ from vedette.features.actuators.control.loop import Loop
 from vedette.features.actuators.control.settings import Controller
 from vedette.features.actuators.responses import Responses, Reviewing
 from vedette.features.actuators.service import Actuators
-from vedette.features.renames import Named, fingerprint, followed
+from vedette.features.renames import Named, followed
 from vedette.learn.virtual.sensors import find_source
+from vedette.settings.feeds import fingerprint
 from vedette.store.notes import load_json_note, save_note
 
 _KIND = "no readings"

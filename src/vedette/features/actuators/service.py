@@ -29,7 +29,7 @@ from vedette.features.actuators.switching.state import (
     StandingCommand,
 )
 from vedette.features.actuators.switching.stopwatch import Stopwatch, StopwatchMark
-from vedette.features.renames import in_full
+from vedette.settings.feeds import in_full
 from vedette.store.activity import add_acts
 from vedette.store.database import FencedError
 from vedette.store.notes import load_json_note, put_note

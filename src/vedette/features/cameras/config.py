@@ -9,6 +9,7 @@ from vedette.core.names import check_distinct
 from vedette.detect.settings import Watch
 from vedette.features.cameras.feeds.link import CameraSettings
 from vedette.features.cameras.settings import SceneSettings, VideoSettings
+from vedette.settings.feeds import Feed, fingerprint
 from vedette.settings.site import ModelUser, SettingsPart, SiteSettings
 from vedette.web.extension import Wording
 
@@ -27,6 +28,10 @@ class CamerasConfig(SettingsPart, frozen=True):
 
     def on_demand(self) -> Iterable[str]:
         return (camera.name for camera in self.camera if camera.on_demand)
+
+    def feeds(self) -> Iterable[Feed]:
+        yield from (Feed(one.name, mark=fingerprint([one.url, one.usb, one.file])) for one in self.camera)
+        yield from (Feed(scene.camera, metric) for scene in self.scene for metric in scene.metrics)
 
     def model_users(self) -> Iterable[ModelUser]:
         return ((scene, "model") for scene in self.scene)

@@ -1,7 +1,7 @@
 """Turns a stored photo into readings, states and alerts."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from vedette.core.series import Series
 from vedette.core.times import EARLIEST, MICROSECOND, MINUTE
 from vedette.engine.services import Services
 from vedette.features.cameras.evidence.album import ADDED, origin
+from vedette.features.cameras.lineage import Lineage
 from vedette.features.cameras.scenes import Scenes
 from vedette.features.cameras.settings import SceneSettings
 from vedette.features.cameras.standing import SceneStanding
@@ -61,8 +62,8 @@ class _Result:
 class Judge:
     """For one thread, but for what takes an alert. If its memory is lost, a change is confirmed anew."""
 
-    def __init__(self, services: Services, scenes: Scenes) -> None:
-        self._services, self._scenes = services, scenes
+    def __init__(self, services: Services, scenes: Scenes, lineage: Lineage) -> None:
+        self._services, self._scenes, self._lineage = services, scenes, lineage
         self._store, self._alerts = services.store, services.alerts
         self._views: dict[tuple[str, str], _View] = {}
         self._faults: dict[SceneSettings, str] = {}
@@ -91,7 +92,7 @@ class Judge:
                 standing = view.standings.setdefault(scene, SceneStanding(scene.labels[0]))
                 confirm = 1 if is_late else scene.confirm or (2 if steady else 1)
                 if standing.take(sighting.label, photo.time_ns, confirm):
-                    _add_state(result, scene, sighting)
+                    _add_state(result, scene, sighting, self._lineage.as_tested(scene, sighting.label))
                     if not (scene.states or is_late):
                         result.findings.append(self._change(scene, photo, picture, *seen))
                 result.readings[scene.series("visible")] = float(sighting.label != UNKNOWN)
@@ -112,7 +113,7 @@ class Judge:
     def attach(self, alert: Alert) -> Iterator[Act]:
         """Give an alert on a camera's series the photo behind it. Called before its messages are stored."""
         source, time_ns = alert.source, alert.finding.latest_ns
-        scene = _scene_of(source, self._scenes.all.values())
+        scene = _scene_of(source, self._scenes)
         if scene is None and not is_of_a_view(self._store.series, source):
             return
         media, view = self._store.media, scene.view if scene else dict(source.tags).get("view", "")
@@ -133,7 +134,7 @@ class Judge:
 
     def take_verdict(self, alert: Alert, real: bool | None, who: str) -> None:
         """A verdict on a change labels its photo, so that the same false alarm doesn't come twice."""
-        scene, time_ns = _scene_of(alert.source, self._scenes.all.values()), alert.finding.time_ns
+        scene, time_ns = _scene_of(alert.source, self._scenes), alert.finding.time_ns
         if scene and alert.kind == CHANGED and not (scene.model or scene.states):
             then = Search("photo", scene.camera, None, scene.view, time_ns, time_ns + 1)
             if photos := [photo.id for photo in self._store.media.search(then)]:
@@ -143,10 +144,10 @@ class Judge:
     def close_strays(self, now_ns: int) -> None:
         """End the alerts of scenes that are no longer in the settings."""
         scenes = self._scenes.all.values()
-        wanted = {scene.series("visible").key for scene in scenes}
-        wanted |= {scene.series("change").key for scene in scenes if not scene.states}
-        series, why = self._store.series, "The settings no longer watch this scene for it."
-        self._alerts.reconcile(WATCHER, [], lambda id_, _: series[id_].key not in wanted, now_ns, why)
+        find, why = self._store.series.find, "The settings no longer watch this scene for it."
+        wanted = {find(scene.series("visible")) for scene in scenes}
+        wanted |= {find(scene.series("change")) for scene in scenes if not scene.states}
+        self._alerts.reconcile(WATCHER, [], lambda id_, _: id_ not in wanted, now_ns, why)
 
     def _view(self, photo: Block) -> _View:
         if (view := self._views.get((photo.device, photo.view))) is None:
@@ -223,9 +224,9 @@ class Judge:
         return Series(self._store.series[series].device_title or scene.camera, scene.name).label
 
 
-def _add_state(result: _Result, scene: SceneSettings, sighting: Sighting) -> None:
+def _add_state(result: _Result, scene: SceneSettings, sighting: Sighting, text: str) -> None:
     """Add the state as text for rules, and each unusual state as 0 or 1 for what learns rhythms."""
-    result.states[scene.name] = sighting.label
+    result.states[scene.name] = text
     result.readings |= {scene.series(f"is {one}"): float(one == sighting.label) for one in scene.states[1:]}
 
 
@@ -233,11 +234,9 @@ def _heat_view(scene: SceneSettings) -> str:
     return f"{scene.name} heat map"
 
 
-def _scene_of(series: Series, scenes: Collection[SceneSettings]) -> SceneSettings | None:
+def _scene_of(series: Series, scenes: Scenes) -> SceneSettings | None:
     fitting = (
-        one
-        for one in scenes
-        if one.camera == series.device and f"{series.metric} ".startswith(f"{one.name} ")
+        one for one in scenes.of_camera(series.device) if f"{series.metric} ".startswith(f"{one.name} ")
     )
     return max(fitting, key=lambda scene: len(scene.name), default=None)
 

@@ -1,13 +1,18 @@
 """The models that each scene has learned, as numbered versions."""
 
+import shutil
+from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from vedette.core.errors import StoreError
 from vedette.core.files import make_folder, write_atomically
+from vedette.learn.model_file import encode_model
+from vedette.vision.change import ChangeModel
+from vedette.vision.scenes import load_scene_model
 
 KEPT = 10
 
@@ -77,6 +82,24 @@ class SceneModels:
 
     def use(self, scene: SceneKey, number: int) -> None:
         self._save(scene, Versions(self.versions(scene).kept, number))
+
+    def rename(self, old: SceneKey, new: SceneKey, states: Mapping[str, str]) -> None:
+        """Move a scene's versions, if it has any, and give its states their new names."""
+        if old != new and self._of(old).exists():
+            shutil.rmtree(self._of(new), ignore_errors=True)
+            self._of(old).rename(self._of(new))
+        if states and (versions := self.versions(new)).kept:
+            kept = tuple(self._with_states(new, version, states) for version in versions.kept)
+            self._save(new, Versions(kept, versions.in_use))
+
+    def _with_states(self, scene: SceneKey, version: Version, names: Mapping[str, str]) -> Version:
+        path, lesson = self.path(scene, version.number), version.lesson
+        if not isinstance(model := load_scene_model(path.read_bytes(), str(path)), ChangeModel):
+            model = structs.replace(model, states=tuple(names.get(one, one) for one in model.states))
+            write_atomically(path, encode_model(model))
+        states = tuple(names.get(one, one) for one in lesson.states)
+        labels = {photo: names.get(label, label) for photo, label in lesson.labels.items()}
+        return structs.replace(version, lesson=Lesson(lesson.region, states, labels))
 
     def _save(self, scene: SceneKey, versions: Versions) -> None:
         write_atomically(self._of(scene) / "versions.json", msgspec.json.encode(versions))

@@ -56,7 +56,13 @@ class Scenes:
         return scene
 
     def of_view(self, camera: str, view: str) -> list[SceneSettings]:
-        return [scene for scene in self.all.values() if (scene.camera, scene.view) == (camera, view)]
+        return [scene for scene in self.of_camera(camera) if scene.view == view]
+
+    def of_camera(self, camera: str) -> list[SceneSettings]:
+        """Return a camera's scenes, whichever of its names they give."""
+        routes = self._store.series.routes
+        device = routes.get(camera, camera)
+        return [scene for scene in self.all.values() if routes.get(scene.camera, scene.camera) == device]
 
     def model(self, scene: SceneSettings) -> SceneModel | None:
         """Return the scene's model, or None until one has been learned for its present states."""

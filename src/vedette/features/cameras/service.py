@@ -19,6 +19,7 @@ from vedette.core.worker import Worker, thread_pool
 from vedette.engine.events import VerdictGiven
 from vedette.engine.services import Services
 from vedette.features.cameras.judge import OFTEN, Judge, Judged
+from vedette.features.cameras.lineage import Lineage
 from vedette.features.cameras.scenes import Scenes
 from vedette.features.cameras.settings import SceneSettings, VideoSettings
 from vedette.features.cameras.streams import VideoStreams
@@ -63,14 +64,16 @@ class Cameras:
         self.streams = VideoStreams(lambda: intake.load)
         self.lenses: dict[str, Lens] = {}
         """The cameras that are linked now, by name."""
-        self._judge = Judge(services, self.scenes)
+        self._lineage = Lineage(services, self.scenes.models)
+        self._judge = Judge(services, self.scenes, self._lineage)
+        self._configuring = threading.Lock()
         self.worker = Worker("photo judge", self.step)
         self._looks: deque[tuple[Block, Future[Judged]]] = deque()
         self._uploads = deque(store.media.with_facts("photo", UNJUDGED))
         self._taking = threading.Lock()  # Also bounds the memory that unpacking takes.
         self._threads = thread_pool("photos", 2)
         self._reconfigured = True
-        self._own: tuple[SceneSettings, ...] = ()
+        self._own: tuple[SceneSettings, ...] | None = None
         self._others: tuple[SceneSettings, ...] = ()
         events.on(IsMinor, lambda asked: is_minor(store, asked.alert))
         events.on(Raising, lambda raising: list(self._judge.attach(raising.alert)))
@@ -89,8 +92,15 @@ class Cameras:
 
     def teach_too(self, scenes: Iterable[SceneSettings]) -> None:
         """Have scenes learned here that the settings don't name, in place of any given before."""
-        self._others = tuple(scenes)
-        self.scenes.configure(tuple({scene.key: scene for scene in (*self._others, *self._own)}.values()))
+        with self._configuring:
+            self._others = tuple(scenes)
+            every = tuple({scene.key: scene for scene in (*self._others, *(self._own or ()))}.values())
+            try:
+                if self._own is not None:
+                    self._lineage.follow(every)
+            except (VedetteError, OSError) as error:
+                log.error("Renamed scenes are followed at the next change of settings or start. %s", error)
+            self.scenes.configure(every)
         self._reconfigured = True
         self.worker.wake()
 

@@ -84,6 +84,12 @@ class SceneSettings(Section, frozen=True):
             Watch(device=camera, metric=f"{name} visible", watch=False),
         )
 
+    @property
+    def metrics(self) -> list[str]:
+        """Return the metrics of all series that the scene may have."""
+        parts = "change", "visible", *(f"is {state}" for state in self.states)
+        return [self.name, *(self.series(what).metric for what in parts)]
+
     def series(self, what: str) -> Series:
         return Series(self.camera, f"{self.name} {what}")
 

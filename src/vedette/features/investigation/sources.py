@@ -91,9 +91,10 @@ class Sources:
     def _robot(self, lookout: Lookout, now_ns: int) -> LookSource:
         name, checkpoint = lookout.robot, lookout.checkpoint
         # Whoever has it go there on a timetable expects it to move at these hours.
+        routes = robot.layout.route if (robot := self._fleet.robots.get(name)) else ()
         patrols = any(
             route.every and (not route.hours or route.hours.covers(now_ns, self._services.zone))
-            for route in self._fleet.robots[name].layout.route
+            for route in routes
             if checkpoint in route.checkpoints
         )
         allowed = patrols or self.settings_of(name).use

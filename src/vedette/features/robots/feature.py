@@ -1,7 +1,8 @@
 """Builds the feature's parts, and joins them to the rest."""
 
+from vedette.engine.events import DeviceMerged, DeviceRemoved
 from vedette.engine.services import Services
-from vedette.features.base import Feature
+from vedette.features.base import Departed, Feature
 from vedette.features.cameras.feature import CamerasFeature
 from vedette.features.cameras.service import IsDevice
 from vedette.features.robots.fleet import Fleet
@@ -14,6 +15,9 @@ class RobotsFeature(Feature):
     def __init__(self, services: Services, cameras: CamerasFeature) -> None:
         self.fleet = Fleet(services.store, services.alerts, services.clock)
         services.events.on(IsDevice, lambda asked: asked.name in self.fleet.robots)
+        services.events.on(Departed, lambda gone: self.fleet.forget(gone.device))
+        services.events.on(DeviceRemoved, lambda gone: self.fleet.forget(gone.device))
+        services.events.on(DeviceMerged, lambda merged: self.fleet.forget(merged.old))
 
     def pages(self) -> Pages:
         from vedette.features.robots import page, routes

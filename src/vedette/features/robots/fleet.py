@@ -85,7 +85,8 @@ class Robot:
     remark: str = ""
     heard_ns: int = 0
     waiting: list[_Waiting] = field(default_factory=list)
-    alerted: dict[Trouble, str] | None = None
+    alerted: tuple[dict[Trouble, str], int | None] | None = None
+    """The troubles that have their alerts, and the series of those."""
     next_order: Future[None] = field(default_factory=Future)
     """It is done once an order has been given since the robot's last report."""
 
@@ -190,10 +191,17 @@ class Fleet:
                 if one.until_ns <= now_ns and one.order.action not in _VALID_S:
                     detail = f"{robot.name}: {one.order.action} {one.order.name}".strip()
                     self._store.activity.add(Act(now_ns, one.who, "had an order to a robot expire", detail))
-            if robot.alerted != report.status.troubles:
+            # A merge or a deletion withdraws the alerts, and leaves another series or none.
+            if robot.alerted != (report.status.troubles, self._store.series.find(_patrol(robot.name))):
                 self._alert(robot.name, report.status.troubles, now_ns)
-                robot.alerted = report.status.troubles
+                robot.alerted = report.status.troubles, self._store.series.find(_patrol(robot.name))
         return robot
+
+    def forget(self, device: str) -> None:
+        """Drop the robots that report as a device. A stop still waits for one that introduces itself anew."""
+        with self._lock:
+            for name in self._store.series.names(device):
+                self.robots.pop(name, None)
 
     def dispatches(self, robot: Robot, asked_ns: int) -> list[Dispatch]:
         return [Dispatch(one.id, one.order, (one.until_ns - asked_ns) / SECOND) for one in robot.waiting]
@@ -224,9 +232,13 @@ class Fleet:
             raise InputError(f"{robot.name} {refusal}.")
 
     def _alert(self, name: str, troubles: dict[Trouble, str], now_ns: int) -> None:
-        series, patrol = self._store.series, Series(name, "patrol")
+        series, patrol = self._store.series, _patrol(name)
         holding = [
             Finding(WATCHER, series.add(patrol), kind, "began", now_ns, summary=f"{name} {text}.")
             for kind, text in troubles.items()
         ]
         self._alerts.reconcile(WATCHER, holding, lambda id_, _: id_ == series.find(patrol), now_ns)
+
+
+def _patrol(robot: str) -> Series:
+    return Series(robot, "patrol")

@@ -7,6 +7,7 @@ from vedette.alerts.service import OWN_WATCHER
 from vedette.core.alert import Alert
 from vedette.features.specialists.netflow import NetflowSettings
 from vedette.features.specialists.settings import SpecialistSettings, find_specialist
+from vedette.settings.feeds import Feed, fingerprint
 from vedette.settings.site import ModelUser, SettingsPart, SiteSettings
 from vedette.web.extension import NAMED_DEVICE, Wording
 
@@ -19,6 +20,9 @@ class SpecialistsConfig(SettingsPart, frozen=True):
 
     def rule_names(self) -> Iterable[str]:
         return (name for entry in self.specialist for name in find_specialist(entry.use).rules)
+
+    def feeds(self) -> Iterable[Feed]:
+        return (Feed(one.device, mark=fingerprint([one.host, one.port])) for one in self.netflow)
 
     def model_users(self) -> Iterable[ModelUser]:
         return ((entry, "model") for entry in self.specialist)

@@ -59,6 +59,8 @@ class Collector:
         self.own_device: str | None = None
         self.sender = ""
         """The sender of the message in hand."""
+        self.senders: dict[str, str] = {}
+        """The last sender that spoke of each device."""
         self.rejects: list[Reject] = []
         self.rejected = 0
         self._naming = Naming(index)
@@ -95,6 +97,7 @@ class Collector:
             check_length(name)
             self._remember()
             device = self._devices[name] = DeviceFields(name)
+        self.senders[name] = self.sender
         return device
 
     def add(
@@ -323,7 +326,7 @@ class Collector:
         """Past the bound, start afresh. What is in use is soon back."""
         self._remembered += 1
         if self._remembered > MAX_REMEMBERED:
-            self._devices, self._remembered = {}, 0
+            self._devices, self.senders, self._remembered = {}, {}, 0
 
 
 def _items(value: dict[str, Any] | list[Any], depth: int) -> Iterable[tuple[Any, Any]]:

@@ -4,6 +4,7 @@ import re
 import threading
 import time
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from vedette.core.patterns import fits
 from vedette.detect.rules.review import review
 from vedette.engine.services import Services
 from vedette.settings.site import SiteSettings
+from vedette.web.extension import RetiredElsewhere
 
 KEPT_S = 2.0
 TIME_SHARE = 0.01
@@ -58,7 +60,7 @@ class Surveyor:
     def current(self) -> Survey:
         """New series and new settings show at once. Only the end of learning may show late."""
         with self._lock:
-            reporting, known = self._services.store.history.current()["count"] > 0, self._survey
+            reporting, known = _expected(self._services), self._survey
             started_s = time.monotonic()
             if (
                 known is None
@@ -69,6 +71,15 @@ class Surveyor:
                 known = self._survey = _survey(self._services, reporting)
                 self._expires_s = started_s + max(KEPT_S, (time.monotonic() - started_s) / TIME_SHARE)
             return known
+
+
+def _expected(services: Services) -> Flags:
+    """Flag the series that have a reading, and are not retired."""
+    flags: Flags = services.store.history.current()["count"] > 0
+    retired = np.flatnonzero(services.runner.pipeline.silence.retired()).tolist()
+    ids = np.fromiter(chain(retired, *services.events.ask(RetiredElsewhere())), np.int64)
+    flags[ids[ids < len(flags)]] = False
+    return flags
 
 
 def _survey(services: Services, reporting: Flags) -> Survey:

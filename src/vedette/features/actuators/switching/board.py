@@ -28,7 +28,8 @@ from vedette.features.actuators.switching.state import (
     Phase,
     Unit,
 )
-from vedette.features.renames import fingerprint, unused
+from vedette.features.renames import unused
+from vedette.settings.feeds import fingerprint
 
 
 class _Aim(NamedTuple):

@@ -56,6 +56,7 @@ def cameras_page(
 def camera_view(
     request: Request, cameras: TheCameras, services: TheServices, links: TheLinks, camera: str, view: str = ""
 ) -> Response:
+    camera = _camera_called(services, cameras, camera)
     if (camera, view) not in _views(services, cameras):
         raise NotFoundError(f'There is no camera "{camera}"{f" with the view {view}" if view else ""}.')
     photos = services.store.media.search(Search("photo", camera, view=view), limit=8)
@@ -120,16 +121,25 @@ def scene_page(
 
 def _views(services: Services, cameras: Cameras) -> list[tuple[str, str]]:
     """Return the cameras and views that are linked, have a scene, or have sent a photo."""
+    index, is_retired = services.store.series, services.runner.pipeline.silence.is_retired
     views = {(name, "") for name in cameras.lenses.copy()}
     views |= {(scene.camera, scene.view) for scene in cameras.scenes.all.values()}
     for device in services.store.media.names("photo", "device"):
-        for series in map(services.store.series.__getitem__, services.store.series.of_device(device)):
-            if series.key == view_series(device, view := dict(series.tags).get("view", "")).key:
-                views.add((device, view))
-    return sorted(views)
+        for series in (index[id_] for id_ in index.of_device(device) if not is_retired(id_)):
+            if series.key == view_series(series.device, view := dict(series.tags).get("view", "")).key:
+                views.add((series.device, view))
+    return sorted({(_camera_called(services, cameras, camera), view) for camera, view in views})
+
+
+def _camera_called(services: Services, cameras: Cameras, name: str) -> str:
+    """Return the one name under which a camera is shown: that of its link, or else of its device."""
+    index = services.store.series
+    device = index.routes.get(name, name)
+    return next((one for one in (name, *index.names(device)) if one in cameras.lenses), device)
 
 
 def _view(services: Services, cameras: Cameras, links: Links, camera: str, name: str) -> CameraView:
+    camera = _camera_called(services, cameras, camera)
     title = ", ".join(filter(None, [services.settings.of_device(camera).name or camera, name]))
     is_linked = not name and camera in cameras.lenses
     trouble = dict(links.by_settings().values()).get(camera) if is_linked else None

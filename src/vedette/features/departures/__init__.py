@@ -1,0 +1,1 @@
+"""Follows what sends readings as it is renamed, removed and brought back."""
