@@ -163,3 +163,24 @@ def test_a_restart_keeps_it_running(tmp_path):
 def test_faulty_settings_are_refused(tmp_path, old, new, complaint):
     with pytest.raises(InputError, match=complaint):
         Rig(tmp_path, BARN.replace(old, new))
+
+
+def test_a_node_that_is_merged_into_another_name_is_still_watched_where_it_was(rig):
+    live(rig, 15, a=CALM)
+    rig.site.identity.merge_device("node-a", "loft")
+    rig.read("loft", **BURNING)
+    rig.wait(15)
+    assert rig.on == {"west", "siren"}
+
+
+@pytest.mark.parametrize("how", ["deleted", "retired"])
+def test_a_node_that_goes_during_a_fire_is_no_witness_and_is_believed_when_it_is_back(rig, how):
+    live(rig, 15, a=BURNING)
+    if how == "deleted":
+        rig.site.identity.remove_device("node-a")
+    else:
+        rig.site.identity.retire(rig.site.store.series.of_device("node-a"), "It was removed.")
+    live(rig, 15, b=SMOKE)
+    assert rig.on == set() and not rig.open_alerts("fire")
+    live(rig, 15, a=BURNING)
+    assert "west" in rig.on

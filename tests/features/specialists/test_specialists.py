@@ -12,6 +12,7 @@ from vedette.engine.events import BlockArrived
 from vedette.features.specialists import raw_blocks
 from vedette.features.specialists.raw_blocks import RawBlock, RawBlocks
 from vedette.store.folder import Folder
+from vedette.store.notes import load_note
 
 NOW = 20_000 * DAY
 
@@ -46,3 +47,21 @@ def test_devices_that_fell_silent_make_room_for_the_recent_blocks_of_others(site
     for second, device in enumerate(["gone"] * 3 + ["here"] * 4):
         raw.offer(RawBlock("other", device, NOW + second * SECOND, bytes(10), {}), DAY)
     assert {device: len(blocks) for device, blocks in raw._recent.items()} == {"gone": 0, "here": 3}
+
+
+def test_what_was_learned_follows_a_merge_and_goes_with_a_deletion(site, now):
+    async def send():
+        now[0] += SECOND
+        await site.specialists.take(BlockArrived("bearing", "pump", wav(vibration())))
+
+    def learned():
+        return [bool(load_note(site.store.database, f"specialist bearing {one}")) for one in ("pump", "well")]
+
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, send()).result()
+        site.identity.merge_device("pump", "well")
+        assert learned() == [False, True]
+        thread.submit(asyncio.run, send()).result()
+    assert [site.specialists.uses_of(one) for one in ("pump", "well")] == [[], ["bearing"]]
+    site.identity.remove_device("well")
+    assert learned() == [False, False] and site.specialists.uses_of("well") == []

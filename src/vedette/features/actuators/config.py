@@ -19,8 +19,8 @@ from vedette.features.actuators.wires.settings import ActuatorSettings
 from vedette.settings.site import SettingsPart, SiteSettings
 from vedette.web.extension import Wording
 
-CONTROLLER = "controller "
-"""It goes before a name, for the series of Vedette's own alerts about that controller."""
+CONTROLLER, RESPONSE = "controller ", "response to "
+"""Each goes before a name, for the series of Vedette's own alerts about that controller or response."""
 
 
 class ActuatorsConfig(SettingsPart, frozen=True):

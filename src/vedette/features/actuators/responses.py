@@ -3,17 +3,20 @@ and the newest readings that it sees belong together.
 """
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from msgspec import structs
+
 from vedette.alerts.holds import OLD_NEWS
+from vedette.alerts.troubles import Troubles
 from vedette.core.alert import Alert
 from vedette.core.events import Question
 from vedette.core.times import SECOND
 from vedette.detect.rules.matching import Matcher
 from vedette.engine.services import Services
-from vedette.features.actuators.config import ActuatorsConfig
+from vedette.features.actuators.config import RESPONSE, ActuatorsConfig
 from vedette.features.actuators.service import START, Actuators
 from vedette.features.actuators.switching.responses import (
     USUAL_MAX_AGE,
@@ -27,6 +30,8 @@ from vedette.features.actuators.switching.responses import (
 from vedette.features.actuators.switching.settings import Response
 from vedette.features.actuators.switching.state import Demand
 from vedette.settings.site import SiteSettings
+
+_KIND = "no readings"
 
 
 class Reviewing:
@@ -53,7 +58,9 @@ class Responses:
         self._matcher = Matcher(self._runner.pipeline.settings)
         self._matched_for: object = None
         self._series_of: dict[str, list[int]] = {}
+        """By rule, the series that it is about, and those that it was about until they were deleted."""
         self._matched = self._matched_revision = 0
+        self._troubles = Troubles(self._store, self._alerts, RESPONSE, "alarm")
         self._settings: SiteSettings | None = services.settings
         """The settings that the actuators go by, or None while they are taking up new ones."""
         self._awaited: set[str] = set()
@@ -78,7 +85,11 @@ class Responses:
                 return
             self._started_ns = min(self._started_ns, self._clock())  # In case the clock is set back.
             responses = settings[ActuatorsConfig].response
-            self._actuators.want("the responses", [one for each in responses for one in self._demands(each)])
+            bereft = {one: lost for one in responses if (lost := self._lost(one))}
+            demands = [one for each in responses for one in self._demands(each)]
+            demands += [one for each, lost in bereft.items() for one in on_doubt(each, f"{lost} is gone")]
+            self._actuators.want("the responses", demands)
+            self._tell_of(bereft, responses)
             self._services.events.publish(Reviewing())
             self._actuators.want(START, [])
 
@@ -99,7 +110,8 @@ class Responses:
         """Return this site's open alerts, as others' switch nothing. Names and verdicts may be 1 s old."""
         revision, now_ns = self._alerts.revision, self._clock()
         if revision != self._loaded[0] or (self._open and abs(now_ns - self._loaded[1]) >= SECOND):
-            self._open = self._store.sites.own(self._store.alerts.newest(only_open=True))
+            own, series = self._store.sites.own(self._store.alerts.newest(only_open=True)), self._store.series
+            self._open = [structs.replace(one, source=series[one.finding.series]) for one in own]
             self._loaded, self._concerning = (revision, now_ns), {}
         return self._open
 
@@ -139,7 +151,7 @@ class Responses:
         if safe_on.isdisjoint(response.actuators):
             yield from on_calm(response, fresh=True)
             return
-        watched = self._watched(response)
+        watched = list(filter(self._is_expected, self._watched(response)))
         yield from on_calm(response, fresh=bool(watched) and all(map(self.is_news, watched)))
         if why := next(filter(None, (self._doubt(response, series, blind) for series in watched)), None):
             yield from (one for one in on_doubt(response, why) if one.actuator in safe_on)
@@ -163,18 +175,41 @@ class Responses:
         ages = (rule.max_age.ns for rule in rules if rule.name == response.rule and rule.max_age)
         return max(ages, default=USUAL_MAX_AGE)
 
-    def _watched(self, response: Response) -> list[int]:
-        """Return the ids of the series that the response's rule is about."""
+    def _lost(self, response: Response) -> str:
+        """Return the name of a series that the response went by, if all are now deleted or retired."""
+        name = ""
+        for id_ in self._watched(response) if response.rule else ():
+            if self._is_expected(id_):
+                return ""
+            name = self._store.series[id_].label
+        return name
+
+    def _tell_of(self, bereft: Mapping[Response, str], responses: Sequence[Response]) -> None:
+        """What is gone never falls silent, so nothing else would tell of it."""
+        troubles = {
+            (one.cause, _KIND): (
+                f'{lost} is gone, so the response to "{one.cause}" has nothing to go by. '
+                f"Until it has, these stay in their safe state: {', '.join(one.actuators)}."
+            )
+            for one, lost in bereft.items()
+        }
+        self._troubles.withdraw_all_but({one.cause for one in responses}, "The response was removed.")
+        self._troubles.report(troubles)
+
+    def _is_expected(self, series: int) -> bool:
+        return not (self._store.series[series].fate or self._runner.pipeline.silence.is_retired(series))
+
+    def _watched(self, response: Response) -> Iterator[int]:
+        """Yield the ids of the series that the response's rule is about, or was until they were deleted."""
         settings, series = self._runner.pipeline.settings, self._store.series
         if settings is not self._matched_for or series.revision != self._matched_revision:
             self._matcher, self._series_of, self._matched = Matcher(settings), {}, 0
             self._matched_for, self._matched_revision = settings, series.revision
         for id_ in range(self._matched, count := len(series)):
-            for rule in self._matcher.of(series[id_]):
+            one = series[id_]
+            is_deleted = one.fate is not None and one.fate.into is None
+            for rule in self._matcher.of(structs.replace(one, fate=None) if is_deleted else one):
                 self._series_of.setdefault(rule.name, []).append(id_)
         self._matched = count
-        return [
-            id_
-            for id_ in self._series_of.get(response.rule or "", ())
-            if series[id_].matches(response.device)
-        ]
+        ids = self._series_of.get(response.rule or "", ())
+        return (id_ for id_ in ids if series[id_].matches(response.device))

@@ -122,7 +122,8 @@ class FireResponse:
         return next((one.reach for one in fitting), None)
 
     def _heard_ns(self, device: str) -> int:
-        return max(self._responses.heard(series).arrived_ns for series in self._series.of_device(device))
+        heard = map(self._responses.heard, self._series.of_device(device))
+        return max((one.arrived_ns for one in heard), default=0)
 
 
 def _is_fire(alert: Alert) -> bool:

@@ -15,7 +15,7 @@ import numpy as np
 from vedette.core.findings import Finding, Severity
 from vedette.core.memory import Notes, Rows
 from vedette.core.patterns import ByDevice, merged
-from vedette.core.records import AnyEvent, Configured, Readings
+from vedette.core.records import AnyEvent, Configured, Readings, Retired
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import MINUTE
 from vedette.core.watcher import Trace, Watcher
@@ -106,6 +106,8 @@ class FireWatch(Watcher):
 
     def handle(self, event: AnyEvent) -> list[Finding]:
         """An alert ends when its device is no longer watched for fire."""
+        if isinstance(event, Retired):
+            self._forget(event.series)
         if not isinstance(event, Configured) or not self._open.value:
             return []
         self._nodes.refresh()
@@ -122,6 +124,11 @@ class FireWatch(Watcher):
                 self._open.value[self._series[finding.series].device, finding.kind] = finding.series
                 # As if the sign still held, so that the next reading without it is a change.
                 self._state.edit(np.array([finding.series], np.int32))["signs"][finding.series] = HOT
+
+    def _forget(self, series: Sequence[int]) -> None:
+        """Their alerts are withdrawn, so a sign that still shows at their node has to raise one anew."""
+        self._open.value = {key: id_ for key, id_ in self._open.value.items() if id_ not in series}
+        self._state.reset(np.array(series, np.int32))
 
     def _refresh_limits(self) -> None:
         if self._limits_of is not self._nodes.inputs:

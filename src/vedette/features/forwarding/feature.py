@@ -11,8 +11,9 @@ from vedette.features.forwarding.centre import Centre
 from vedette.features.forwarding.config import FORMS, ForwardingConfig
 from vedette.features.forwarding.forwarder import Forwarder
 from vedette.features.forwarding.link import CentreLink
+from vedette.features.forwarding.retired import retired_at_sites
 from vedette.settings.site import SiteSettings
-from vedette.web.extension import IsToldElsewhere, Pages, Tab
+from vedette.web.extension import IsToldElsewhere, Pages, RetiredElsewhere, Tab
 
 
 class ForwardingFeature(Feature):
@@ -24,6 +25,7 @@ class ForwardingFeature(Feature):
         self.centre = Centre(services, cameras.cameras)
         self.forwarder = Forwarder(services, cameras.cameras.scenes)
         events.on(Scored, lambda _: self.centre.review())
+        events.on(RetiredElsewhere, lambda _: retired_at_sites(services.store.series, self.centre.members))
         events.on(SettingsChanged, lambda _: services.store.deferred.write(self._let_go_without_a_centre))
         events.on(
             IsToldElsewhere, lambda _: bool((receipt := self.forwarder.receipt) and receipt.has_channels)

@@ -25,6 +25,7 @@ from vedette.features.forwarding.parcel import (
     ParcelReceipt,
     Setup,
 )
+from vedette.features.forwarding.retired import RetiredSeries
 
 MOST_HELD = 20_000_000
 """Readings that the journal keeps for the centre. Beyond that, they are sent from the history."""
@@ -58,6 +59,7 @@ class Forwarder:
         self._packer = Packer(services.store, services.alerts, self._ledger, services.intake.rejects)
         self._lock = threading.Lock()
         self.models = Deliveries(services, scenes)
+        self._retired = RetiredSeries(services)
         self.backlog = Backlog()
         self.receipt: ParcelReceipt | None = None
         """The centre's newest receipt."""
@@ -90,7 +92,9 @@ class Forwarder:
             self._hold()
             packer.look(now_ns, terms.span_ns, self._is_fresh)
             self._is_fresh, states, newest = False, dict[str, int](), services.store.journal.position
-            setup = structs.replace(self.models.setup(terms.quiet_after_ns), every_ns=terms.every_ns)
+            setup = structs.replace(
+                self.models.setup(terms.quiet_after_ns), every_ns=terms.every_ns, retired=self._retired.keys()
+            )
             self._instance = self._instance or instance_of(services.store.database.path.parent)
             parcel = Parcel(
                 version=VERSION,

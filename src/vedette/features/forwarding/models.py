@@ -88,7 +88,7 @@ class Deliveries:
         self.taken = load_json_note(services.store.database, NOTE, dict[str, str])
 
     def setup(self, quiet_after_ns: int) -> Setup:
-        scenes = [encode_settings(scene) for scene in self._learning().values()]
+        scenes = [encode_settings(self._as_sent(scene)) for scene in self._learning().values()]
         files = sorted({path.name for path, _, _ in self._services.settings.model_files})
         return Setup(scenes, files, self.taken, quiet_after_ns)
 
@@ -121,8 +121,12 @@ class Deliveries:
                 shutil.copyfile(path, path.with_name(f"{path.name}.before"))
 
     def _learning(self) -> dict[str, SceneSettings]:
-        return {
-            _scene_slot(*scene.key): scene
-            for scene in self._services.settings[CamerasConfig].scene
-            if not scene.model
-        }
+        scenes = self._services.settings[CamerasConfig].scene
+        return {_scene_slot(*self._as_sent(scene).key): scene for scene in scenes if not scene.model}
+
+    def _as_sent(self, scene: SceneSettings) -> SceneSettings:
+        """The centre knows a renamed camera only by the name under which its photos now come."""
+        index, cameras = self._services.store.series, self._services.settings[CamerasConfig].camera
+        names = index.names(index.routes.get(scene.camera, scene.camera))
+        linked = (one.name for one in cameras if one.name in names)
+        return structs.replace(scene, camera=next(linked, scene.camera))

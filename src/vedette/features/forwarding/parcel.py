@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from vedette.core.batch import Batch, State
 from vedette.core.errors import InputError, LimitError
 from vedette.core.findings import Finding
-from vedette.core.series import Series
+from vedette.core.series import Series, SeriesKey
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST, SECOND
 from vedette.features.forwarding.ledger import Cursor
@@ -110,6 +110,8 @@ class Setup(Struct, frozen=True):
     """By slot, the SHA-256 of the last that the centre has sent."""
     quiet_after_ns: Time = 0
     every_ns: Time = 5 * SECOND
+    retired: list[SeriesKey] = []
+    """The series that were merged, deleted or retired, and of which no more readings will come."""
 
 
 class Parcel(Struct, frozen=True, kw_only=True, omit_defaults=True):

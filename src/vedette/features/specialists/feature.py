@@ -3,7 +3,7 @@
 from functools import partial
 
 from vedette.connect.supervisor import Wanted
-from vedette.engine.events import BlockArrived
+from vedette.engine.events import BlockArrived, DeviceMerged, DeviceRemoved
 from vedette.engine.services import Services
 from vedette.features.base import Feature
 from vedette.features.specialists.config import FORMS, SpecialistsConfig
@@ -20,6 +20,8 @@ class SpecialistsFeature(Feature):
         self._services = services
         self.specialists = Specialists(services, lambda: services.settings[SpecialistsConfig].specialist)
         services.events.on(BlockArrived, self.specialists.take)
+        services.events.on(DeviceMerged, lambda merged: self.specialists.follow(merged.old, merged.into))
+        services.events.on(DeviceRemoved, lambda gone: self.specialists.follow(gone.device, None))
 
     def links(self, settings: SiteSettings) -> Wanted:
         entries = settings[SpecialistsConfig].netflow

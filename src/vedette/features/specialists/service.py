@@ -14,6 +14,7 @@ from msgspec import structs
 from vedette.core.access import only_as
 from vedette.core.batch import NO_TIME, Batch, Parsed, Reject, State
 from vedette.core.errors import BusyError, InputError, LimitError, NotFoundError
+from vedette.core.extensions import extensions
 from vedette.core.findings import Finding
 from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.settings import Section, from_text
@@ -76,6 +77,10 @@ class Specialists:
             return picture
         raise NotFoundError("There is nothing to show until the next block comes.")
 
+    def follow(self, device: str, into: str | None) -> None:
+        """Hand what was learned of a device to one that has learned nothing, or with None forget it."""
+        self._thread.submit(self._follow, device, into).result()
+
     def close(self) -> None:
         self._thread.shutdown()
         for key, station in self._stations.items():
@@ -96,9 +101,10 @@ class Specialists:
         return observation
 
     def _observe(self, delivery: BlockArrived) -> tuple[Observation, Future[int]]:
-        key, now_ns = (delivery.use, delivery.device), self._clock()
         if delivery.own_device not in (None, delivery.device):
             raise InputError(only_as(str(delivery.own_device)))
+        device = self._store.series.routes.get(delivery.device, delivery.device)
+        key, now_ns = (delivery.use, device), self._clock()
         station, given = self._station(*key), dict(delivery.options)
         if now_ns >= FIRST_BELIEVED and not 0 < station.last_ns <= now_ns + MAX_AHEAD:
             station.specialist.set_back(now_ns)
@@ -127,6 +133,20 @@ class Specialists:
         if changed:
             self.raw.keep_for_incidents(at_once=True)
         return observation, stored
+
+    def _follow(self, device: str, into: str | None) -> None:
+        database = self._store.database
+        for use in extensions("specialists"):
+            station = self._stations.pop((use, device), None)
+            learned = station.specialist.save() if station else load_note(database, _note(use, device))
+            if not learned:
+                continue
+            if into is not None:
+                if heir := self._stations.pop((use, into), None):  # Its settings may now be others.
+                    self._save((use, into), heir)
+                if not load_note(database, _note(use, into)):
+                    save_note(database, _note(use, into), learned)
+            save_note(database, _note(use, device), b"")
 
     def _station(self, use: str, device: str) -> _Station:
         site, earlier = self._services.settings, self._stations.get((use, device))
@@ -174,9 +194,12 @@ class Specialists:
             id_ = series.add(Series(device, one.metric, one.tags), bool(delivery.own_device))
             began = Finding(use, id_, one.kind, "began", one.time_ns or time_ns, summary=one.summary)
             holding[id_, one.kind] = structs.replace(began, severity=one.severity, rule=one.rule)
-        return self._alerts.reconcile(
-            use, holding.values(), lambda id_, _: series[id_].device == device, time_ns
-        )
+        names = series.names(series.routes.get(device, device))
+
+        def is_own(id_: int, _: str) -> bool:
+            return any(one.device in names for one in series[id_].guises())
+
+        return self._alerts.reconcile(use, holding.values(), is_own, time_ns)
 
     def _save(self, key: tuple[str, str], station: _Station) -> None:
         if (learned := station.specialist.save()) != station.saved:
