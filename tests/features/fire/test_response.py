@@ -182,5 +182,5 @@ def test_a_node_that_goes_during_a_fire_is_no_witness_and_is_believed_when_it_is
         rig.site.identity.retire(rig.site.store.series.of_device("node-a"), "It was removed.")
     live(rig, 15, b=SMOKE)
     assert rig.on == set() and not rig.open_alerts("fire")
-    live(rig, 15, a=BURNING)
-    assert "west" in rig.on
+    live(rig, 15, b=CALM, a=BURNING)
+    assert rig.on == {"west", "siren"}

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.sites import open_site
+from vedette.core.access import Grant, Role
 from vedette.core.batch import Batch, Parsed
 from vedette.core.errors import InputError, NotFoundError, StoreError
 from vedette.core.series import Series
@@ -130,3 +131,29 @@ def test_a_checkpoint_that_is_no_longer_visited_is_not_silent_but_the_robot_is(s
     assert [(alert.source.metric, alert.kind) for alert in site.store.alerts.newest()] == [
         ("robot_online", "silent")
     ]
+
+
+def open_troubles(site):
+    return [(one.source.device, one.kind) for one in site.store.alerts.newest(only_open=True)]
+
+
+@pytest.mark.parametrize("how", ["revoked", "deleted"])
+def test_a_robot_that_is_taken_away_leaves_no_alert_and_is_sent_nowhere(site, how):
+    token, _ = site.store.tokens.create(Grant(Role.DEVICE, "rover"), site.clock())
+    site.configure(site.settings)
+    site.fleet.hear(RobotReport("rover", RobotStatus(troubles={"stranded": "is stranded"})))
+    assert open_troubles(site) == [("rover", "stranded")]
+    if how == "revoked":
+        site.store.tokens.revoke(token)
+        site.roster.review()
+    else:
+        site.identity.remove_device("rover")
+    assert open_troubles(site) == [] and site.fleet.lookouts() == []
+
+
+def test_a_trouble_is_told_under_the_name_that_its_robot_was_merged_into(site):
+    stranded = RobotReport("rover", RobotStatus(troubles={"stranded": "is stranded"}), LAYOUT)
+    site.fleet.hear(stranded)
+    site.identity.merge_device("rover", "scout")
+    site.fleet.hear(stranded)
+    assert open_troubles(site) == [("scout", "stranded")]

@@ -12,7 +12,7 @@ from vedette.engine.events import BlockArrived
 from vedette.features.specialists import raw_blocks
 from vedette.features.specialists.raw_blocks import RawBlock, RawBlocks
 from vedette.store.folder import Folder
-from vedette.store.notes import load_note
+from vedette.store.notes import load_note, save_note
 
 NOW = 20_000 * DAY
 
@@ -55,13 +55,14 @@ def test_what_was_learned_follows_a_merge_and_goes_with_a_deletion(site, now):
         await site.specialists.take(BlockArrived("bearing", "pump", wav(vibration())))
 
     def learned():
-        return [bool(load_note(site.store.database, f"specialist bearing {one}")) for one in ("pump", "well")]
+        return [load_note(site.store.database, f"specialist network {one}") for one in ("pump", "well")]
 
+    save_note(site.store.database, "specialist network pump", b"peers")
     with ThreadPoolExecutor(1) as thread:
         thread.submit(asyncio.run, send()).result()
         site.identity.merge_device("pump", "well")
-        assert learned() == [False, True]
+        assert learned() == [b"", b"peers"]
         thread.submit(asyncio.run, send()).result()
     assert [site.specialists.uses_of(one) for one in ("pump", "well")] == [[], ["bearing"]]
     site.identity.remove_device("well")
-    assert learned() == [False, False] and site.specialists.uses_of("well") == []
+    assert learned() == [b"", b""] and site.specialists.uses_of("well") == []
