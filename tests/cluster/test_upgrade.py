@@ -31,7 +31,11 @@ def test_a_cluster_of_the_last_release_is_upgraded_and_keeps_device_classes(engi
     with closing(Cluster(old.where)) as cluster:
         assert cluster.tokens.all(0) == []
         copies = [SharedSeries(cluster.catalog(partition)) for partition in cluster.partitions]
-        assert register(cluster.catalog(0), [Series("bed", "probe", device_class="moisture")]) == ([0], True)
+        assert register(cluster.catalog(0), [Series("bed", "probe", device_class="moisture")]) == (
+            [0],
+            [(1, 0)],
+            True,
+        )
         copies[0].refresh(descriptions=True)
         assert list(copies[0]) == [Series("bed", "probe", unit="%", device_class="moisture")]
         mark(cluster, b"9999")

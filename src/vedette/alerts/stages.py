@@ -104,7 +104,8 @@ class Stages:
             selection = Selection(np.array([about.series], np.int32), start_ns)
             readings = thinned(self._store.history.view, selection, CHARTED_POINTS)
             if len(readings) > 1 and (alert := self._store.alerts.get(about.alert)):
-                chart = thumbnail(readings, alert.finding.evidence, about.time_ns, self._settings().zone)
+                zone, convert = self._settings().zone, alert.source.display.convert
+                chart = thumbnail(readings, alert.finding.evidence, about.time_ns, zone, convert)
                 attempt.pictures = Pictures(chart)
         except Exception:
             log.exception("A chart could not be drawn, so the message goes without.")

@@ -87,7 +87,7 @@ def _traces(panel: ChartPanel, timeline: TimeAxis) -> Iterator[Spec]:
         "hoverinfo": "skip",
     }
 
-    hover = f"%{{y:,.7~g}} {as_label(panel.series.unit)}<br>%{{x}}<extra></extra>"
+    hover = f"%{{y:,.7~g}} {as_label(panel.series.display.unit)}<br>%{{x}}<extra></extra>"
     runs = list(pairwise([0, *np.flatnonzero(panel.after_gap).tolist(), len(x)]))
     yield {
         "x": _joined([x[start:end] for start, end in runs]),
@@ -190,7 +190,7 @@ def _columns(edges: list[Any]) -> str:
 
 
 def _title(panel: ChartPanel, axis: str) -> Spec:
-    unit = f", in {as_label(panel.series.unit)}" if panel.series.unit else ""
+    unit = f", in {as_label(panel.series.display.unit)}" if panel.series.display.unit else ""
     return {
         "text": f"{as_label(panel.series.name)}{unit}",
         "font": {"size": 14, "weight": 600},

@@ -10,6 +10,7 @@ from vedette.charts.panels import ChartPanel
 from vedette.charts.timelines import LocalTime, TimeAxis
 from vedette.core import words
 from vedette.core.series import Series
+from vedette.core.units import Display
 from vedette.learn.forecast.model import Outlook, PastReadings
 
 _BAND = "rgba(138, 92, 214, 0.2)"
@@ -17,8 +18,11 @@ _HEIGHT_PX = 360
 _HORIZONS_SHOWN = 8
 
 
-def traces(outlook: Outlook, unit: str, timeline: TimeAxis) -> list[Spec]:
-    x, lower, upper = timeline.place(outlook.times_ns), outlook.lower.tolist(), outlook.upper.tolist()
+def traces(outlook: Outlook, display: Display, timeline: TimeAxis) -> list[Spec]:
+    x = timeline.place(outlook.times_ns)
+    lower, middle, upper = (
+        display.levels(one).tolist() for one in (outlook.lower, outlook.mean, outlook.upper)
+    )
     band = {
         "x": x + x[::-1],
         "y": upper + lower[::-1],
@@ -31,12 +35,12 @@ def traces(outlook: Outlook, unit: str, timeline: TimeAxis) -> list[Spec]:
     }
     mean = {
         "x": x,
-        "y": outlook.mean.tolist(),
+        "y": middle,
         "customdata": np.column_stack([lower, upper]).tolist(),
         "name": "forecast",
         "mode": "lines" if len(x) > 1 else "markers",
         "line": {"color": COLOURS["reading"], "width": 1.8, "dash": "dot"},
-        "hovertemplate": f"<b>Forecast: %{{y:,.4~g}} {as_label(unit)}</b><br>"
+        "hovertemplate": f"<b>Forecast: %{{y:,.4~g}} {as_label(display.unit)}</b><br>"
         "%{customdata[0]:,.4~g} to %{customdata[1]:,.4~g}<br>%{x}<extra></extra>",
     }
     return [{"type": "scatter", **trace} for trace in (band, mean)]
@@ -47,7 +51,7 @@ def plot(series: Series, past: PastReadings, outlook: Outlook, zone: ZoneInfo) -
 
     timeline = LocalTime(zone)
     spec = figure([ChartPanel.of(series, *_latest(past, outlook, _HORIZONS_SHOWN))], timeline)
-    spec["data"] += traces(outlook, series.unit, timeline)
+    spec["data"] += traces(outlook, series.display, timeline)
     spec["layout"]["height"] = _HEIGHT_PX
     return Figure(spec)
 

@@ -29,6 +29,8 @@ class ChartMark(NamedTuple):
 
 @dataclass(frozen=True)
 class ChartPanel:
+    """Its numbers are in the unit that the series is shown in."""
+
     series: Series
     times_ns: Ints
     values: Floats
@@ -77,16 +79,21 @@ class ChartPanel:
             learned = int(scored.argmax()) if scored.any() else last
         changes = np.flatnonzero(np.diff(trace.abnormal, prepend=False, append=False)).reshape(-1, 2)
         nearest = np.append(0, (kept[:-1] + kept[1:] + 1) // 2)
+        shown, edges = (
+            series.display.levels,
+            (np.fmin.reduceat(trace.low, nearest), np.fmax.reduceat(trace.high, nearest)),
+        )
+        low, high = (shown(edge.astype(np.float64)).astype(np.float32) for edge in edges)
         return cls(
             series,
             times_ns[kept],
-            values[kept],
-            np.fmin.reduceat(trace.low, nearest),
-            np.fmax.reduceat(trace.high, nearest),
+            shown(values[kept]),
+            low,
+            high,
             np.isin(kept, gaps),
             times_ns[changes - np.array([0, 1])],
             int(times_ns[learned]),
-            [ChartMark(*pair) for pair in zip(findings, values[marked].tolist(), strict=True)],
+            [ChartMark(*pair) for pair in zip(findings, shown(values[marked]).tolist(), strict=True)],
             thinned=len(kept) < len(values),
         )
 

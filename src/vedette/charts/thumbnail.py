@@ -12,6 +12,7 @@ from vedette.core import words
 from vedette.core.arrays import Floats
 from vedette.core.batch import Batch
 from vedette.core.times import to_datetime
+from vedette.core.units import SAME, Conversion, converted
 
 WIDTH, HEIGHT = 720, 300
 _LEFT, _RIGHT, _TOP, _BOTTOM = 84, WIDTH - 20, 20, HEIGHT - 36
@@ -25,9 +26,12 @@ _COLOURS = {
 _PAPER, _LINE, _TEXT, _LIMIT, _GRID = range(len(_COLOURS))
 
 
-def thumbnail(readings: Batch, evidence: Mapping[str, float], alert_ns: int, zone: ZoneInfo) -> bytes:
+def thumbnail(
+    readings: Batch, evidence: Mapping[str, float], alert_ns: int, zone: ZoneInfo, convert: Conversion = SAME
+) -> bytes:
     """Draw a PNG of the readings, with the usual range or limits dashed and the alert's time marked."""
-    limits = [evidence[side] for side in ("low", "high") if side in evidence]
+    readings = Batch(readings.series, readings.times_ns, converted(readings.values, *convert))
+    limits = [convert.level(evidence[side]) for side in ("low", "high") if side in evidence]
     low, high = min(readings.values.min(), *limits, np.inf), max(readings.values.max(), *limits, -np.inf)
     margin = (high - low) * 0.06 or abs(high) * 0.01 or 1
     first_ns, last_ns = int(readings.times_ns[0]), max(int(readings.times_ns[-1]), alert_ns)

@@ -88,7 +88,9 @@ def forecast(
         _print(ahead, table.timed)
         if risk and horizon:
             print(
-                printable(f"{risk.band.capitalize()}: {risk.describe(parse_duration(horizon), series.unit)}")
+                printable(
+                    f"{risk.band.capitalize()}: {risk.describe(parse_duration(horizon), series.display)}"
+                )
             )
     if report:
         ahead.report(report)

@@ -16,6 +16,7 @@ from vedette.core.errors import BusyError, LimitError
 from vedette.core.records import Readings, Record
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
+from vedette.core.units import SAME, converted
 from vedette.store.journal import Entry, GroupCommit
 
 MOST_STATE_NAME_BYTES = 2600
@@ -31,6 +32,7 @@ class Dispatcher(GroupCommit):
         self._series, self._cluster = series, cluster
         self._homes: dict[str, int] = {}
         self._partitions = self._ids = np.zeros(0, np.int32)
+        self._conversions, self._converts = np.zeros((0, 2)), False
         self._described: set[int] = set()
         self.crowded: set[int] = set()
         """The partitions that are too far behind to take more."""
@@ -53,7 +55,8 @@ class Dispatcher(GroupCommit):
 
     def _commit(self, new: list[Entry]) -> None:
         with self._series.saving() as changed:
-            self._register(changed)
+            # One with a fate only tells the intake a unit, and gets no readings.
+            self._register({id_: series for id_, series in changed.items() if not series.fate})
         now_ns = time.time_ns()
         outgoing: dict[int, list[bytes]] = defaultdict(list)
         for _, record in new:
@@ -70,15 +73,19 @@ class Dispatcher(GroupCommit):
         self._find_homes(series.device for series in changed.values())
         room = 0, max(0, max(changed) + 1 - len(self._ids))
         partitions, ids = np.pad(self._partitions, room, constant_values=-1), np.pad(self._ids, room)
+        conversions = np.pad(self._conversions, (room, (0, 0)))
         by_home = defaultdict(list)
         for id_, series in changed.items():
             by_home[self._homes[series.device]].append(id_)
         for partition, own in by_home.items():
             partitions[own] = partition
-            ids[own], describes = register(self._cluster.catalog(partition), [changed[id_] for id_ in own])
+            ids[own], conversions[own], describes = register(
+                self._cluster.catalog(partition), [changed[id_] for id_ in own]
+            )
+            self._converts |= bool((conversions[own] != SAME).any())
             if describes:
                 self._described.add(partition)
-        self._partitions, self._ids = partitions, ids
+        self._partitions, self._ids, self._conversions = partitions, ids, conversions
 
     def _find_homes(self, devices: Iterable[str]) -> None:
         if unknown := {device for device in devices if device not in self._homes}:
@@ -92,7 +99,10 @@ class Dispatcher(GroupCommit):
             own = State(storable(state.device), storable(state.name), state.time_ns, storable(state.text))
             states[self._homes[state.device]].append(own)
         batch = readings.batch
-        partitions, batch = self._partitions[batch.series], Batch(self._ids[batch.series], *batch.columns[1:])
+        partitions, values = self._partitions[batch.series], batch.values
+        if self._converts:
+            values = converted(values, *self._conversions[batch.series].T)
+        batch = Batch(self._ids[batch.series], batch.times_ns, values)
         for partition in {*np.flatnonzero(np.bincount(partitions)).tolist(), *states}:
             yield (
                 partition,

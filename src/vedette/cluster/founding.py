@@ -25,7 +25,7 @@ from vedette.store import history, journal, schema, snapshots
 from vedette.store.database import Database
 from vedette.store.folder import Folder
 from vedette.store.notes import put_note
-from vedette.store.settings import Entries, load_entries
+from vedette.store.settings import SITE, Entries, load_entries
 from vedette.store.store import own_store
 
 _ROWS_AT_ONCE = 500
@@ -132,8 +132,11 @@ def _with_entries(settings: bytes, stored: Entries) -> bytes:
     given = tomllib.loads(
         settings.decode("utf-16" if settings[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     )
-    for (section, _), entry in stored.items():
-        given.setdefault(section, []).append(_without_nulls(entry))
+    for at, entry in stored.items():
+        if at == SITE:
+            given = entry | given
+        else:
+            given.setdefault(at[0], []).append(_without_nulls(entry))
     return msgspec.toml.encode(given)
 
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from msgspec import structs
@@ -10,6 +11,7 @@ from vedette.cluster.postgres import storable
 from vedette.core.errors import InputError
 from vedette.core.series import DESCRIPTIONS, Series
 from vedette.core.series_index import SeriesIndex
+from vedette.core.units import SAME, Conversion, conversion
 from vedette.store import catalog, schema
 from vedette.store.database import Database
 
@@ -21,23 +23,49 @@ def among(column: sa.Column[str], texts: set[str]) -> sa.ColumnElement[bool]:
     return column == sa.any_(sa.literal(list(texts), sa.ARRAY(sa.Text)))
 
 
-def register(database: Database, wanted: Sequence[Series]) -> tuple[list[int], bool]:
-    """Register series. Return their ids, and whether any known one came with a description."""
+class Registered(NamedTuple):
+    ids: list[int]
+    conversions: list[Conversion]
+    """How each one's values convert to the unit that the catalog has."""
+    describes: bool
+    """Whether any known one came with a description."""
+
+
+def register(database: Database, wanted: Sequence[Series]) -> Registered:
+    """Register series. Each front end knows only the units that it has met, so the catalog's counts."""
     wanted = list(map(_storable, wanted))
     with database.write() as connection:
         connection.exec_driver_sql("LOCK TABLE series IN EXCLUSIVE MODE")
         count = first_new = connection.scalar(sa.select(sa.func.coalesce(sa.func.max(_row.id) + 1, 0))) or 0
         stored = catalog.stored_series(connection, among(_row.device, {one.device for one in wanted}))
         ids, changed, describes = {one.key: id_ for id_, one in stored.items()}, {}, False
-        for one in wanted:
+        places = []
+        for sent in wanted:
+            one, convert = settled(sent, stored.get(ids.get(sent.in_any_unit.key, -1)))
             if (id_ := ids.setdefault(one.key, count)) == count:
-                changed[id_], count = one, count + 1
+                stored[id_] = changed[id_] = one
+                count += 1
             elif id_ < first_new and (given := _described(one)):
                 describes = True
                 if given.items() - _described(stored[id_]).items():
-                    changed[id_] = structs.replace(stored[id_], **given)
+                    stored[id_] = changed[id_] = structs.replace(stored[id_], **given)
+            places.append((id_, convert))
         catalog.put_series(connection, changed)
-    return [ids[one.key] for one in wanted], describes
+    return Registered([id_ for id_, _ in places], [convert for _, convert in places], describes)
+
+
+def settled(sent: Series, known: Series | None) -> tuple[Series, Conversion]:
+    """Return a front end's series as the catalog is to have it, and how its values convert for that."""
+    if sent.fate or known is None or not known.unit:
+        return sent, SAME
+    if known.unit_origin == "guessed" and sent.unit_origin == "stated":
+        return sent, SAME
+    unit = sent.unit if sent.unit_origin == "stated" else known.sent_unit
+    if (convert := conversion(unit, known.unit)) is None:
+        return sent.sent_in(unit), SAME
+    return structs.replace(
+        sent.in_any_unit, unit=known.unit, unit_origin=known.unit_origin, sent_unit=sent.sent_unit
+    ), convert
 
 
 class SharedSeries(SeriesIndex):
@@ -57,7 +85,7 @@ class SharedSeries(SeriesIndex):
 
     def _entered(self, series: Series, by_device_token: bool = False, own: bool = False) -> int:
         if (id_ := self._entry(series)) is None:
-            [id_], _ = register(self._database, [series])
+            [id_] = register(self._database, [series]).ids
             self.refresh()
         return id_
 
@@ -74,7 +102,11 @@ class SharedSeries(SeriesIndex):
 
 
 def _described(series: Series) -> dict[str, str]:
-    return {field: text for field in DESCRIPTIONS if (text := getattr(series, field))}
+    return {
+        field: text
+        for field in (*DESCRIPTIONS, "unit_origin", "sent_unit")
+        if (text := getattr(series, field))
+    }
 
 
 def _storable(series: Series) -> Series:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from vedette.alerts.delivery import Delivery
 from vedette.alerts.service import Alerts
+from vedette.alerts.unit_changes import UnitChanges
 from vedette.core.incident import Act
 from vedette.core.quantities import Quantity, find_quantity
 from vedette.core.records import Configured, Started
@@ -82,6 +83,7 @@ class Services(FrontServices):
             store, self.intake, self.alerts, self.feedback, lambda: self.settings, self.clock
         )
         self.vitals = Vitals(store, self.intake, self.runner, self.alerts, self.clock)
+        self._unit_changes = UnitChanges(store, self.alerts, lambda: self.settings.detect)
         self.timekeeper = Timekeeper(store, self.intake, self.alerts, timebase)
         self._engine = Worker("engine", self._keep_up, pause_s=0.5)
         self._archiver = Worker("archiver", lambda: store.archiver.step(self.clock()), pause_s=0.5)
@@ -200,6 +202,7 @@ class Services(FrontServices):
         """Do one round of the engine, and say whether it scored anything."""
         self.timekeeper.review()
         self.vitals.review()
+        self._unit_changes.review(self.clock())
         if self.vitals.deaf_since_ns is None:
             self.runner.tick()
         self.alerts.review()

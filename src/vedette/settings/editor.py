@@ -11,7 +11,10 @@ from vedette.core.settings import HIDDEN, Section, encode_settings
 from vedette.formats.settings import convert_settings
 from vedette.settings.site import SiteSettings
 from vedette.store.database import Database
-from vedette.store.settings import Entries, load_entries, save_entry
+from vedette.store.settings import SITE, Entries, load_entries, save_entry
+
+SITE_KEYS = "timezone", "units", "sensitivity", "public_url", "retention"
+"""The keys at the top of the file that can also be set through the API, unless the file sets them."""
 
 
 class SettingsEditor:
@@ -33,13 +36,33 @@ class SettingsEditor:
 
     def combined(self, file: SiteSettings | None = None, stored: Entries | None = None) -> SiteSettings:
         """Return the file's settings followed by the stored ones. Raises InputError if they don't fit."""
-        file = file or self.file
+        file, stored = file or self.file, self._stored if stored is None else stored
         lists = {name: getattr(file, name) for name, _ in self._lists.values()}
-        for (section, _), entry in (self._stored if stored is None else stored).items():
+        for (section, _), entry in stored.items():
             if section in self._lists:  # Otherwise its feature has been left out.
                 name, shape = self._lists[section]
                 lists[name] += (convert_settings(entry, shape),)
-        return structs.replace(file, **lists)
+        site = convert_settings(stored.get(SITE, {}), SiteSettings)
+        unset = {key: getattr(site, key) for key in SITE_KEYS if getattr(file, key) is None}
+        return structs.replace(file, **lists, **unset)
+
+    @property
+    def in_file(self) -> list[str]:
+        """Return those of the site's keys that the file sets."""
+        return [key for key in SITE_KEYS if getattr(self.file, key) is not None]
+
+    def change_site(self, changes: dict[str, Any]) -> None:
+        """Check, store and apply some of the site's keys. None takes one back to its default."""
+        with self._lock:
+            if unknown := changes.keys() - set(SITE_KEYS):
+                raise InputError(f"`{min(unknown)}` can't be set here. These can: {', '.join(SITE_KEYS)}.")
+            wanted = convert_settings(changes, SiteSettings)
+            for key in changes.keys() & set(self.in_file):
+                if getattr(wanted, key) != getattr(self.file, key):
+                    raise InputError(f"The settings file sets `{key}`, so change it there.")
+            entry = self._stored.get(SITE, {}) | {key: changes[key] for key in changes.keys() - self.in_file}
+            entry = {key: value for key, value in entry.items() if value is not None}
+            self._change(*SITE, {**self._stored, SITE: entry})
 
     def shapes(self) -> dict[str, type[Section]]:
         """Return each list's key, and what its entries are."""

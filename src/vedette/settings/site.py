@@ -35,6 +35,8 @@ from vedette.store.blocks import Kind
 from vedette.store.media import Retention
 from vedette.store.retention import Keeping
 
+USUAL_SENSITIVITY = 0.5
+
 Part = TypeVar("Part", bound="SettingsPart")
 ModelUser = tuple[Any, str]
 """An entry that may name a model file, and the field in which it does."""
@@ -84,7 +86,7 @@ class SiteSettings(Section, frozen=True, dict=True):
     timezone: str | None = None
     units: System | None = None
     """Which units are shown. Without it, each series is shown as it is stored."""
-    sensitivity: Sensitivity = 0.5
+    sensitivity: Sensitivity | None = None
     public_url: Annotated[str, Meta(pattern=r"^https?://[^\s,;]+$")] | None = None
     retention: Duration | None = None
     retention_megabytes: Annotated[float, Meta(ge=1, le=1e9)] | None = None
@@ -187,7 +189,7 @@ class SiteSettings(Section, frozen=True, dict=True):
         rules += [*self.rules, *(rule for fusion in self.fusions for rule in fusion.rules)]
         watchers = [watcher for part in self.parts if (watcher := part.watcher(self))]
         return joined(WatcherSettings, *map(type, watchers))(
-            self.sensitivity,
+            USUAL_SENSITIVITY if self.sensitivity is None else self.sensitivity,
             self.zone.key,
             tuple(watch),
             tuple(rules),

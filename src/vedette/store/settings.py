@@ -10,6 +10,8 @@ from vedette.store.database import Database
 
 Entries = dict[tuple[str, str], dict[str, Any]]
 """Entries are looked up by section and key."""
+SITE = "site", ""
+"""The one entry that is in no list: it holds keys from the top of the file."""
 
 _row = schema.settings.c
 

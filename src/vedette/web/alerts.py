@@ -86,4 +86,5 @@ def shown_alert(alert: Alert) -> dict[str, Any]:
         "name": alert.name,
         "suggestion": alert.suggestion,
         "evidence": alert.finding.evidence,
+        "unit": alert.source.unit,
     }

@@ -17,6 +17,7 @@ from vedette.core.errors import InputError, NotFoundError
 from vedette.core.periods import parse_period
 from vedette.core.series import Series
 from vedette.core.times import SECOND, to_seconds
+from vedette.core.units import Display, conversion
 from vedette.engine.services import Services
 from vedette.formats.parquet import Selection
 from vedette.formats.readings import Item, parse_readings
@@ -39,6 +40,7 @@ class _Listed(msgspec.Struct, gc=False):
     tags: dict[str, str]
     name: str
     unit: str
+    display_unit: str
     quantity: str
     count: int
     last_time: float | None
@@ -70,9 +72,11 @@ def get_readings(
         int | None, Query(ge=2, le=1_000_000, description="At most this many, extremes kept")
     ] = None,
     struck: Annotated[bool, Query(description="Include what was struck out")] = False,
+    unit: Annotated[str, Query(description="Convert to this. By default they are as stored")] = "",
 ) -> Response:
     """Return one series' readings, oldest first."""
     series = np.array([find_series(services, device, metric, tag or [])], np.int32)
+    display = _display(services.store.series[int(series[0])], unit)
     selection = Selection(series, *parse_period(start, end, services.zone))
     view = services.store.history.view
     if struck:
@@ -80,8 +84,8 @@ def get_readings(
     batches = iter([thinned(view, selection, points)]) if points else view.read(selection)
     read = list(islice(batches, 2))
     if len(read) < 2 and sum(map(len, read)) <= _CHUNK:  # Streaming costs more than a short answer does.
-        return Response(b"".join(_as_json(read)), media_type="application/json")
-    return StreamingResponse(_as_json(chain(read, batches)), media_type="application/json")
+        return Response(b"".join(_as_json(read, display)), media_type="application/json")
+    return StreamingResponse(_as_json(chain(read, batches), display), media_type="application/json")
 
 
 @router.get("/series", dependencies=[needs("view")])
@@ -105,6 +109,7 @@ def list_series(services: TheServices, page: Paged, device: str | None = None) -
             dict(one.tags),
             one.name,
             one.unit,
+            one.display.unit,
             services.quantity(id_).name,
             count,
             to_seconds(last_ns) if standing else None,
@@ -165,7 +170,17 @@ def find_series(services: Services, device: str, metric: str, tags: list[str]) -
     return fitting[0]
 
 
-def _as_json(batches: Iterable[Batch]) -> Iterator[bytes]:
+def _display(series: Series, unit: str) -> Display:
+    if unit and not series.unit:
+        raise InputError(
+            f'"{series.name}" names no unit, so it can\'t be converted. Give it one on its page.'
+        )
+    if (convert := conversion(series.unit, unit)) is None:
+        raise InputError(f'"{series.name}" is in {series.unit}, which can\'t be converted to {unit}.')
+    return Display(unit or series.unit, convert)
+
+
+def _as_json(batches: Iterable[Batch], display: Display) -> Iterator[bytes]:
     """The values wait, on disk if they are many, until all the times are out."""
     with SpooledTemporaryFile(8 << 20) as values:
         opening, comma = b'{"times":[', b""
@@ -173,12 +188,12 @@ def _as_json(batches: Iterable[Batch]) -> Iterator[bytes]:
             for start in range(0, len(batch), _CHUNK):
                 whole, fraction = np.divmod(batch.times_ns[start : start + _CHUNK], SECOND)
                 yield opening + comma + _items(whole + fraction / SECOND if fraction.any() else whole)
-                values.write(comma + _items(batch.values[start : start + _CHUNK]))
+                values.write(comma + _items(display.levels(batch.values[start : start + _CHUNK])))
                 opening, comma = b"", b","
         yield opening + b'],"values":['
         values.seek(0)
         yield from iter(lambda: values.read(1 << 20), b"")
-        yield b"]}"
+        yield b'],"unit":%b}' % msgspec.json.encode(display.unit) if display.unit else b"]}"
 
 
 def _items(numbers: Floats | Ints) -> bytes:

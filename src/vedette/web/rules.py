@@ -9,9 +9,10 @@ from vedette.core.settings import encode_settings
 from vedette.core.times import EARLIEST, parse_bound, to_seconds
 from vedette.detect.rules.explain import describe
 from vedette.detect.rules.matching import Matcher
+from vedette.detect.rules.restating import selected_by, shown_unit
 from vedette.detect.rules.review import Review, limits_for, review
 from vedette.detect.rules.sets import SETS, suitable_sets
-from vedette.detect.rules.settings import Rule
+from vedette.detect.rules.settings import Condition, Rule
 from vedette.engine.backtest import backtest
 from vedette.formats.settings import convert_settings
 from vedette.web.access import TheServices, needs
@@ -56,15 +57,25 @@ def list_rule_sets(services: TheServices, device: str | None = None) -> Response
 
 @router.get("/limits", dependencies=[needs("view")])
 def list_limits(services: TheServices, device: str) -> Response:
-    """List the upper and lower limits on each series of a device, in the series' own unit."""
+    """List the upper and lower limits on each series of a device, in the series' stored unit."""
     index, matcher = services.store.series, Matcher(services.settings.detect)
     return json_reply(
         [
-            {"metric": series.metric, "tags": dict(series.tags), **structs.asdict(limit)}
+            {"metric": series.metric, "tags": dict(series.tags), "unit": series.unit, **structs.asdict(limit)}
             for series in map(index.__getitem__, index.of_device(index.device_named(device)))
             for limit in limits_for(series, matcher)
         ]
     )
+
+
+@router.post("/unit", dependencies=[needs("view")])
+def unit_for_rule(
+    services: TheServices, entry: Annotated[dict[str, Any], json_body(dict[str, Any])]
+) -> Response:
+    """Return the unit in which the series that a rule would select are shown, or "" if there is no one."""
+    condition = convert_settings(entry | {"above": 0}, Condition)
+    selected = selected_by(condition, services.settings.detect, list(services.store.series))
+    return json_reply({"unit": shown_unit(selected)})
 
 
 @router.post("/backtest", dependencies=[needs("respond")])

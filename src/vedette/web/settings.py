@@ -7,8 +7,9 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from vedette.core.errors import InputError
 from vedette.core.links import Links
-from vedette.core.settings import Duration
-from vedette.settings.editor import SettingsEditor
+from vedette.core.settings import Duration, encode_settings
+from vedette.settings.editor import SITE_KEYS, SettingsEditor
+from vedette.settings.site import SiteSettings
 from vedette.web.access import Administering, TheServices, needs
 from vedette.web.bodies import json_body
 from vedette.web.replies import json_reply
@@ -31,6 +32,26 @@ async def _links(request: Request) -> Links:
 Editor = Annotated[SettingsEditor, Depends(_editor)]
 Entry = Annotated[dict[str, Any], json_body(dict[str, Any])]
 TheLinks = Annotated[Links, Depends(_links)]
+
+
+def site_in_force(settings: SiteSettings) -> dict[str, Any]:
+    given = {key: encode_settings(getattr(settings, key)) for key in SITE_KEYS}
+    return given | {"timezone": settings.zone.key, "sensitivity": settings.detect.sensitivity}
+
+
+@router.get("/site", dependencies=[needs("view")])
+def get_site(services: TheServices, editor: Editor) -> Response:
+    """Return the site's own settings as they are in force. `in_file` lists those that the file sets."""
+    return json_reply(site_in_force(services.settings) | {"in_file": editor.in_file})
+
+
+@router.patch("/site")
+def change_site(services: TheServices, editor: Editor, grant: Administering, changes: Entry) -> Response:
+    """Set any of `timezone`, `units`, `sensitivity`, `public_url` and `retention`, or unset it with null."""
+    changes.pop("in_file", None)  # So that a reply can be sent back.
+    editor.change_site(changes)
+    services.audit(grant.who, "changed the site's settings", msgspec.json.encode(changes).decode())
+    return get_site(services, editor)
 
 
 @router.get("/settings", dependencies=[needs("administer")])

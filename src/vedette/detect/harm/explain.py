@@ -9,6 +9,7 @@ from vedette.core.quantities import QUANTITIES, SPANS_NS
 from vedette.core.recognition import unit_of
 from vedette.core.series import Series
 from vedette.core.times import to_datetime
+from vedette.core.units import Display
 from vedette.detect.harm.state import DOWN, EIGHT_HOURS, NAMES, UP, WHOLE_DAY
 
 RANGE_STEPS = 4
@@ -29,12 +30,13 @@ class HarmStanding:
         self._now, self._low, self._high = (float(harm[field]) for field in ("now", "low", "high"))
         shown = self._now, self._low, self._high, float(harm["worst"])
         within = max(self._high - self._low, abs(shown[-1] - self._high)) / RANGE_STEPS
+        display = series.display if series.unit else Display(unit_of(series))
         if is_meter or (self._quantity.is_use and harm["is_held"]):
             self._subject = f"The rate of {series.name}"
-            self._digits = words.Digits.of(*shown, unit=f"{unit_of(series)} an hour".strip(), within=within)
+            self._digits = words.Digits.of(*shown, unit=display.per_hour, within=within)
         else:
             self._subject, most = series.label, words.decimals_in(resolution, self._now)
-            self._digits = words.Digits.of(*shown, unit=unit_of(series), within=within, most=most)
+            self._digits = words.Digits.of(*shown, unit=display, within=within, most=most)
 
     def title(self) -> str:
         plainly = f"is {words.on_or_off(self._sign > 0)}" if self._is_switch else f"is unusually {self._way}"

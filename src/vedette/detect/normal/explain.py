@@ -5,6 +5,7 @@ import math
 from vedette.core import words
 from vedette.core.arrays import Row
 from vedette.core.series import Series
+from vedette.core.units import Display
 from vedette.detect.normal.catalog import (
     DRIFT,
     GLITCH,
@@ -46,30 +47,35 @@ def _direction(report: Row) -> int:
 
 def wording(report: Row, series: Series) -> tuple[str, str]:
     """Write a title and a summary. A sentence gives numbers only if they bear it out as they are written."""
-    kind, subject, unit = report["kind"], series.label, series.unit
+    kind, subject, display = report["kind"], series.label, series.display
     if kind == GLITCH:
-        code = words.quantity(report["value"], unit, within=0.01)
+        code = words.quantity(report["value"], display, within=0.01)
         headline, said = (
             "reads an error code",
             f"reads {code}, which looks like an error code. Check the sensor.",
         )
     elif kind == STUCK:
-        headline, said = "is stuck", f"{_standstill(report, unit)} for {words.duration(report['still_ns'])}."
+        headline, said = (
+            "is stuck",
+            f"{_standstill(report, display)} for {words.duration(report['still_ns'])}.",
+        )
         said += " Is it stuck?"
     else:
         if report["meter"]:
-            subject, unit = f"The rate of {series.name}", f"{unit} an hour".strip()
-        headline, said = _of_switch(report) if report["switch"] and not unit else _of_number(report, unit)
+            subject, display = f"The rate of {series.name}", display.per_hour
+        headline, said = (
+            _of_switch(report) if report["switch"] and not display.unit else _of_number(report, display)
+        )
         said += "."
     return words.one_line(f"{subject} {headline}"), f"{subject} {said}"
 
 
-def _standstill(report: Row, unit: str) -> str:
+def _standstill(report: Row, display: Display) -> str:
     if report["meter"]:
         return "has not moved"
-    if report["switch"] and not unit:
+    if report["switch"] and not display.unit:
         return f"has been {words.on_or_off(report['value'])}"
-    digits = _digits(report, unit, report["value"], report["low"], report["high"])
+    digits = _digits(report, display, report["value"], report["low"], report["high"])
     return f"has not moved from {digits.quantity(report['value'])}"
 
 
@@ -85,11 +91,11 @@ def _of_switch(report: Row) -> tuple[str, str]:
     return f"is {more}", f"has been {more}{_at_this_hour(report)} for about {_span(report)}"
 
 
-def _of_number(report: Row, unit: str) -> tuple[str, str]:
+def _of_number(report: Row, display: Display) -> tuple[str, str]:
     kind, value, low, high = report["kind"], report["value"], report["low"], report["high"]
     if kind in (NOISIER, QUIETER):
         return f"is {KINDS[kind]} than usual", _roughness(report)
-    digits = _digits(report, unit, value, low, high)
+    digits = _digits(report, display, value, low, high)
     if kind != DRIFT and (side := digits.side(value, low, high)):
         usually = digits.range(low, high) + _at_this_hour(report)
         return (
@@ -104,7 +110,7 @@ def _of_number(report: Row, unit: str) -> tuple[str, str]:
     else:
         how = "unusually high" if up else "unusually low"
         headline, vaguely = f"is {how}", f"has been {how}"
-    return headline, _by_view(report, unit) or f"{vaguely}, and is now {digits.quantity(value)}"
+    return headline, _by_view(report, display) or f"{vaguely}, and is now {digits.quantity(value)}"
 
 
 def _roughness(report: Row) -> str:
@@ -116,15 +122,16 @@ def _roughness(report: Row) -> str:
     return VIEWS[int(report["lead"])].sentence.format(kind=KINDS[kind], as_much=as_much)
 
 
-def _by_view(report: Row, unit: str) -> str:
+def _by_view(report: Row, display: Display) -> str:
     """Return the sentence of the view that led to the finding, or "" if rounding would belie it."""
     view, up = VIEWS[int(report["lead"])], report["side"] == UP
     seen, low, high = report["seen"], report["seen_low"], report["seen_high"]
     sign, is_difference = 1 if up else -1, view.stepwise or view.rhythmic
-    digits = _digits(report, unit, seen, low, high, *([report["value"]] if is_difference else []))
-    limit = digits.rounded_up(abs(high if up else low))
+    digits = _digits(report, display, seen, low, high, *([report["value"]] if is_difference else []))
+    steps = digits.of_differences
+    limit = steps.rounded_up(abs(high if up else low))
     if is_difference:
-        holds = digits.rounded(sign * seen) > (limit if view.stepwise else 0)
+        holds = steps.rounded(sign * seen) > (limit if view.stepwise else 0)
     else:
         holds = digits.side(seen, low, high) == sign
     if not holds:
@@ -132,24 +139,26 @@ def _by_view(report: Row, unit: str) -> str:
     return view.sentence.format(
         value=digits.quantity(report["value"]),
         seen=digits.quantity(seen),
-        size=digits.quantity(abs(seen)),
+        size=steps.quantity(abs(seen)),
         range=digits.range(low, high),
-        limit=digits.number(limit),
+        limit=steps.number(limit),
         span=_span(report),
         up="up" if up else "down",
         above="above" if up else "below",
     )
 
 
-def _digits(report: Row, unit: str, value: float, low: float, high: float, *more: float) -> words.Digits:
+def _digits(
+    report: Row, display: Display, value: float, low: float, high: float, *more: float
+) -> words.Digits:
     """Choose enough digits to tell a value from its usual range, and no more than the sensor has."""
     beyond = max(value - high, low - value)
     within = min((gap for gap in ((high - low) / 4, beyond) if gap > 0), default=0.0)
     # A rate is worked out, and a slow one is less than a step of its meter.
     if report["meter"]:
-        return words.Digits.of(value, low, high, *more, unit=unit, within=(high - low) / 4)
+        return words.Digits.of(value, low, high, *more, unit=display, within=(high - low) / 4)
     most = words.decimals_in(report["resolution"], report["value"])
-    return words.Digits.of(value, low, high, *more, unit=unit, within=within, most=most)
+    return words.Digits.of(value, low, high, *more, unit=display, within=within, most=most)
 
 
 def _span(report: Row) -> str:

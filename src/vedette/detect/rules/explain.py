@@ -4,6 +4,7 @@ import math
 
 from vedette.core import words
 from vedette.core.series import Series
+from vedette.core.units import Display
 from vedette.detect.rules.limits import limits_of
 from vedette.detect.rules.settings import Condition, Rule
 
@@ -11,11 +12,15 @@ from vedette.detect.rules.settings import Condition, Rule
 def breach(rule: Rule, part: int, series: Series, value: float, text: str, span_ns: int, late: bool) -> str:
     """`value` is what the condition tested: a reading, a mean or a change. `text` is the state, if any."""
     condition, verb = rule.conditions[part], "was" if late else "is"
-    limits, unit = limits_of(condition, series.unit), series.unit or condition.unit
+    limits, display = (
+        limits_of(condition, series.unit),
+        series.display if series.unit else Display(condition.unit),
+    )
+    display = display.of_differences if condition.within else display
     limit = limits.high if value > limits.high else limits.low
 
     def amount(number: float) -> str:
-        return words.quantity(number, unit, abs(value - limit))
+        return words.quantity(number, display, abs(value - limit))
 
     if isinstance(condition.is_, str):
         said = f"{verb} {condition.is_}"

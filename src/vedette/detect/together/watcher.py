@@ -160,7 +160,7 @@ class TogetherWatcher(Watcher):
             said = f"it is {words.on_or_off(value > expected)} more than is usual with {others}"
             return f"{one.label} is out of step: {said}."
         most = words.decimals_in(member["last"])
-        digits = words.Digits.of(value, expected, unit=one.unit, within=member["bar"], most=most)
+        digits = words.Digits.of(value, expected, unit=one.display, within=member["bar"], most=most)
         # A straight line may lead to a value that the series never had, and that is not "usual".
         is_known = member["lowest"] - member["bar"] <= expected <= member["highest"] + member["bar"]
         if is_known and digits.side(value, expected, expected):
@@ -178,5 +178,5 @@ def _is_switch(series: Series, member: Row) -> bool:
 def _named_reading(series: Series, member: Row) -> str:
     if _is_switch(series, member):
         return f"{series.name} {words.on_or_off(member['value'] >= 0.5)}"
-    digits = words.Digits.of(member["value"], unit=series.unit, most=words.decimals_in(member["last"]))
+    digits = words.Digits.of(member["value"], unit=series.display, most=words.decimals_in(member["last"]))
     return f"{series.name} at {digits.quantity(member['value'])}"

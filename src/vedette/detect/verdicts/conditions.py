@@ -60,7 +60,7 @@ class OpenCondition(Struct):
             return later
         return structs.replace(
             later,
-            summary=f"{series.label} is now {words.quantity(value, series.unit, (high - low) / 4)}. "
+            summary=f"{series.label} is now {words.quantity(value, series.display, (high - low) / 4)}. "
             + later.summary,
             evidence=later.evidence | {"value": value, "low": low, "high": high},
         )

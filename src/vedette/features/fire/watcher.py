@@ -18,6 +18,7 @@ from vedette.core.patterns import ByDevice, merged
 from vedette.core.records import AnyEvent, Configured, Readings, Retired
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import MINUTE
+from vedette.core.units import Display, conversion
 from vedette.core.watcher import Trace, Watcher
 from vedette.core.words import quantity
 from vedette.features.fire import signs
@@ -174,7 +175,7 @@ class FireWatch(Watcher):
         if held & DANGER and (device, FIRE_DANGER.name) not in open_:
             summary = (
                 f"The fire danger at {self._title(ids[TEMPERATURE])} has reached the class "
-                f'"{self._settings(device).danger}": dry air at {self._celsius(node)}. This is no fire.'
+                f'"{self._settings(device).danger}": dry air at {self._temperature(node)}. This is no fire.'
             )
             yield begin(FIRE_DANGER, int(ids[TEMPERATURE]), summary, {})
 
@@ -216,13 +217,18 @@ class FireWatch(Watcher):
         said = []
         if witness.signs & (HOT | RISING | DRY):
             how = ", rising fast" * bool(witness.signs & RISING) + ", in dry air" * bool(witness.signs & DRY)
-            said.append(f"is at {self._celsius(witness.node)}{how}")
+            said.append(f"is at {self._temperature(witness.node)}{how}")
         said += ["reports smoke"] * bool(witness.signs & SMOKE)
         said += ["reports carbon monoxide"] * bool(witness.signs & MONOXIDE)
         return f"{self._title(witness.series)} {' and '.join(said)}"
 
-    def _celsius(self, node: int) -> str:
-        return quantity(float(self._state.array["value"][self._nodes.inputs[node, TEMPERATURE]]), "°C")
+    def _temperature(self, node: int) -> str:
+        series = self._nodes.inputs[node, TEMPERATURE]
+        unit = self._series[series].display.unit or "°C"
+        convert = conversion("°C", unit)
+        return quantity(
+            float(self._state.array["value"][series]), Display(unit, convert) if convert else "°C"
+        )
 
     def _title(self, series: int) -> str:
         return self._series[series].device_title or self._series[series].device

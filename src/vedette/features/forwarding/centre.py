@@ -8,17 +8,19 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from msgspec import structs
 
 from vedette.alerts.events import Raising
 from vedette.core.access import Role
 from vedette.core.alert import Alert
-from vedette.core.batch import Reject
+from vedette.core.batch import Batch, Reject
 from vedette.core.errors import BusyError, ForbiddenError, InputError, NotFoundError
 from vedette.core.incident import Act
 from vedette.core.records import Forwarded
 from vedette.core.series import Series
 from vedette.core.times import MINUTE
+from vedette.core.units import SAME, Conversion, converted
 from vedette.engine.services import Services
 from vedette.features.cameras.service import Cameras
 from vedette.features.forwarding.adoption import Adoption, id_here
@@ -65,7 +67,7 @@ class Centre:
                 return ParcelReceipt(site, member.cursor, taken=False)
             if self._intake.busy and (parcel.readings.series or parcel.photos):
                 raise BusyError("The centre can't keep up, or its disk is full.")
-            series = [self._series(site, alert.source, for_alert=True) for alert in parcel.alerts]
+            series = [self._series(site, alert.source, for_alert=True)[0] for alert in parcel.alerts]
             alerts = [(alert, id_) for alert, id_ in zip(parcel.alerts, series, strict=True) if id_ >= 0]
             self._store_readings(site, parcel)
             if alerts:
@@ -176,29 +178,41 @@ class Centre:
         return {id_: since_ns for id_, since_ns in missing.items() if id_ not in lost}
 
     def _store_readings(self, site: str, parcel: Parcel) -> None:
-        batch = parcel.readings.batch([self._series(site, one) for one in parcel.readings.series])
+        places = [self._series(site, one) for one in parcel.readings.series]
+        ids = np.array([id_ for id_, _ in places], np.int32)
+        scales, offsets = np.array([convert for _, convert in places]).reshape(-1, 2).T
+        sent = parcel.readings.batch(list(range(len(places))))
+        values = converted(sent.values, scales[sent.series], offsets[sent.series])
+        batch = Batch.of(ids[sent.series], sent.times_ns, values)
         states = tuple(structs.replace(state, device=at_site(state.device, site)) for state in parcel.states)
         if batch or states:
             self._store.journal.append(Forwarded(batch[batch.series >= 0], states)).result()
 
-    def _series(self, site: str, series: Series, for_alert: bool = False) -> int:
-        """Return its id here. If it can't be taken, return -1, and note that the site owes this parcel."""
+    def _series(self, site: str, series: Series, for_alert: bool = False) -> tuple[int, Conversion]:
+        """Return its id here and how its values convert, or else -1, noting that the site owes it."""
         index, title = self._store.series, series.device_title and at_site(series.device_title, site)
         series = structs.replace(series.described, device=at_site(series.device, site), device_title=title)
         try:
             if for_alert and index.count < index.limit + max(index.limit // 10, LEAST_RESERVE):
-                index.add(series, own=True)
-            return index.describe(series)
+                index.destination(series, own=True)
+            return self._destination(series)
         except InputError as error:
             reject = Reject(series.metric[:100], str(error), "", series.device[:100])
             self._intake.rejects.add(site, [reject], 1, self._clock())
             if (member := self.members[site]).owed is None:
                 self.members[site] = structs.replace(member, owed=Owed(member.cursor, series, str(error)))
-            return -1
+            return -1, SAME
+
+    def _destination(self, series: Series) -> tuple[int, Conversion]:
+        """A site that was set up afresh may store another unit, and the history here must keep its own."""
+        index = self._store.series
+        id_, convert = index.destination(series)
+        index.describe(structs.replace(series, unit="") if index[id_].unit else series)
+        return id_, convert
 
     def _has_room(self, series: Series) -> bool:
         try:
-            self._store.series.describe(series)
+            self._destination(series)
         except InputError:
             return False
         return True

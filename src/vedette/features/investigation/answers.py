@@ -64,7 +64,7 @@ def from_sensor(store: Store, matcher: Matcher, device: str, since_ns: int) -> L
         for rule, limits in _limits(matcher, series)
     ]
     observations.sort(key=lambda one: one.finding is not None)  # Of one rule's, the last counts.
-    shown = [f"{one.title or one.metric} {words.quantity(value, one.unit)}" for one, value in fresh]
+    shown = [f"{one.title or one.metric} {words.quantity(value, one.display)}" for one, value in fresh]
     return LookResult(outcome_of(observations, False), ", ".join(shown[:VALUES_SHOWN]), tuple(observations))
 
 
@@ -75,7 +75,7 @@ def from_polling(store: Store, alert: Alert, since_ns: int) -> LookResult | None
     # The usual range of other kinds is one of averages, of which a few readings say nothing.
     low, high = evidence.get("low", math.inf), evidence.get("high", -math.inf)
     is_back = alert.kind == "spike" and low <= values.min() and values.max() <= high
-    now = f"now {words.quantity(values[-1], alert.source.unit)}"
+    now = f"now {words.quantity(values[-1], alert.source.display)}"
     return (
         LookResult("passed", now) if is_back or alert.ended_ns else LookResult("unclear", f"it lasts, {now}")
     )
@@ -90,7 +90,7 @@ def crossing(store: Store, matcher: Matcher, alert: Alert, now_ns: int) -> Cross
         past = _readings(store, alert.finding.series, now_ns - DAY // 4)
     coming = [
         Crossing(
-            rule.name, words.quantity(limit, alert.source.unit, abs(limit) / 1e4), time_ns + in_ns, time_ns
+            rule.name, words.quantity(limit, alert.source.display, abs(limit) / 1e4), time_ns + in_ns, time_ns
         )
         for rule, (low, high, *_) in limits
         for sign, limit in ((-1, low), (1, high))

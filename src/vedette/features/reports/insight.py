@@ -69,14 +69,14 @@ class Study:
         is_whole = np.isfinite(cells).all(axis=1)
         if not ids or is_whole.sum() < LEAST_ROWS:
             raise InputError(f"There are too few readings yet. It takes {LEAST_ROWS} of each series.")
-        sample = Sample(ids, times_ns[is_whole], cells[is_whole])
+        sample = Sample(ids, times_ns[is_whole], _shown(store, ids, cells[is_whole]))
         alerted = _alerted(store, sample)
         if np.sum(~alerted) < LEAST_ROWS:
             raise InputError("There are too few readings from times without an alert.")
         series = [store.series[id_] for id_ in ids]
         if len({one.device for one in series}) == 1:
             series = [structs.replace(one, device="", device_title="") for one in series]
-        features = tuple(TableFeature(one.name, one.unit) for one in series)
+        features = tuple(TableFeature(one.name, one.display.unit) for one in series)
         table = Examples(
             "the alert", ("absent", "raised"), features, sample.cells, alerted.astype(np.int64), True
         )
@@ -108,7 +108,7 @@ def cross_check(store: Store, ids: Sequence[int], start_ns: int, end_ns: int) ->
     before = _affordable(view, Selection(series, start_ns - DAY, start_ns), from_end=True)
     during = _affordable(view, Selection(series, start_ns, end_ns), from_end=False)
     times_ns = start_ns + (during.end_ns - start_ns) // _CHECKED * np.arange(_CHECKED)
-    cells = _held_at(view, during._replace(start_ns=before.start_ns), times_ns)
+    cells = _shown(store, known.ids, _held_at(view, during._replace(start_ns=before.start_ns), times_ns))
     if np.isnan(cells[0]).any():
         raise InputError("Not all series were reporting when it began.")
     places = modal.place(cells[np.isfinite(cells).all(axis=1)])
@@ -118,6 +118,12 @@ def cross_check(store: Store, ids: Sequence[int], start_ns: int, end_ns: int) ->
         percent(float(np.mean(places < 0))),
         len(modal.described),
         int(np.ptp(known.times_ns)),
+    )
+
+
+def _shown(store: Store, ids: Sequence[int], cells: Floats) -> Floats:
+    return np.column_stack(
+        [store.series[id_].display.levels(one) for id_, one in zip(ids, cells.T, strict=True)]
     )
 
 

@@ -87,7 +87,7 @@ class StruckReadings(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    """One series' part of the record."""
+    """One series' part of the record, with numbers in the unit that it is shown in."""
 
     series: Series
     days: list[RecordedDay]
@@ -147,7 +147,7 @@ class Inspection:
         everything = _readings(replace(self._view, strikes=[]), id_, self.span)
         is_struck = struck(everything, strikes)
         standing = everything[~is_struck]
-        times_ns, values = standing.times_ns, standing.values
+        times_ns, shown = standing.times_ns, series.display.levels(standing.values)
 
         gaps, held_until_ns = _coverage(times_ns, self.span)
 
@@ -156,12 +156,12 @@ class Inspection:
         for term in terms:
             excess = self._excess(term, series, standing)
             outside |= excess > 0
-            runs += _runs(term.rule, excess, standing, held_until_ns)
+            runs += _runs(term.rule, excess, Batch(standing.series, times_ns, shown), held_until_ns)
         breaches = _joined(times_ns[outside], held_until_ns[outside])
         unrecorded = np.array(gaps, np.int64).reshape(-1, 2)
 
         def day(when: date, span: Span) -> RecordedDay:
-            today = values[slice(*np.searchsorted(times_ns, span))]
+            today = shown[slice(*np.searchsorted(times_ns, span))]
             return RecordedDay(
                 when,
                 len(today),
@@ -176,7 +176,7 @@ class Inspection:
         corrections = [
             StruckReadings(strike, len(hit), hit.min(), hit.max())
             for strike in strikes
-            if len(hit := everything.values[struck(everything, [strike])])
+            if len(hit := series.display.levels(everything.values[struck(everything, [strike])]))
         ]
         days = [day(*pair) for pair in self._days.items()]
         return Sheet(series, days, self._excursions(id_, runs), gaps, corrections)

@@ -10,7 +10,7 @@ import numpy as np
 
 from vedette.core.arrays import Floats
 from vedette.core.series_index import SeriesIndex
-from vedette.core.units import conversion
+from vedette.core.units import Conversion, Display, conversion, converted
 from vedette.formats.parquet import Selection
 from vedette.store.view import View
 
@@ -23,7 +23,18 @@ _COUNTED = re.compile(r"power|energy|people|persons|occupancy|occupied|visitors|
 class SeriesGroup:
     name: str
     unit: str
+    """The unit in which they are shown. The methods take values in that, which `shown` gives."""
     ids: tuple[int, ...]
+    conversions: tuple[Conversion, ...]
+
+    @property
+    def display(self) -> Display:
+        return Display(self.unit)
+
+    def shown(self, values: Floats) -> Floats:
+        """Convert stored values, with a row for each series."""
+        scales, offsets = np.array(self.conversions).T
+        return converted(values.T, scales, offsets).T
 
     @property
     def adds_up(self) -> bool:
@@ -51,8 +62,11 @@ def quantities(index: SeriesIndex, ids: Iterable[int]) -> list[SeriesGroup]:
     for id_ in ids:
         series = index[id_]
         name = series.metric.removesuffix(".value").rpartition(".")[2]
-        found[spelling.setdefault(name.casefold(), name), series.unit].append(id_)
-    grouped = [SeriesGroup(name, unit, tuple(members)) for (name, unit), members in found.items()]
+        found[spelling.setdefault(name.casefold(), name), series.display.unit].append(id_)
+    grouped = [
+        SeriesGroup(name, unit, tuple(members), tuple(index[id_].display.convert for id_ in members))
+        for (name, unit), members in found.items()
+    ]
     return sorted(grouped, key=lambda quantity: (-len(quantity.ids), not quantity.unit))
 
 

@@ -179,7 +179,7 @@ class Specialists:
         measures = [one for one in observation.measures if math.isfinite(one.value)]
         named = (Series(delivery.device, one.metric, one.tags, one.unit) for one in measures)
         batch = Batch.of(
-            [self._store.series.add(series, bool(delivery.own_device)) for series in named],
+            [self._store.series.inlet(series, bool(delivery.own_device)) for series in named],
             [one.time_ns or time_ns for one in measures],
             [one.value for one in measures],
         )

@@ -72,7 +72,13 @@ class Forecast:
         """Return the forecast as the API and `--json` give it."""
         columns = {name: getattr(self, name).tolist() for name in ("times", "mean", "lower", "upper")}
         scores = [score._asdict() for score in self.scores]
-        return {"series": self.series.name, "method": self.method, **columns, "scores": scores}
+        return {
+            "series": self.series.name,
+            "unit": self.series.unit,
+            "method": self.method,
+            **columns,
+            "scores": scores,
+        }
 
     def plot(self) -> Any:
         """Return a Plotly figure of the latest readings and the forecast."""

@@ -47,7 +47,7 @@ def chart_forecast(request: Request, services: TheServices, window: Asked) -> Re
         ahead = forecast_stored(services, window.series[0], f"{horizon_ns // SECOND}s")
         past_ns, end_ns = int(np.ptp(ahead.past.times_ns)), int(ahead.outlook.times_ns[-1])
         if past_ns >= 3 * horizon_ns and window.end_ns < end_ns <= window.end_ns + 2 * horizon_ns:
-            drawn = outlook.traces(ahead.outlook, ahead.series.unit, timeline)
+            drawn = outlook.traces(ahead.outlook, ahead.series.display, timeline)
             return packed_json(
                 request, {"data": drawn, "end": timeline.place([end_ns])[0], "method": ahead.method}
             )

@@ -82,8 +82,8 @@ class NearingLimit:
             return None
         is_minor, in_ns, limit, name = min(coming)
         now, then = (
-            words.quantity(value, unit, abs(limit - value)),
-            words.quantity(limit, unit, abs(limit) / 1e4),
+            words.quantity(value, case.series.display, abs(limit - value)),
+            words.quantity(limit, case.series.display, abs(limit) / 1e4),
         )
         return Omen(
             f"{case.series.label} is {now}. At this rate it crosses {then} in about {_roughly(in_ns)}, "
@@ -125,7 +125,7 @@ class RunningDown:
             )
             return Omen() if case.holding and is_no_better else None
         return Omen(
-            f"{case.series.label} is {words.quantity(value, case.series.unit)}. "
+            f"{case.series.label} is {words.quantity(value, case.series.display)}. "
             f"At this rate it is empty in about {_roughly(in_ns)}.",
             {"value": value, "limit": self.empty, "in_s": in_ns / SECOND},
             "minor" if in_ns > 3 * DAY else "warning",
@@ -150,7 +150,7 @@ class StockOut:
             return None
         return Omen(
             f"{case.series.label} is at {risk.band} of running out: "
-            f"{risk.describe(self.delivery_ns, case.series.unit)}",
+            f"{risk.describe(self.delivery_ns, case.series.display)}",
             {**risk._asdict(), "chance": risk.chance},
         )
 
@@ -169,7 +169,7 @@ class LowOutput:
             return Omen() if share < 1 - output.tolerated_loss / 2 else None
         if max(share, output.median_share) >= 1 - output.tolerated_loss:
             return None
-        given, expected = (words.quantity(mean, case.series.unit) for mean in output[:2])
+        given, expected = (words.quantity(mean, case.series.display) for mean in output[:2])
         return Omen(
             f"The panels give less than they should. {case.series.label} has averaged {given} over "
             f"{words.duration(shortfall.JUDGED_OVER)} of light that usually gives {expected}.",

@@ -13,6 +13,7 @@ import numpy as np
 
 from vedette.core import words
 from vedette.core.errors import InputError
+from vedette.core.units import Display
 from vedette.learn.forecast.grid import ratio, to_grid, usual_step
 from vedette.learn.forecast.intervals import TAIL
 from vedette.learn.forecast.model import PastReadings, look_ahead
@@ -41,11 +42,12 @@ class StockRisk(NamedTuple):
             return "safe"
         return "low risk" if self.stock >= self.expected else "high risk"
 
-    def describe(self, delivery_ns: int, unit: str = "") -> str:
+    def describe(self, delivery_ns: int, display: Display) -> str:
+        amounts, takes = display.of_differences, words.duration(delivery_ns)
         return (
-            f"{words.quantity(self.stock, unit)} left, and the {words.duration(delivery_ns)} of a delivery "
-            f"will take about {words.quantity(self.expected, unit)} "
-            f"({words.number(self.lower)} to {words.number(self.upper)})."
+            f"{words.quantity(self.stock, amounts)} left, and the {takes} of a delivery "
+            f"will take about {words.quantity(self.expected, amounts)} "
+            f"({words.number(amounts.level(self.lower))} to {words.number(amounts.level(self.upper))})."
         )
 
 

@@ -164,7 +164,10 @@ def add(
         arrivals=arrivals,
         further=max(0, len(devices) - MOST_DEVICES),
         rejects=services.intake.rejects.by_source().get(device),
-        sets={name: (one.source, list(map(in_short, one.rules))) for name, one in SETS.items()},
+        sets={
+            name: (one.source, [in_short(rule, services.settings.units) for rule in one.rules])
+            for name, one in SETS.items()
+        },
         heartbeats=states("heartbeat"),
         channels=[channel_row(services, None, channel) for channel in services.settings.channels],
         key=new_key(services),

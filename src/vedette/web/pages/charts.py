@@ -139,7 +139,7 @@ def _panel(services: Services, window: Window, id_: int, matcher: Matcher) -> Ch
         ChartPanel.of(series, batch.times_ns, batch.values, findings=began),
         held_ns=np.array(held, np.int64).clip(window.start_ns, window.end_ns),
         limits=[
-            (f"{limit.rule}, {words.quantity(level, series.unit)}", level)
+            (f"{limit.rule}, {words.quantity(level, series.display)}", series.display.level(level))
             for limit in limits_for(series, matcher)
             for level in (limit.low, limit.high)
             if level is not None
@@ -148,7 +148,7 @@ def _panel(services: Services, window: Window, id_: int, matcher: Matcher) -> Ch
 
 
 def _in_words(panel: ChartPanel) -> str:
-    name, unit = panel.series.label, panel.series.unit
+    name, unit = panel.series.label, panel.series.display.unit
     if not len(panel.values):
         return f"{name}: no readings."
     lowest, highest = float(panel.values.min()), float(panel.values.max())

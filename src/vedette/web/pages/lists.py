@@ -60,6 +60,7 @@ FORMS = {
             "metric": "Metric|Like temperature. * stands for anything.",
             "above": "Alert above",
             "below": "Alert below",
+            "unit": "Unit|That of the limits. Without one, it is the unit that a series is stored in.",
             "inside": "Alert inside|The two ends, like 2, 8.",
             "for": "For at least",
             "rises": "Rises by more than",
@@ -132,8 +133,12 @@ FORMS = {
         "Series",
         "a series' settings",
         "Names, units, calibration and sensitivity.",
-        "device metric name unit scale offset",
-        {"device": f"Device|{PATTERN_HINT}", "sensitivity": "Sensitivity|From 0 (only the grossest) to 1."},
+        "device metric name unit show_in scale offset",
+        {
+            "unit": "Unit|What the values are in, the past ones too.",
+            "device": f"Device|{PATTERN_HINT}",
+            "sensitivity": "Sensitivity|From 0 (only the grossest) to 1.",
+        },
         topic="devices",
     ),
 }

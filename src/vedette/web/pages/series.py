@@ -7,8 +7,10 @@ from fastapi import APIRouter, Query, Request, Response
 from vedette.core import words
 from vedette.core.quantities import QUANTITIES
 from vedette.core.times import DAY, WEEK
+from vedette.core.units import alternatives
 from vedette.detect.rules.explain import describe
 from vedette.detect.rules.matching import Matcher
+from vedette.detect.rules.restating import as_shown
 from vedette.engine.replay import look_back, with_sensitivity
 from vedette.web.access import TheServices, needs
 from vedette.web.pages.charts import MOST_PANELS, known_series, looking_back
@@ -64,8 +66,12 @@ def series_page(
         settings=services.settings.of_series(series),
         quantity=services.quantity(id),
         quantities=[(name, name) for name in sorted(QUANTITIES)],
+        units=alternatives(series.unit),
         watch=services.settings.detect.of(series),
-        rules=[(rule, describe(rule)) for rule in Matcher(services.settings.detect).of(series)]
+        rules=[
+            (rule, describe(as_shown(rule, [series])))
+            for rule in Matcher(services.settings.detect).of(series)
+        ]
         if not services.store.sites.of(series.device)
         else [],
         entry=own_entry(editor, "series", device=series.device, metric=series.metric),

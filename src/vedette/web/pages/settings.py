@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import Annotated, Any
+from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Query, Request, Response
 from msgspec import structs
@@ -11,7 +12,9 @@ from msgspec import structs
 from vedette.alerts.settings import Channel
 from vedette.core.errors import NotFoundError
 from vedette.core.settings import HIDDEN, encode_settings
+from vedette.core.units import System
 from vedette.detect.rules.explain import describe
+from vedette.detect.rules.restating import EXACT, as_shown, in_system, selected_by
 from vedette.detect.rules.review import Review, in_force, review
 from vedette.detect.rules.sets import SETS, RuleSet
 from vedette.detect.rules.settings import Rule
@@ -22,7 +25,7 @@ from vedette.web.extension import Topic
 from vedette.web.pages.forms import form_of, label_of, plain
 from vedette.web.pages.frame import PageNumber, page, signed_in
 from vedette.web.replies import link
-from vedette.web.settings import Editor, TheLinks
+from vedette.web.settings import Editor, TheLinks, site_in_force
 from vedette.web.shell import Shell, TheShell
 
 ACTS_PER_PAGE = 50
@@ -42,6 +45,7 @@ _NEXT = {
     "more": Topic("Further settings", "Everything else", "sliders"),
 }
 _WITHOUT_LISTS = {
+    "site": Topic("This site", "Time zone, units, sensitivity and address", "sliders"),
     "users": Topic("Users", "Who can sign in", "people"),
     "tokens": Topic("Tokens", "Keys for devices and programs", "key"),
     "audit": Topic("Audit log", "Who did what, and when", "clock"),
@@ -72,10 +76,12 @@ def new_key(services: Services) -> str:
     return f"{services.clock():x}"
 
 
-def in_short(rule: Rule) -> str:
+def in_short(rule: Rule, units: System | None = None) -> str:
     """Describe a set's rule, without all the other names and quantities that it may go by."""
     metric = rule.metrics[0].replace("?", " ")
-    return describe(structs.replace(rule, metric=metric, quantity=rule.quantities[:1] or None))
+    return describe(
+        structs.replace(in_system(rule, units), metric=metric, quantity=rule.quantities[:1] or None)
+    )
 
 
 def channel_row(services: Services, key: str | None, channel: Channel) -> EntryRow:
@@ -137,6 +143,10 @@ def edit(
     if key is not None and key not in entries:
         raise NotFoundError("That entry has been removed.")
     wording, series = shell.wording_of(section), services.store.series
+    if key is not None and shape is Rule:
+        rule = dict(editor.decoded(section))[key]
+        selected = selected_by(rule, services.settings.detect, list(series))
+        entries[key] = encode_settings(as_shown(rule, selected, EXACT))
     topic, (first, rest) = wording.topic, form_of(shape, wording)
     if shape is RuleSet:
         first[0] = replace(first[0], kind="choice", choices=list(SETS))
@@ -159,7 +169,21 @@ def edit(
             "metric": sorted({one.metric for one in series})[:MOST_SUGGESTED],
             "place": sorted({one.place for one in services.settings.devices if one.place})[:MOST_SUGGESTED],
         },
-        sets={name: (one.source, map(in_short, one.rules)) for name, one in SETS.items()},
+        sets={
+            name: (one.source, [in_short(rule, services.settings.units) for rule in one.rules])
+            for name, one in SETS.items()
+        },
+    )
+
+
+@router.get("/site", dependencies=[signed_in("administer")])
+def site(request: Request, services: TheServices, editor: Editor) -> Response:
+    return page(
+        request,
+        "settings/site.html",
+        site=site_in_force(services.settings),
+        in_file=editor.in_file,
+        zones=sorted(available_timezones()),
     )
 
 
@@ -246,7 +270,10 @@ class _Rows:
             return channel_row(self._services, key, entry)
         if isinstance(entry, Rule):
             row = EntryRow(
-                key, entry.name, [f"{describe(entry)} · {entry.severity}"], rule=encode_settings(entry)
+                key,
+                entry.name,
+                [f"{describe(self._shown(None, entry))} · {entry.severity}"],
+                rule=encode_settings(entry),
             )
             return self._reviewed(row, None, [entry])
         if isinstance(entry, RuleSet):
@@ -266,7 +293,14 @@ class _Rows:
 
     def _in_force(self, rule_set: str, rule: Rule) -> str:
         found = self._reviews.get((rule_set, repr(rule)))
-        return in_force(found, in_short(rule), self._series) if found else in_short(rule)
+        said = in_short(self._shown(rule_set, rule))
+        return in_force(found, said, self._series) if found else said
+
+    def _shown(self, rule_set: str | None, rule: Rule) -> Rule:
+        found = self._reviews.get((rule_set, repr(rule)))
+        if found and found.series:
+            return as_shown(rule, [self._series[id_] for id_ in found.series])
+        return in_system(rule, self._services.settings.units)
 
     def _reviewed(self, row: EntryRow, rule_set: str | None, rules: list[Rule]) -> EntryRow:
         found = [one for rule in rules if (one := self._reviews.get((rule_set, repr(rule))))]

@@ -26,12 +26,16 @@ export function toast(text, tone = "") {
   toastTimer = setTimeout(() => (element.textContent = ""), tone ? 2 * TOAST_MS : TOAST_MS);
 }
 
-/** A form's fields, laid over its `data-body`. An empty field is left out, and `data-json` marks one as JSON. */
+/**
+ * A form's fields, laid over its `data-body`. An empty field is left out, or with `data-clears` is null.
+ * `data-json` marks one as JSON.
+ */
 export function values(form) {
   const body = JSON.parse(form.dataset.body ?? "{}");
   for (const field of form.elements) {
     if (!field.name || field.disabled || (field.type === "radio" && !field.checked)) continue;
     if (field.type === "checkbox") body[field.name] = field.checked;
+    else if (field.value === "" && "clears" in form.dataset) body[field.name] = null;
     else if (field.value === "") delete body[field.name];
     else if (["number", "range"].includes(field.type)) body[field.name] = field.valueAsNumber;
     else body[field.name] = "json" in field.dataset ? JSON.parse(field.value) : field.value;

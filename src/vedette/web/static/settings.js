@@ -84,7 +84,27 @@ function takeOver(id, submit) {
   });
 }
 
-takeOver("entry", (form) => perform(form, entryOf(form)));
+// A new limit is typed in the unit that its series are shown in, and the rule then names that unit.
+let unitsFilled;
+
+async function fillUnit(holder) {
+  const control = (name) => [...holder.querySelectorAll(`[data-name=${name}]`)].find((one) => one.closest(".member, form") === holder);
+  const unit = control("unit");
+  const isSaved = ["above", "below", "inside", "rises", "falls"].some((name) => control(name)?.dataset.value);
+  if (!control("above") || isSaved || unit.value !== (unit.dataset.filled ?? "")) return;
+  const { device = entryOf(unit.form).device, group, metric, quantity, tags } = entryOf(holder);
+  const reply = await api("POST", "/api/rules/unit", { device, group, metric, quantity, tags }).catch(() => null);
+  if (reply && unit.value === (unit.dataset.filled ?? "")) unit.value = unit.dataset.filled = reply.unit;
+}
+
+document.getElementById("entry")?.addEventListener("change", ({ currentTarget: form }) => {
+  unitsFilled = Promise.all([form, ...form.querySelectorAll(".member")].map(fillUnit));
+});
+
+takeOver("entry", async (form) => {
+  await unitsFilled;
+  perform(form, entryOf(form));
+});
 
 takeOver("user", (form) => {
   const { name, ...user } = values(form);

@@ -138,6 +138,7 @@ def trends_part(
     courses = []
     for quantity in _quantities(services, devices_in(request, name))[:MOST_TRENDS]:
         both = step_means(services.store.history.view, quantity.ids, start_ns - span_ns, step_ns, 2 * STEPS)
+        both = quantity.shown(both)
         earlier, present = np.split(quantity.combine(both), 2)
         if trend := trend_of(present):
             before = float(np.nanmean(earlier)) if np.isfinite(earlier).sum() >= STEPS / 2 else None
@@ -212,7 +213,7 @@ def _quantities(services: Services, devices: list[Device]) -> list[SeriesGroup]:
 def _figures(moment: Moment, devices: list[Device], most: int) -> list[Figure]:
     def figure(quantity: SeriesGroup) -> Figure:
         ids = np.array(quantity.ids)
-        values = moment.totals["last_value"][ids[~moment.stale[ids]]]
+        values = quantity.shown(moment.totals["last_value"][ids])[~moment.stale[ids]]
         if not len(values):
             return Figure(quantity, [], 0)
         shown = [values.sum()] if quantity.adds_up else sorted({values.min(), values.max()})

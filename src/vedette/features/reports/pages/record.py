@@ -10,9 +10,11 @@ from msgspec import Meta, Struct, structs
 
 from vedette.core import words
 from vedette.core.errors import InputError, NotFoundError
+from vedette.core.series import Series
 from vedette.core.times import MINUTE, to_datetime
 from vedette.detect.rules.explain import describe
 from vedette.detect.rules.limits import limits_of
+from vedette.detect.rules.restating import as_shown
 from vedette.engine.services import Services
 from vedette.features.reports.inspection import Inspection, RecordedDay, RuleTerm, is_plain_limit
 from vedette.features.reports.pages.places import devices_in
@@ -90,7 +92,7 @@ def record_page(request: Request, services: TheServices, subject: Asked) -> Resp
         sheets=inspection.sheets(),
         retention_ns=retention_ns,
         has_expired=retention_ns and inspection.span.start_ns < services.clock() - retention_ns,
-        limits=lambda day, unit: [_limit(services, term, day, unit) for term in day.rules],
+        limits=lambda day, series: [_limit(services, term, day, series) for term in day.rules],
         signed=[
             (one, one.digest == inspection.digest(one.until_ns), one.until_ns < inspection.span.end_ns)
             for one in signoffs
@@ -115,10 +117,10 @@ def record_table(request: Request, services: TheServices, subject: Asked) -> Res
     )
     for sheet in subject.inspect(request, services).sheets():
         for day in sheet.days:
-            limits = "; ".join(_limit(services, term, day, sheet.series.unit) for term in day.rules)
+            limits = "; ".join(_limit(services, term, day, sheet.series) for term in day.rules)
             table.writerow(
                 [
-                    *map(spreadsheet_text, (sheet.series.name, sheet.series.unit, limits)),
+                    *map(spreadsheet_text, (sheet.series.name, sheet.series.display.unit, limits)),
                     *(day.date, day.readings),
                     *([f"{value:.10g}" for value in day.values] if day.values else [""] * 3),
                     *(round(span_ns / MINUTE, 2) for span_ns in (day.outside_ns, day.unrecorded_ns)),
@@ -152,9 +154,10 @@ def sign_off(
     )
 
 
-def _limit(services: Services, term: RuleTerm, day: RecordedDay, unit: str) -> str:
+def _limit(services: Services, term: RuleTerm, day: RecordedDay, series: Series) -> str:
     """Describe a rule's limit on one day, like "at most 5 °C, from 14:20"."""
-    rule, limits = term.rule, limits_of(term.rule, unit)
+    rule, unit = as_shown(term.rule, [series]), series.display.unit
+    limits = limits_of(rule, unit)
     said = f"{rule.name}: {describe(rule)}"
     if is_plain_limit(rule):
         ends = ("at least", rule.below, limits.low), ("at most", rule.above, limits.high)

@@ -148,7 +148,7 @@ async def _receive(request: Request, name: str) -> "Upload":
 
 
 async def _scan(upload: "Upload", files: Files, services: TheServices, choices: TheChoices) -> Response:
-    options, sensitivity = choices.options(services.zone), services.settings.sensitivity
+    options, sensitivity = choices.options(services.zone), services.settings.detect.sensitivity
     html = await asyncio.to_thread(upload.report, options, sensitivity)
     return json_reply({"page": f"/scan/{files.reports.add(ScanReport(upload.name, html))}"})
 

@@ -6,6 +6,7 @@ from msgspec import structs
 from vedette.core.errors import NotFoundError
 from vedette.core.times import DAY
 from vedette.detect.rules.explain import describe
+from vedette.detect.rules.restating import as_shown
 from vedette.features.reports.pages.trends import STEPS, steps_until, trend_of
 from vedette.features.reports.quality import quality_of
 from vedette.features.reports.rollups import step_means
@@ -47,7 +48,9 @@ def watch(
         value=value,
         quality=quality,
         describe=lambda rule: describe(
-            structs.replace(rule, for_=None, device=None, metric=index[series].metric)
+            structs.replace(
+                as_shown(rule, [index[series]]), for_=None, device=None, metric=index[series].metric
+            )
         ),
         history=history,
         trend=trend,
