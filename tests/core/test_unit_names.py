@@ -21,7 +21,8 @@ NAMES = {
     "µg/m³": "PM2.5 (ug/m3)",
     "": "temp; temperature; temp_in; temp_k; current_a; Power (A); voltage_c; fridge_bar; Temp (min); "
     "Temp (PM); price_kwh; cost_per_kwh; Price (EUR/kWh); temp_f_raw; Rise °C/h; power_MW; energy_MWh; "
-    "attempt_c; Fridge (bar); Room (B); plan_f; pressure_MPa; rain_in; Temp (°C or °F); CO2 g/kWh",
+    "attempt_c; Fridge (bar); Room (B); plan_f; pressure_MPa; rain_in; Temp (°C or °F); CO2 g/kWh; "
+    "temp_probe_c; voltage_phase_v",
 }
 
 

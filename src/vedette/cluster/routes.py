@@ -151,7 +151,7 @@ def _partition_for(request: Request) -> int | None:
     if named is not None and named not in map(str, cluster.partitions):
         raise NotFoundError(f'There is no partition "{named}". They are 0 to {cluster.partitions[-1]}.')
     if named is None:
-        return 0 if device or path.startswith("/api/settings") else None
+        return 0 if device or path.startswith(("/api/settings", "/api/site")) else None
     return int(named)
 
 

@@ -9,10 +9,14 @@ from vedette.core.units import symbol_of
 _DEGREES = re.compile(r"(?:[°º] ?[CF]|[℃℉])(?![A-Za-z])(?! ?(?:/|per\b))")
 _SET_OFF = re.compile(r"(?:[(\[] ?([^()\[\]]+?) ?[)\]]|(?:, | in )(\S+)|[ _]([^ _(\[]*[%/³][^ _]*))$")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_LONE_LETTER = re.compile(r"(.*[\W_\d]|.*[a-z](?=[A-Z]))([CFcf])([)\]]?)")
-_IN_NO_UNIT = re.compile(r"\b(?:raw|adc|price|cost|tariff|eur|usd|gbp|per|pro|count|is|units?)\b")
+_LONE_LETTER = re.compile(r"(.*[\W_\d]|.*[a-z](?=[A-Z]))([CFVWcfvw])([)\]]?)")
+_IN_NO_UNIT = re.compile(
+    r"\b(?:raw|adc|price|cost|tariff|eur|usd|gbp|per|pro|count|is|units?)\b"
+    r"|\b(?:probe|sensor|zone|phase|channel|ch|line|block) \w$"
+)
 _DIFFERENCE = re.compile(
-    r"\b(?:diff\w*|delta\w*|dt|deviation|error|spread|disagreement|superheat|subcool\w*)\b"
+    r"\b(?:diff\w*|delta\w*|dt|deviation|error|spread|disagreement|superheat|subcool\w*"
+    r"|rise|offset|hysteresis|calibration)\b"
 )
 
 _TEMPERATURE = r"(?:\w*temp(?:eratur[ea]?)?|dew ?(?:point|pt)|wind ?chill|heat ?index|set ?point)"
@@ -61,7 +65,7 @@ _PLAIN = {
 def unit_in(name: str, is_beside: Callable[[str], bool] = lambda _: False) -> str:
     """Return the unit that a name gives, or "". If `temp_b` is beside it, `temp_c` is just the third."""
     unit = _unit_in(name)
-    if unit in ("°C", "°F") and (lettered := _LONE_LETTER.fullmatch(name)):
+    if unit and (lettered := _LONE_LETTER.fullmatch(name)):
         start, letter, end = lettered.groups()
         if is_beside(f"{start}{chr(ord(letter) - 1)}{end}"):
             return ""
@@ -77,10 +81,10 @@ def names_a_difference(name: str) -> bool:
 def _unit_in(name: str) -> str:
     name = name.removesuffix(".value").strip()
     words = _in_words(name)
-    if _IN_NO_UNIT.search(words):
-        return ""
     if len(degrees := {symbol_of(found) for found in _DEGREES.findall(name)}) == 1:
         return degrees.pop()
+    if _IN_NO_UNIT.search(words):
+        return ""
     if set_off := _SET_OFF.search(name):
         spelling = set_off[set_off.lastindex or 0]
         if not (unit := symbol_of(spelling)) or not spelling.isalpha():

@@ -221,8 +221,8 @@ class MissedEvents:
             return Finding(name, id_, KIND, "ended", time_ns, index)
         summary = (
             f"{series.label} is {words.quantity(value, series.display, (high - low) / 4)}, and looks like "
-            "the "
-            f"event of {to_datetime(tripwire.time_ns, self._zone):%Y-%m-%d %H:%M} that was marked as missed."
+            f"the event of {to_datetime(tripwire.time_ns, self._zone):%Y-%m-%d %H:%M} "
+            "that was marked as missed."
         )
         evidence = {"value": value, "low": low, "high": high, "direction": 1 if tripwire.view < _HALF else -1}
         return Finding(name, id_, KIND, "began", time_ns, index, summary, evidence)
