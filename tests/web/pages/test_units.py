@@ -72,7 +72,8 @@ def test_forms_take_limits_in_the_shown_unit_and_write_it(server, browser):
     def rules():
         return {one["entry"]["name"]: one["entry"] for one in server.get("/api/settings/rule")}
 
-    with signed_in(browser, server) as page:
+    with signed_in(browser, server) as tab:
+        page = tab.page
         page.goto("/settings/edit?list=rule&key=warm")
         expect(page.get_by_label("Alert above")).to_have_value("46.4")
         page.get_by_role("button", name="Save").click()
@@ -97,6 +98,7 @@ def test_forms_take_limits_in_the_shown_unit_and_write_it(server, browser):
 
         page.goto("/settings/site")
         expect(page.get_by_label("Time zone")).to_be_disabled()
+        tab.check()
         page.locator("[name=units]").select_option("")
         page.get_by_role("button", name="Save").click()
         eventually(lambda: server.get("/api/site")["units"] is None)
