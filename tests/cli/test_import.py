@@ -1,6 +1,14 @@
-import pytest
+import shlex
+import time
+from contextlib import ExitStack
 
+import pytest
+from typer.testing import CliRunner
+
+from tests.support.identities import SendingRig
 from tests.support.servers import run
+from vedette.cli.main import app
+from vedette.core.times import SECOND
 
 TWO_SCALES = "time,x,y,value\n2026-03-16T06:00:00Z,1,kg,5.5\n2026-03-16T06:00:00Z,2,kg,6.5\n"
 
@@ -20,3 +28,30 @@ def test_readings_that_share_a_time_are_refused_until_an_option_settles_them(tmp
     assert run("export", out, "--data", data).returncode == 0
     lines = [line for line in sorted(out.read_text().splitlines()) if line.endswith(".5")]
     assert all(line.endswith(end) for line, end in zip(lines, stored, strict=True))
+
+
+@pytest.mark.parametrize("is_running", [False, True])
+def test_an_import_says_what_joined_and_offers_to_merge_what_may_have(tmp_path, is_running):
+    rig, data = SendingRig(tmp_path / "data", ""), ["--data", str(tmp_path / "data")]
+    rig.now_ns = time.time_ns() - 600 * SECOND
+    rows = "".join(f"{rig.now_ns // SECOND - 3600 * hour},39.2,{60 + hour % 2}\n" for hour in range(9, 0, -1))
+    (path := tmp_path / "cellar.csv").write_text(f"time,Temperature (°F),RH (%)\n{rows}")
+    with ExitStack() as stack:
+        stack.enter_context(rig.started())
+        rig.report("cellar", "temperature", 4, unit="°C")
+        rig.report("cellar", "humidity", 60, unit="%")
+        if is_running:
+            stack.enter_context(rig.site.running())
+        else:
+            stack.close()
+        said = CliRunner().invoke(app, ["import", str(path), *data], catch_exceptions=False).stdout
+        assert 'joined the live series "cellar temperature", converted from °F to °C' in said
+        assert 'may be the past of "cellar humidity"' in said
+        refused = CliRunner().invoke(app, ["merge", "cellar humidity", "cellar temperature", *data])
+        assert "don't measure the same thing" in str(refused.exception)
+        merged = CliRunner().invoke(app, shlex.split(said.splitlines()[-1])[1:], catch_exceptions=False)
+        assert 'now goes on as "cellar humidity"' in merged.stdout
+    with rig.started():
+        assert rig.stored(rig.id_of("cellar", "temperature")) == [4] * 10
+        assert len(rig.stored(rig.id_of("cellar", "humidity"))) == 10
+    assert not list((tmp_path / "data/inbox").iterdir())

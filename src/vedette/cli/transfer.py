@@ -1,7 +1,9 @@
-"""`vedette import` and `vedette export`."""
+"""`vedette import`, `vedette merge` and `vedette export`."""
 
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +13,11 @@ from vedette.cli.serve import Data
 from vedette.core import words
 from vedette.core.errors import NotFoundError
 from vedette.core.periods import parse_period
+
+if TYPE_CHECKING:
+    from vedette.store.namesakes import Outcome
+
+MOST_LISTED = 20
 
 Pattern = Annotated[str, typer.Option(metavar="PATTERN", help="Only these; * stands for anything.")]
 Bound = Annotated[str | None, typer.Option(metavar="TIME", help="ISO 8601 or Unix seconds; included.")]
@@ -37,13 +44,14 @@ def import_(
     """Store a file's readings and learn from them. The server may be running."""
     import numpy as np
 
-    from vedette.app.importing import import_table
-    from vedette.formats.tables import ReadOptions, read_table, refuse_shared_times
+    from vedette.app.importing import import_table, stored_series
+    from vedette.formats.histories import read_history
+    from vedette.formats.tables import ReadOptions, refuse_shared_times
     from vedette.store.folder import Folder
 
     folder = Folder(data)
     with saying_if_compiling(), progress_bar("Importing"):
-        table = read_table(
+        table = read_history(
             files,
             ReadOptions(
                 time,
@@ -57,14 +65,54 @@ def import_(
                 tuple(device_column or ()),
                 unit_column,
             ),
+            stored_series(folder),
+            device,
         )
         for note in table.notes:
             remark(note)
         if not keep_last:
             refuse_shared_times(table, files[0])
-        import_table(table, device or files[0].stem, folder, timezone)
+        outcomes = import_table(table, device or files[0].stem, folder, timezone)
     readings = int(np.isfinite(table.values).sum())
     print(f"Imported {words.count(readings, 'reading')} of {len(table.series):,} series into {folder.path}")
+    for line in _told(outcomes, f" --data {shlex.quote(str(data))}" if data else ""):
+        print(line)
+
+
+def _told(outcomes: "list[Outcome]", option: str) -> Iterator[str]:
+    joined = [(one, one.joined) for one in outcomes if one.joined]
+    for one, live in joined[:MOST_LISTED]:
+        conversion = f", converted from {one.unit} to {live.unit}" if one.is_converted else ""
+        yield f'"{one.name}" joined the live series "{live.name}"{conversion}.'
+    if len(joined) > MOST_LISTED:
+        yield f"{len(joined) - MOST_LISTED:,} more joined their live series."
+    for one in outcomes:
+        for into, live in one.likely:
+            caution = ""
+            if one.unit and not live.unit:
+                caution = f" It names no unit, so set its `unit` first unless that is {one.unit}."
+            yield f'"{one.name}" may be the past of "{live.name}".{caution} To make them one:'
+            yield f"  vedette merge {one.id} {into}{option}"
+    if apart := sum(not one.joined and not one.likely for one in outcomes):
+        yield f"{apart:,} series joined no live one yet. Each will once a sensor reports under its name."
+
+
+def merge(
+    source: Annotated[str, typer.Argument(help="A series' id or name, or a device.")],
+    into: Annotated[str, typer.Argument(help="The one in which it goes on, whose name and unit stay.")],
+    data: Data = None,
+) -> None:
+    """Make two series or two devices one, for good. The server may be running."""
+    from vedette.app import importing
+    from vedette.store.folder import Folder
+    from vedette.store.store import read_store
+
+    with read_store(folder := Folder(data)) as stored:
+        pair = importing.find_merge(stored.series, source, into)
+        names = [stored.series[one].name if isinstance(one, int) else one for one in pair]
+    with saying_if_compiling():
+        importing.merge(pair, folder)
+    print('"{}" now goes on as "{}".'.format(*names))
 
 
 def export(

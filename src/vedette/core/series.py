@@ -64,6 +64,10 @@ class Series(Struct, frozen=True, gc=False, omit_defaults=True):
     """
     sent_unit: str = ""
     """The unit that its device stated last, and so the unit of a reading that states none."""
+    written_as: tuple[SeriesKey, ...] = ()
+    """What its lines call it, to the letter, where that is not its name. It goes by these names too."""
+    is_imported: bool = False
+    """True while all its readings came from files."""
     fate: Fate | None = None
     aliases: tuple[Alias, ...] = ()
     display_unit: str = ""

@@ -23,6 +23,7 @@ from vedette.core.unit_names import unit_in
 from vedette.core.units import SAME, Conversion, conversion
 
 MAX_SERIES_OF_DEVICE_TOKEN = 2000
+MAX_WRITTEN_NAMES = 8
 CROWDED = 0.9
 """From this share of the limit on, the rest is for devices that have few series."""
 
@@ -160,6 +161,9 @@ class SeriesIndex:
         if formerly is not None:
             self._succeed(formerly, id_)
         known = self._reported[id_]
+        if series.written_as or known.is_imported:
+            names = tuple(dict.fromkeys(known.written_as + series.written_as))[-MAX_WRITTEN_NAMES:]
+            known = self._change(id_, written_as=names, is_imported=False)
         if (
             series.unit not in ("", known.sent_unit)
             or series.title
@@ -195,7 +199,10 @@ class SeriesIndex:
 
     def destination(self, series: Series, own: bool = False) -> tuple[int, Conversion]:
         """Return where finished values in the series' unit are stored, and how they convert for that."""
-        stated = structs.replace(series.described, unit_origin="stated") if series.unit else series
+        stated = series
+        if series.unit:
+            origin: dict[str, Any] = {"written_as": series.written_as, "is_imported": series.is_imported}
+            stated = structs.replace(series.described, unit_origin="stated", **origin)
         entry = self._entered(stated, own=own)
         id_, unit = self.final(entry), series.unit or self._shown[entry].unit
         if convert := conversion(unit, self._shown[id_].unit):
@@ -385,8 +392,8 @@ class SeriesIndex:
     def _dressed(self, id_: int) -> Series:
         """Return the series as everything but the intake sees it."""
         series = self._with_named_unit(self._reported[id_])
-        if id_ in self._feeders or series.device in self._routed_to:
-            series = structs.replace(series, aliases=tuple(self._aliases(id_)))
+        if id_ in self._feeders or series.device in self._routed_to or series.written_as:
+            series = structs.replace(series, aliases=tuple(dict.fromkeys(self._aliases(id_))))
         shown = self._show(series)
         if shown.device_title:
             self._titled.setdefault(shown.device_title, set()).add(series.device)
@@ -404,6 +411,8 @@ class SeriesIndex:
 
     def _aliases(self, id_: int, is_same_sensor: bool = True) -> Iterator[Alias]:
         series = self._reported[id_]
+        for key in series.written_as:
+            yield Alias(*key, is_same_sensor)
         for name in self._routed_to.get(series.device, ()):
             yield Alias(name, series.metric, series.tags)
         for feeder in self._feeders.get(id_, ()):

@@ -66,6 +66,10 @@ class Table:
             states=[structs.replace(state, device=state.device or device) for state in self.states],
         )
 
+    def from_file(self) -> Self:
+        """Return a copy whose series, if they are new to a site, wait there for their live namesakes."""
+        return replace(self, series=[structs.replace(series, is_imported=True) for series in self.series])
+
     def records(self, index: SeriesIndex, size: int = 1 << 18) -> Iterator[tuple[Readings, Ints]]:
         """Yield about `size` readings at a time, row by row, each with its position in `values.flat`."""
         destinations = [index.destination(series) for series in self.series]

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from msgspec import structs
 
@@ -16,7 +17,9 @@ from vedette.engine.feedback import Feedback
 from vedette.engine.intake import Intake
 from vedette.settings.site import SiteSettings
 from vedette.store import catalog
+from vedette.store.inbox import Merge
 from vedette.store.moving import Move
+from vedette.store.namesakes import Namesakes
 from vedette.store.store import Store
 
 
@@ -39,6 +42,7 @@ class Identity:
         self._store, self._index = store, store.series
         self._intake, self._alerts, self._feedback = intake, alerts, feedback
         self._settings, self._clock = settings, clock
+        self._namesakes = Namesakes(store)
         self.lock = threading.RLock()
         """Whoever stores readings past the intake holds this, so that their series stay as they are."""
 
@@ -48,6 +52,20 @@ class Identity:
             self._check_merge(series, into)
             self._index.merge(series, into, is_same_sensor)
             self.settle()
+
+    def merge_either(self, pair: Merge) -> None:
+        match pair:
+            case int(series), int(into):
+                self.merge(series, into)
+            case str(old), str(device):
+                self.merge_device(old, device)
+
+    def join_imported(self) -> None:
+        """Merge each imported series into the live one that is beyond doubt the same."""
+        with self.lock:
+            for pair in self._namesakes.certain():
+                with suppress(InputError, NotFoundError):  # It is then left to a person.
+                    self.merge(*pair)
 
     def remove(self, series: Iterable[int]) -> None:
         """Delete series with their history. One that reports again begins anew."""

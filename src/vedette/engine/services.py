@@ -35,6 +35,7 @@ from vedette.store.catalog import latest_states
 from vedette.store.damage import DamageChecked
 from vedette.store.downtime import begin_downtime, down_since, end_downtime
 from vedette.store.journal import Committed
+from vedette.store.namesakes import Outcome, outcomes
 from vedette.store.store import FrontStore, Store, tidying
 
 GATHER_S = 0.005
@@ -174,7 +175,12 @@ class Services(FrontServices):
             pass
 
     def empty_inbox(self, wait: Callable[[], object]) -> None:
-        self.store.inbox.empty(lambda table: self.import_table(table, wait))
+        def take(table: Table) -> list[Outcome]:
+            self.import_table(table.from_file(), wait)
+            self.identity.join_imported()
+            return outcomes(self.store, table.series)
+
+        self.store.inbox.empty(take, self.identity.merge_either)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -188,6 +194,7 @@ class Services(FrontServices):
             self._archiver,
             Worker("importer", lambda: self.empty_inbox(wait=lambda: time.sleep(0.1)), pause_s=0.5),
             Worker("identity", self.identity.settle, pause_s=0.5),
+            Worker("joiner", self.identity.join_imported, pause_s=2),
             Worker("media retention", self.store.media.expire, pause_s=60),
             Worker("audit log trimmer", self.store.activity.trim, pause_s=6 * 3600),
             Worker("rule audit", RuleAudit(self.store.series, lambda: self.settings).step),

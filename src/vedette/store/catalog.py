@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from msgspec import structs
 
 from vedette.core.batch import State
-from vedette.core.series import Fate, Series, Tags
+from vedette.core.series import Fate, Series, SeriesKey, Tags
 from vedette.core.series_index import SeriesIndex
 from vedette.store import schema
 from vedette.store.database import Database, execute_many
@@ -15,13 +15,15 @@ from vedette.store.database import Database, execute_many
 # Plain SQL, since SQLAlchemy would take longer over each of 100,000 new series than SQLite does.
 _PUT_SERIES = """
     INSERT INTO series (
-        id, device, metric, tags, unit, title, device_title, device_class, unit_origin, sent_unit, fate
+        id, device, metric, tags, unit, title, device_title, device_class, unit_origin, sent_unit, fate,
+        written_as, is_imported
     )
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE
     SET unit = excluded.unit, title = excluded.title, device_title = excluded.device_title,
         device_class = excluded.device_class, unit_origin = excluded.unit_origin,
-        sent_unit = excluded.sent_unit, fate = excluded.fate
+        sent_unit = excluded.sent_unit, fate = excluded.fate, written_as = excluded.written_as,
+        is_imported = excluded.is_imported
 """
 _ADD_IF_CHANGED = """
     INSERT INTO states (device, name, time_ns, text)
@@ -63,10 +65,15 @@ def save_routes(database: Database, routes: Mapping[str, str]) -> None:
 def stored_series(connection: sa.Connection, *which: sa.ColumnElement[bool]) -> dict[int, Series]:
     """Return the stored series by id, in order of id."""
     decode_tags, decode_fate = msgspec.json.Decoder(Tags).decode, msgspec.json.Decoder(Fate).decode
+    decode_names = msgspec.json.Decoder(tuple[SeriesKey, ...]).decode
     rows = connection.execute(sa.select(schema.series).where(*which).order_by(schema.series.c.id))
     stored = {}
-    for id_, device, metric, tags, *further in rows:
-        further[-1] = further[-1] and decode_fate(further[-1])
+    for id_, device, metric, tags, *further, written_as, is_imported, fate in rows:
+        further += (
+            decode_names(written_as) if written_as else (),
+            bool(is_imported),
+            fate and decode_fate(fate),
+        )
         stored[id_] = Series(device, metric, decode_tags(tags), *further)
     return stored
 
@@ -85,6 +92,8 @@ def put_series(connection: sa.Connection, changed: Mapping[int, Series]) -> None
             one.unit_origin,
             one.sent_unit,
             one.fate and msgspec.json.encode(one.fate).decode(),
+            msgspec.json.encode(one.written_as).decode() if one.written_as else None,
+            int(one.is_imported),
         )
         for id_, one in changed.items()
     ]

@@ -1,4 +1,4 @@
-"""Tables that wait to be imported. Any process may put one here; the folder's owner takes it."""
+"""Tables that wait to be imported, and merges. Any process may put one here; the folder's owner takes it."""
 
 import secrets
 import time
@@ -9,11 +9,13 @@ import msgspec
 import numpy as np
 
 from vedette.core.batch import State
-from vedette.core.errors import InputError
+from vedette.core.errors import InputError, NotFoundError
 from vedette.core.files import replacing, write_atomically
 from vedette.core.series import Series
 from vedette.core.table import Table
 
+Merge = tuple[int, int] | tuple[str, str]
+"""Two series or two devices, of which the first is to go on in the second."""
 _Names = tuple[list[Series], list[State]]
 
 
@@ -22,21 +24,31 @@ class Inbox:
         self._folder = folder
 
     def put(self, table: Table) -> Path:
-        path = self._folder / f"{time.time_ns()}-{secrets.token_hex(4)}.npz"
+        path = self._new(".npz")
         names = np.frombuffer(msgspec.json.encode((table.series, table.states)), np.uint8)
         entities = np.zeros(0, np.int32) if table.entities is None else table.entities
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez(file, names=names, times_ns=table.times_ns, values=table.values, entities=entities)
         return path
 
-    def empty(self, take: Callable[[Table], None]) -> None:
-        """Pass each table to `take`, oldest first. It stays until taken or refused, to survive a kill."""
-        for path in sorted(self._folder.glob("*.npz")):
+    def put_merge(self, merge: Merge) -> Path:
+        write_atomically(path := self._new(".merge"), msgspec.json.encode(merge))
+        return path
+
+    def empty(self, take: Callable[[Table], object], merge: Callable[[Merge], object]) -> None:
+        """Pass on each table and merge, oldest first. It stays until taken or refused, to survive a kill."""
+        for path in sorted([*self._folder.glob("*.npz"), *self._folder.glob("*.merge")]):
             try:
-                take(self._open(path))
-            except InputError as error:
+                if path.suffix == ".merge":
+                    merge(tuple(msgspec.json.decode(path.read_bytes())))
+                else:
+                    write_atomically(path.with_suffix(".reply"), msgspec.json.encode(take(self._open(path))))
+            except (InputError, NotFoundError) as error:
                 write_atomically(path.with_suffix(".refused"), str(error).encode())
             path.unlink()
+
+    def _new(self, suffix: str) -> Path:
+        return self._folder / f"{time.time_ns()}-{secrets.token_hex(4)}{suffix}"
 
     def _open(self, path: Path) -> Table:
         with np.load(path) as saved:
@@ -51,9 +63,15 @@ class Inbox:
                 states,
             )
 
+    def reply(self, path: Path) -> bytes:
+        """Return what `take` gave for a table that no longer waits, as JSON. Ask before `refusal`."""
+        note = path.with_suffix(".reply")
+        return note.read_bytes() if note.exists() else b"null"
+
     def refusal(self, path: Path) -> str:
         """Return, only once, why a table that no longer waits was not imported, or "" if it was."""
         note = path.with_suffix(".refused")
         refusal = note.read_text("utf-8") if note.exists() else ""
         note.unlink(missing_ok=True)
+        path.with_suffix(".reply").unlink(missing_ok=True)
         return refusal

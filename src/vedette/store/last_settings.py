@@ -6,6 +6,8 @@ from pathlib import Path
 
 from vedette.core.files import replacing
 
+LAST_COPIES = "settings-*.last"
+
 
 class LastSettings:
     """Keeps a copy of the settings file. It has the file's secrets, so it is private and not backed up."""
@@ -27,5 +29,5 @@ class LastSettings:
             with replacing(self.path) as draft:
                 draft.touch(mode=0o600)
                 draft.write_bytes(content)
-        for other in set(self.path.parent.glob("settings-*.last")) - {self.path}:
+        for other in set(self.path.parent.glob(LAST_COPIES)) - {self.path}:
             other.unlink()

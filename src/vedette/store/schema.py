@@ -61,6 +61,8 @@ series = sa.Table(
     _required("title", sa.Text),
     _required("device_title", sa.Text),
     *(_required(name, sa.Text, server_default="") for name in ("device_class", "unit_origin", "sent_unit")),
+    sa.Column("written_as", sa.Text),
+    _required("is_imported", sa.Integer, server_default="0"),
     sa.Column("fate", sa.Text),
 )
 

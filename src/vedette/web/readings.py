@@ -15,7 +15,7 @@ from vedette.core.arrays import Floats, Ints
 from vedette.core.batch import Batch
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.periods import parse_period
-from vedette.core.series import Series
+from vedette.core.series import Alias, Series
 from vedette.core.times import SECOND, to_seconds
 from vedette.core.units import Display, conversion
 from vedette.engine.services import Services
@@ -157,11 +157,12 @@ def find_series(services: Services, device: str, metric: str, tags: list[str]) -
     wanted = Series(device, metric, tuple(sorted(tag.partition("=")[::2] for tag in tags)))
     if (exact := index.find(wanted)) is not None:
         return exact
-    fitting = [
-        id_
-        for id_ in index.of_device(device)
-        if index[id_].metric == metric and set(wanted.tags) <= set(index[id_].tags)
-    ]
+
+    def fits(series: Series | Alias) -> bool:
+        return (series.device, series.metric) == (device, metric) and set(wanted.tags) <= set(series.tags)
+
+    fitting = [id_ for id_ in index.of_device(device) if fits(index[id_])]
+    fitting = fitting or [id_ for id_, series in index.live() if any(map(fits, series.aliases))]
     if not fitting:
         raise NotFoundError(f'There is no series "{wanted.name}". GET /api/series lists them.')
     if len(fitting) > 1:

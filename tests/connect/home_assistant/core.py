@@ -11,7 +11,7 @@ TOKEN = "a-long-lived-token"
 class Core:
     def __init__(self):
         self.attributes, self.changes, self.devices, self.homes = {}, {}, {}, {}
-        self.port = 0
+        self.hours, self.port = {}, 0
         self._subscribers = {}
 
     async def start(self):
@@ -68,6 +68,17 @@ class Core:
                         if start.timestamp() < time_s < end.timestamp()
                     ]
                     for id_ in command["entity_ids"]
+                }
+                return {id_: rows for id_, rows in found.items() if rows}
+            case "recorder/statistics_during_period":
+                start, end = (datetime.fromisoformat(command[key]) for key in ("start_time", "end_time"))
+                found = {
+                    id_: [
+                        {"start": time_s * 1000, "end": (time_s + 3600) * 1000, "mean": mean}
+                        for time_s, mean in self.hours.get(id_, ())
+                        if start.timestamp() <= time_s < end.timestamp()
+                    ]
+                    for id_ in command["statistic_ids"]
                 }
                 return {id_: rows for id_, rows in found.items() if rows}
         return None

@@ -95,3 +95,15 @@ def test_a_wrong_token_address_or_pattern_is_named(server, core):
     with linked(server, "home_assistant", "home", **core.entry, entities=["none.*"]):
         until_trouble(server, "Home Assistant", "None of its entities")
     assert "not-the-token" not in server.log
+
+
+def test_hourly_statistics_stand_in_for_the_time_before_the_recorded_changes(server, core, run):
+    id_, hour_s = "sensor.cellar", int(time.time()) // 3600 * 3600
+    core.hours[id_] = [(hour_s - 3600 * ago, float(ago)) for ago in range(400, 0, -1)]
+    for time_s, state in (hour_s - 3600 * 10 + 60, "0.5"), (hour_s - 60, "0.25"):
+        run(core.set(id_, state, time_s))
+    with linked(server, "home_assistant", "home", **core.entry):
+        until_latest(server, "cellar", {id_: 0.25})
+    stored = server.readings("cellar", id_)
+    assert stored["values"] == [*range(400, 10, -1), 0.5, 0.25]
+    assert stored["times"][0] == hour_s - 3600 * 400 + 1800

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
 
+from msgspec import structs
+
 from vedette.connect.home_assistant.session import CommandError, HomeAssistantSession
 from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import parse_time
 from vedette.formats.dialects.collector import Collector
-
-UNAVAILABLE = "unavailable"
-NO_VALUE = (UNAVAILABLE, "unknown")
+from vedette.formats.home_assistant import Device, Homes, entity_series
 
 
 @dataclass
@@ -39,9 +39,10 @@ class Directory:
 
     def __init__(self, index: SeriesIndex, prefix: str) -> None:
         self._prefix = prefix
-        # An entity stays under the device that it was first stored under, or renaming would cut its history.
-        self._homes = {series.metric: series.device for series in index if "." in series.metric}
-        self._devices: dict[str, dict[str, Any]] = {}
+        self._homes = Homes(index)
+        self._given: dict[str, str] = {}
+        """The device of each entity so far. One that has only texts has no series to tell it."""
+        self._devices: dict[str, Device] = {}
 
     async def load(self, session: HomeAssistantSession) -> None:
         try:
@@ -49,26 +50,19 @@ class Directory:
             devices = {device["id"]: device for device in await session.call("config/device_registry/list")}
         except CommandError:
             return  # It runs without its `config` integration. Each entity is then a device.
-        for device in devices.values():
-            device["title"] = device.get("name_by_user") or device.get("name") or device["id"]
-        uses = Counter(device["title"] for device in devices.values())
-        for device in devices.values():
-            title = device["title"]
-            device["key"] = title if uses[title] == 1 else f"{title} {device['id'][-4:]}"
-        self._devices = {one["ei"]: devices[one["di"]] for one in entities if one.get("di") in devices}
+        titles = {id_: one.get("name_by_user") or one.get("name") or id_ for id_, one in devices.items()}
+        uses = Counter(titles.values())
+        named = {
+            id_: Device(title if uses[title] == 1 else f"{title} {id_[-4:]}", title)
+            for id_, title in titles.items()
+        }
+        self._devices = {one["ei"]: named[one["di"]] for one in entities if one.get("di") in named}
 
     def series(self, entity_id: str, attributes: dict[str, Any]) -> Series:
-        name = str(attributes.get("friendly_name") or entity_id.partition(".")[2])
-        if device := self._devices.get(entity_id):
-            key, device_title = device["key"], device["title"]
-        else:
-            key, device_title = entity_id.partition(".")[2], name
-        title = name.removeprefix(f"{device_title} ") if name != device_title else "reading"
-        metric = self._prefix + entity_id
-        home = self._homes.setdefault(metric, self._prefix + key)
-        unit, device_class = (
-            str(attributes.get(key) or "") for key in ("unit_of_measurement", "device_class")
+        series = entity_series(entity_id, attributes, self._devices.get(entity_id))
+        device, metric, title = (
+            (self._prefix + name)[:MAX_NAME_LENGTH]
+            for name in (series.device, entity_id, series.device_title)
         )
-        texts = home, unit, title, self._prefix + device_title, device_class
-        home, unit, title, device_title, device_class = (text[:MAX_NAME_LENGTH] for text in texts)
-        return Series(home, metric, (), unit, title, device_title, device_class)
+        home = self._given.setdefault(metric, self._homes.find(metric) or device)
+        return structs.replace(series, device=home, metric=metric, device_title=title)

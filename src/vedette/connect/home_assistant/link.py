@@ -11,14 +11,7 @@ from typing import Any
 from msgspec import structs
 
 from vedette.connect.home_assistant import history
-from vedette.connect.home_assistant.entities import (
-    NO_VALUE,
-    UNAVAILABLE,
-    Directory,
-    Entity,
-    describe,
-    time_ns,
-)
+from vedette.connect.home_assistant.entities import Directory, Entity, describe, time_ns
 from vedette.connect.home_assistant.session import HomeAssistantSession, open_session
 from vedette.connect.home_assistant.settings import HomeAssistantSettings
 from vedette.connect.link import Link
@@ -27,6 +20,7 @@ from vedette.core.series import MAX_NAME_LENGTH
 from vedette.core.times import to_seconds
 from vedette.engine.services import Services
 from vedette.formats.dialects import Collector
+from vedette.formats.home_assistant import NO_VALUE, UNAVAILABLE
 
 RECORDER_LAG_S = 6.0
 """Home Assistant writes its history every 5 seconds, so the latest changes are not in it yet."""

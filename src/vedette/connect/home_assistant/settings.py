@@ -11,7 +11,7 @@ class HomeAssistantSettings(Section, frozen=True):
     token: Secret
     entities: tuple[str, ...] = ("sensor.*", "binary_sensor.*")
     exclude: tuple[str, ...] = ()
-    history: Duration = Duration("10d")
+    history: Duration = Duration("30d")
     """How far back to fetch what is not stored yet."""
     prefix: str = ""
     """Put before the names of its devices and metrics, to tell a second Home Assistant from the first."""

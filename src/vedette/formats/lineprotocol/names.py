@@ -1,68 +1,108 @@
-"""From the escaped bytes of a line to the names of its series."""
+"""Which series a field stands for. Live lines and exported ones are named alike.
 
-import re
+By the plain rule, the device is the tag `device`, else `host`, else the measurement, and the metric is
+`measurement.field`. A series that gets a better name keeps the plain one in `written_as`.
+"""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from msgspec import structs
 
 from vedette.core.access import only_as
 from vedette.core.errors import InputError, LimitError
-from vedette.core.series import MAX_NAME_LENGTH, Series, Tags
+from vedette.core.series import MAX_NAME_LENGTH, Series
+from vedette.core.series_index import SeriesIndex
+from vedette.formats.home_assistant import Homes
+from vedette.formats.lineprotocol import entities, telegraf
+from vedette.formats.lineprotocol.fields import Field
+from vedette.formats.lineprotocol.keys import UNKNOWN
 
-_ESCAPE_IN_NAME = re.compile(r"\\([\\ ,=])")
-_ESCAPE_IN_TEXT = re.compile(r'\\([\\"])')
-# Decoded UTF-8 never holds a surrogate, so these can stand in for escaped characters while a head is split.
-_STAND_INS = {"\\": "\ud800", " ": "\ud801", ",": "\ud802", "=": "\ud803"}
-_RESTORE = str.maketrans({stand_in: character for character, stand_in in _STAND_INS.items()})
-
-Head = tuple[str, str, Tags]
-"""The device, the measurement and the other tags."""
-
-
-def read_head(raw: bytes, bound_device: str | None) -> Head:
-    head = _decode(raw)
-    if escaped := "\\" in head:
-        head = _ESCAPE_IN_NAME.sub(lambda escape: _STAND_INS[escape[1]], head)
-    measurement, *pairs = head.split(",")
-    if not measurement:
-        raise InputError("the measurement has no name")
-    tags = {}
-    for pair in pairs:
-        key, _, value = pair.partition("=")
-        if escaped:
-            key, value = key.translate(_RESTORE), value.translate(_RESTORE)
-        if not (key and value):
-            raise InputError("a tag is not written as name=value")
-        if key in tags:
-            raise InputError("a tag is given twice")
-        tags[key] = value
-    if escaped:
-        measurement = measurement.translate(_RESTORE)
-
-    named = tags.pop("device", None) or tags.pop("host", None)
-    if named and bound_device is not None and named != bound_device:
-        raise InputError(only_as(bound_device))
-    return _limited(named or bound_device or measurement), measurement, tuple(sorted(tags.items()))
+Texts = Mapping[str, str]
+"""The text fields of a line, by name."""
+StateName = tuple[str, str]
 
 
-def name_series(head: Head, raw_field: bytes) -> Series:
-    device, measurement, tags = head
-    field = _decode(raw_field)
-    if "\\" in field:
-        field = _ESCAPE_IN_NAME.sub(r"\1", field)
-    return Series(device, _limited(f"{measurement}.{field}"), tags)
+class Names(Protocol):
+    """What a parser asks. `device` is the only one that the sender may write as."""
+
+    def check(self, field: Field, device: str | None) -> None:
+        """Raise InputError if the field's line is to be refused."""
+
+    def inlet(self, field: Field, device: str | None, texts: Texts) -> int:
+        """Return the id for the field's numbers, or UNKNOWN if they are no readings."""
+
+    def states(self, field: Field, device: str | None) -> list[StateName]:
+        """Return the devices and names under which the field's texts are kept."""
 
 
-def read_text(raw: bytes) -> str:
-    text = _decode(raw)
-    return _ESCAPE_IN_TEXT.sub(r"\1", text) if "\\" in text else text
+class LineNames:
+    def __init__(self, index: SeriesIndex) -> None:
+        self._index = index
+        self._homes = Homes(index)
+
+    def check(self, field: Field, device: str | None) -> None:
+        if len(field.head.measurement) + len(field.name) >= MAX_NAME_LENGTH:
+            raise LimitError(_too_long(f"{field.head.measurement}.{field.name}"))
+        named = [text for key, text in field.head.tags if key in ("device", "host")]
+        if named and len(named[0]) > MAX_NAME_LENGTH:
+            raise LimitError(_too_long(named[0]))
+        if device is None or not named or named[0] == device:
+            return
+        if named[-1] != device or not telegraf.is_part_of_host(field.head):
+            raise InputError(only_as(device))
+
+    def series(self, field: Field, device: str | None, texts: Texts) -> Series | None:
+        """Return the series of a field's numbers, unless they only describe another."""
+        plain = _plain(field, device)
+        if entity_id := entities.entity_in(field.head):
+            series = entities.series_of(entity_id, field, texts, self._home(entity_id, field, device))
+            series = series and self._homes.titled(series)
+        elif plain.device != device and telegraf.is_part_of_host(field.head):
+            series = _plain(field, device, "host")
+        else:
+            return plain
+        return series and structs.replace(series, written_as=(plain.key,))
+
+    def inlet(self, field: Field, device: str | None, texts: Texts) -> int:
+        series, index, by_token = self.series(field, device, texts), self._index, device is not None
+        if series and not series.written_as:
+            return index.inlet(series, by_token)
+        plain = _plain(field, device)
+        stored = index.find(plain) if device in (None, plain.device) else None
+        if series is None:  # One that is stored would be missed.
+            return UNKNOWN if stored is None else index.inlet(plain)
+        if stored is not None and not index[stored].unit:
+            index.describe(structs.replace(plain, unit=series.unit))  # Its past may have to be converted.
+        return index.inlet(series, by_token, formerly=None if stored is None else plain)
+
+    def states(self, field: Field, device: str | None) -> list[StateName]:
+        plain = _plain(field, device)
+        if entity_id := entities.entity_in(field.head):
+            name = entities.state_of(entity_id, field)
+            names = [(self._home(entity_id, field, device), name)] if name else []
+        elif plain.device != device and telegraf.is_part_of_host(field.head):
+            host = _plain(field, device, "host").device
+            names = [(host, f"{field.head.measurement}.{plain.device}.{field.name}")]
+        else:
+            return [(plain.device, plain.metric)]
+        # A state has a series only if a rule tests it.
+        if (
+            device in (None, plain.device)
+            and self._index.find(Series(plain.device, plain.metric)) is not None
+        ):
+            names.append((plain.device, plain.metric))
+        return names
+
+    def _home(self, entity_id: str, field: Field, device: str | None) -> str:
+        return device or dict(field.head.tags).get("device") or self._homes.of(entity_id)
 
 
-def _decode(raw: bytes) -> str:
-    try:
-        return raw.decode()
-    except UnicodeDecodeError as error:
-        raise InputError("the line is not valid UTF-8") from error
+def _plain(field: Field, device: str | None, device_tag: str = "device") -> Series:
+    measurement, tags = field.head.measurement, dict(field.head.tags)
+    device = tags.pop(device_tag, None) or tags.pop("host", None) or device or measurement
+    return Series(device, f"{measurement}.{field.name}", tuple(tags.items()))
 
 
-def _limited(name: str) -> str:
-    if len(name) > MAX_NAME_LENGTH:
-        raise LimitError(f'the name "{name[:24]}..." is longer than {MAX_NAME_LENGTH} characters')
-    return name
+def _too_long(name: str) -> str:
+    return f'the name "{name[:24]}..." is longer than {MAX_NAME_LENGTH} characters'

@@ -3,6 +3,7 @@
 import codecs
 import heapq
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,9 +11,9 @@ import numpy as np
 from vedette.core.arrays import Flags, Ints
 from vedette.core.batch import KEPT_REJECTS, Batch, Parsed, Reject, State
 from vedette.core.errors import InputError
-from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
-from vedette.formats.lineprotocol import names
+from vedette.formats.lineprotocol.entities import UNIT, VALUE
+from vedette.formats.lineprotocol.fields import Field, read_head, read_name, read_text
 from vedette.formats.lineprotocol.keys import UNKNOWN, KeyCache
 from vedette.formats.lineprotocol.lines import (
     ENTRY,
@@ -25,6 +26,7 @@ from vedette.formats.lineprotocol.lines import (
     VALUE_END,
     read_lines,
 )
+from vedette.formats.lineprotocol.names import LineNames, Names, StateName
 from vedette.formats.lineprotocol.tokens import FAILURES
 
 _SAMPLE_BYTES = 120
@@ -33,8 +35,9 @@ _SAMPLE_BYTES = 120
 class LineParser:
     """Parses line protocol. Keep one as long as its index lives, and use it from one thread at a time."""
 
-    def __init__(self, index: SeriesIndex) -> None:
+    def __init__(self, index: SeriesIndex, names: Names | None = None) -> None:
         self._index = index
+        self._names = names or LineNames(index)
         self._keys = KeyCache()
         self._series = np.empty(MAX_ROWS, np.int32)
         self._times_ns = np.empty(MAX_ROWS, np.int64)
@@ -79,25 +82,58 @@ class LineParser:
         named, refused = self._name_entries(message, np.flatnonzero(is_new | ~is_number))
         sound = _sound_rows(spans, refused, reasons)
 
+        of_line: dict[int, dict[str, str]] = defaultdict(dict)
+        rows = np.flatnonzero(is_text & sound)
+        lines, entries = spans[rows, LINE].tolist(), spans[rows, ENTRY].tolist()
+        for row, line, entry in zip(rows.tolist(), lines, entries, strict=True):
+            of_line[line][named[entry].name] = texts[row]
+
         if is_new.any():
-            refused = {}
-            for entry in dict.fromkeys(spans[is_new & sound, ENTRY].tolist()):
+            refused, new = {}, spans[is_new & sound]
+            for entry, line in dict(zip(new[:, ENTRY].tolist(), new[:, LINE].tolist(), strict=True)).items():
                 try:
-                    self._keys.words[entry] = self._index.inlet(named[entry], message.device is not None)
+                    id_ = self._names.inlet(named[entry], message.device, of_line.get(line, {}))
+                    self._keys.words[entry] = id_
                 except InputError as error:
                     refused[entry] = str(error)
             sound = _sound_rows(spans, refused, reasons)
             batch.series[:] = self._keys.words[spans[:, ENTRY]]
+        if with_unit := [line for line, said in of_line.items() if UNIT in said]:
+            rows = np.flatnonzero(is_number & sound & np.isin(spans[:, LINE], with_unit))
+            self._follow_units(message, batch, rows, of_line, reasons)
+            sound = _sound_rows(spans, {}, reasons)
 
         rows = np.flatnonzero(is_text & sound)
         entries, times_ns = spans[rows, ENTRY].tolist(), batch.times_ns[rows].tolist()
+        states = {entry: self._names.states(named[entry], message.device) for entry in set(entries)}
         for row, entry, time_ns in zip(rows.tolist(), entries, times_ns, strict=True):
-            message.keep_state(named[entry], time_ns, texts[row])
+            for state in states[entry]:
+                message.keep_state(state, time_ns, texts[row])
         for line, name, name_end in spans[failed][:, [LINE, NAME, NAME_END]].tolist():
             field_name = message.body[name:name_end][:_SAMPLE_BYTES].decode(errors="replace")
             reasons.setdefault(line, f'"{field_name}" is not a finite number, and is left out')
         message.reject(len(reasons), list(reasons.items()))
-        return batch[sound & is_number]
+        return batch[sound & is_number & (batch.series != UNKNOWN)]
+
+    def _follow_units(
+        self,
+        message: "_Message",
+        batch: Batch,
+        rows: Ints,
+        of_line: dict[int, dict[str, str]],
+        reasons: dict[int, str],
+    ) -> None:
+        """A line that states its unit in a field may state another than the last one with its head."""
+        named, _ = self._name_entries(message, rows)
+        ids: dict[tuple[int, str], int] = {}
+        for row, (line, entry) in zip(rows, self._spans[rows][:, [LINE, ENTRY]].tolist(), strict=True):
+            if named[entry].name == VALUE:
+                try:
+                    if (key := (entry, of_line[line][UNIT])) not in ids:
+                        ids[key] = self._names.inlet(named[entry], message.device, of_line[line])
+                    batch.series[row] = ids[key]
+                except InputError as error:
+                    reasons.setdefault(line, str(error))
 
     def _read_values(
         self, body: bytes, batch: Batch, reasons: dict[int, str]
@@ -109,7 +145,7 @@ class LineParser:
         for row, line, equals, end in zip(rows.tolist(), *columns, strict=True):
             try:
                 if body.startswith(b'"', equals + 1):
-                    texts[row] = names.read_text(body[equals + 2 : end - 1])
+                    texts[row] = read_text(body[equals + 2 : end - 1])
                 elif body[end - 3 : end].lower() in FAILURES:
                     failed.append(row)
                 else:
@@ -118,8 +154,8 @@ class LineParser:
                 reasons.setdefault(line, str(error))
         return texts, failed
 
-    def _name_entries(self, message: "_Message", rows: Ints) -> tuple[dict[int, Series], dict[int, str]]:
-        """Return, by entry, the series that these rows stand for, and why some stand for none."""
+    def _name_entries(self, message: "_Message", rows: Ints) -> tuple[dict[int, Field], dict[int, str]]:
+        """Return, by entry, the fields that these rows have, and why some are refused."""
         body, named, refused = message.body, {}, {}
         one_row_each = list(dict(zip(self._spans[rows, ENTRY].tolist(), rows.tolist(), strict=True)).values())
         head_line = -1
@@ -128,8 +164,9 @@ class LineParser:
         ):
             try:
                 if line != head_line:
-                    head, head_line = names.read_head(body[line:head_end], message.device), line
-                named[entry] = names.name_series(head, body[name:name_end])
+                    head, head_line = read_head(body[line:head_end]), line
+                named[entry] = Field(head, read_name(body[name:name_end]))
+                self._names.check(named[entry], message.device)
             except InputError as error:
                 refused[entry] = str(error)
         return named, refused
@@ -147,9 +184,8 @@ class _Message:
     _latest: dict[tuple[str, str], State] = field(default_factory=dict)
     _repeated_ns: dict[tuple[str, str], int] = field(default_factory=dict)
 
-    def keep_state(self, series: Series, time_ns: int, text: str) -> None:
+    def keep_state(self, key: StateName, time_ns: int, text: str) -> None:
         """Of a run of one text, the first is kept, and the last unless a newer text follows."""
-        key = series.device, series.metric
         latest = self._latest.get(key)
         if latest and time_ns < self._repeated_ns.get(key, latest.time_ns):
             self._end_run(key)

@@ -34,6 +34,8 @@ def upgrade() -> None:
     for name in ("device_class", "unit_origin", "sent_unit"):
         op.add_column("series", sa.Column(name, sa.Text, nullable=False, server_default=""))
     op.add_column("series", sa.Column("fate", sa.Text))
+    op.add_column("series", sa.Column("written_as", sa.Text))
+    op.add_column("series", sa.Column("is_imported", sa.Integer, nullable=False, server_default="0"))
     op.execute("UPDATE series SET sent_unit = unit")
     op.create_table(
         "routes", sa.Column("name", sa.Text, primary_key=True), sa.Column("device", sa.Text, nullable=False)

@@ -1,0 +1,8 @@
+"""What InfluxDB and Home Assistant export, named as the same sensors are when they report live.
+
+lines, influx_csv, home_assistant -> points -> files
+"""
+
+from vedette.formats.histories.files import read_history
+
+__all__ = ["read_history"]

@@ -1,0 +1,73 @@
+"""An imported column goes on in its live namesake, whichever comes first."""
+
+import pytest
+
+from tests.support.identities import SendingRig
+from vedette.core.series import Series
+from vedette.core.times import SECOND
+from vedette.formats.tables import read_table
+
+HOURS = 48
+
+
+@pytest.fixture
+def rig(tmp_path):
+    return SendingRig(tmp_path / "data", "")
+
+
+@pytest.fixture
+def bring(rig, tmp_path):
+    def bring(header, value, device="Fridge"):
+        start = rig.now_ns // SECOND - (HOURS + 1) * 3600
+        rows = "".join(f"{start + 3600 * hour},{value + hour % 2 * 1.8}\n" for hour in range(HOURS))
+        (path := tmp_path / "log.csv").write_text(f"time,{header}\n{rows}")
+        rig.site.store.inbox.put(read_table([path]).of_device(device))
+        rig.site.empty_inbox(rig.site.catch_up)
+
+    return bring
+
+
+@pytest.mark.parametrize("metric", ["temperature", "climate.temperature"])
+@pytest.mark.parametrize("is_live_first", [True, False])
+def test_a_column_joins_its_namesake_in_that_ones_unit(rig, bring, metric, is_live_first):
+    with rig.started():
+        if is_live_first:
+            rig.report("fridge", metric, 4.5, unit="°C")
+        bring("Temperature (°F)", 39.2)
+    with rig.started():
+        rig.report("fridge", metric, 5.5, unit="°C")
+        rig.site.identity.join_imported()
+        bring("Temperature (°F)", 39.2)
+        assert rig.live_series() == {f"fridge {metric}": "°C"}
+        stored = rig.stored(rig.id_of("fridge", metric))
+        assert set(stored) == {4, 5, 5.5} | ({4.5} if is_live_first else set())
+
+
+@pytest.mark.parametrize(
+    ("header", "value", "left"), [("Temperature (°C)", 4, 1), ("Temperature (°F)", 39, 2)]
+)
+def test_a_series_without_a_unit_takes_only_values_like_its_own(rig, bring, header, value, left):
+    with rig.started():
+        rig.report("fridge", "temperature", 4.5)
+        bring(header, value)
+        assert len(rig.live_series()) == left
+
+
+def test_a_name_that_fits_two_series_or_another_device_joins_none(rig, bring):
+    with rig.started():
+        for device, metric in (
+            ("fridge", "top.temperature"),
+            ("fridge", "low.temperature"),
+            ("hall", "temperature"),
+        ):
+            rig.report(device, metric, 4.5, unit="°C")
+        bring("Temperature (°C)", 4)
+        assert len(rig.live_series()) == 4
+
+
+def test_a_column_with_an_entitys_id_joins_it_under_any_device(rig, bring):
+    with rig.started():
+        rig.site.store.series.inlet(Series("Kitchen", "sensor.fridge", (), "°C", "Fridge"))
+        rig.report("Kitchen", "sensor.fridge", 4.5)
+        bring("sensor.fridge", 4, "history")
+        assert len(rig.stored(rig.id_of("Kitchen", "sensor.fridge"))) == HOURS + 1
