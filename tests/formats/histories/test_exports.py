@@ -105,6 +105,7 @@ def test_a_bad_line_is_named_and_costs_only_itself(saved):
         ("m v=1\nm v=2\n", "no time"),
         ('[[{"entity_id":"sensor.a","state":"1"', "not JSON"),
         ("name,tags,time,v\nm,,10/03/24,1\n", "not a time"),
+        ("NAME,TIME,V\nm,1727990000,1\nname,tags,time,v\nm,,1727990000,1\n", "no header"),
         ("# INFLUXDB EXPORT\n", "no readings"),
     ],
 )

@@ -57,7 +57,7 @@ def read_reply(path: Path, points: Points) -> None:
 
 
 def is_table_of_entities(head: list[str], table: Table) -> bool:
-    has_column = re.search(r"\b(entity|statistic)_id\b", "".join(head[:20]), re.IGNORECASE)
+    has_column = re.search(r"\b(entity|statistic)[_ ]id\b", "".join(head[:20]), re.IGNORECASE)
     return bool(has_column) and all(ENTITY_ID.fullmatch(one.device or one.metric) for one in table.series)
 
 

@@ -25,6 +25,7 @@ _FLUX_OWN = {"", "result", "table", "_start", "_stop", "_time", "_measurement", 
 _USUAL_TAGS = {"device", "host", "domain", "entity_id"}
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _FRACTION = re.compile(r"\.\d{6}(\d{1,3})")
+_TIME = re.compile(r"\d{10,19}|\d{4}-.*(Z|[-+]\d\d:?\d\d)")
 _SAMPLE = 5000
 
 Row = dict[str, str]
@@ -65,7 +66,7 @@ def _read_block(block: _Block, sample: list[Row], stored: dict[str, set[str]], p
     if "_field" in sample[0]:
         tags = others
     elif "#group" in block.annotations:
-        tags = [key for key in others if block.annotations["#group"].get(key) == "true"]
+        tags = [key for key in others if block.annotations["#group"].get(key, "").lower() == "true"]
     elif "tags" in sample[0]:
         tags = []
     else:
@@ -130,7 +131,7 @@ def _value(cell: str) -> float | str:
 def _time_ns(cell: str) -> int:
     if cell.isdecimal():
         return int(cell) * unit_ns_of(int(cell))
-    if not re.fullmatch(r"\d{4}-.*(Z|[-+]\d\d:\d\d)", cell):
+    if not _TIME.fullmatch(cell):
         raise InputError(f'"{cell[:40]}" is not a time as InfluxDB writes them. Export it again')
     rest = _FRACTION.search(cell)
     return parse_time(cell, UTC) + (int(rest[1].ljust(3, "0")) if rest else 0)
@@ -169,5 +170,7 @@ def _blocks(rows: Iterator[list[str]]) -> Iterator[_Block]:
         if _is_header(row):
             yield _Block(body(row), {line[0]: dict(zip(row, line, strict=False)) for line in above})
             above = []
+        elif len(row) > 2 and any(map(_TIME.fullmatch, row[1:])):
+            raise InputError(f'the row "{",".join(row)[:60]}" has no header as InfluxDB writes them')
         else:
             above.append(row)

@@ -4,6 +4,7 @@ import codecs
 import heapq
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -30,6 +31,9 @@ from vedette.formats.lineprotocol.names import LineNames, Names, StateName
 from vedette.formats.lineprotocol.tokens import FAILURES
 
 _SAMPLE_BYTES = 120
+_MOST_NOTED = 50_000
+_Texts = dict[int, dict[str, str]]
+"""By where the line starts, and by field."""
 
 
 class LineParser:
@@ -39,6 +43,7 @@ class LineParser:
         self._index = index
         self._names = names or LineNames(index)
         self._keys = KeyCache()
+        self._noted = _Noted()
         self._series = np.empty(MAX_ROWS, np.int32)
         self._times_ns = np.empty(MAX_ROWS, np.int64)
         self._values = np.empty(MAX_ROWS, np.float64)
@@ -67,6 +72,8 @@ class LineParser:
             batches.append(self._finish(message, batch) if unfinished else batch)
             if needs_room:
                 keys.make_room(self._index.limit)
+            if needs_room or (unfinished and len(self._noted) > _MOST_NOTED):
+                self._noted = _Noted()
         message.end_runs()
         return Parsed(Batch.join(batches), message.states, message.rejects(), message.rejected)
 
@@ -82,31 +89,24 @@ class LineParser:
         named, refused = self._name_entries(message, np.flatnonzero(is_new | ~is_number))
         sound = _sound_rows(spans, refused, reasons)
 
-        of_line: dict[int, dict[str, str]] = defaultdict(dict)
-        rows = np.flatnonzero(is_text & sound)
-        lines, entries = spans[rows, LINE].tolist(), spans[rows, ENTRY].tolist()
-        for row, line, entry in zip(rows.tolist(), lines, entries, strict=True):
-            of_line[line][named[entry].name] = texts[row]
+        has_units = any(each.name == UNIT for each in named.values())
+        if has_units or is_new.any():
+            of_line: dict[int, dict[str, str]] = defaultdict(dict)
+            for row, line, entry in self._located(is_text & sound):
+                of_line[line][named[entry].name] = texts[row]
+            if is_new.any():
+                sound = _sound_rows(spans, self._enter(message, is_new & sound, named, of_line), reasons)
+                batch.series[:] = self._keys.words[spans[:, ENTRY]]
+            if has_units:
+                self._follow_units(message, batch, is_number & sound, of_line, reasons)
+                sound = _sound_rows(spans, {}, reasons)
 
-        if is_new.any():
-            refused, new = {}, spans[is_new & sound]
-            for entry, line in dict(zip(new[:, ENTRY].tolist(), new[:, LINE].tolist(), strict=True)).items():
-                try:
-                    id_ = self._names.inlet(named[entry], message.device, of_line.get(line, {}))
-                    self._keys.words[entry] = id_
-                except InputError as error:
-                    refused[entry] = str(error)
-            sound = _sound_rows(spans, refused, reasons)
-            batch.series[:] = self._keys.words[spans[:, ENTRY]]
-        if with_unit := [line for line, said in of_line.items() if UNIT in said]:
-            rows = np.flatnonzero(is_number & sound & np.isin(spans[:, LINE], with_unit))
-            self._follow_units(message, batch, rows, of_line, reasons)
-            sound = _sound_rows(spans, {}, reasons)
-
+        states = self._noted.states_as_of(len(self._index), self._index.revision)
         rows = np.flatnonzero(is_text & sound)
         entries, times_ns = spans[rows, ENTRY].tolist(), batch.times_ns[rows].tolist()
-        states = {entry: self._names.states(named[entry], message.device) for entry in set(entries)}
         for row, entry, time_ns in zip(rows.tolist(), entries, times_ns, strict=True):
+            if entry not in states:
+                states[entry] = self._names.states(named[entry], message.device)
             for state in states[entry]:
                 message.keep_state(state, time_ns, texts[row])
         for line, name, name_end in spans[failed][:, [LINE, NAME, NAME_END]].tolist():
@@ -115,23 +115,38 @@ class LineParser:
         message.reject(len(reasons), list(reasons.items()))
         return batch[sound & is_number & (batch.series != UNKNOWN)]
 
+    def _located(self, marked: Flags) -> Iterator[tuple[int, int, int]]:
+        """Yield each marked row with its line and its entry."""
+        rows = np.flatnonzero(marked)
+        lines, entries = self._spans[rows, LINE].tolist(), self._spans[rows, ENTRY].tolist()
+        return zip(rows.tolist(), lines, entries, strict=True)
+
+    def _enter(
+        self, message: "_Message", new: Flags, named: dict[int, Field], of_line: _Texts
+    ) -> dict[int, str]:
+        """Give the entries of these rows their series, and return why some get none."""
+        refused = {}
+        for entry, line in {entry: line for _, line, entry in self._located(new)}.items():
+            try:
+                self._keys.words[entry] = self._names.inlet(
+                    named[entry], message.device, of_line.get(line, {})
+                )
+            except InputError as error:
+                refused[entry] = str(error)
+        return refused
+
     def _follow_units(
-        self,
-        message: "_Message",
-        batch: Batch,
-        rows: Ints,
-        of_line: dict[int, dict[str, str]],
-        reasons: dict[int, str],
+        self, message: "_Message", batch: Batch, numbers: Flags, of_line: _Texts, reasons: dict[int, str]
     ) -> None:
         """A line that states its unit in a field may state another than the last one with its head."""
-        named, _ = self._name_entries(message, rows)
-        ids: dict[tuple[int, str], int] = {}
-        for row, (line, entry) in zip(rows, self._spans[rows][:, [LINE, ENTRY]].tolist(), strict=True):
-            if named[entry].name == VALUE:
+        named, _ = self._name_entries(message, np.flatnonzero(numbers))
+        inlets = self._noted.inlets
+        for row, line, entry in self._located(numbers):
+            if named[entry].name == VALUE and (unit := of_line[line].get(UNIT)):
                 try:
-                    if (key := (entry, of_line[line][UNIT])) not in ids:
-                        ids[key] = self._names.inlet(named[entry], message.device, of_line[line])
-                    batch.series[row] = ids[key]
+                    if (entry, unit) not in inlets:
+                        inlets[entry, unit] = self._names.inlet(named[entry], message.device, of_line[line])
+                    batch.series[row] = inlets[entry, unit]
                 except InputError as error:
                     reasons.setdefault(line, str(error))
 
@@ -156,8 +171,12 @@ class LineParser:
 
     def _name_entries(self, message: "_Message", rows: Ints) -> tuple[dict[int, Field], dict[int, str]]:
         """Return, by entry, the fields that these rows have, and why some are refused."""
-        body, named, refused = message.body, {}, {}
-        one_row_each = list(dict(zip(self._spans[rows, ENTRY].tolist(), rows.tolist(), strict=True)).values())
+        body, noted, refused = message.body, self._noted.fields, {}
+        row_of = dict(zip(self._spans[rows, ENTRY].tolist(), rows.tolist(), strict=True))
+        named = {entry: noted[entry] for entry in row_of if entry in noted}
+        if len(named) == len(row_of):
+            return named, {}
+        one_row_each = [row for entry, row in row_of.items() if entry not in noted]
         head_line = -1
         for line, head_end, name, name_end, _, entry in zip(
             *self._spans[one_row_each].T.tolist(), strict=True
@@ -167,9 +186,30 @@ class LineParser:
                     head, head_line = read_head(body[line:head_end]), line
                 named[entry] = Field(head, read_name(body[name:name_end]))
                 self._names.check(named[entry], message.device)
+                noted[entry] = named[entry]
             except InputError as error:
                 refused[entry] = str(error)
         return named, refused
+
+
+@dataclass(slots=True)
+class _Noted:
+    """What is known of entries that come to Python in every body, as those of texts do."""
+
+    fields: dict[int, Field] = field(default_factory=dict)
+    inlets: dict[tuple[int, str], int] = field(default_factory=dict)
+    """By entry and unit."""
+    _states: dict[int, list[StateName]] = field(default_factory=dict)
+    _version: tuple[int, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.fields) + len(self.inlets)
+
+    def states_as_of(self, *version: int) -> dict[int, list[StateName]]:
+        """The names of states depend on the series that there are."""
+        if version != self._version:
+            self._states, self._version = {}, version
+        return self._states
 
 
 @dataclass(slots=True)
