@@ -101,10 +101,6 @@ class SignedRecords(Question[Iterable[SignedRecord]]):
     """By series, the device to which its readings would go, or None if they would be deleted."""
 
 
-class RetiredElsewhere(Question[Iterable[int]]):
-    """Asks for the series of which another site, which watches them, expects no more readings."""
-
-
 class IsToldElsewhere(Question[bool]):
     """Asks whether something else sends the alerts that no channel here is for."""
 

@@ -13,7 +13,8 @@ from vedette.features.forwarding.forwarder import Forwarder
 from vedette.features.forwarding.link import CentreLink
 from vedette.features.forwarding.retired import retired_at_sites
 from vedette.settings.site import SiteSettings
-from vedette.web.extension import IsToldElsewhere, Pages, RetiredElsewhere, Tab
+from vedette.web.extension import IsToldElsewhere, Pages, Tab
+from vedette.web.pages.survey import RetiredElsewhere
 
 
 class ForwardingFeature(Feature):

@@ -3,20 +3,25 @@
 import re
 import threading
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from vedette.core.arrays import Flags, Ints
+from vedette.core.events import Question
 from vedette.core.patterns import fits
 from vedette.detect.rules.review import review
 from vedette.engine.services import Services
 from vedette.settings.site import SiteSettings
-from vedette.web.extension import RetiredElsewhere
 
 KEPT_S = 2.0
 TIME_SHARE = 0.01
+
+
+class RetiredElsewhere(Question[Iterable[int]]):
+    """Asks for the series of which another site, which watches them, expects no more readings."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,7 +24,7 @@ class Loop:
         """The levels that had no fresh reading at the last look."""
         self._max_age_ns = settings.max_age.ns
         held = [one.test for one in earlier.settings.levels if one.name in earlier._held] if earlier else []
-        self._held = {level.name for level in settings.levels if level.test in held}
+        self._held: set[str] = {level.name for level in settings.levels if level.test in held}
 
     def demands(self, read: Read, statuses: Mapping[str, ActuatorStatus]) -> list[Demand]:
         settings, values = self.settings, self._look(read)
