@@ -1,5 +1,6 @@
 """Blocks, such as photos and waveforms, and finding them. Any process may do this, beside a server too."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -54,25 +55,17 @@ class Search(Struct, frozen=True):
     """The period ends just before this time."""
     kept_for: str | None = None
 
-    def condition(self) -> sa.ColumnElement[bool]:
+    def condition(self, names: Sequence[str]) -> sa.ColumnElement[bool]:
+        """`names` are all those of the device."""
         wanted = (_row.time_ns >= self.start_ns) & (_row.time_ns < self.end_ns)
         if self.device is not None:
-            wanted &= _row.device.in_(_names_of(self.device))
+            wanted &= _row.device.in_(names)
         for name in ("kind", "place", "view"):
             if (value := getattr(self, name)) is not None:
                 wanted &= _row[name] == value
         if self.kept_for is not None:
             wanted &= _row.id.in_(sa.select(_keep.block).where(_keep.reason == self.kept_for))
         return wanted
-
-
-def _names_of(device: str) -> sa.CompoundSelect[Any]:
-    """Select all names of a device. A block stays under the one that it came with, since that is sealed."""
-    route = schema.routes.c
-    own = sa.func.coalesce(
-        sa.select(route.device).where(route.name == device).correlate(None).scalar_subquery(), device
-    )
-    return sa.union(sa.select(own), sa.select(route.name).where(route.device == own))
 
 
 def load_blocks(connection: sa.Connection, query: sa.Select[Any]) -> list[Block]:
@@ -108,12 +101,13 @@ class Blocks:
 
     def search(self, search: Search, limit: int | None = None, offset: int = 0) -> list[Block]:
         """Return a page of the matching blocks, newest first."""
-        query = sa.select(schema.blocks).where(search.condition()).order_by(_row.time_ns.desc(), _row.id)
+        query = sa.select(schema.blocks).where(self._wanted(search)).order_by(_row.time_ns.desc(), _row.id)
         return self._select(query.limit(limit).offset(offset))
 
     def count(self, search: Search) -> int:
+        query = sa.select(sa.func.count()).where(self._wanted(search))
         with self._database.read() as connection:
-            return connection.scalar(sa.select(sa.func.count()).where(search.condition())) or 0
+            return connection.scalar(query) or 0
 
     def latest(self, kind: Kind, device: str | None = None, view: str | None = None) -> Block | None:
         return next(iter(self.search(Search(kind, device, view=view), limit=1)), None)
@@ -140,6 +134,18 @@ class Blocks:
         query = sa.select(_keep.reason, _keep.label).where(_keep.block == id_)
         with self._database.read() as connection:
             return {row.reason: row.label for row in connection.execute(query)}
+
+    def _wanted(self, search: Search) -> sa.ColumnElement[bool]:
+        """A block stays under the name that it came with, which is sealed, so each of a device's counts."""
+        if search.device is None:
+            return search.condition(())
+        route = schema.routes.c
+        with self._database.read() as connection:
+            own = (
+                connection.scalar(sa.select(route.device).where(route.name == search.device)) or search.device
+            )
+            others = list(connection.scalars(sa.select(route.name).where(route.device == own)))
+        return search.condition([own, *others])
 
     def _select(self, query: sa.Select[Any]) -> list[Block]:
         with self._database.read() as connection:
