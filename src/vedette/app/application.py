@@ -3,22 +3,25 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from vedette.app.features import FEATURES, packages_of, settings_shape
 from vedette.connect.mqtt.broker import Broker
+from vedette.connect.mqtt.renames import Renames
 from vedette.connect.sources import SourcesConfig
 from vedette.connect.supervisor import LinksChanged, Supervisor, Wanted
 from vedette.core.links import Listening
 from vedette.core.story import Story
 from vedette.core.timebase import REAL_TIME, Timebase
-from vedette.core.worker import Work, working, working_beside_the_loop
+from vedette.core.worker import Work, Worker, working, working_beside_the_loop
 from vedette.engine.events import SettingsChanged
 from vedette.engine.services import Services
 from vedette.features.base import Connections, Feature
 from vedette.settings.editor import SettingsEditor
 from vedette.store.folder import Folder
 from vedette.store.store import Store, own_store
+from vedette.web.passers_by import make_room
 
 if TYPE_CHECKING:
     from socket import socket
@@ -34,7 +37,7 @@ class Application:
         self, store: Store, timebase: Timebase = REAL_TIME, features: Sequence[type[Feature]] = FEATURES
     ) -> None:
         self.services = Services(store, settings_shape(features), timebase)
-        self.links = Supervisor()
+        self.links, self.renames = Supervisor(), Renames(self.services)
         self._features: dict[type[Feature], Feature] = {}
         for kind in features:
             self._features[kind] = kind(self.services, *(self[needed] for needed in kind.needs))
@@ -63,7 +66,8 @@ class Application:
     def working(self) -> Work:
         """Return the work of the kernel's and the features' threads. It needs no event loop."""
         own = (worker for feature in self._features.values() for worker in feature.workers())
-        return working([self.services.running(), *own])
+        room = Worker("passers-by", partial(make_room, self.services), pause_s=600)
+        return working([self.services.running(), Worker("renames", self.renames.step), room, *own])
 
     @asynccontextmanager
     async def running(

@@ -72,6 +72,7 @@ class Series(Struct, frozen=True, gc=False, omit_defaults=True):
     aliases: tuple[Alias, ...] = ()
     display_unit: str = ""
     """The unit in which people see it, if that is not `unit`."""
+    former_titles: tuple[str, ...] = ()
 
     @property
     def key(self) -> SeriesKey:
@@ -118,11 +119,16 @@ class Series(Struct, frozen=True, gc=False, omit_defaults=True):
         tags = tuple(sorted((*self.in_any_unit.tags, (SENT_IN, unit))))
         return structs.replace(self.described, tags=tags, unit=unit, unit_origin="stated", device_class="")
 
+    @property
+    def device_titles(self) -> list[str]:
+        """Return the names under which its device is shown, and was shown before."""
+        return [title for title in (self.device_title, *self.former_titles) if title not in ("", self.device)]
+
     def guises(self, same_sensor: bool = False) -> Iterator[Self]:
         """Yield the series under each of its names, its own first. A device's shown name is one of them."""
         yield self
-        if self.device_title and self.device_title != self.device:
-            yield structs.replace(self, device=self.device_title)
+        for title in self.device_titles:
+            yield structs.replace(self, device=title)
         for alias in self.aliases:
             if alias.is_same_sensor or not same_sensor:
                 yield structs.replace(self, device=alias.device, metric=alias.metric, tags=alias.tags)

@@ -112,12 +112,12 @@ class SeriesIndex:
 
     def names(self, device: str) -> list[str]:
         """Return every name by which a device goes: its own, the one that is shown, and earlier ones."""
-        return list(dict.fromkeys([device, self.title(device), *self._routed_to.get(device, ())]))
+        own = (device, *self._routed_to.get(device, ()))
+        return list(dict.fromkeys(name for one in own for name in (one, *self._first_of(one).device_titles)))
 
     def title(self, device: str) -> str:
         """Return the name under which a device is shown."""
-        ids = self._of_device.get(device, ())[:1]
-        return (self._shown[ids[0]] if ids else self._show(Series(device, ""))).device_title or device
+        return self._first_of(device).device_title or device
 
     def goes_by(self, device: str, pattern: str) -> bool:
         """Return whether any of a device's names fits the pattern."""
@@ -127,13 +127,11 @@ class SeriesIndex:
         """Return the device that goes by a name. A name that fits none, or several, comes back as it is."""
         if name in self._of_device:
             return name
+        owners = {self.routes.get(one, one) for one in (name, *self._titled.get(name, ()))}
+        fitting = [one for one in owners if one in self._of_device and name in self.names(one)]
         # One device may now be shown under a name that another once had.
-        shown = [
-            one
-            for one in tuple(self._titled.get(name, ()))
-            if one in self._of_device and self.title(one) == name
-        ]
-        return shown[0] if len(shown) == 1 else self.routes.get(name, name)
+        fitting = [one for one in fitting if self.title(one) == name] or fitting
+        return fitting[0] if len(fitting) == 1 else self.routes.get(name, name)
 
     def add(self, series: Series, by_device_token: bool = False, own: bool = False) -> int:
         """Return what `find` does, for a series that is added if it is new. Raise InputError if it can't be.
@@ -289,6 +287,11 @@ class SeriesIndex:
                 self._unsaved |= unsaved
             raise
 
+    def _first_of(self, device: str) -> Series:
+        """Return a series that shows what the device is called, even if it has none."""
+        ids = self._of_device.get(device, [])[:1]
+        return self._shown[ids[0]] if ids else self._show(Series(device, ""))
+
     def _entry(self, series: Series) -> int | None:
         id_ = self._ids.get(series.key)
         if id_ is None and series.device in self.routes:
@@ -302,9 +305,9 @@ class SeriesIndex:
         with self._lock:
             if (id_ := self._entry(series)) is not None:
                 return id_
-            if series.aliases or series.display_unit or series.device in self.routes:
+            if series.aliases or series.former_titles or series.display_unit or series.device in self.routes:
                 device = self.routes.get(series.device, series.device)
-                series = structs.replace(series, device=device, aliases=(), display_unit="")
+                series = structs.replace(series, device=device, aliases=(), former_titles=(), display_unit="")
             if not own and (by_device_token or self.count >= CROWDED * self.limit):
                 self._check_room(series)
             id_ = len(self)
@@ -395,8 +398,8 @@ class SeriesIndex:
         if id_ in self._feeders or series.device in self._routed_to or series.written_as:
             series = structs.replace(series, aliases=tuple(dict.fromkeys(self._aliases(id_))))
         shown = self._show(series)
-        if shown.device_title:
-            self._titled.setdefault(shown.device_title, set()).add(series.device)
+        for title in shown.device_titles:
+            self._titled.setdefault(title, set()).add(series.device)
         return (
             structs.replace(shown, unit_origin="", sent_unit="")
             if shown.unit_origin or shown.sent_unit
@@ -420,7 +423,7 @@ class SeriesIndex:
             if one.fate and not one.is_in_other_unit:
                 is_same = is_same_sensor and one.fate.is_same_sensor
                 yield Alias(*one.key, is_same)
-                if title := self._show(one).device_title:
+                for title in self._show(one).device_titles:
                     yield Alias(title, one.metric, one.tags, is_same)
                 yield from self._aliases(feeder, is_same)
 

@@ -13,6 +13,7 @@ from vedette.core.findings import Finding
 from vedette.core.kernels import inlined, kernel
 from vedette.core.memory import Notes, Rows
 from vedette.core.outage import JITTER, LONGEST_SHARED_GAP
+from vedette.core.passers_by import BRIEF, may_be_passing
 from vedette.core.records import AnyEvent, Availability, Awaited, Readings, Relearn, Retired, Started, Tick
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
@@ -158,6 +159,11 @@ class Silence(Watcher):
         paces = self._paces.array
         return series < len(paces) and bool(paces["excused"][series] and not paces["heard_ns"][series])
 
+    def heard_briefly(self) -> Flags:
+        """Flag the series, by id, that have reported for no longer than a passer-by does."""
+        paces = self._paces.array
+        return np.asarray((paces["heard_ns"] != 0) & (paces["last_ns"] < paces["first_ns"] + BRIEF))
+
     def timeouts_ns(self) -> Floats:
         """Return how long a pause is too long, by series id. It is infinite where that is not known."""
         paces = self._paces.array
@@ -225,7 +231,12 @@ class Silence(Watcher):
         overdue = np.flatnonzero(self._paces.array["due_ns"] <= now_ns).astype(np.int32)
         paces = self._paces.edit(overdue)
         findings = []
-        watched = [series for series in overdue.tolist() if self._is_watched(series)]
+        brief = self.heard_briefly()
+        watched = [
+            series
+            for series in overdue.tolist()
+            if self._is_watched(series) and not (brief[series] and self._has_passed(series))
+        ]
         others = self._stopped_with(watched, now_ns)
         for series, pace in zip(watched, paces[watched], strict=True):
             verb = "is offline, and has sent" if pace["offline"] else "has sent"
@@ -262,6 +273,9 @@ class Silence(Watcher):
         own, source = self._settings.of(self._series[series]), self._series[series]
         is_spoken_for = self._series.find(Series(source.device, HEARTBEAT)) not in (None, series)
         return bool(own.watch) and (not is_spoken_for if own.silent is None else own.silent)
+
+    def _has_passed(self, series: int) -> bool:
+        return may_be_passing(self._series[series]) and not self._settings.of(self._series[series]).silent
 
     def _began(
         self, series: int, time_ns: int, index: int, verb: str, gap: float, usual_gap: float

@@ -1,7 +1,7 @@
 """Merges and removes series and devices, so that history, learning and protection follow, or go quietly."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from msgspec import structs
@@ -43,6 +43,7 @@ class Identity:
         self._intake, self._alerts, self._feedback = intake, alerts, feedback
         self._settings, self._clock = settings, clock
         self._namesakes = Namesakes(store)
+        self._routing = threading.Lock()  # Apart from `lock`, which a long import holds.
         self.lock = threading.RLock()
         """Whoever stores readings past the intake holds this, so that their series stay as they are."""
 
@@ -92,9 +93,10 @@ class Identity:
                     self._check_merge(id_, known)
             for id_, namesake in namesakes.items():
                 index.merge(id_, index.destination(namesake, own=True)[0], is_same_sensor)
-            self._reroute(
-                {name: into if to == old else to for name, to in index.routes.items()} | {old: into}
-            )
+            with self._routing:
+                self._reroute(
+                    {name: into if to == old else to for name, to in index.routes.items()} | {old: into}
+                )
             self.settle()
             catalog.move_states(self._store.database, old, into)
         self._store.events.publish(DeviceMerged(old, into))
@@ -102,24 +104,28 @@ class Identity:
     def remove_device(self, device: str) -> None:
         with self.lock:
             self.remove(self._of(device))
-            self._reroute({name: to for name, to in self._index.routes.items() if to != device})
+            self.unroute([name for name, to in self._index.routes.items() if to == device])
             catalog.move_states(self._store.database, device, None)
         self._store.events.publish(DeviceRemoved(device))
 
     def route(self, name: str, device: str) -> None:
         """Give a device a further name, under which it may report and by which settings may know it."""
-        with self.lock:
+        with self._routing:
             device = self._index.routes.get(device, device)
             if name != device and self._index.routes.get(name) != device:
                 if self._index.of_device(name):
                     raise InputError(f'There is a device "{name}" already. To make the two one, merge them.')
                 self._reroute(self._index.routes | {name: device})
 
+    def unroute(self, names: Collection[str]) -> None:
+        with self._routing:
+            self._reroute({name: to for name, to in self._index.routes.items() if name not in names})
+
     def free(self, device: str, metric: str = "") -> None:
         """Have an earlier name of a device, or of one series, lead nowhere, so that another can take it."""
         with self.lock:
             if not metric and device in self._index.routes:
-                self._reroute({name: to for name, to in self._index.routes.items() if name != device})
+                self.unroute([device])
             if self._index.free(device, metric):
                 self._store.journal.append().result()
 

@@ -57,6 +57,8 @@ class Messages:
                 return asyncio.create_task(_stored_or_rejected(taken[0]))
         stored = self._admit(awaited)
         read(message, self._collector)
+        while self._collector.announcements:
+            self._events.offer(self._collector.announcements.pop())
         return stored
 
     def take_senders(self) -> dict[str, str]:

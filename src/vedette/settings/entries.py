@@ -65,6 +65,8 @@ class DeviceSettings(Section, frozen=True):
     device: str
     name: Name | None = None
     """Shown in place of the name that it reports under."""
+    former_names: tuple[Name, ...] | None = None
+    """What it was shown as before. Other settings may still go by these."""
     place: Name | None = None
     group: Name | None = None
     position: tuple[float, float] | None = None

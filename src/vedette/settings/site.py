@@ -231,8 +231,9 @@ class SiteSettings(Section, frozen=True, dict=True):
         """Return the series under the names and the unit that the user gave it."""
         if not (self.series or self.devices or self.units):
             return series
+        device = self.of_device(series.device)
         series = structs.replace(
-            series, device_title=self.of_device(series.device).name or series.device_title
+            series, device_title=device.name or series.device_title, former_titles=device.former_names or ()
         )
         own = self.of_series(series)
         unit, display_unit = own.units_of(series, self.units)

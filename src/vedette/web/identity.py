@@ -56,7 +56,7 @@ def rename_series(
 ) -> None:
     """Give a series the name that is shown in place of its metric."""
     series = services.store.series[live_series(services, id)]
-    _put_name(editor, "series", asked.name.strip(), device=series.device, metric=series.metric)
+    _put(editor, "series", {"name": asked.name.strip()}, device=series.device, metric=series.metric)
     services.audit(grant.who, "renamed a series", f"{series.name} to {services.store.series[id].name}")
 
 
@@ -98,9 +98,9 @@ def rename_device(
     if title and any(title in (one, index.title(one)) for one in index.devices() if one != device):
         raise InputError(f'Another device is called "{title}". To make the two one, merge them.')
     former = index.title(device)
-    if index.device_named(former) == device and former not in (title, *index.routes):
-        services.identity.route(former, device)
-    _put_name(editor, "device", title, device=device)
+    earlier = dict.fromkeys([*(services.of_device(device).former_names or ()), former])
+    former_names = [one for one in earlier if one not in (device, title)]
+    _put(editor, "device", {"name": title, "former_names": former_names}, device=device)
     services.audit(grant.who, "renamed a device", f"{former} to {index.title(device)}")
 
 
@@ -196,10 +196,11 @@ def series_of(services: Services, subject: str | int) -> list[int]:
     return services.store.series.of_device(subject) if isinstance(subject, str) else [subject]
 
 
-def _put_name(editor: SettingsEditor, section: str, name: str, **about: str) -> None:
+def _put(editor: SettingsEditor, section: str, changes: Mapping[str, object], **about: str) -> None:
+    """Change some fields of a device's or a series' own entry. An empty one is taken out."""
     entry = own_entry(editor, section, **about)
-    fields = {field: value for field, value in entry.fields.items() if field != "name"}
-    editor.put(section, entry.key, fields | ({"name": name} if name else {}))
+    fields = {field: value for field, value in entry.fields.items() if field not in changes}
+    editor.put(section, entry.key, fields | {field: value for field, value in changes.items() if value})
 
 
 def _check_signed(services: Services, moves: Mapping[int, str | None], is_meant: bool) -> str:

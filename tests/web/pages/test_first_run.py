@@ -158,3 +158,9 @@ def test_a_phone_can_install_it(server, browser):
         errors = tools.send("Page.getInstallabilityErrors")["installabilityErrors"]
         assert {error["errorId"] for error in errors} <= {"in-incognito"}
         tab.check()
+
+
+def test_every_kind_of_sender_has_a_page_with_its_addresses_filled_in(server):
+    for kind, sender in SENDERS.items():
+        shown = server.http.get("/add", params={"kind": kind}).raise_for_status().text
+        assert ("TOKEN" in shown, "{host}" in shown, "{port}" in shown) == (True, False, False), sender.title

@@ -152,4 +152,10 @@ def test_the_api_takes_any_name_and_both_tokens_write_after_a_merge(server):
     shown = server.http.get("/device?name=pump-a").text
     assert "Alerts are paused" in shown
     assert "Yield" in shown
+    configure(server, "series", "well", device="Well", metric="flow", scale=10)
+    server.http.patch("/api/devices/Well", json={"name": "Borehole"}).raise_for_status()
+    clients["pump-a"].post("/api/devices/pump-a/flow", content="3").raise_for_status()
+    assert server.get("/api/readings", device="Well", metric="flow")["values"][-1] == 30
+    report(server, "Well", "flow", [7])  # A new sensor may report under a name that was only shown.
+    assert server.get("/api/readings", device="Borehole", metric="flow")["values"][-1] == 30
     assert server.http.patch("/api/devices/nobody", json={"name": "x"}).status_code == 404

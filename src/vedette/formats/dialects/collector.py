@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from datetime import tzinfo
 from math import inf
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from vedette.core.access import only_as
 from vedette.core.batch import NO_TIME, Batch, Parsed, Reject, State
@@ -30,6 +30,14 @@ LONGEST_UPTIME_STEP = 86_400_000
 
 Units = Callable[[str], str]
 """Gives the unit that a dialect usually has for a metric, or ""."""
+
+
+class Announcement(NamedTuple):
+    """What a hub says of its sensors' names."""
+
+    names: dict[str, str]
+    """By the address of each sensor, which never changes."""
+    renames: tuple[tuple[str, str], ...] = ()
 
 
 class Context(Protocol):
@@ -63,6 +71,7 @@ class Collector:
         """The last sender that spoke of each device."""
         self.rejects: list[Reject] = []
         self.rejected = 0
+        self.announcements: list[Announcement] = []
         self._naming = Naming(index)
         self._devices: dict[str, DeviceFields] = {}
         self._remembered = 0
@@ -159,6 +168,15 @@ class Collector:
         """Return whether the device has a series, or with a prefix, one under that prefix."""
         index, start = self._naming.index, f"{prefix}." if prefix else ""
         return any(index[id_].metric.startswith(start) for id_ in index.of_device(device))
+
+    def series_in_hand(self) -> list[Series]:
+        """Return the series of this message's readings."""
+        return [self._naming.index[id_] for id_ in self._series[self._first_row :]]
+
+    def succeed(self, formerly: Series, series: Series) -> None:
+        """Have a series that an earlier version stored, if there is one, go on in this one."""
+        if self._naming.index.find(formerly) is not None:
+            self._naming.index.inlet(Series(*series.in_any_unit.key), formerly=formerly)
 
     def stand_in(self, time_ns: int, may_repeat: bool = False) -> None:
         """Have this time, or with 0 the present, stand for the arrival of the message in hand."""

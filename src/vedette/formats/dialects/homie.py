@@ -31,8 +31,12 @@ def route(levels: list[str]) -> Route | None:
         ):
             return Route(device)
         case [device, node, name]:
-            return Route(device, plain.read, f"{node}.{name}", f"{node}.{name}")
+            return Route(device, read_value, f"{node}.{name}", f"{node}.{name}")
     return None
+
+
+def read_value(route: Route, payload: bytes, out: Collector) -> None:
+    plain.read(route, payload, out)
 
 
 def read_state(route: Route, payload: bytes, out: Collector) -> None:

@@ -26,7 +26,7 @@ _UNITS = by_name(
         "dBm": "rssi",
     }
 )
-_RENAMED = {"lowbatt": "battery_low", "batt_low": "battery_low"}
+RENAMED = {"lowbatt": "battery_low", "batt_low": "battery_low"}
 # Whatever has Bluetooth sends these, so they don't make it a sensor.
 _OF_ANY_BEACON = {"id", "mac", "name", "rssi", "brand", "model", "uuid", "device", "time", "timestamp"}
 _NOT_KEPT = {"mac_type", "adv_type", "distance", "txpower", "model_id", "type", "mfid", "major", "minor"}
@@ -52,7 +52,7 @@ def read_bluetooth(route: Route, payload: bytes, out: Collector) -> None:
         return
     found = object_in(payload)
     values = {
-        _RENAMED.get(key, key): value
+        RENAMED.get(key, key): value
         for key, value in found.items()
         # Each temperature comes on both scales, and would raise every alert twice.
         if key not in _NOT_KEPT and not (key.startswith("tempf") and f"tempc{key[5:]}" in found)

@@ -8,6 +8,7 @@ from vedette.formats.dialects import (
     blocks,
     discovery,
     esphome,
+    former_names,
     homie,
     lorawan,
     openmqttgateway,
@@ -42,7 +43,13 @@ DIALECTS: list[Dialect] = [
 # With a device token whose name stands anywhere in such a topic, the readings are that device's.
 _YIELD_TO_TOKEN = {plain.read, plain.read_status, rtl_433.read_event, rtl_433.read_value, zwave.read}
 _YIELD_TO_TOKEN |= {openmqttgateway.read_bluetooth, openmqttgateway.read_radio, zwave.read_status}
-_YIELD_TO_TOKEN |= {homie.read_state, homie.read_statistic, homie.read_unit, homie.read_description}
+_YIELD_TO_TOKEN |= {
+    homie.read_value,
+    homie.read_state,
+    homie.read_statistic,
+    homie.read_unit,
+    homie.read_description,
+}
 
 
 def topic_device(topic: str) -> str | None:
@@ -75,12 +82,15 @@ def read(message: Message, out: Collector) -> None:
     out.own_device, out.sender = message.device, message.sender
     out.stand_in(message.time_ns, message.may_repeat)
     try:
-        if len(payload) > MAX_PAYLOAD:
+        # A large network's list is longer than any message of readings.
+        if len(payload) > MAX_PAYLOAD and route.read is not zigbee2mqtt.read_devices:
             raise LimitError(f"it is larger than the limit of {MAX_PAYLOAD >> 20} MiB")
         if is_description:
             discovery.describe(payload, route_of, out)
         else:
             route.read(route, payload, out)
+        if route.read in former_names.READERS and not message.device:
+            former_names.carry_on(topic, route, out)
         if message.estimated:
             out.mark_estimates(message.estimated)
     except InputError as error:

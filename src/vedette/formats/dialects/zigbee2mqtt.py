@@ -1,11 +1,16 @@
 """Zigbee2MQTT: JSON on `zigbee2mqtt/<name>`, where the name may hold slashes."""
 
 import re
-from typing import Any
+from contextlib import suppress
+from typing import Annotated, Any, Literal
 
+import msgspec
+from msgspec import Meta, Struct
+
+from vedette.core.series import MAX_NAME_LENGTH
 from vedette.core.times import MINUTE, SECOND
 from vedette.formats.dialects import plain
-from vedette.formats.dialects.collector import Collector
+from vedette.formats.dialects.collector import Announcement, Collector
 from vedette.formats.dialects.fields import DeviceFields
 from vedette.formats.dialects.message import Route
 from vedette.formats.dialects.payloads import content
@@ -37,13 +42,36 @@ _UNITS = by_name(
 )
 
 
+_Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
+
+
+class _Listed(Struct):
+    ieee_address: _Name
+    friendly_name: _Name
+
+
+class _Event(Struct):
+    type: Literal["device_joined", "device_interview", "device_announce"]
+    data: _Listed
+
+
+class _Renamed(Struct, rename={"old": "from", "new": "to"}):
+    old: _Name
+    new: _Name
+
+
+class _Response(Struct):
+    status: Literal["ok"]
+    data: _Renamed
+
+
 def route(levels: list[str]) -> Route | None:
     base = next((at for at, level in enumerate(levels[:2]) if _is_base(level)), None)
     if base is None or (base and levels[0] in ("sensors", "tele", "stat", "cmnd")) or not levels[base + 1 :]:
         return Route() if levels[1:2] == ["bridge"] and _BRIDGE_TOPICS & set(levels[2:3]) else None
     name = levels[base + 1 :]
     if name[0] == "bridge":
-        return Route(read=expect_cache) if name[1:] == ["state"] else Route()
+        return _FROM_BRIDGE.get("/".join(name[1:]), Route())
     if command := next((at for at, level in enumerate(name) if level in ("set", "get")), 0):
         return Route("/".join(name[:command]))
     if name[-1] == "availability":
@@ -54,6 +82,40 @@ def route(levels: list[str]) -> Route | None:
 def expect_cache(route: Route, payload: bytes, out: Collector) -> None:
     if b"online" in payload:
         out.device(_BRIDGE).notes["started_ns"] = out.context.clock()
+
+
+def read_devices(route: Route, payload: bytes, out: Collector) -> None:
+    """The bridge lists its devices when it starts, and after a rename before it uses the new name."""
+    with suppress(msgspec.MsgspecError):
+        _announce(out, msgspec.json.decode(payload, type=list[_Listed]))
+
+
+def _read_event(route: Route, payload: bytes, out: Collector) -> None:
+    """No event is about a rename, but one that names a device shows what it is called now."""
+    with suppress(msgspec.MsgspecError):
+        event = msgspec.json.decode(payload, type=_Event)
+        _announce(out, [event.data])
+
+
+def _read_rename(route: Route, payload: bytes, out: Collector) -> None:
+    with suppress(msgspec.MsgspecError):
+        done = msgspec.json.decode(payload, type=_Response).data
+        _announce(out, [], (done.old, done.new))
+
+
+def _announce(out: Collector, devices: list[_Listed], *renames: tuple[str, str]) -> None:
+    if not out.own_device:  # A device's token has no say over other devices.
+        out.announcements.append(
+            Announcement({one.ieee_address: one.friendly_name for one in devices}, renames)
+        )
+
+
+_FROM_BRIDGE = {
+    "state": Route(read=expect_cache),
+    "devices": Route(read=read_devices, describes=True),
+    "event": Route(read=_read_event),
+    "response/device/rename": Route(read=_read_rename),
+}
 
 
 def _read(route: Route, payload: bytes, out: Collector) -> None:

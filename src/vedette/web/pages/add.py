@@ -73,6 +73,42 @@ SENDERS = {
         'mqtt:\n  server: {mqtt}://{host}:{mqtt_port}\n  user: vedette\n  password: "TOKEN"',
         is_hub=True,
     ),
+    "zwave": Sender(
+        *("Z-Wave JS UI", "All of your Z-Wave devices", "radio"),
+        "Enter these in its settings, under MQTT and Gateway. Only the entire value object has the unit.",
+        "Host url: {mqtt}://{host}\nPort: {mqtt_port}\nPrefix: zwave\nUsername: vedette\nPassword: TOKEN\n"
+        "Payload type: Entire Z-Wave value Object",
+        is_hub=True,
+    ),
+    "rtl_433": Sender(
+        *("rtl_433", "433 and 868 MHz sensors, by a radio stick", "radio"),
+        "Start it like this. Each sensor that it hears becomes a device, your neighbours' too.",
+        "rtl_433 -F {mqtt}://{host}:{mqtt_port},user=vedette,pass=TOKEN",
+        is_hub=True,
+    ),
+    "openmqttgateway": Sender(
+        *("OpenMQTTGateway", "Bluetooth and radio sensors; Theengs too", "radio"),
+        "Enter these on the gateway's own page, under MQTT.",
+        "Server: {host}\nPort: {mqtt_port}\nUser name: vedette\nPassword: TOKEN",
+        is_hub=True,
+    ),
+    "homie": Sender(
+        *("Homie", "Devices that follow versions 3 to 5", "chip"),
+        "Enter these in the device's MQTT settings.",
+        "Host: {host}\nPort: {mqtt_port}\nBase topic: homie/\nUser name: vedette\nPassword: TOKEN",
+        is_hub=True,
+    ),
+    "ecowitt": Sender(
+        *("Ecowitt", "Weather stations and their sensors", "radio"),
+        "In the station's app or page, enter these under Weather Services, Customized.",
+        "Protocol: Ecowitt\nServer: {host}\nPort: {port}\nPath: /api/ecowitt?token=TOKEN",
+    ),
+    "wunderground": Sender(
+        *("Weather Underground", "Any station that can upload to it", "radio"),
+        "Enter these as a custom server in the station's settings.",
+        "Server: {host}\nPort: {port}\nPath: /weatherstation/updateweatherstation.php?\n"
+        "Station ID: DEVICE\nKey or password: TOKEN",
+    ),
     "things-stack": Sender(
         *("The Things Stack", "LoRaWAN, by a webhook", "radio"),
         "Add a JSON webhook for uplink messages. The devices need a payload formatter.",
@@ -201,6 +237,7 @@ def _addresses(request: Request, listening: Listening) -> dict[str, object]:
     return {
         "url": str(url).rstrip("/"),
         "host": url.hostname,
+        "port": url.port or (443 if url.is_secure else 80),
         "mqtt": "mqtts" if listening.tls else "mqtt",
         "mqtt_port": listening.mqtt_port,
     }

@@ -15,6 +15,7 @@ from vedette.core.patterns import fits
 from vedette.detect.rules.review import review
 from vedette.engine.services import Services
 from vedette.settings.site import SiteSettings
+from vedette.web.passers_by import passers_by
 
 KEPT_S = 2.0
 TIME_SHARE = 0.01
@@ -46,6 +47,8 @@ class Survey:
     heard: Flags
     """Whether any channel is told of the device's alerts."""
     rule_problems: list[str]
+    passers_by: list[str]
+    """The devices that were heard only in passing, and are not among the others."""
 
     def devices_with(self, series: Flags) -> Flags:
         """Flag the devices that have one of the flagged series."""
@@ -92,6 +95,9 @@ def _survey(services: Services, reporting: Flags) -> Survey:
     members: dict[str, list[int]] = {}
     for id_ in np.flatnonzero(reporting).tolist():
         members.setdefault(index[id_].device, []).append(id_)
+    passing = passers_by(services)
+    for name in passing:
+        members.pop(name, None)
     devices = [
         Device(name, index[ids[0]].device_title or name, services.of_device(name).place or "", ids)
         for name, ids in members.items()
@@ -115,7 +121,9 @@ def _survey(services: Services, reporting: Flags) -> Survey:
     ]
     learning, has_rule, heard = np.array(flags, np.bool_).reshape(-1, 3).T
     problems = [f"{one.rule.name}: {problem}" for one in reviews for problem in one.problems]
-    return Survey(settings, int(reporting.sum()), devices, owners, learning, has_rule, heard, problems)
+    return Survey(
+        settings, int(reporting.sum()), devices, owners, learning, has_rule, heard, problems, passing
+    )
 
 
 def _natural(name: str) -> str:
