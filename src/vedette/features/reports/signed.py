@@ -27,9 +27,8 @@ def _changed(services: Services, asked: SignedRecords) -> Iterator[SignedRecord]
             if any(_covers(services, one, device) for device in (index[id_].device, into) if device)
         ]
         start_ns = from_datetime(datetime.combine(date.fromisoformat(one.first_day), time(), services.zone))
-        if ids and next(
-            view.read(Selection(np.array(sorted(ids), np.int32), start_ns, one.until_ns - 1)), None
-        ):
+        signed = Selection(np.array(sorted(ids), np.int32), start_ns, one.until_ns - 1)
+        if ids and any(view.read(signed)):
             subject = {"place": one.place} if one.place else {"device": one.device}
             yield SignedRecord(
                 f"{one.place or index.title(one.device)}, {one.first_day} to {one.last_day}",
