@@ -40,6 +40,7 @@ def shown(hall):
     return {index[id_].name for device in devices for id_ in device.series}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "renamed"),
     [
