@@ -54,6 +54,13 @@ def test_a_live_series_falls_silent_once_and_then_returns():
     assert timeline.send([9100]) == ["ended"]
 
 
+def test_a_few_quick_readings_of_a_young_series_do_not_become_its_pace():
+    timeline = Timeline()
+    timeline.send([0, 1800, 3600, 3607, 3614])
+    assert timeline.tick(3614 + 1800) == []
+    assert timeline.tick(3614 + 4 * 1800)
+
+
 def test_the_time_out_is_never_under_a_minute():
     timeline = Timeline()
     timeline.send(range(100))

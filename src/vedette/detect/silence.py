@@ -368,7 +368,9 @@ def _learn(pace: Row, gap: float, value: float) -> None:
 @inlined
 def _timeout(pace: Row) -> float:
     if pace.steady > STEADY:
-        return float(STEADY_PATIENCE * pace.longest[2]) if pace.gaps >= STEADY_GAPS else np.inf
+        # Among the first few, the third longest may be one of a handful of readings that came close together.
+        gap = pace.longest[2] if pace.gaps >= UNSTEADY_GAPS else max(pace.longest[2], pace.usual_gap)
+        return float(STEADY_PATIENCE * gap) if pace.gaps >= STEADY_GAPS else np.inf
     if pace.gaps < UNSTEADY_GAPS:
         return np.inf
     if pace.last_ns - pace.first_ns >= SETTLING:
