@@ -47,7 +47,8 @@ class SourcesConfig(SettingsPart, frozen=True):
     @property
     def hubs(self) -> dict[str, str]:
         """Return the kind of each source that brings devices of its own, by its name as a sender."""
-        return {one.label: type(one).__name__ for one in (*self.broker, *self.home_assistant)}
+        brokers = {one.label: "broker" for one in self.broker}
+        return brokers | {one.label: "home_assistant" for one in self.home_assistant}
 
     def feeds(self) -> Iterable[Feed]:
         yield from (Feed(one.label, mark="computer") for one in self.computer)

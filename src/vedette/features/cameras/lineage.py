@@ -1,6 +1,6 @@
 """Has a scene's labels, models and series follow when it, its camera or one of its states is renamed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec import Struct, structs
@@ -99,7 +99,7 @@ class Lineage:
         return structs.replace(new, earlier=kept)
 
 
-def _renamed(old: Sequence[str], new: Sequence[str]) -> Mapping[str, str]:
+def _renamed(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
     """Pair the states that went with those that came, in order, if there are as many of each."""
     gone, come = [one for one in old if one not in new], [one for one in new if one not in old]
     return dict(zip(gone, come, strict=True)) if len(gone) == len(come) else {}
