@@ -22,9 +22,10 @@ def test_a_cluster_of_the_last_release_is_upgraded_and_keeps_device_classes(engi
         register(old.catalog(0), [Series("bed", "probe", unit="%")])
         with old.common.write() as connection:
             for name in map(tables.schema_of, old.partitions):
-                connection.exec_driver_sql(f"ALTER TABLE {name}.series DROP COLUMN device_class")
+                for column in "device_class", "unit_origin", "sent_unit", "fate", "written_as", "is_imported":
+                    connection.exec_driver_sql(f"ALTER TABLE {name}.series DROP COLUMN {column}")
                 connection.exec_driver_sql(f"ALTER TABLE {name}.alerts DROP COLUMN withdrawn")
-                connection.exec_driver_sql(f"DROP TABLE {name}.last_states")
+                connection.exec_driver_sql(f"DROP TABLE {name}.last_states, {name}.routes")
             for name in (tables.COMMON, *map(tables.schema_of, old.partitions)):
                 connection.exec_driver_sql(f"ALTER TABLE {name}.tokens DROP COLUMN owner")
         mark(old, b"0002")

@@ -1,12 +1,17 @@
 """What is shown is one thing, and what is stored and checked another."""
 
+from datetime import UTC
+
 import numpy as np
 import pytest
 
 from tests.support.identities import SendingRig
+from vedette.charts.thumbnail import thumbnail
 from vedette.core import words
+from vedette.core.batch import Batch
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
+from vedette.core.units import conversion
 from vedette.formats.settings import convert_settings
 from vedette.settings.site import SiteSettings
 
@@ -53,6 +58,10 @@ def test_a_sentence_converts_levels_with_the_offset_and_differences_without():
     [
         ("above = 8", "is 50 °F, above the limit of 46.4 °F"),
         ('above = 45\nunit = "°F"', "is 50 °F, above the limit of 45 °F"),
+        (
+            'above = 8\nand = [{ metric = "temperature", below = 20, unit = "°C" }]',
+            "is 50 °F, above the limit of 46.4 °F, while temperature is below 68 °F",
+        ),
         ('rises = 2\nwithin = "10m"', "rose by 9 °F within 10 minutes, more than the limit of 3.6 °F"),
     ],
 )
@@ -83,3 +92,9 @@ def test_a_probe_that_states_another_unit_than_its_name_keeps_its_history(tmp_pa
         rig.report("fridge", "temp_c", 41, unit="°F")
         assert rig.stored(rig.id_of("fridge", "temp_c")) == [4, 5]
         assert rig.live_series() == {"fridge temp_c": "°C"}
+
+
+def test_the_chart_of_a_message_is_drawn_in_the_shown_unit():
+    stored, in_us = (Batch.of([0, 0], [1, 2], values) for values in ([0, 10], [32, 50]))
+    drawn = thumbnail(stored, {"high": 5}, 2, UTC, conversion("°C", "°F"))
+    assert drawn == thumbnail(in_us, {"high": 41}, 2, UTC) != thumbnail(stored, {"high": 5}, 2, UTC)

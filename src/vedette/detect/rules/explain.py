@@ -6,6 +6,7 @@ from vedette.core import words
 from vedette.core.series import Series
 from vedette.core.units import Display
 from vedette.detect.rules.limits import limits_of
+from vedette.detect.rules.restating import as_shown
 from vedette.detect.rules.settings import Condition, Rule
 
 
@@ -40,7 +41,8 @@ def breach(rule: Rule, part: int, series: Series, value: float, text: str, span_
     if span_ns:
         said += f"{'' if ', ' in said else ','} for {words.duration(span_ns)}"
     if rule.and_:
-        said += f", while {' and '.join(map(_test, rule.and_))}"
+        others = (as_shown(one, [series]) if one.unit and series.display_unit else one for one in rule.and_)
+        said += f", while {' and '.join(map(_test, others))}"
     return f"{series.label} {said}." + (" That is from readings that came late." if late else "")
 
 
