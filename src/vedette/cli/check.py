@@ -86,7 +86,7 @@ def _try_rules(settings: "SiteSettings", stored: "Stored") -> None:
     from vedette.core.times import to_datetime
     from vedette.core.zones import find_zone
     from vedette.detect.rules.review import review
-    from vedette.engine.backtest import RuleTally, backtest
+    from vedette.replays.backtest import RuleTally, backtest
 
     if not settings.detect.rules:
         return

@@ -13,8 +13,8 @@ from vedette.detect.rules.restating import selected_by, shown_unit
 from vedette.detect.rules.review import Review, limits_for, review
 from vedette.detect.rules.sets import SETS, suitable_sets
 from vedette.detect.rules.settings import Condition, Rule
-from vedette.engine.backtest import backtest
 from vedette.formats.settings import convert_settings
+from vedette.replays.backtest import backtest
 from vedette.web.access import TheServices, needs
 from vedette.web.bodies import json_body
 from vedette.web.replies import json_reply

@@ -20,10 +20,10 @@ from vedette.core.errors import InputError, NotFoundError
 from vedette.core.times import DAY, SECOND, parse_bound, parse_duration, to_seconds
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.review import limits_for
-from vedette.engine.replay import look_back
 from vedette.engine.services import Services
 from vedette.formats.export import export
 from vedette.formats.parquet import Selection
+from vedette.replays.look_back import look_back
 from vedette.store.thinning import thinned
 from vedette.web.access import TheServices, needs
 from vedette.web.pages.frame import packed

@@ -11,7 +11,7 @@ from vedette.core.units import alternatives
 from vedette.detect.rules.explain import describe
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.restating import as_shown
-from vedette.engine.replay import look_back, with_sensitivity
+from vedette.replays.look_back import look_back, with_sensitivity
 from vedette.web.access import TheServices, needs
 from vedette.web.pages.charts import MOST_PANELS, known_series, looking_back
 from vedette.web.pages.clock import PageClock
