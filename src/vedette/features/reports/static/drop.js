@@ -2,7 +2,7 @@
 
 import { toast } from "./api.js";
 
-const form = document.getElementById("upload");
+const form = document.getElementById("scan-upload");
 
 async function send(file) {
   toast(`Reading ${file.name}…`);
