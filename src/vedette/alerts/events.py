@@ -27,6 +27,10 @@ class Raising(Question[Sequence[Act]]):
     alert: Alert
 
 
+class IsToldElsewhere(Question[bool]):
+    """Asks whether something else sends the alerts that no channel here is for."""
+
+
 class MessagesQueued:
     """Messages have been put in the outbox."""
 

@@ -25,7 +25,7 @@ from vedette.core.table import Table
 from vedette.core.times import EARLIEST
 
 
-class _Phone(Channel, frozen=True):
+class StandIn(Channel, frozen=True):
     def __post_init__(self) -> None:
         """Nothing is sent to it, so its URL needs no check, for which Apprise would have to be imported."""
 
@@ -52,7 +52,7 @@ class MessagePreview:
     def __init__(self, zone: ZoneInfo, state: PreviewState | None = None) -> None:
         self._state = state or PreviewState()
         self._tracker = IncidentTracker(self._state.incidents, TrackerMemory())
-        self._tracker.settings = MessageSettings(zone, (_Phone(Secret("phone://"), digest="off"),))
+        self._tracker.settings = MessageSettings(zone, (StandIn(Secret("phone://"), digest="off"),))
 
     def state(self) -> PreviewState:
         return structs.replace(self._state, incidents=list(self._tracker.active.values()))

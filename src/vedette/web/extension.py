@@ -101,10 +101,6 @@ class SignedRecords(Question[Iterable[SignedRecord]]):
     """By series, the device to which its readings would go, or None if they would be deleted."""
 
 
-class IsToldElsewhere(Question[bool]):
-    """Asks whether something else sends the alerts that no channel here is for."""
-
-
 @dataclass(frozen=True)
 class IncidentDetails(Question[Mapping[str, Any]]):
     """Asks for further fields of an incident in the API."""

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from vedette.alerts.events import IsToldElsewhere
 from vedette.connect.supervisor import Wanted
 from vedette.engine.events import Scored, SettingsChanged
 from vedette.engine.services import Services
@@ -13,7 +14,7 @@ from vedette.features.forwarding.forwarder import Forwarder
 from vedette.features.forwarding.link import CentreLink
 from vedette.features.forwarding.retired import retired_at_sites
 from vedette.settings.site import SiteSettings
-from vedette.web.extension import IsToldElsewhere, Pages, Tab
+from vedette.web.extension import Pages, Tab
 from vedette.web.pages.survey import RetiredElsewhere
 
 

@@ -1,6 +1,5 @@
 """What a chart on a page asks for: its figure, its learned band and its readings as a file."""
 
-import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,7 +22,7 @@ from vedette.detect.rules.review import limits_for
 from vedette.engine.services import Services
 from vedette.formats.export import export
 from vedette.formats.parquet import Selection
-from vedette.replays.look_back import look_back
+from vedette.replays.look_back import look_back, looking_back
 from vedette.store.thinning import thinned
 from vedette.web.access import TheServices, needs
 from vedette.web.pages.frame import packed
@@ -35,9 +34,6 @@ POINTS = 2000
 FIRST_NS, LAST_NS = -36_500 * DAY, 65_000 * DAY
 
 router = APIRouter(dependencies=[needs("view")])
-
-looking_back = threading.Lock()
-"""One replay at a time, so that however many pages are open, a core is left for the readings."""
 
 
 @dataclass(frozen=True)

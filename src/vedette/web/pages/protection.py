@@ -5,11 +5,12 @@ from itertools import chain
 
 import numpy as np
 
+from vedette.alerts.events import IsToldElsewhere
 from vedette.core import words
 from vedette.core.arrays import Flags
 from vedette.core.links import Links
 from vedette.engine.services import Services
-from vedette.web.extension import Gap, IsToldElsewhere, ProtectionGaps
+from vedette.web.extension import Gap, ProtectionGaps
 from vedette.web.pages.survey import Survey
 
 NAMED = 4

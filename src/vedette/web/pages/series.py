@@ -11,9 +11,9 @@ from vedette.core.units import alternatives
 from vedette.detect.rules.explain import describe
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.restating import as_shown
-from vedette.replays.look_back import look_back, with_sensitivity
+from vedette.replays.look_back import look_back, looking_back, with_sensitivity
 from vedette.web.access import TheServices, needs
-from vedette.web.pages.charts import MOST_PANELS, known_series, looking_back
+from vedette.web.pages.charts import MOST_PANELS, known_series
 from vedette.web.pages.clock import PageClock
 from vedette.web.pages.entries import own_entry
 from vedette.web.pages.frame import page, signed_in
