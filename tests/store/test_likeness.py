@@ -8,7 +8,7 @@ from vedette.core.batch import Batch
 from vedette.core.records import Readings
 from vedette.core.series import Series
 from vedette.core.times import MINUTE
-from vedette.store.likeness import Offer, decline, find_offers
+from vedette.store.likeness import MAX_ALIKE, Offer, decline, find_offers
 
 OLD, NEW = "rtl_433/devices/Nexus-TH/1/23", "rtl_433/devices/Nexus-TH/1/187"
 
@@ -74,3 +74,13 @@ def test_behind_a_device_token_the_series_are_offered(rig):
     old = stored(rig, Series("radio", "devices/Nexus-TH/1/23.temperature_C"), -18, 3000, 600)
     new = stored(rig, Series("radio", "devices/Nexus-TH/1/187.temperature_C"), -18, 590, 0)
     assert find_offers(rig.site.store, [old]) == [Offer(new, old, True)]
+
+
+def test_history_is_found_among_many_names_with_the_same_words(rig):
+    index, numbers = rig.site.store.series, range(2 * MAX_ALIKE)
+    others = [index.add(Series(f"freezer-{number}", "temperature")) for number in numbers]
+    batch = Batch.of(others, [rig.now_ns] * len(others), [-18] * len(others))
+    rig.site.store.journal.append(Readings(batch)).result()
+    live = stored(rig, Series("freezer-17", "temperature"), -18, 600, 0)
+    old = stored(rig, Series("export", "Old freezer 17 temp"), -18, 3000, 700)
+    assert find_offers(rig.site.store, [old]) == [Offer(old, live)]

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -22,6 +23,9 @@ from vedette.store.store import Store
 
 MAX_COMPARED = 60
 """Each comparison reads the history, so one search makes no more than this many of each kind."""
+MAX_QUIET = 10 * MAX_COMPARED
+"""Only this many series, those that went quiet last, are looked for under other names."""
+MAX_ALIKE = 200
 MAX_RIVALS = 3
 """A name that fits more series than this equally well says nothing."""
 LONGEST_CHANGE = 3 * DAY
@@ -102,9 +106,9 @@ class _Search:
             if model := _without_id(self._index[new]):
                 kin[model].append(new)
         pairs = defaultdict(list)
-        for old in self.quiet:
+        for old in [id_ for id_ in self.quiet if _without_id(self._index[id_]) in kin][:MAX_QUIET]:
             # Ids are given in order, so a series with a lower one was there before.
-            for new in (new for new in kin.get(_without_id(self._index[old]), ()) if new > old):
+            for new in [new for new in kin[_without_id(self._index[old])] if new > old][-MAX_COMPARED:]:
                 pairs[_sensor(self._index[new]), _sensor(self._index[old])].append((new, old))
         for ((device, _), (into, _)), series in islice(pairs.items(), MAX_COMPARED):
             measured = [pair for pair in series if not _is_about_sender(self._index[pair[0]].metric)]
@@ -116,27 +120,21 @@ class _Search:
 
     def histories(self) -> Iterator[Offer]:
         """Yield the quiet series that have a live one's name, more or less, and could be its past."""
-        words = {id_: _words(self._index[id_]) for id_ in self._live}
-        with_word = defaultdict(list)
-        for id_, own in words.items():
-            for word in filter(_is_telling, own):
-                with_word[word].append(id_)
+        live = _Wordings({id_: _words(self._index[id_]) for id_ in self._live})
 
         def namesakes(old: int) -> list[int]:
-            own = _words(self._index[old])
+            series = self._index[old]
             distances = {
-                new: len(own ^ words[new])
-                for word in filter(_is_telling, own)
-                for new in with_word.get(word, ())
-                if (own <= words[new] or own >= words[new])
-                and (own == words[new] or self._index[old].device != self._index[new].device)
-                and _may_be_one(self._index[old], self._index[new])
+                new: distance
+                for new, distance in live.like(_words(series)).items()
+                if (not distance or series.device != self._index[new].device)
+                and _may_be_one(series, self._index[new])
             }
             least = min(distances.values(), default=0)
             nearest = [new for new, distance in distances.items() if distance == least]
             return nearest if len(nearest) <= MAX_RIVALS else []
 
-        pairs = ((old, new) for old in self.quiet[: 10 * MAX_COMPARED] for new in namesakes(old))
+        pairs = ((old, new) for old in self.quiet[:MAX_QUIET] for new in namesakes(old))
         return (Offer(*pair) for pair in islice(pairs, MAX_COMPARED) if self._leads_up_to(*pair))
 
     def _takes_over(self, new: int, old: int) -> bool:
@@ -166,6 +164,33 @@ class _Search:
         return Batch(batch.series, batch.times_ns, converted(batch.values, *convert))
 
 
+class _Wordings:
+    """Finds the names whose words include, or are among, those of another, without trying every name."""
+
+    def __init__(self, words: Mapping[int, frozenset[str]]) -> None:
+        self._words = words
+        self._with_word: dict[str, list[int]] = defaultdict(list)
+        self._with_rarest: dict[str, list[int]] = defaultdict(list)
+        for id_, own in words.items():
+            for word in own:
+                self._with_word[word].append(id_)
+        for id_, own in words.items():
+            self._with_rarest[self._rarest(own)].append(id_)
+
+    def like(self, own: frozenset[str]) -> dict[int, int]:
+        """Return by how many words each differs. Words that very many names have find none of them."""
+        lists = self._with_word[self._rarest(own)], *(self._with_rarest[word] for word in own)
+        candidates = {id_: self._words[id_] for ids in lists if len(ids) <= MAX_ALIKE for id_ in ids}
+        return {
+            id_: len(own ^ other)
+            for id_, other in sorted(candidates.items())
+            if (own <= other or own >= other) and any(map(_is_telling, own & other))
+        }
+
+    def _rarest(self, words: frozenset[str]) -> str:
+        return min(sorted(words), key=lambda word: len(self._with_word[word]), default="")
+
+
 def _is_within(values: Floats, earlier: Floats, leeway: float = 1) -> bool:
     """Return whether the values' median lies in or near the earlier ones' range."""
     if not (len(values) and len(earlier)):
@@ -188,7 +213,12 @@ def _sensor(series: Series) -> tuple[str, str]:
 
 def _words(series: Series) -> frozenset[str]:
     names = (series.device_title or series.device, series.title or series.metric, *dict(series.tags).values())
-    text = re.sub(r"\bco 2\b", "co", spelled(" ".join(names).replace("zigbee2mqtt", "")))
+    return frozenset().union(*map(_words_in, names))
+
+
+@lru_cache(1 << 15)
+def _words_in(name: str) -> frozenset[str]:
+    text = re.sub(r"\bco 2\b", "co", spelled(name.replace("zigbee2mqtt", "")))
     return frozenset(_SYNONYMS.get(word, word) for word in text.split()) - _FILLERS
 
 
