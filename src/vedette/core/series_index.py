@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from msgspec import structs
@@ -274,6 +274,10 @@ class SeriesIndex:
             self._show = show
             self._shown = [self._dressed(id_) for id_ in range(len(self._reported))]
             self.revision += 1
+
+    def unchanging(self) -> AbstractContextManager[object]:
+        """No other thread changes the index for the length of the block, so several steps count as one."""
+        return self._lock
 
     @contextmanager
     def saving(self) -> Iterator[dict[int, Series]]:
