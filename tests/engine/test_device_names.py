@@ -34,3 +34,18 @@ def test_maintenance_goes_by_any_name(tmp_path, name):
     with SendingRig(tmp_path / "data", settings).started() as rig:
         merged_and_too_warm(rig)
         assert not rig.waiting()
+
+
+@pytest.mark.parametrize("later", ['name = "Dairy", place = "Barn"', 'name = "Dairy"', 'place = "Barn"'])
+def test_an_open_alert_goes_by_the_name_and_place_that_its_device_is_given_later(tmp_path, later):
+    settings = """
+    rule = [{ name = "Too warm", device = "new", metric = "temperature", above = 8 }]
+    notify = [{ url = "json://127.0.0.1:1/", device = "Dairy", place = "Barn" }]
+    """
+    with SendingRig(tmp_path / "data", settings).started() as rig:
+        rig.report("new", "temperature", 9, 9, 9)
+        assert not rig.waiting()
+        changed = SendingRig(tmp_path, settings + f'device = [{{ device = "new", {later} }}]')
+        rig.site.configure(changed.config)
+        rig.wait(2)
+        assert len(rig.waiting()) == ("," in later)

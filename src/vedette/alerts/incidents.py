@@ -4,7 +4,7 @@ What happened piles up in `changes`, which the caller stores in one transaction 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import blake2b
 
 from msgspec import structs
@@ -20,6 +20,7 @@ from vedette.core.alert import Alert
 from vedette.core.findings import rank
 from vedette.core.incident import Act, Changes, Hold, Incident, Member, Pause, TrackerMemory
 from vedette.core.patterns import fits
+from vedette.core.series import Series
 from vedette.core.times import DAY, LATEST, SECOND
 
 MOST_MOMENTS = 1000
@@ -72,6 +73,18 @@ class IncidentTracker:
         if incident and (member := incident.members[alert.id]).terms != terms:
             member.terms, member.terms_changed_ns = terms, now_ns if member.terms else None
             self.changes.incidents[incident.id] = incident
+
+    def follow_names(self, series: Callable[[int], Series]) -> None:
+        """Have the open alerts go by their devices' present names and places, as channels and pauses do."""
+        for alert, incident in self._incident_of.items():
+            member = incident.members[alert]
+            names = membership.other_names(series(member.series), member.device)
+            place = self.settings.whereabouts(member.device)[0]
+            if (names, place) != (member.other_names, member.place):
+                self._kin.remove(member)
+                member.other_names, member.place = names, place
+                self._kin.add(member)
+                self.changes.incidents[incident.id] = incident
 
     def review(self, now_ns: int, last_reading: LastReading, everything: bool) -> None:
         """Send what is due: for the incidents that changed, or, as a timer should ask, for all."""

@@ -10,6 +10,7 @@ from vedette.alerts.settings import Channel
 from vedette.core.alert import Alert
 from vedette.core.findings import rank
 from vedette.core.incident import Incident, Member
+from vedette.core.series import Series
 from vedette.core.times import EARLIEST, HOUR, MINUTE, SECOND
 
 SILENCES_GATHER = 20 * SECOND
@@ -41,10 +42,14 @@ def member_of(alert: Alert, place: str, now_ns: int, imported: bool) -> Member:
         imported=imported,
         problem=breach if finding.rule else alert.id,
         outage=kin.outage_of(finding),
-        other_names=tuple(sorted({one.device for one in alert.source.guises()} - {device})),
+        other_names=other_names(alert.source, device),
     )
     reword(member, alert)
     return member
+
+
+def other_names(series: Series, device: str) -> tuple[str, ...]:
+    return tuple(sorted({one.device for one in series.guises()} - {device}))
 
 
 def reword(member: Member, alert: Alert) -> None:

@@ -52,6 +52,7 @@ class Alerts:
         self._unsaved: list[Alert] = []
         self._position: int | None = None
         self._reviewed_ns = 0
+        self._names_revision = store.series.revision
         self._has_new_series = False
         self._series_stored = len(store.series)
         self._terms: Callable[[Alert], str] | None = None
@@ -108,7 +109,11 @@ class Alerts:
     def review(self) -> None:
         """Let time pass. It costs nothing more than once a second."""
         if abs(self._clock() - self._reviewed_ns) >= SECOND:
+            revision = self._store.series.revision  # Before the settings are read, which change first.
             with suppress(*_UNSTORED), self._working() as self._reviewed_ns:
+                if self._names_revision != revision:
+                    self._names_revision = revision
+                    self._tracker.follow_names(self._store.series.__getitem__)
                 self._tracker.review(self._reviewed_ns, self._caught_up_to, everything=True)
 
     def set_back(self) -> None:
