@@ -47,7 +47,7 @@ class Relays(Limits, Pauses):
 
     def connect(self):
         async def wires():
-            return Wires(self.site.actuators, self.site.store.site, Connections(Supervisor(), None))
+            return Wires(self.site.actuators, self.site.store, Connections(Supervisor(), None))
 
         super().connect()
         self._loop = self.running.enter_context(asyncio.Runner()).get_loop()

@@ -41,7 +41,7 @@ class ActuatorsFeature(Feature):
         events.on(ProtectionGaps, self._gaps)
 
     def serving(self, connections: Connections) -> AbstractAsyncContextManager[None]:
-        self._wires = Wires(self.actuators, self._services.store.site, connections)
+        self._wires = Wires(self.actuators, self._services.store, connections)
         return self._wires.running(self._services.settings[ActuatorsConfig].actuator)
 
     def pages(self) -> Pages:

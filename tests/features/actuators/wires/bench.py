@@ -46,7 +46,7 @@ class Bench:
 
     async def _serve(self, stack, listener):
         broker, self._links = Broker(self.site), Supervisor()
-        self._wires = Wires(self.actuators, self.site.store.site, Connections(self._links, broker))
+        self._wires = Wires(self.actuators, self.site.store, Connections(self._links, broker))
         stack.push_async_callback(self._links.run_only, {})
         await stack.enter_async_context(broker.serving(listener, None))
         await stack.enter_async_context(self._wires.running(self.settings))

@@ -209,3 +209,14 @@ def test_zigbee2mqtt_is_given_a_timer_only_on_request(bench, more, command):
         bench.actuators.override("relay", True, "owner")
         sent = eventually(lambda: [payload for _, payload in plug.got if "ON" in payload])
     assert sent[0] == command
+
+
+def test_a_plug_that_its_hub_has_renamed_is_missed_with_its_new_name(bench):
+    plug = Plug(bench.port, bench.token("admin"), "zigbee2mqtt")
+    bench.configure(entry("zigbee2mqtt"))
+    bench.until_known(False)
+    plug.hangs = True
+    bench.site.identity.route("pond/aerator", "plug")
+    bench.until_alert('now calls it "pond/aerator"')
+    assert "pond/aerator" in bench.alerts()[0].summary
+    plug.close()

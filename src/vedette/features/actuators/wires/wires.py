@@ -23,6 +23,7 @@ from vedette.features.actuators.wires.presets import reserved_by
 from vedette.features.actuators.wires.settings import ActuatorSettings
 from vedette.features.actuators.wires.wire import UnsentError, Wire
 from vedette.features.base import Connections
+from vedette.store.store import Store
 
 if TYPE_CHECKING:
     import httpx
@@ -36,8 +37,8 @@ LOOK_AFTER_A_MISS_S = 10.0
 class Wires:
     """Made on the event loop. `follow` and `send` are for other threads."""
 
-    def __init__(self, actuators: Actuators, site: str, connections: Connections) -> None:
-        self._actuators, self._site, (self._links, self._embedded) = actuators, site, connections
+    def __init__(self, actuators: Actuators, store: Store, connections: Connections) -> None:
+        self._actuators, self._store, (self._links, self._embedded) = actuators, store, connections
         self._loop = asyncio.get_running_loop()
         self._wires: dict[str, Wire] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -101,7 +102,7 @@ class Wires:
         from vedette.features.actuators.wires.http import HttpWire, open_client  # httpx is slow to import.
 
         self._client = self._client or open_client()
-        return HttpWire(settings, heard, self._client, self._site[:8])
+        return HttpWire(settings, heard, self._client, self._store.site[:8])
 
     def _start(self, name: str, command: Command | None) -> None:
         if earlier := self._tasks.get(name):
@@ -114,10 +115,19 @@ class Wires:
             await asyncio.sleep(LOOK_EVERY_S)
         while wire.settings.armed:
             if cause := await self._look(wire):
-                self._actuators.missed(wire.settings.name, cause)
+                self._actuators.missed(wire.settings.name, cause + self._if_renamed(wire.settings))
             elif not wire.settings.reads_back:
                 self._actuators.reached(wire.settings.name)
             await asyncio.sleep(LOOK_AFTER_A_MISS_S if cause else LOOK_EVERY_S)
+
+    def _if_renamed(self, settings: ActuatorSettings) -> str:
+        """Commands don't follow a rename by themselves, since any writer could announce one."""
+        index, device = self._store.series, settings.device
+        if settings.preset != "zigbee2mqtt" or not device:
+            return ""
+        own = index.routes.get(device, device)
+        others = [f'"{name}"' for name, to in index.routes.items() if to == own and name != device]
+        return f" If Zigbee2MQTT now calls it {' or '.join(others)}, change its `device`." if others else ""
 
     async def _look(self, wire: Wire) -> str:
         """Return why it could not be heard, or nothing."""
