@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.identities import SendingRig
 from vedette.core.errors import InputError, NotFoundError
-from vedette.store import moving
+from vedette.store import catalog, moving
 
 LIMITS = """
 [[rule]]
@@ -177,3 +177,37 @@ def test_a_merge_that_is_cut_short_is_finished_at_the_next_start(rig, monkeypatc
     with rig.started():
         assert rig.stored(rig.id_of("old", "temperature")) == [4, 5]
         assert rig.site.store.history.counted()[1]["count"].sum() == 2
+
+
+def test_a_kill_once_a_devices_route_is_stored_leaves_no_series_under_its_old_name(rig, monkeypatch):
+    save_routes, stored = catalog.save_routes, []
+
+    def note_what_is_stored(database, routes):
+        save_routes(database, routes)
+        with database.read() as connection:
+            stored.extend(series.device for _, series in catalog.load_series(connection).live())
+
+    with rig.started():
+        rig.report("old", "temperature", 4)
+        rig.report("new", "temperature", 5)
+        monkeypatch.setattr(catalog, "save_routes", note_what_is_stored)
+        rig.site.identity.merge_device("old", "new")
+        assert stored == ["new"]
+
+
+def test_vedettes_own_trouble_is_not_ended_by_a_deletion(rig):
+    with rig.started():
+        rig.report("old", "temperature", 4)
+        rig.site.alerts.report("disk", "full", "The disk is full.")
+        with pytest.raises(InputError, match="Vedette itself"):
+            rig.site.identity.remove_device("Vedette")
+        with pytest.raises(InputError, match="Vedette itself"):
+            rig.site.identity.merge_device("old", "Vedette")
+        assert open_kinds(rig) == ["full"]
+
+
+def test_a_name_that_states_a_fact_is_the_whole_message(tmp_path):
+    rule = 'rule = [{ name = "Open", device = "hall", metric = "door is open", is = "on" }]'
+    with SendingRig(tmp_path / "data", rule).started() as rig:
+        rig.report("hall", "door is open", 0, 1)
+        assert [alert.summary for alert in rig.open_alerts("rule")] == ["Hall door is open."]

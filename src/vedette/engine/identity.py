@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from vedette.alerts.service import Alerts
+from vedette.alerts.service import OWN_DEVICE, Alerts
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.records import Marked, Record, Relearn, Retired, Verdict
 from vedette.core.series import Fate
@@ -71,8 +71,9 @@ class Identity:
     def remove(self, series: Iterable[int]) -> None:
         """Delete series with their history. One that reports again begins anew."""
         with self.lock:
-            for id_ in self._checked(series):
-                self._index.remove(id_)
+            with self._index.unchanging():
+                for id_ in self._checked(series):
+                    self._index.remove(id_)
             self.settle()
 
     def merge_device(self, old: str, into: str, is_same_sensor: bool = False) -> None:
@@ -84,6 +85,8 @@ class Identity:
             index, into = self._index, self._index.routes.get(into, into)
             if old == into or old in index.routes:
                 raise InputError(f'"{old}" and "{into}" are not two separate devices.')
+            if into == OWN_DEVICE:
+                raise InputError(f'The name "{into}" stands for Vedette itself.')
             own = self._checked(self._of(old))
             namesakes = {
                 id_: structs.replace(index[id_].described, device=into, device_title="") for id_ in own
@@ -93,12 +96,14 @@ class Identity:
                     self._check_merge(id_, known)
             for id_, namesake in namesakes.items():
                 index.merge(id_, index.destination(namesake, own=True)[0], is_same_sensor)
+            # Stored before the route is, which would hide any series that a kill left under the old name.
+            self._store.journal.append().result()
             with self._routing:
                 self._reroute(
                     {name: into if to == old else to for name, to in index.routes.items()} | {old: into}
                 )
-            self.settle()
             catalog.move_states(self._store.database, old, into)
+            self.settle()
         self._store.events.publish(DeviceMerged(old, into))
 
     def remove_device(self, device: str) -> None:
@@ -193,6 +198,8 @@ class Identity:
         for id_ in ids:
             if not 0 <= id_ < len(index) or index[id_].fate:
                 raise NotFoundError(f"There is no series {id_}. GET /api/series lists them.")
+            if index[id_].device == OWN_DEVICE:
+                raise InputError(f'"{index[id_].name}" stands for a part of Vedette itself, and has to stay.')
             if id_ in made:
                 raise InputError(
                     f'"{index[id_].name}" is a virtual sensor. Take it out of the settings first.'

@@ -114,7 +114,7 @@ def merge_device(
 ) -> None:
     """Make this device part of another, as when it replaces that one. Series of one name become one."""
     index = services.store.series
-    old, into = known_device(services, name), index.device_named(asked.into)
+    old, into = known_device(services, name), known_device(services, asked.into)
     signed = _check_signed(services, dict.fromkeys(index.of_device(old), into), despite_signed)
     services.identity.merge_device(old, into, asked.same_sensor)
     services.audit(grant.who, "merged a device", f"{old} into {into}{signed}")
@@ -125,8 +125,13 @@ def delete_device(
     services: TheServices, grant: Administering, name: str, despite_signed: DespiteSigned = False
 ) -> None:
     """Delete a device, with its series and their history, for good."""
-    device = services.store.series.device_named(name)
-    signed = _check_signed(services, dict.fromkeys(services.store.series.of_device(device)), despite_signed)
+    index, device = services.store.series, known_device(services, name)
+    if name not in (device, index.title(device)):  # As when somebody tidies up after a replacement.
+        raise InputError(
+            f'"{name}" now goes on as "{index.title(device)}". To delete that with all of its history, '
+            "give its present name."
+        )
+    signed = _check_signed(services, dict.fromkeys(index.of_device(device)), despite_signed)
     services.identity.remove_device(device)
     services.audit(grant.who, "deleted a device", device + signed)
 
@@ -208,7 +213,7 @@ def _check_signed(services: Services, moves: Mapping[int, str | None], is_meant:
     titles = "; ".join(record.title for record in signed_records(services, moves))
     if titles and not is_meant:
         raise InputError(
-            f"That would change readings that are signed for: {titles}. To do it anyway, add "
-            "`?despite_signed=true`. The record will then say that it has changed."
+            f"That would move or delete readings that are signed for: {titles}. To do it anyway, add "
+            "`?despite_signed=true`. If a record's readings then differ, it says so."
         )
     return titles and f", despite the signed records of {titles}"

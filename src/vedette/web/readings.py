@@ -126,7 +126,7 @@ def list_series(services: TheServices, page: Paged, device: str | None = None) -
 @router.get("/states", dependencies=[needs("view")])
 def get_states(services: TheServices, device: str) -> Response:
     """List a device's text values, each with the time since which it has held."""
-    states = catalog.latest_states(services.store.database, device)
+    states = catalog.latest_states(services.store.database, services.store.series.device_named(device))
     return json_reply(
         [{"name": state.name, "text": state.text, "time": to_seconds(state.time_ns)} for state in states]
     )

@@ -159,3 +159,20 @@ def test_the_api_takes_any_name_and_both_tokens_write_after_a_merge(server):
     report(server, "Well", "flow", [7])  # A new sensor may report under a name that was only shown.
     assert server.get("/api/readings", device="Borehole", metric="flow")["values"][-1] == 30
     assert server.http.patch("/api/devices/nobody", json={"name": "x"}).status_code == 404
+
+
+def test_a_device_is_not_merged_into_a_mistyped_name_and_its_states_go_by_its_shown_one(server):
+    server.http.post("/write", content='m,device=boiler heat=1,mode="eco"').raise_for_status()
+    for name in ("boiller", ""):
+        assert server.http.post("/api/devices/boiler/merge", json={"into": name}).status_code == 404
+    server.http.patch("/api/devices/boiler", json={"name": "Heating"}).raise_for_status()
+    assert [state["text"] for state in server.get("/api/states", device="Heating")] == ["eco"]
+
+
+def test_tidying_up_the_name_of_a_replaced_device_deletes_nothing(server):
+    for device in ("tank-a", "tank-b"):
+        report(server, device, "level", [1])
+    server.http.post("/api/devices/tank-a/merge", json={"into": "tank-b"}).raise_for_status()
+    refused = server.http.delete("/api/devices/tank-a")
+    assert (refused.status_code, "goes on as" in refused.text) == (400, True)
+    assert server.get("/api/series", device="tank-b")

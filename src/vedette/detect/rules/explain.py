@@ -23,7 +23,11 @@ def breach(rule: Rule, part: int, series: Series, value: float, text: str, span_
     def amount(number: float) -> str:
         return words.quantity(number, display, abs(value - limit))
 
-    if isinstance(condition.is_, str):
+    label = series.label
+    if condition.state is not None and value == 1 and " is " in (series.title or series.metric):
+        label, _, state = label.rpartition(" is ")  # The name says it already, as "door is open" does.
+        said = f"{verb} {state}"
+    elif isinstance(condition.is_, str):
         said = f"{verb} {condition.is_}"
     elif condition.state is not None:
         said = f"{verb} {text or _state(value, like=condition.state)}"
@@ -43,7 +47,7 @@ def breach(rule: Rule, part: int, series: Series, value: float, text: str, span_
     if rule.and_:
         others = (as_shown(one, [series]) if one.unit and series.display_unit else one for one in rule.and_)
         said += f", while {' and '.join(map(_test, others))}"
-    return f"{series.label} {said}." + (" That is from readings that came late." if late else "")
+    return f"{label} {said}." + (" That is from readings that came late." if late else "")
 
 
 def evidence(condition: Condition, series: Series, value: float) -> dict[str, float]:
