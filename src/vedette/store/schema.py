@@ -192,6 +192,8 @@ signoffs = sa.Table(
     ),
     _required("time_ns", sa.BigInteger),
     _required("until_ns", sa.BigInteger),
+    sa.Column("series", sa.JSON),
+    sa.Column("zone", sa.Text),
 )
 
 blocks = sa.Table(

@@ -88,6 +88,22 @@ class View:
             old.readings + new.readings, min(old.first_ns, new.first_ns), max(old.last_ns, new.last_ns)
         )
 
+    def series_in(self, selection: Selection) -> set[int]:
+        """Return the series that have a reading in the selection, struck out or not."""
+        old, _ = self._asking(
+            selection, lambda: self.parquet.count_by("series", self.paths(selection), selection)
+        )
+        found = {*old.tolist(), *np.unique(selection.pick(self.tail).series).tolist()}
+        return found if selection.series is None else found.intersection(selection.series.tolist())
+
+    def occupied(self, selection: Selection, step_ns: int) -> Ints:
+        """Return the start of each step of time in which one series has a reading, struck out or not."""
+        old, _ = self._asking(
+            selection,
+            lambda: self.parquet.count_by(f"time_ns // {step_ns:d}", self.paths(selection), selection),
+        )
+        return np.union1d(old, selection.pick(self.tail).times_ns // step_ns) * step_ns
+
     def read(self, selection: Selection) -> Iterator[Batch]:
         """Yield readings in order of time, in slices that fit in memory, without what was struck out."""
         for batch in self.slices(selection):

@@ -1,57 +1,32 @@
 """The record that an inspector asks for: each day, the limits then in force, gaps and excursions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from hashlib import sha256
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from vedette.core.alert import Alert
-from vedette.core.arrays import Flags, Floats, Ints
+from vedette.core.arrays import Ints
 from vedette.core.batch import Batch
 from vedette.core.errors import InputError, LimitError
 from vedette.core.incident import Act
-from vedette.core.records import Configured
 from vedette.core.series import Series
-from vedette.core.settings import decode_settings
-from vedette.core.times import EARLIEST, HOUR, LATEST, MINUTE, from_datetime
+from vedette.core.times import DAY, EARLIEST, LATEST, from_datetime
 from vedette.core.units import conversion
-from vedette.detect.rules.limits import limits_of
-from vedette.detect.rules.matching import Matcher
-from vedette.detect.rules.settings import Rule
 from vedette.engine.services import Services
+from vedette.features.reports.breaches import Breach, RuleHistory, RuleTerm, breaches, excess_over, spans_of
+from vedette.features.reports.coverage import LONGEST_PAUSE, SHORTEST_GAP, Span, coverage
 from vedette.formats.parquet import Selection
-from vedette.settings.watchers import WatcherSettings
 from vedette.store.strikes import Strike, struck
-from vedette.store.view import View
 
 MOST_DAYS, MOST_SERIES, MOST_READINGS = 366, 40, 6_000_000
-SHORTEST_GAP, LONGEST_PAUSE = 15 * MINUTE, 26 * HOUR
-PACES_IN_A_GAP, NEIGHBOURS = 3.5, 7
-
-
-class Span(NamedTuple):
-    start_ns: int
-    end_ns: int
-    """The end, which is not part of the span."""
-
-    @property
-    def length_ns(self) -> int:
-        return self.end_ns - self.start_ns
-
-    def meets(self, other: "Span") -> bool:
-        return self.start_ns < other.end_ns and other.start_ns < self.end_ns
-
-
-class RuleTerm(NamedTuple):
-    """A rule, for as long as it was in force unchanged."""
-
-    rule: Rule
-    span: Span
+MARGINS = (2 * DAY, 16 * DAY, MOST_DAYS * DAY)
+"""How far beyond its period a record looks. It takes the first that shows both ends of every breach."""
 
 
 @dataclass(frozen=True)
@@ -69,13 +44,18 @@ class RecordedDay:
 
 @dataclass(frozen=True)
 class Excursion:
+    """It has its whole length in every period that it touches."""
+
     rule: str
     span: Span
     worst: float | None
     """The worst value, or None if no standing reading shows it."""
-    alert: Alert | None = None
-    acts: Sequence[Act] = ()
-    is_open: bool = False
+    alerts: Sequence[Alert]
+    acts: Sequence[Act]
+    unrecorded_ns: int
+    is_open: bool
+    ends_in_gap: bool
+    """No reading shows that it was over then."""
 
 
 class StruckReadings(NamedTuple):
@@ -90,25 +70,36 @@ class Sheet:
     """One series' part of the record, with numbers in the unit that it is shown in."""
 
     series: Series
+    terms: list[RuleTerm]
     days: list[RecordedDay]
     excursions: list[Excursion]
     gaps: list[Span]
     corrections: list[StruckReadings]
 
 
-class Inspection:
-    """A record of the devices' series that had a rule or are temperatures, or else of all their series."""
+class _Episode(NamedTuple):
+    """Breaches and alerts of one rule that overlap."""
 
-    def __init__(self, services: Services, devices: Sequence[str], first_day: date, last_day: date) -> None:
+    rule: str
+    breaches: list[Breach]
+    alerts: list[Alert]
+
+
+class Inspection:
+    """The record of some days, which are those of `zone` or else the site's."""
+
+    def __init__(
+        self, services: Services, first_day: date, last_day: date, zone: ZoneInfo | None = None
+    ) -> None:
         if not date(1970, 1, 2) <= first_day <= last_day <= date(2200, 1, 1):
             raise InputError("The period must lie between 1970 and 2200, and not end before it starts.")
         if (last_day - first_day).days >= MOST_DAYS:
             raise InputError(f"A record covers at most {MOST_DAYS} days.")
-        self._services, self._now_ns = services, services.clock()
-        self._view, totals = services.store.history.counted()
+        self._store, self.now_ns, self.zone = services.store, services.clock(), zone or services.zone
+        self._view, self._totals = services.store.history.counted()
         dates = [first_day + timedelta(days) for days in range((last_day - first_day).days + 2)]
         midnights = [
-            min(from_datetime(datetime.combine(day, time(), services.zone)), self._now_ns) for day in dates
+            min(from_datetime(datetime.combine(day, time(), self.zone)), self.now_ns) for day in dates
         ]
         self.span = Span(midnights[0], midnights[-1])
         self._days = {
@@ -116,182 +107,188 @@ class Inspection:
             for day, ends in zip(dates, pairwise(midnights), strict=False)
             if ends[0] < ends[1]
         }
+        self._rules = RuleHistory(services.store, self._around(MARGINS[-1]))
 
-        index, eras = services.store.series, list(_eras(services, self.span))
+    def series_of(self, devices: Sequence[str]) -> list[int]:
+        """Return the devices' temperatures and series that had a rule, or else all their series."""
+        index, totals = self._store.series, self._totals
         ids = [
             id_
             for name in devices
             for id_ in index.of_device(name)
             if id_ < len(totals) and totals["count"][id_]
         ]
-        self._terms = {id_: _terms(index[id_], eras) for id_ in ids}
-        self.ids = [id_ for id_ in ids if self._terms[id_] or _is_temperature(index[id_])] or ids
-        self.ids.sort(key=lambda id_: not _is_temperature(index[id_]))
-        if len(self.ids) > MOST_SERIES:
-            raise LimitError(f"A record holds at most {MOST_SERIES} series. Make one for each device.")
+        wanted = [id_ for id_ in ids if self.is_of_interest(index[id_])] or ids
+        begun = self._view.series_in(
+            Selection(np.unique(wanted).astype(np.int32), end_ns=self.span.end_ns - 1)
+        )
+        return sorted(filter(begun.__contains__, wanted), key=lambda id_: not _is_temperature(index[id_]))
 
-    def sheets(self) -> list[Sheet]:
-        return [self._sheet(id_) for id_ in self.ids] if self._days else []
+    def is_of_interest(self, series: Series) -> bool:
+        terms = chain.from_iterable(self._rules.of(series))
+        return _is_temperature(series) or any(term.span.meets(self.span) for term in terms)
 
-    def digest(self, until_ns: int) -> str:
+    def sheets(self, ids: Sequence[int], most: int = MOST_SERIES) -> list[Sheet]:
+        check_size(ids, most)
+        return [self._whole_sheet(id_) for id_ in ids] if self._days else []
+
+    def digest(self, ids: Sequence[int], until_ns: int) -> str:
         """Return a hash that changes if an earlier reading is added, replaced, struck out or restored."""
-        digest = sha256()
-        for id_ in sorted(self.ids):
-            readings = _readings(self._view, id_, Span(self.span.start_ns, min(until_ns, self.span.end_ns)))
+        digest, signed = sha256(), Span(self.span.start_ns, min(until_ns, self.span.end_ns))
+        for id_ in ids:
+            readings = self._view.unstruck(self._readings(id_, signed))
             digest.update(readings.times_ns.astype("<i8").tobytes() + readings.values.astype("<f8").tobytes())
         return digest.hexdigest()
 
-    def _sheet(self, id_: int) -> Sheet:
-        series, terms = self._services.store.series[id_], self._terms[id_]
+    def _around(self, margin_ns: int) -> Span:
+        return Span(self.span.start_ns - margin_ns, min(self.span.end_ns + margin_ns, self.now_ns))
+
+    def _whole_sheet(self, id_: int) -> Sheet:
+        for margin_ns in MARGINS:
+            window = self._around(margin_ns)
+            if (
+                margin_ns != MARGINS[0]
+                and self._view.extent(_selection(id_, window)).readings > MOST_READINGS
+            ):
+                break
+            sheet = self._sheet(id_, window)
+            if not any(
+                one.span.start_ns < window.start_ns + LONGEST_PAUSE
+                or window.end_ns - LONGEST_PAUSE < one.span.end_ns <= window.end_ns < self.now_ns
+                for one in sheet.excursions
+            ):
+                break
+        return sheet
+
+    def _sheet(self, id_: int, window: Span) -> Sheet:
+        series = self._store.series[id_]
+        rules = self._rules.of(series)
+        terms = list(chain.from_iterable(rules))
         strikes = [strike for strike in self._view.strikes if strike.series == id_]
-        everything = _readings(replace(self._view, strikes=[]), id_, self.span)
+        everything = self._readings(id_, window)
         is_struck = struck(everything, strikes)
         standing = everything[~is_struck]
         times_ns, shown = standing.times_ns, series.display.levels(standing.values)
+        gaps, held_until_ns = coverage(
+            times_ns,
+            self.span,
+            lambda: self._view.occupied(_selection(id_, Span(EARLIEST, window.end_ns)), SHORTEST_GAP),
+        )
 
-        gaps, held_until_ns = _coverage(times_ns, self.span)
-
-        outside = np.zeros(len(standing), np.bool_)
-        runs: list[_Run] = []
-        for term in terms:
-            excess = self._excess(term, series, standing)
-            outside |= excess > 0
-            runs += _runs(term.rule, excess, Batch(standing.series, times_ns, shown), held_until_ns)
-        breaches = _joined(times_ns[outside], held_until_ns[outside])
-        unrecorded = np.array(gaps, np.int64).reshape(-1, 2)
+        is_outside = np.zeros(len(standing), np.bool_)
+        found: list[Breach] = []
+        for rule in rules:
+            excess = excess_over(rule, series, standing, self.zone)
+            is_outside |= excess > 0
+            found += breaches(rule, excess, standing, held_until_ns)
+        outside = spans_of(is_outside, times_ns, held_until_ns)
 
         def day(when: date, span: Span) -> RecordedDay:
             today = shown[slice(*np.searchsorted(times_ns, span))]
+            first, after = np.searchsorted(outside[:, 0], span)
             return RecordedDay(
                 when,
                 len(today),
                 (today.min(), today.mean(), today.max()) if len(today) else None,
                 int(is_struck[slice(*np.searchsorted(everything.times_ns, span))].sum()),
                 [term for term in terms if term.span.meets(span)],
-                int(np.diff(breaches.clip(*span)).sum()),
-                int(np.diff(unrecorded.clip(*span)).sum()),
+                span.time_in(outside[max(first - 1, 0) : after]),
+                span.time_in(gaps),
                 span,
             )
 
+        own = everything[slice(*np.searchsorted(everything.times_ns, self.span))]
         corrections = [
             StruckReadings(strike, len(hit), hit.min(), hit.max())
             for strike in strikes
-            if len(hit := series.display.levels(everything.values[struck(everything, [strike])]))
+            if len(hit := series.display.levels(own.values[struck(own, [strike])]))
         ]
-        days = [day(*pair) for pair in self._days.items()]
-        return Sheet(series, days, self._excursions(id_, runs), gaps, corrections)
+        excursions = [
+            self._excursion(episode, span, series, times_ns, gaps)
+            for episode in self._episodes(id_, window, found)
+            if (span := self._span_of(episode)).meets(self.span)
+        ]
+        return Sheet(
+            series,
+            terms,
+            [day(*pair) for pair in self._days.items()],
+            sorted(excursions, key=lambda excursion: excursion.span),
+            [gap for row in gaps.tolist() if (gap := Span(*row)).meets(self.span)],
+            corrections,
+        )
 
-    def _excess(self, term: RuleTerm, series: Series, readings: Batch) -> Floats:
-        """Return how far each reading is past the rule's limit, or zeros unless it is a plain limit."""
-        rule, times_ns = term.rule, readings.times_ns
-        if not is_plain_limit(rule):
-            return np.zeros(len(readings))
-        limits = limits_of(rule, series.unit)
-        applies: Flags = (times_ns >= term.span.start_ns) & (times_ns < term.span.end_ns)
-        if rule.during and len(readings):
-            applies &= rule.during.covers(times_ns, self._services.zone)
-        return np.where(applies, np.maximum(limits.low - readings.values, readings.values - limits.high), 0)
-
-    def _excursions(self, id_: int, runs: list["_Run"]) -> list[Excursion]:
+    def _episodes(self, id_: int, window: Span, found: list[Breach]) -> list[_Episode]:
         """List every rule alert, even if its readings were struck out, and each breach that deserved one."""
-        store, found = self._services.store, []
-        for alert in store.alerts.of_series([id_], self.span.start_ns, self.span.end_ns - 1, LATEST):
+        episodes: list[_Episode] = []
+        for alert in reversed(self._store.alerts.of_series([id_], *window, LATEST)):
             if alert.kind != "rule":
                 continue
-            held = Span(alert.finding.time_ns, max(alert.ended_ns or self._now_ns, alert.finding.time_ns + 1))
-            own = [run for run in runs if run.rule.name == alert.finding.rule and run.span.meets(held)]
-            runs = [run for run in runs if not (run.rule.name == alert.finding.rule and run.span.meets(held))]
-            span = Span(own[0].span.start_ns, own[-1].span.end_ns) if own else held
-            if own and own[-1].span.end_ns == self.span.end_ns:  # It ran on past the period.
-                span = Span(span.start_ns, max(span.end_ns, held.end_ns))
-            worst = max(own, key=lambda run: run.excess).worst if own else None
-            acts = [act for act in store.activity.newest(incident=alert.incident or alert.id) if act.who]
-            span = Span(min(span.start_ns, held.start_ns), span.end_ns)
-            found.append(
-                Excursion(alert.finding.rule, span, worst, alert, acts[::-1], span.end_ns == self._now_ns)
-            )
-        found += [
-            Excursion(run.rule.name, run.span, run.worst, is_open=run.span.end_ns == self._now_ns)
-            for run in runs
-            if run.span.length_ns > (run.rule.for_.ns if run.rule.for_ else 0)
-        ]
-        return sorted(found, key=lambda excursion: excursion.span)
-
-
-def is_plain_limit(rule: Rule) -> bool:
-    return (rule.above is not None or rule.below is not None) and not (rule.mean or rule.and_)
-
-
-class _Run(NamedTuple):
-    rule: Rule
-    span: Span
-    excess: float
-    worst: float
-
-
-def _coverage(times_ns: Ints, period: Span) -> tuple[list[Span], Ints]:
-    """Return the gaps, and until when each reading holds: until the next, but not across a gap."""
-    edges_ns = np.concatenate([[period.start_ns], times_ns, [period.end_ns]])
-    pauses_ns = np.diff(edges_ns)
-    long = np.flatnonzero(pauses_ns > SHORTEST_GAP)
-    # The pace is that of the slower side, so that a sensor may change its pace without leaving gaps.
-    around_ns = sliding_window_view(np.pad(pauses_ns, NEIGHBOURS), 2 * NEIGHBOURS + 1)[long]
-    sides = around_ns[:, :NEIGHBOURS], around_ns[:, -NEIGHBOURS:]
-    paces_ns = np.median(sides, axis=2).max(axis=0).astype(np.int64)
-    is_gap = pauses_ns[long] > np.minimum(PACES_IN_A_GAP * paces_ns, LONGEST_PAUSE)
-    gaps, held_until_ns = long[is_gap], edges_ns[1:].copy()
-    held_until_ns[gaps] = edges_ns[gaps] + paces_ns[is_gap].clip(1, SHORTEST_GAP)
-    return list(map(Span, edges_ns[gaps].tolist(), edges_ns[gaps + 1].tolist())), held_until_ns[1:]
-
-
-def _runs(rule: Rule, excess: Floats, readings: Batch, held_until_ns: Ints) -> Iterator[_Run]:
-    outside = excess > 0
-    for start_ns, end_ns in _joined(readings.times_ns[outside], held_until_ns[outside]).tolist():
-        first, after = np.searchsorted(readings.times_ns, [start_ns, end_ns])
-        worst = first + np.argmax(excess[first:after])
-        yield _Run(rule, Span(start_ns, end_ns), excess[worst], readings.values[worst])
-
-
-def _joined(starts_ns: Ints, ends_ns: Ints) -> Ints:
-    """Join the spans that touch, and return all in order, as rows of a start and an end."""
-    apart = starts_ns[1:] > ends_ns[:-1]
-    return np.column_stack(
-        [np.append(starts_ns[:1], starts_ns[1:][apart]), np.append(ends_ns[:-1][apart], ends_ns[-1:])]
-    )
-
-
-def _readings(view: View, id_: int, span: Span) -> Batch:
-    batches, count = [Batch.empty()], 0
-    for batch in view.read(Selection(np.array([id_], np.int32), span.start_ns, span.end_ns - 1)):
-        batches.append(batch)
-        if (count := count + len(batch)) > MOST_READINGS:
-            raise LimitError(
-                f"A series has over {MOST_READINGS:,} readings in that period. Choose a shorter one."
-            )
-    return Batch.join(batches)
-
-
-def _eras(services: Services, period: Span) -> Iterator[tuple[Span, Matcher]]:
-    """Yield each span of the period's settings, with a matcher for those that were in force."""
-    changes = [record for _, record in services.store.journal.lasting() if isinstance(record, Configured)]
-    ends_ns = [*(change.at_ns for change in changes[1:]), LATEST]
-    for change, end_ns in zip(changes, ends_ns, strict=False):
-        if (era := Span(change.at_ns or EARLIEST, end_ns)).meets(period):
-            yield era, Matcher(decode_settings(change.settings, WatcherSettings))
-
-
-def _terms(series: Series, eras: list[tuple[Span, Matcher]]) -> list[RuleTerm]:
-    terms: list[RuleTerm] = []
-    for era, matcher in eras:
-        for rule in matcher.of(series):
-            going_on = next(
-                (one for one in terms if one.span.end_ns == era.start_ns and one.rule == rule), None
-            )
-            if going_on:
-                terms[terms.index(going_on)] = RuleTerm(rule, Span(going_on.span.start_ns, era.end_ns))
+            held, name = self._held(alert), alert.finding.rule
+            own = [
+                one
+                for one in found
+                if one.span.meets(held) and any(term.rule.name == name for term in one.terms)
+            ]
+            # An edit of a rule may end its alert and raise another, while the breach goes on.
+            if own and (earlier := next((one for one in episodes if own[0] in one.breaches[-1:]), None)):
+                earlier.breaches.extend(own[1:])
+                earlier.alerts.append(alert)
             else:
-                terms.append(RuleTerm(rule, era))
-    return terms
+                episodes.append(_Episode(name, own, [alert]))
+        alerted = {id(one) for episode in episodes for one in episode.breaches}
+        return episodes + [
+            _Episode(one.terms[0].rule.name, [one], [])
+            for one in found
+            if id(one) not in alerted and one.is_too_long
+        ]
+
+    def _held(self, alert: Alert) -> Span:
+        return Span(alert.finding.time_ns, max(alert.ended_ns or self.now_ns, alert.finding.time_ns + 1))
+
+    def _span_of(self, episode: _Episode) -> Span:
+        """The readings say when it ended, since an alert waits for them to be well clear of the limit."""
+        held, seen = list(map(self._held, episode.alerts)), [one.span for one in episode.breaches]
+        return Span(min(held + seen).start_ns, (seen or held)[-1].end_ns)
+
+    def _excursion(
+        self, episode: _Episode, span: Span, series: Series, times_ns: Ints, gaps: Ints
+    ) -> Excursion:
+        worst = max(episode.breaches, key=lambda one: one.excess, default=None)
+        incidents = dict.fromkeys(alert.incident or alert.id for alert in episode.alerts)
+        acts = [
+            act for one in incidents for act in self._store.activity.newest(incident=one)[::-1] if act.who
+        ]
+        is_open = span.end_ns >= self.now_ns
+        return Excursion(
+            episode.rule,
+            span,
+            series.display.level(worst.worst) if worst else None,
+            episode.alerts,
+            acts,
+            span.time_in(gaps[gaps[:, 1] <= span.end_ns]),
+            is_open,
+            ends_in_gap=worst is not None and not is_open and span.end_ns not in times_ns,
+        )
+
+    def _readings(self, id_: int, span: Span) -> Batch:
+        """Return the readings, with those that were struck out."""
+        batches, count = [Batch.empty()], 0
+        for batch in replace(self._view, strikes=[]).read(_selection(id_, span)):
+            batches.append(batch)
+            if (count := count + int(np.ptp(np.searchsorted(batch.times_ns, self.span)))) > MOST_READINGS:
+                raise LimitError(
+                    f"A series has over {MOST_READINGS:,} readings in that period. Choose a shorter one."
+                )
+        return Batch.join(batches)
+
+
+def check_size(ids: Sequence[int], most: int = MOST_SERIES) -> None:
+    if len(ids) > most:
+        raise LimitError(f"A record holds at most {most} series. Make one for each device.")
+
+
+def _selection(id_: int, span: Span) -> Selection:
+    return Selection(np.array([id_], np.int32), span.start_ns, span.end_ns - 1)
 
 
 def _is_temperature(series: Series) -> bool:

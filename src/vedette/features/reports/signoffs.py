@@ -23,6 +23,9 @@ class SignOff(NamedTuple):
     until_ns: int
     digest: str
     """The digest of the record's readings before `until_ns`, as they were then."""
+    series: list[int] | None = None
+    zone: str | None = None
+    """The series that were signed, and the time zone of the days. Version 0.2.0 kept neither."""
 
 
 def add_signoff(database: Database, signoff: SignOff) -> None:

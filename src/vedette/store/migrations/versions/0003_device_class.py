@@ -41,6 +41,8 @@ def upgrade() -> None:
         "routes", sa.Column("name", sa.Text, primary_key=True), sa.Column("device", sa.Text, nullable=False)
     )
     op.add_column("alerts", sa.Column("withdrawn", sa.Text))
+    op.add_column("signoffs", sa.Column("series", sa.JSON))
+    op.add_column("signoffs", sa.Column("zone", sa.Text))
     op.create_table(
         "last_states",
         sa.Column("device", sa.Text, primary_key=True),
