@@ -198,7 +198,7 @@ def test_a_logger_that_has_always_been_slow_has_no_gap(cooler):
         ("metric", 10.4, "-12.0"),
         ("metric", 10.328, "-12.04"),
         ("metric", 0.01, "-17.8"),
-        ("us", 10.44, "10.44"),
+        ("US", 10.44, "10.44"),
     ],
 )
 def test_a_figure_stays_on_its_side_of_the_limit(cooler, units, fahrenheit, printed):

@@ -16,12 +16,13 @@ from vedette.charts.panels import ChartPanel
 from vedette.charts.timelines import LocalTime
 from vedette.core import words
 from vedette.core.errors import InputError, NotFoundError
-from vedette.core.times import DAY, SECOND, parse_bound, parse_duration, to_seconds
+from vedette.core.times import DAY, SECOND, parse_bound, parse_duration, to_datetime, to_seconds
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.review import limits_for
 from vedette.engine.services import Services
-from vedette.formats.export import export
+from vedette.formats.export import export_for_spreadsheet, file_name
 from vedette.formats.parquet import Selection
+from vedette.formats.tables.options import DecimalMark
 from vedette.replays.look_back import look_back, looking_back
 from vedette.store.thinning import thinned
 from vedette.web.access import TheServices, needs
@@ -107,12 +108,21 @@ def chart_band(request: Request, services: TheServices, window: Asked) -> Respon
 
 
 @router.get("/chart/readings.csv")
-def chart_readings(services: TheServices, window: Asked) -> Response:
-    """Return every reading in the period, as `vedette export` writes them."""
-    folder = TemporaryDirectory(prefix="vedette-export-")
-    path = Path(folder.name, "readings.csv")
-    export(path, list(services.store.series), services.store.history.view.read(window.of(*window.series)))
-    return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
+def chart_readings(services: TheServices, window: Asked, decimal: DecimalMark = ".") -> Response:
+    """Return every reading in the period, for a spreadsheet."""
+    index, folder = services.store.series, TemporaryDirectory(prefix="vedette-export-")
+    path, batches = (
+        Path(folder.name, "readings.csv"),
+        services.store.history.view.read(window.of(*window.series)),
+    )
+    export_for_spreadsheet(path, list(index), batches, services.zone, decimal)
+    subject = ", ".join(dict.fromkeys(index.title(index[id_].device) for id_ in window.series))
+    subject = index[window.series[0]].name if len(window.series) == 1 else subject
+    first, last = (
+        to_datetime(end_ns, services.zone).date() for end_ns in (window.start_ns, window.end_ns - 1)
+    )
+    name = file_name(subject, first, last, ".csv")
+    return FileResponse(path, filename=name, background=BackgroundTask(folder.cleanup))
 
 
 def _panel(services: Services, window: Window, id_: int, matcher: Matcher) -> ChartPanel:

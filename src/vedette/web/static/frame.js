@@ -24,6 +24,9 @@ document.addEventListener("click", ({ target }) => {
   if (api) perform(button, body && JSON.parse(body));
   if (opens) document.getElementById(opens).showModal();
   if (button?.id === "theme") switchTheme();
+  // A spreadsheet reads numbers the way that its computer writes them.
+  const table = target.closest("a[data-spreadsheet]");
+  if (table && (0.5).toLocaleString().includes(",") && !table.search.endsWith("decimal=,")) table.search += "&decimal=,";
 });
 
 for (const part of document.querySelectorAll("[data-load]")) {

@@ -4,6 +4,7 @@ import csv
 import io
 from datetime import date, timedelta
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Request, Response
 from msgspec import Meta, Struct, structs
@@ -15,7 +16,8 @@ from vedette.features.reports.pages.places import devices_in
 from vedette.features.reports.record_words import RecordWords
 from vedette.features.reports.records import Record
 from vedette.features.reports.signoffs import signoffs_of
-from vedette.formats.export import spreadsheet_text
+from vedette.formats.export import SEPARATORS, file_name, spreadsheet_name
+from vedette.formats.tables.options import DecimalMark
 from vedette.web.access import Responding, TheServices
 from vedette.web.bodies import documented, json_body
 from vedette.web.pages.frame import HEADERS, packed, page, signed_in
@@ -87,33 +89,36 @@ def record_page(request: Request, services: TheServices, subject: Asked) -> Resp
 
 
 @router.get("/places/record.csv", dependencies=[signed_in()])
-def record_table(request: Request, services: TheServices, subject: Asked) -> Response:
+def record_table(
+    request: Request, services: TheServices, subject: Asked, decimal: DecimalMark = "."
+) -> Response:
     """Return the record's daily rows as a CSV file."""
-    text = io.StringIO()
-    table = csv.writer(text)
+
+    def number(value: float) -> str:
+        return f"{value:.10g}".replace(".", decimal)
+
+    record, text = subject.record(request, services), io.StringIO()
+    table, say = csv.writer(text, delimiter=SEPARATORS[decimal]), RecordWords(record.inspection.zone)
     table.writerow(
         [
             *("series", "unit", "limits", "date", "readings", "lowest", "mean", "highest"),
             *("minutes outside", "minutes unrecorded", "struck out"),
         ]
     )
-    record = subject.record(request, services)
     for sheet in record.inspection.sheets(record.ids):
         for day in sheet.days:
-            limits = "; ".join(RecordWords(record.inspection.zone).limits(day, sheet.series))
+            limits = "; ".join(say.limits(day, sheet.series))
             table.writerow(
                 [
-                    *map(spreadsheet_text, (sheet.series.name, sheet.series.display.unit, limits)),
+                    *map(spreadsheet_name, (sheet.series.name, sheet.series.display.unit, limits)),
                     *(day.date, day.readings),
-                    *([f"{value:.10g}" for value in day.values] if day.values else [""] * 3),
-                    *(round(span_ns / MINUTE, 2) for span_ns in (day.outside_ns, day.unrecorded_ns)),
+                    *(map(number, day.values) if day.values else [""] * 3),
+                    *(number(round(ns / MINUTE, 2)) for ns in (day.outside_ns, day.unrecorded_ns)),
                     day.struck,
                 ]
             )
-    headers = {
-        **HEADERS,
-        "Content-Disposition": f'attachment; filename="record-{subject.start}-{subject.end}.csv"',
-    }
+    name = file_name(f"Record of {record.title}", subject.start, subject.end, ".csv")
+    headers = {**HEADERS, "Content-Disposition": f"attachment; filename*=utf-8''{quote(name)}"}
     return packed(request, text.getvalue().encode("utf-8-sig"), "text/csv", headers=headers)
 
 
