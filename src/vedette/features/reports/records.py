@@ -57,10 +57,9 @@ class Record:
             raise InputError("Nothing is recorded for that period, so there is nothing to sign.")
         check_size(self.ids)
         until_ns = min(inspection.span.end_ns, inspection.now_ns - IN_TRANSIT)
-        given = inspection.now_ns, who, note, until_ns, inspection.digest(self.ids, until_ns)
-        add_signoff(
-            self._services.store.database, SignOff(*self._about, *given, self.ids, inspection.zone.key)
-        )
+        digest, zone = inspection.digest(self.ids, until_ns), inspection.zone.key
+        signoff = SignOff(*self._about, inspection.now_ns, who, note, until_ns, digest, self.ids, zone)
+        add_signoff(self._services.store.database, signoff)
 
     def _signed(self, signoff: SignOff) -> list[int]:
         return (
