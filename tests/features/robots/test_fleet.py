@@ -77,6 +77,18 @@ def test_a_stop_outlasts_restarts_until_the_robot_has_taken_it(tmp_path):
         assert orders(site, layout=LAYOUT) == []
 
 
+def test_a_robot_is_known_after_a_restart_until_it_is_removed(tmp_path):
+    with open_site(Folder(tmp_path), Clock()) as site:
+        orders(site, layout=LAYOUT)
+    with open_site(Folder(tmp_path), Clock()) as site:
+        robot = site.fleet.find("rover")
+        assert (robot.layout, robot.unavailable(site.clock())) == (LAYOUT, "is out of touch")
+        assert site.fleet.hear(RobotReport("rover", RobotStatus())) is None
+        site.fleet.forget("rover")
+    with open_site(Folder(tmp_path), Clock()) as site:
+        assert site.fleet.robots == {}
+
+
 def test_a_stop_reaches_a_robot_whose_trouble_cannot_be_stored(site, monkeypatch):
     def fail(*_):
         raise StoreError("The disk is full.")

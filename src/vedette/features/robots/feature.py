@@ -6,7 +6,7 @@ from vedette.features.base import Departed, Feature
 from vedette.features.cameras.feature import CamerasFeature
 from vedette.features.cameras.service import IsDevice
 from vedette.features.robots.fleet import Fleet
-from vedette.web.extension import Pages, Tab
+from vedette.web.extension import Pages, Panel, Tab
 
 
 class RobotsFeature(Feature):
@@ -23,4 +23,5 @@ class RobotsFeature(Feature):
         from vedette.features.robots import page, routes
 
         tab = Tab("/robots", "robot", "Robots", lambda: self.fleet.robots)
-        return Pages(routers=[routes.router, page.router], provides=[self.fleet], tab=tab)
+        panels = {"add": Panel("add_robot.html")}
+        return Pages(routers=[routes.router, page.router], provides=[self.fleet], tab=tab, panels=panels)

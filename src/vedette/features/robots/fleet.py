@@ -15,6 +15,7 @@ from vedette.core.errors import BusyError, InputError, LimitError, NotFoundError
 from vedette.core.findings import Finding
 from vedette.core.incident import Act
 from vedette.core.series import Series
+from vedette.core.settings import from_text
 from vedette.core.times import MINUTE, SECOND
 from vedette.features.robots.patrol.layout import Layout
 from vedette.features.robots.patrol.messages import (
@@ -28,12 +29,15 @@ from vedette.features.robots.patrol.messages import (
     RobotStatus,
     Trouble,
 )
-from vedette.store.notes import load_json_note, save_note
+from vedette.store.notes import load_json_note, load_note, save_note
 from vedette.store.store import Store
 
 WATCHER = "robot"
 _STOPS = "robots to stop"
 """The note of the emergency stops that their robots have yet to fetch."""
+_ROSTER = "robots"
+"""The note of what was last known of each robot."""
+ROSTER_EVERY = MINUTE
 MAX_ROBOTS = 100
 IN_TOUCH = 8 * SECOND
 _VALID_S: dict[Action, float] = {"drive": HOLD_S, "aim": 2, "stop": 365 * 86_400}
@@ -75,6 +79,14 @@ class _Waiting(NamedTuple):
         return cls(secrets.token_hex(8), order, now_ns + valid_ns, who)
 
 
+class _Known(msgspec.Struct):
+    layout: Layout
+    status: RobotStatus
+    looked: dict[str, float]
+    cameras: list[Camera]
+    heard_ns: int
+
+
 @dataclass
 class Robot:
     name: str
@@ -84,6 +96,8 @@ class Robot:
     cameras: list[Camera] = field(default_factory=list)
     remark: str = ""
     heard_ns: int = 0
+    is_introduced: bool = False
+    """Whether it has sent its layout since the server started."""
     waiting: list[_Waiting] = field(default_factory=list)
     alerted: tuple[dict[Trouble, str], int | None] | None = None
     """The troubles that have their alerts, and the series of those."""
@@ -91,7 +105,7 @@ class Robot:
     """It is done once an order has been given since the robot's last report."""
 
     def is_in_touch(self, now_ns: int) -> bool:
-        return now_ns - self.heard_ns < IN_TOUCH
+        return self.is_introduced and now_ns - self.heard_ns < IN_TOUCH
 
     @property
     def is_told_to_stop(self) -> bool:
@@ -108,7 +122,7 @@ class Robot:
 
 
 class Fleet:
-    """Usable from any thread. Only stops are kept on disk: after a restart, a robot introduces itself."""
+    """Usable from any thread. Robots and their stops outlast a restart, and other orders don't."""
 
     def __init__(self, store: Store, alerts: Alerts, clock: Callable[[], int]) -> None:
         self._store, self._alerts, self._clock = store, alerts, clock
@@ -116,11 +130,15 @@ class Fleet:
         self._audited_ns: dict[tuple[str, str, Action], int] = {}
         self._saving = threading.Lock()
         self._saved_stops = load_json_note(store.database, _STOPS, set[str])
+        self._roster_ns = 0
         self.robots: dict[str, Robot] = {}
+        roster = load_note(store.database, _ROSTER) or b"{}"
+        for name, known in msgspec.json.decode(roster, type=dict[str, _Known], dec_hook=from_text).items():
+            self._enrol(Robot(name, **msgspec.structs.asdict(known)))
 
     def find(self, name: str) -> Robot:
         if name not in self.robots:
-            raise NotFoundError(f'No robot called "{name}" has reported since the server started.')
+            raise NotFoundError(f'No robot called "{name}" has reported.')
         return self.robots[name]
 
     def lookouts(self, name: str | None = None) -> list[Lookout]:
@@ -171,14 +189,14 @@ class Fleet:
         """Take a report and return its robot, or None until it sends a layout. This may wait for disk."""
         now_ns = self._clock()
         with self._lock:
-            if report.name not in self.robots:
-                if report.layout is None:
-                    return None
+            robot = self.robots.get(report.name)
+            if robot is None and report.layout:
                 if len(self.robots) >= MAX_ROBOTS:
                     raise LimitError(f"A server takes {MAX_ROBOTS} robots.")
-                stops = [_Waiting.of(Order("stop"), now_ns, "")] if report.name in self._saved_stops else []
-                self.robots[report.name] = Robot(report.name, report.layout, waiting=stops)
-            robot = self.robots[report.name]
+                robot = self._enrol(Robot(report.name, report.layout))
+            if robot is None or not (robot.is_introduced or report.layout):
+                return None
+            robot.is_introduced = True
             robot.layout, robot.status = report.layout or robot.layout, report.status
             robot.looked, robot.cameras, robot.heard_ns = report.looked, report.cameras, now_ns
             robot.remark, robot.next_order = report.remark, Future()
@@ -195,16 +213,35 @@ class Fleet:
             if robot.alerted != (report.status.troubles, self._store.series.find(_patrol(robot.name))):
                 self._alert(robot.name, report.status.troubles, now_ns)
                 robot.alerted = report.status.troubles, self._store.series.find(_patrol(robot.name))
+                self._roster_ns = 0
+            if report.layout or abs(now_ns - self._roster_ns) >= ROSTER_EVERY:
+                self._save_roster()
         return robot
 
     def forget(self, device: str) -> None:
         """Drop the robots that report as a device. A stop still waits for one that introduces itself anew."""
         with self._lock:
-            for name in self._store.series.names(device):
-                self.robots.pop(name, None)
+            gone = [self.robots.pop(name, None) for name in self._store.series.names(device)]
+        if any(gone):
+            self._save_roster()
 
     def dispatches(self, robot: Robot, asked_ns: int) -> list[Dispatch]:
         return [Dispatch(one.id, one.order, (one.until_ns - asked_ns) / SECOND) for one in robot.waiting]
+
+    def _enrol(self, robot: Robot) -> Robot:
+        if robot.name in self._saved_stops:
+            robot.waiting = [_Waiting.of(Order("stop"), self._clock(), "")]
+        self.robots[robot.name] = robot
+        return robot
+
+    def _save_roster(self) -> None:
+        with self._saving:
+            roster = {
+                one.name: _Known(one.layout, one.status, one.looked, one.cameras, one.heard_ns)
+                for one in list(self.robots.values())
+            }
+            save_note(self._store.database, _ROSTER, msgspec.json.encode(roster, enc_hook=str))
+            self._roster_ns = self._clock()
 
     def _save_stop(self, robot: Robot) -> None:
         with self._saving:

@@ -35,7 +35,7 @@ def robots(request: Request, fleet: TheFleet, services: TheServices, name: str |
     """Show the named robot, or without `name` the first."""
     names = sorted(fleet.robots)
     if not names:
-        return page(request, "robots.html", robot=None)
+        return add_robot(request, fleet)
     robot = fleet.find(name or names[0])
     return page(
         request,
@@ -48,6 +48,11 @@ def robots(request: Request, fleet: TheFleet, services: TheServices, name: str |
         streams=[stream_name(robot.name, camera) for camera in robot.cameras],
         drawing=_drawing(robot.layout),
     )
+
+
+@router.get("/robots/add", dependencies=[signed_in()])
+def add_robot(request: Request, fleet: TheFleet) -> Response:
+    return page(request, "new_robot.html", names=sorted(fleet.robots))
 
 
 @lru_cache(16)

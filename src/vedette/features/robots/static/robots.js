@@ -5,6 +5,7 @@ import { refresh } from "./live.js";
 
 const REPEAT_MS = 80;
 const REFRESH_MS = 500;
+const CLOSABLE = ":popover-open, dialog[open], details.menu[open]";
 const KEYS = { ArrowUp: "up", ArrowDown: "down", ArrowLeft: "left", ArrowRight: "right" };
 
 const order = (body) => api("POST", document.getElementById("robot").dataset.orders, body);
@@ -56,8 +57,9 @@ function takeControls() {
     for (const end of ["pointerup", "pointercancel", "pointerleave"]) button.addEventListener(end, (event) => hold(event.pointerId, null));
     button.addEventListener("contextmenu", (event) => event.preventDefault());
   }
+  // This comes before whatever Esc closes, to see whether that is all that it was meant for.
+  addEventListener("keydown", ({ key, repeat }) => key === "Escape" && !repeat && !document.querySelector(CLOSABLE) && stop(), true);
   addEventListener("keydown", (event) => {
-    if (event.key === "Escape") return stop();
     const way = KEYS[event.key] ?? ([" ", "Enter"].includes(event.key) && event.target.dataset.hold);
     if (!way || event.target.matches("input") || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
