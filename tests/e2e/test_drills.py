@@ -100,3 +100,19 @@ def test_an_operator_starts_answers_and_ends_one_on_its_pages(browser, server, p
         page.goto(own)
         page.get_by_role("button", name="End the drill").click()
         expect(page.get_by_text("This drill is over")).to_be_visible(timeout=15_000)
+
+
+@pytest.mark.slow
+def test_each_nameless_answer_counts_but_a_page_sent_twice_does_not(server, phone, browser):
+    earlier = len(phone.about("DRILL. CRITICAL Flood"))
+    drill = server.http.post("/api/drills", json={"scenario": "flood"}).raise_for_status().json()
+    [message] = eventually(lambda: phone.about("DRILL. CRITICAL Flood")[earlier:])
+    with browser.new_context(base_url=server.url) as context:
+        page = context.new_page()
+        for _ in range(2):
+            page.goto(link_in(message))
+            page.get_by_role("button", name="I have seen it").click()
+            expect(page.get_by_text("You answered after")).to_be_visible()
+            page.reload()
+    server.client().post(link_in(message)).raise_for_status()  # As a notification's button does.
+    assert len(server.http.post(f"/api/drills/{drill['id']}/end").json()["answers"]) == 3

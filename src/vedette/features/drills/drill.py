@@ -22,6 +22,8 @@ class DrillAnswer(Struct, frozen=True):
     channel: str
     """The channel whose link was used. Empty for someone who was signed in."""
     time_ns: int
+    visit: str = ""
+    """What tells apart people who gave no name."""
 
 
 class Drill(Struct):
@@ -101,11 +103,14 @@ class Drill(Struct):
             for notice in tracker.changes.notices
         ]
 
-    def answer(self, who: str, channel: str, now_ns: int) -> bool:
+    def answer_of(self, who: str, visit: str) -> DrillAnswer | None:
+        return next((one for one in self.answers if (one.who, one.visit) == (who, visit)), None)
+
+    def answer(self, who: str, channel: str, now_ns: int, visit: str = "") -> bool:
         """Record an answer and return whether it is new. As in an incident, the first ends escalation."""
-        if len(self.answers) >= MOST_ANSWERS or any(one.who == who for one in self.answers):
+        if len(self.answers) >= MOST_ANSWERS or self.answer_of(who, visit):
             return False
-        self.answers.append(DrillAnswer(who, channel, now_ns))
+        self.answers.append(DrillAnswer(who, channel, now_ns, visit))
         self.incident.acknowledge()
         return True
 

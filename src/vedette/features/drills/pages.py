@@ -1,5 +1,6 @@
 """The record of drills, the page of one, and its steps for whoever has the link in its message."""
 
+import secrets
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -59,7 +60,7 @@ def clip(drills: TheDrills, id: str, step: int) -> Response:
 @router.get("/drill/{token}", openapi_extra=_SIGNED)
 def invitation(request: Request, drills: TheDrills, ticket: Invited) -> Response:
     """Show the page for answering a drill. This changes nothing, since mail scanners open links too."""
-    return page(request, "drills/invited.html", drill=drills.get(ticket.alert), answer=None)
+    return page(request, "drills/invited.html", drill=drills.get(ticket.alert), visit=secrets.token_hex(8))
 
 
 @router.post("/drill/{token}", openapi_extra=_SIGNED)
@@ -69,12 +70,15 @@ def answer_by_link(
     ticket: Invited,
     form: Annotated[dict[str, str], Depends(form_body)],
 ) -> Response:
-    """Answer a drill. The unchecked form field `name` tells apart people who share a channel."""
+    """Answer a drill. The unchecked form field `name` tells apart people who share a channel.
+
+    Without it each answer counts, unless it is the same `visit`'s form sent again.
+    """
     name, link = " ".join(form.get("name", "").split())[:LONGEST_NAME], f"a link sent to {ticket.channel}"
     who = f"{name}, by {link}" if name else link
-    drill = drills.answer(ticket.alert, who, ticket.channel)
-    answer = next((one for one in drill.answers if one.who == who), None)
-    reply = page(request, "drills/invited.html", drill=drill, answer=answer)
+    visit = "" if name else form.get("visit", "")[:LONGEST_NAME] or secrets.token_hex(8)
+    drill = drills.answer(ticket.alert, who, ticket.channel, visit)
+    reply = page(request, "drills/invited.html", drill=drill, answer=drill.answer_of(who, visit), visit=visit)
     reply.headers["Access-Control-Allow-Origin"] = "*"  # ntfy's web app presses buttons from its own origin.
     return reply
 

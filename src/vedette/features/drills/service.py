@@ -84,12 +84,12 @@ class Drills:
                 changes.notices += drill.due(self._alerts.settings, self._alerts.pauses(), now_ns)
         return drill
 
-    def answer(self, id_: str, who: str, channel: str = "") -> Drill:
+    def answer(self, id_: str, who: str, channel: str = "", visit: str = "") -> Drill:
         """Record an answer to a drill. One that comes after the end is not counted."""
         with self._lock:
             if self.running and self.running.id == id_:
                 with self._changing(self.running) as (drill, changes):
-                    if drill.answer(who, channel, now_ns := self._clock()):
+                    if drill.answer(who, channel, now_ns := self._clock(), visit):
                         taken = f"after {words.duration(now_ns - drill.started_ns)}"
                         changes.acts.append(Act(now_ns, who, "answered a drill", taken, id_))
         return self.get(id_)
