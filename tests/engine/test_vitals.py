@@ -97,7 +97,7 @@ def test_a_learner_that_keeps_failing_is_reported_and_the_rules_judge_the_same_r
             assert devices(rig.open_alerts("rule")) == ["barn", "shed"]
             assert rig.site.runner.pipeline.verdicts is restarted
         [alert] = rig.open_alerts("watcher failed")
-        assert '"verdicts" failed with ZeroDivisionError' in alert.summary
+        assert '"verdicts" failed, and was restarted' in alert.summary
         assert caplog.text.count("Traceback") == 1
         for _ in range(40):
             rig.wait(100)

@@ -1,7 +1,7 @@
 """Tells an outside watcher that Vedette is alive, so that someone hears when it isn't."""
 
 from vedette.connect.link import Poller
-from vedette.core.errors import InputError, VedetteError
+from vedette.core.errors import InputError, VedetteError, in_plain_words
 from vedette.core.settings import Duration, Secret, Section
 from vedette.engine.services import Services
 
@@ -33,7 +33,7 @@ class Heartbeat(Poller):
                 try:
                     reply = await client.get(self._url.reveal())
                 except (httpx.HTTPError, httpx.InvalidURL) as error:
-                    raise VedetteError(f"It didn't get through ({type(error).__name__})") from None
+                    raise VedetteError(f"It didn't get through ({in_plain_words(error)})") from None
                 if not reply.is_success:
                     raise VedetteError(f"It was answered with {reply.status_code}")
                 self.trouble = None

@@ -10,7 +10,7 @@ from msgspec import field
 
 from vedette.connect.link import Poller
 from vedette.connect.settings import Interval, Name, check_headers, web_address
-from vedette.core.errors import InputError, LimitError, VedetteError
+from vedette.core.errors import InputError, LimitError, VedetteError, in_plain_words
 from vedette.core.settings import Secret, Section
 from vedette.engine.services import Services
 from vedette.formats.dialects import loads
@@ -77,7 +77,7 @@ class Poll(Poller):
         except httpx.ConnectError as error:
             raise VedetteError(f"Can't connect: {error}") from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            raise VedetteError(f"The request failed ({type(error).__name__}).") from None
+            raise VedetteError(f"The request failed: {in_plain_words(error)}.") from None
 
 
 async def _download(client: "httpx.AsyncClient", request: "httpx.Request") -> bytes:

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Hashable
 
 from vedette.connect.link import Link, Poller
-from vedette.core.errors import NotFoundError, VedetteError
+from vedette.core.errors import NotFoundError, VedetteError, in_plain_words
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ async def _keep_running(link: Link) -> None:
         except Exception as error:
             while isinstance(error, ExceptionGroup):
                 error = error.exceptions[0]
-            cause = str(error).rstrip(".") or type(error).__name__
+            cause = str(error).rstrip(".") or in_plain_words(error).capitalize()
             if link.trouble is None:
                 pause_s = FIRST_RETRY_S
             if cause != link.trouble:

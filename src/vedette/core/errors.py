@@ -51,3 +51,22 @@ class SnapshotError(VedetteError):
 
 class SnapshotVersionError(SnapshotError):
     """Saved watcher state has another layout than this version's, as is usual after an upgrade."""
+
+
+# By the names of classes, since the libraries that have them are loaded only when they are needed.
+_FAILURES = {
+    ("TimeoutError", "TimeoutException"): "no answer came in time",
+    ("ConnectError", "ConnectionRefusedError", "ProxyError", "gaierror"): "no connection could be made",
+    ("NetworkError", "ConnectionError", "EOFError"): "the connection broke off",
+    ("InvalidURL", "UnsupportedProtocol", "UnicodeError"): "the address is not valid",
+    ("ProtocolError", "DecodingError", "InvalidDataError"): "the answer was cut short or garbled",
+    ("TooManyRedirects",): "it was redirected too often",
+    ("HTTPStatusError", "HTTPClientError", "PermissionError"): "it was refused",
+}
+
+
+def in_plain_words(error: BaseException) -> str:
+    """Say what kind of failure a library's error is. Its own text is left out, as it may hold a password."""
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    said = (words for names, words in _FAILURES.items() if kinds.intersection(names))
+    return next(said, "something unexpected went wrong")

@@ -122,4 +122,4 @@ def duration(span_ns: float) -> str:
         amount = span_ns / unit_ns
         if amount >= 2 or abs(amount - 1) < 0.05:
             return count(round(amount), noun)
-    return f"{number(span_ns / SECOND)} seconds"
+    return f"{number(round(span_ns / SECOND, 1))} seconds" if span_ns > SECOND else "less than a second"

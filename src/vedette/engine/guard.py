@@ -25,7 +25,6 @@ Restart = Callable[[Watcher, Record], Watcher]
 
 @dataclass
 class WatcherFailure:
-    cause: str = ""
     at_ns: int = 0
     restarted_ns: int | None = None
     suspects: set[str] = field(default_factory=set)
@@ -102,7 +101,7 @@ class WatcherGuard:
         if watcher.name not in self._failures:
             log.error('The watcher "%s" failed.', watcher.name, exc_info=error)
         failure = self._failures.setdefault(watcher.name, WatcherFailure())
-        failure.cause, failure.at_ns = type(error).__name__, self._clock()
+        failure.at_ns = self._clock()
 
     def _by_device(self, readings: Readings) -> Iterator[tuple[set[str], "_Part"]]:
         devices = {self._series[id_].device for id_ in np.unique(readings.batch.series).tolist()}

@@ -89,7 +89,7 @@ class Vitals:
     def _review_watchers(self, now_ns: int) -> None:
         said = []
         for name, failure in self._runner.guard.failures().items():
-            said.append(f'The watcher "{name}" failed with {failure.cause}, and was restarted.')
+            said.append(f'The watcher "{name}" failed, and was restarted.')
             if suspects := sorted(failure.suspects):
                 more = len(suspects) - MOST_NAMED
                 named = ", ".join(suspects[:MOST_NAMED])

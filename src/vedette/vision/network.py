@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vedette.core.arrays import Floats32
-from vedette.core.errors import VedetteError
+from vedette.core.errors import VedetteError, in_plain_words
 from vedette.core.extensions import needing
 from vedette.vision.pictures import Picture
 
@@ -51,7 +51,7 @@ class Weights(NamedTuple):
             try:
                 return Path(hf_hub_download(self.name, _FILE, token=False))
             except Exception as error:  # noqa: BLE001  The client passes on its transport's errors.
-                _unfetched[self.name] = time.monotonic(), type(error).__name__
+                _unfetched[self.name] = time.monotonic(), in_plain_words(error)
         raise VedetteError(
             f"This needs the pretrained network {self.name} ({self.megabytes} MB), which could not be "
             f"fetched from the Hugging Face hub ({_unfetched[self.name][1]}). Connect to the internet once; "

@@ -11,7 +11,7 @@ import msgspec
 
 from vedette.connect.link import Link
 from vedette.connect.settings import Interval, web_address
-from vedette.core.errors import InputError, VedetteError
+from vedette.core.errors import InputError, VedetteError, in_plain_words
 from vedette.core.settings import Duration, Secret, Section
 from vedette.engine.services import Services
 from vedette.features.forwarding.forwarder import Forwarder, Packed, Terms
@@ -174,7 +174,7 @@ async def _call(client: "httpx.AsyncClient", method: str, path: str, body: bytes
     try:
         reply = await client.request(method, path, content=body)
     except httpx.HTTPError as error:
-        raise VedetteError(f"The centre can't be reached ({str(error) or type(error).__name__})") from None
+        raise VedetteError(f"The centre can't be reached ({str(error) or in_plain_words(error)})") from None
     if reply.is_success:
         return reply.content
     is_too_large = reply.status_code == 413

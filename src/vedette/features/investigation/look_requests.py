@@ -3,6 +3,7 @@
 import asyncio
 from concurrent.futures import Future
 
+from vedette.core.errors import in_plain_words
 from vedette.core.links import Links
 from vedette.core.times import SECOND
 from vedette.features.cameras.service import Cameras
@@ -39,7 +40,7 @@ class LookRequests:
     def failure(self, incident: str) -> str | None:
         _, asked = self._begun.get(incident, (None, None))
         error = asked.exception() if asked and asked.done() and not asked.cancelled() else None
-        return None if error is None else str(error).rstrip(".") or type(error).__name__
+        return None if error is None else str(error).rstrip(".") or in_plain_words(error)
 
     def end(self, incident: str) -> None:
         source, _ = self._begun.pop(incident, (None, None))

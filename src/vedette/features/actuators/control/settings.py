@@ -81,7 +81,7 @@ class Hysteresis(_Controller, frozen=True, kw_only=True):
     switch: Names
     """On while any of the levels holds."""
     rewind: Duration | None = None
-    """Take the safe state briefly, this long before `max_run`. That winds the device's own timer anew."""
+    """Take the safe state briefly, this long before the longest run ends, to rewind the device's timer."""
 
     @property
     def actuators(self) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ class Actuator(Section, frozen=True, kw_only=True):
     max_run: Duration | None = None
     """The longest time away from the safe state. With `hold`, the longest time on."""
     rest: Duration | None = None
-    """After `max_run`, start again once this has passed. Without it, only once the cause has come anew."""
+    """After its longest run, start again once this has passed. Without it, only when the cause recurs."""
     min_on: Duration | None = None
     min_off: Duration | None = None
     interlock: tuple[Name, ...] = ()
@@ -82,7 +82,7 @@ class Response(Section, frozen=True, kw_only=True):
     seen: Name | None = None
     """What a closer look has confirmed: a scene and its state, like "door open", or a sensor's rule."""
     max_age: Duration | None = None
-    """Readings older than this are stale. By default the rule's `max_age`, or else an hour."""
+    """Readings older than this are stale. By default as in the rule, or else after an hour."""
 
     def __post_init__(self) -> None:
         if sum(cause is not None for cause in (self.rule, self.model, self.alert, self.kind, self.seen)) != 1:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 import anyio
 import httpx
 
-from vedette.core.errors import VedetteError
+from vedette.core.errors import VedetteError, in_plain_words
 from vedette.features.actuators.switching.state import Command
 from vedette.features.actuators.wires.settings import ActuatorSettings, Call
 from vedette.features.actuators.wires.wire import LOOK_AGAIN_S, FindStanding, UnsentError, Wire, timer_s
@@ -100,5 +100,5 @@ class HttpWire(Wire):
         except (httpx.ConnectError, httpx.ConnectTimeout):
             raise UnsentError(NO_CONNECTION) from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            raise VedetteError(f"The request failed ({type(error).__name__}).") from None
+            raise VedetteError(f"The request failed: {in_plain_words(error)}.") from None
         return bytes(answer)

@@ -22,7 +22,7 @@ class Call(Section, frozen=True):
     url: Secret | None = None
     topic: str | None = None
     payload: str = ""
-    """Here and in the URL, {seconds} stands for what is left of `max_run`."""
+    """Here and in the URL, {seconds} stands for what is left of the longest run."""
     method: Literal["POST", "GET", "PUT"] | None = None
     """By default POST, or GET for the state."""
 
@@ -68,7 +68,7 @@ class ActuatorSettings(Actuator, frozen=True, kw_only=True):
     channel: Annotated[int, Meta(ge=0, le=32)] | str | None = None
     """With a preset: which of its relays. For ESPHome, the name of the switch."""
     timer: bool | None = None
-    """With a preset: whether the device is given what is left of `max_run`, to switch back by itself.
+    """With a preset: whether the device is given the rest of its longest run, to switch back by itself.
     By default it is, except with Zigbee2MQTT, where many relays mishandle that."""
     on: Call | None = None
     off: Call | None = None

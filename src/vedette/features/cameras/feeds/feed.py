@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from typing import Self
 
-from vedette.core.errors import VedetteError
+from vedette.core.errors import VedetteError, in_plain_words
 from vedette.core.worker import start_thread
 from vedette.features.cameras.feeds.sources import Source
 from vedette.vision.frames import Frame
@@ -74,9 +74,11 @@ class Feed:
             except Exception as error:  # noqa: BLE001
                 pause_s = retry_s = min(2 * retry_s, LONGEST_RETRY_S) if self.trouble else FIRST_RETRY_S
                 # Only our own messages are known to hold no password.
-                cause = str(error).rstrip(".") if isinstance(error, VedetteError) else type(error).__name__
+                is_ours = isinstance(error, VedetteError)
+                cause = str(error).rstrip(".") if is_ours else in_plain_words(error).capitalize()
                 if cause != self.trouble:
-                    log.warning("%s: %s. Trying again.", self._name, cause)
+                    kind = "" if is_ours else f" ({type(error).__name__})"
+                    log.warning("%s: %s%s. Trying again.", self._name, cause, kind)
                 self.trouble = cause
                 self._note(cause)
                 self._answer(VedetteError(f"{self._name}: {cause}."))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from vedette.core.errors import InputError, LimitError, VedetteError
+from vedette.core.errors import InputError, LimitError, VedetteError, in_plain_words
 from vedette.core.extensions import needing
 from vedette.vision.frames import Frame
 
@@ -143,7 +143,7 @@ def _web_frames(url: str, timeout_s: float, verify: bool) -> Frames:
     except httpx.ConnectError as error:
         raise VedetteError(f"Can't connect: {error}") from None
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-        raise VedetteError(f"The request failed ({type(error).__name__}).") from None
+        raise VedetteError(f"The request failed: {in_plain_words(error)}.") from None
 
 
 def _answered(answer: "httpx.Response", patience: "_Patience") -> Iterator[Frame]:
