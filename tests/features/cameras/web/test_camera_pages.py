@@ -1,10 +1,12 @@
 """The cameras' pages, in a browser."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.cameras import WebCamera, room
-from tests.support.pages import PHONE, signed_in
+from tests.support.pages import PHONE, configure, signed_in
 from tests.support.servers import eventually
 from tests.support.sources import linked
 
@@ -105,3 +107,53 @@ def test_live_video_says_when_its_picture_is_no_longer_live(server, browser):
         tab.page.goto("/cameras/view?camera=yard")
         for camera.is_down, says in ((False, "Live"), (True, "No picture is coming."), (False, "Live")):
             expect(tab.page.locator(".video figcaption")).to_have_text(says, timeout=30_000)
+
+
+def test_a_scene_on_a_phone_stays_current_and_keeps_what_was_chosen(server, browser):
+    configure(server, "scene", "gate", camera="lane", name="gate", states=["shut", "ajar", "open"])
+    with (
+        WebCamera() as camera,
+        linked(server, "camera", "lane", name="lane", url=camera.url("/capture"), every="1s"),
+        signed_in(browser, server, width=PHONE, has_touch=True) as tab,
+    ):
+        page, photo, status = (
+            tab.page,
+            tab.page.get_by_alt_text("The newest photo"),
+            tab.page.locator("#status"),
+        )
+        page.goto("/cameras/scene?camera=lane&name=gate")
+        expect(photo).to_be_visible(timeout=30_000)
+        first, camera.picture = photo.get_attribute("src"), room("open", 5)
+        expect(photo).not_to_have_attribute("src", first, timeout=30_000)
+
+        def swipe():
+            box, screen = photo.bounding_box(), page.context.new_cdp_session(page)
+            for kind, shares in [("Start", [0.8]), ("Move", [0.7]), ("Move", [0.3]), ("End", [])]:
+                at = [
+                    {"x": box["x"] + one * box["width"], "y": box["y"] + one * box["height"]}
+                    for one in shares
+                ]
+                screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": at})
+            return json.loads(page.locator("[name=region]").input_value())
+
+        assert swipe() == [0, 0, 1, 1]
+        page.get_by_label("Draw the region with a finger").check()
+        photo.evaluate("photo => photo.scrollIntoView({block: 'center'})")
+        assert swipe() == pytest.approx([0.3, 0.3, 0.8, 0.8], abs=0.02)
+
+        for state in ("ajar", "open"):
+            page.get_by_role("button", name=f"Alert when {state}").click()
+            expect(status).to_contain_text(f"Gate {state} (lane)")
+        expect(status).to_contain_text("Gate ajar (lane), Gate open (lane)")
+
+        page.get_by_role("button", name="Add photos").click()
+        page.get_by_label("They show").select_option("open")
+        for content, says in [(b"no photo", "a.jpg: "), (room("open", 9), "0 ajar, 1 open")]:
+            page.locator("[type=file]").set_input_files({"name": "a.jpg", "mimeType": "", "buffer": content})
+            page.get_by_role("button", name="Add", exact=True).click()
+            expect(page.locator("main")).to_contain_text(says, timeout=15_000)
+
+        camera.is_down = True
+        expect(status).to_contain_text("unknown: the camera fails", timeout=30_000)
+        expect(status.locator(".notice.bad")).to_be_visible()
+        expect(page.locator("#drawing rect")).not_to_have_attribute("x", "0")

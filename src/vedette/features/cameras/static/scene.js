@@ -22,16 +22,18 @@ function drawOn(surface) {
   }
 
   surface.onpointerdown = (event) => {
+    if (event.pointerType !== "mouse" && !document.getElementById("by-touch").checked) return; // It is a swipe.
     surface.setPointerCapture(event.pointerId);
     corner = at(event);
   };
   surface.onpointermove = (event) => {
-    if (!surface.hasPointerCapture(event.pointerId)) return;
+    if (!corner) return;
     const [[left, right], [top, bottom]] = at(event).map((here, axis) => [here, corner[axis]].sort((a, b) => a - b));
     if (Math.min(right - left, bottom - top) < SMALLEST) return;
     field.value = `[${[left, top, right, bottom].join(", ")}]`;
     show();
   };
+  surface.onlostpointercapture = () => (corner = null);
   field.oninput = show;
 }
 
@@ -42,14 +44,14 @@ async function addExamples(event) {
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
   const refused = [];
+  const address = `${form.dataset.examples}&${new URLSearchParams({ label: label.value })}`;
   for (const file of photos.files) {
-    const address = `${form.dataset.examples}&${new URLSearchParams({ label: label.value })}`;
     const reply = await fetch(address, { method: "POST", body: file }).catch(() => null);
     if (!reply?.ok) refused.push(`${file.name}: ${(await reply?.json().catch(() => null))?.message ?? "It could not be sent."}`);
   }
   form.ariaBusy = null;
   complaint.textContent = refused.length ? `${refused.join(" ")} Any others were added.` : "";
-  form.reset();
+  photos.value = "";
   await refresh();
   if (refused.length) return;
   form.closest("dialog").close();

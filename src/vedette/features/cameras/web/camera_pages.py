@@ -40,6 +40,10 @@ class CameraView(NamedTuple):
     is_linked: bool
     trouble: str | None
 
+    @property
+    def is_failing(self) -> bool:
+        return self.trouble not in (None, "", "starting")
+
 
 @router.get("", name="cameras")
 def cameras_page(
@@ -97,6 +101,7 @@ def scene_page(
     else:
         photos, total = media.search(search, PER_PAGE, start), media.count(search)
     key = next((key for key, entry in editor.decoded("scene") if entry.key == scene.key), None)
+    rules = Matcher(services.settings.detect).of(Series(camera, name))
     return page(
         request,
         "cameras/scene.html",
@@ -106,7 +111,8 @@ def scene_page(
         key=key,
         entry=encode_settings(scene),
         address=key and f"/api/settings/scene/{quote(key, safe='')}",
-        rules=Matcher(services.settings.detect).of(Series(camera, name)),
+        rules=rules,
+        unruled=[state for state in (scene.states or ())[1:] if all(rule.is_ != state for rule in rules)],
         rule={"device": glob.escape(camera), "metric": glob.escape(name)},
         new_key=new_key(services),
         labels=(labels := media.labels(scene.kept_for)),
