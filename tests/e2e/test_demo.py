@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.pages import PHONE, signed_in
 from tests.support.servers import ENVIRONMENT, Server, eventually, run
+from tests.support.walk import SMALLEST_PHONE, every_page, faults
 from vedette.vision import dino
 
 
@@ -53,6 +54,19 @@ def test_the_whole_story_has_one_message_a_freezer_that_cools_and_its_all_clear(
         expect(tab.page.locator("#story")).to_contain_text("That was the story")
         assert not server.get("/api/incidents", open=True)
     assert "Traceback" not in server.log
+
+
+@pytest.mark.slow
+def test_every_page_fits_the_smallest_phone_and_speaks_plainly(tmp_path, browser):
+    with (
+        Server(tmp_path / "demo", command="demo") as server,
+        signed_in(browser, server, has_touch=True) as tab,
+    ):
+        eventually(lambda: server.get("/api/incidents") and server.get("/api/photos"), 240)
+        tab.page.set_viewport_size(SMALLEST_PHONE)
+        found = {address: faults(tab.page) for address in every_page(tab.page)}
+    assert {"/robots", "/actuators", "/settings/audit"} <= found.keys()
+    assert {address: wrong for address, wrong in found.items() if wrong} == {}
 
 
 def test_the_demo_keeps_out_of_real_data(server):

@@ -192,7 +192,7 @@ def _columns(edges: list[Any]) -> str:
 def _title(panel: ChartPanel, axis: str) -> Spec:
     unit = f", in {as_label(panel.series.display.unit)}" if panel.series.display.unit else ""
     return {
-        "text": f"{as_label(panel.series.name)}{unit}",
+        "text": f"{as_label(panel.series.full_caption)}{unit}",
         "font": {"size": 14, "weight": 600},
         "showarrow": False,
         "xref": "paper",

@@ -80,13 +80,32 @@ class Series(Struct, frozen=True, gc=False, omit_defaults=True):
 
     @property
     def name(self) -> str:
-        name = f"{self.device_title or self.device} {self.title or self.metric}".strip()
-        return name + self.tags_in_words if self.tags else name
+        """Return the name that tells it from every other, such as "host usage (cpu=cpu0)"."""
+        if not self.tags:
+            return self._untagged_name
+        said = (f"in {text}" if key == SENT_IN else f"{key}={text}" for key, text in self.tags)
+        return f"{self._untagged_name} ({', '.join(said)})"
 
     @property
-    def tags_in_words(self) -> str:
-        """Return what follows a name to tell the series from its namesakes, such as " (cpu=cpu0)"."""
-        said = (f"in {text}" if key == SENT_IN else f"{key}={text}" for key, text in self.tags)
+    def _untagged_name(self) -> str:
+        return f"{self.device_title or self.device} {self.title or self.metric}".strip()
+
+    @property
+    def caption(self) -> str:
+        """Return the name for a page, where the device goes without saying: "soil moisture (Bed 2)"."""
+        return (self.title or self.metric.replace("_", " ").strip() or self.metric) + self._plain_tags
+
+    @property
+    def full_caption(self) -> str:
+        return f"{self.device_title or self.device} {self.caption}".strip()
+
+    @property
+    def _plain_tags(self) -> str:
+        """A tag's key is said only where its value is no word, and so means nothing alone."""
+        said = (
+            f"in {text}" if key == SENT_IN else text if text[:2].isalpha() else f"{key} {text}"
+            for key, text in self.tags
+        )
         return f" ({', '.join(said)})" if self.tags else ""
 
     @property
@@ -98,7 +117,7 @@ class Series(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def label(self) -> str:
         """Return the name as it starts a sentence. A first word such as "pH" is left alone."""
-        name = self.name
+        name = self._untagged_name + self._plain_tags
         return name[0].upper() + name[1:] if name[:2].islower() else name
 
     @property

@@ -72,7 +72,7 @@ class Incidents:
         end_ns: int = LATEST,
         series: Sequence[int] | None = None,
     ) -> tuple[list[Incident], int]:
-        """Return a page of the period's incidents that have an alert with that text, and their count."""
+        """Return a page of the period's incidents that mention the text, and their count."""
         wanted: sa.ColumnElement[bool] = _row.opened_ns.between(start_ns, end_ns)
         wanted &= sa.func.json_extract(_row.incident, "$.merged_into").is_(None)
         if series is not None:
@@ -80,13 +80,7 @@ class Incidents:
                 sa.select(schema.alerts.c.incident).where(schema.alerts.c.series.in_(series))
             )
         if text:
-            alerts = schema.alerts.c
-            words = [
-                sa.func.json_extract(alerts.finding, f"$.{field}")
-                for field in ("summary", "title", "rule", "kind")
-            ]
-            mentions = sa.or_(*(field.icontains(text, autoescape=True) for field in (*words, alerts.name)))
-            wanted &= _row.id.in_(sa.select(alerts.incident).where(mentions))
+            wanted &= _mentions(text)
         with self._database.read() as connection:
             total = connection.scalar(sa.select(sa.func.count(_row.id)).where(wanted)) or 0
         query = sa.select(_row.incident).where(wanted).order_by(_row.opened_ns.desc(), _row.id)
@@ -99,3 +93,20 @@ class Incidents:
     def _select(self, query: sa.Select[Any]) -> list[Incident]:
         with self._database.read() as connection:
             return [_decode(text) for text in connection.scalars(query)]
+
+
+def _mentions(text: str) -> sa.ColumnElement[bool]:
+    """Select the incidents that have the text in their title or place, in an alert, or in a note."""
+    alerts, acts = schema.alerts.c, schema.activity.c
+
+    def in_any(*fields: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        return sa.or_(*(field.icontains(text, autoescape=True) for field in fields))
+
+    lead = sa.func.json_extract(_row.incident, "$.lead")
+    own = (sa.func.json_extract(lead, f"$.{key}") for key in ("title", "place"))
+    found = (sa.func.json_extract(alerts.finding, f"$.{key}") for key in ("summary", "title", "rule", "kind"))
+    return sa.or_(
+        in_any(*own),
+        _row.id.in_(sa.select(alerts.incident).where(in_any(*found, alerts.name))),
+        _row.id.in_(sa.select(acts.incident).where(acts.action == "noted", in_any(acts.detail))),
+    )

@@ -54,7 +54,7 @@ class Offers:
 
     def _shown(self, offer: likeness.Offer) -> ShownOffer:
         index, both = self._index, offer[:2]
-        source, into = (index.title(one) if isinstance(one, str) else index[one].name for one in both)
+        source, into = (index.title(one) if isinstance(one, str) else index[one].full_caption for one in both)
         kind = "device" if isinstance(offer.into, str) else "series"
         query = {kind: offer.into, "with": offer.source, "same": "true" if offer.is_new_id else None}
         devices = {one if isinstance(one, str) else index[one].device for one in both}

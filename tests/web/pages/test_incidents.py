@@ -2,12 +2,14 @@
 
 import time
 from datetime import UTC, datetime
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.pages import WIDTHS, configure, report, signed_in
+from tests.support.pages import PHONE, WIDTHS, configure, report, signed_in
+from tests.support.walk import SMALLEST_PHONE, faults
 
 pytestmark = pytest.mark.slow
 
@@ -66,3 +68,69 @@ def test_the_history_is_searched_by_day_and_a_viewer_gets_no_buttons(server):
     assert earlier in found and now not in found
     assert "is not a date" in viewer.get("/incidents?from=Tuesday").json()["message"]
     assert "data-api" not in viewer.get(f"/incidents/{now}").raise_for_status().text
+
+
+def test_a_double_tap_answers_once_and_the_incident_is_found_again_by_title_and_note(server, browser):
+    configure(server, "rule", "wet", name="Flooded", metric="depth", above=1)
+    for device in ("cellar", "sump", "drain"):
+        report(server, device, "depth", [0, 2])
+
+    def flooded():
+        return [one for one in server.get("/api/alerts") if one["metric"] == "depth"]
+
+    def tap_twice(button):
+        box = button.bounding_box()
+        with page.expect_response("**/ack"):
+            page.touchscreen.tap(*(spot := (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)))
+        page.wait_for_function("() => document.getElementById('toast').textContent", polling=10)
+        page.touchscreen.tap(*spot)
+        expect(page.locator(".shield")).to_have_count(0)
+
+    with signed_in(browser, server, "operator", PHONE, has_touch=True) as tab:
+        page = tab.page
+        page.goto("/")
+        tap_twice(page.locator(".incident", has_text="Flooded").get_by_role("button").first)
+        assert urlsplit(page.url).path == "/"
+        [one, _] = [one for one in server.get("/api/incidents", text="Flooded") if one["state"] == "open"]
+        page.goto(f"/incidents/{one['id']}")
+        tap_twice(page.get_by_role("button", name="Acknowledge"))
+        assert [alert["real"] for alert in flooded()] == [None] * 3
+        expect(page.locator("details[open]")).to_have_count(0)
+        page.get_by_label("What was found").fill("A 100% blocked gully")
+        page.get_by_role("button", name="Add the note").tap()
+        expect(page.locator("#timeline")).to_contain_text("blocked gully")
+
+        page.goto("/incidents")
+        for text, found in [(f"flooded: {one['device']}", 1), ("1_0%", 0), ("100% BLOCKED", 1)]:
+            page.get_by_role("searchbox").fill(text)
+            expect(page.locator(".incident")).to_have_count(found)
+        page.goto("/")
+        page.set_viewport_size(SMALLEST_PHONE)
+        assert faults(page) == []
+
+
+def test_the_strike_dialog_counts_what_it_would_hit(server, browser):
+    report(server, "tank", "level", [5, 6, 99, 7], every_s=3600, ago_s=60, unit="cm")
+    [series] = server.get("/api/series", device="tank")
+    odd = f"{datetime.fromtimestamp(server.readings('tank', 'level')['times'][2], UTC):%FT%T}"
+
+    def open_dialog():
+        expect(page.locator(".period")).not_to_be_empty(timeout=15_000)
+        page.get_by_role("button", name="Mark a period").click()
+        page.get_by_role("button", name="Strike them out").click()
+
+    with signed_in(browser, server, "operator") as tab:
+        page, dialog = tab.page, tab.page.locator("#strike")
+        page.goto(f"/series/{series['id']}")
+        open_dialog()
+        expect(dialog).to_contain_text("This strikes out 4 readings: 5 cm to 99 cm.")
+        for name in ("start", "end"):
+            dialog.locator(f"[name={name}]").fill(odd.removesuffix(":00"))
+        expect(dialog).to_contain_text("This strikes out 1 reading: 99 cm.")
+        dialog.get_by_label("Reason").fill("A splash")
+        dialog.get_by_role("button", name="Strike out").click()
+        expect(page.get_by_role("button", name="Restore")).to_be_visible()
+        assert server.readings("tank", "level")["values"] == [5, 6, 7]
+        page.reload()
+        open_dialog()
+        expect(dialog).to_contain_text("This strikes out 3 readings: 5 cm to 7 cm.")

@@ -138,3 +138,16 @@ def test_a_viewer_switches_the_theme_and_signs_out(server, browser):
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
         tab.check()
+
+
+def test_a_card_leads_with_what_its_device_measures_in_plain_words(server):
+    sent = [("robot_online", 1, ""), ("rssi", -60, "dBm"), ("battery", 90, "%"), ("fan_speed", 3, "")]
+    items = [{"metric": metric, "value": value, "unit": unit} for metric, value, unit in sent]
+    items += [{"metric": "temperature", "value": 4, "unit": "°C", "tags": {"place": "Office", "probe": "2"}}]
+    server.http.post("/api/readings", json=[{"device": "rover", **item} for item in items]).raise_for_status()
+    server.settle()
+
+    def names():
+        return re.findall(r'class="name">(.*?)<', server.http.get("/?q=rover").text)
+
+    eventually(lambda: names() == ["temperature (Office, probe 2)", "fan speed", "rssi", "battery"])

@@ -15,7 +15,7 @@ from vedette.web.access import TheServices
 from vedette.web.offers import TheOffers
 from vedette.web.pages.entries import own_entry
 from vedette.web.pages.frame import PageNumber, page, signed_in
-from vedette.web.pages.gauges import Moment
+from vedette.web.pages.gauges import Moment, by_weight
 from vedette.web.replies import link
 from vedette.web.settings import Editor
 
@@ -42,7 +42,7 @@ def device_page(
     photos = _photos(store, name)
     if not (ids or states or photos):
         raise NotFoundError(f'No device called "{name}" has reported.')
-    reporting, settings = now.reporting(ids), services.of_device(name)
+    reporting, settings = by_weight(services, now.reporting(ids)), services.of_device(name)
     pages = max(1, -(-len(reporting) // SERIES_PER_PAGE))
     number = min(number, pages)
     shown = reporting[(number - 1) * SERIES_PER_PAGE : number * SERIES_PER_PAGE]

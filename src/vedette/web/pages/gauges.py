@@ -1,6 +1,7 @@
 """A series as it is right now."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,16 @@ from fastapi import Request
 from vedette.core.arrays import Flags, Structs
 from vedette.core.series import Series
 from vedette.core.times import DAY, MINUTE
+from vedette.detect.settings import HEARTBEAT
 from vedette.engine.services import Services
 from vedette.web.pages.sparklines import Sparklines
 
 STALE_AT_UNKNOWN_PACE = DAY
+
+_UPKEEP = 3
+_RANKS = {"humidity": 1, "unknown": 2, "light": 2, "weather": 2, "setting": _UPKEEP, "battery": _UPKEEP}
+"""Any other quantity comes before these."""
+_ABOUT_ITSELF = re.compile(r"rssi|snr|link.?quality|uptime|heap", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Gauge:
 
     @property
     def label(self) -> str:
-        return short_name(self.series)
+        return self.series.caption
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,12 @@ class Moment:
         }
 
 
-def short_name(series: Series) -> str:
-    """Return a series' name for where the device goes without saying."""
-    return (series.title or series.metric) + series.tags_in_words
+def by_weight(services: Services, ids: Iterable[int]) -> list[int]:
+    """Return the series with what a device is there to measure first, and its own upkeep last."""
+
+    def weight(id_: int) -> tuple[bool, int]:
+        series = services.store.series[id_]
+        rank = _UPKEEP if _ABOUT_ITSELF.search(series.metric) else _RANKS.get(services.quantity(id_).name, 0)
+        return series.metric == HEARTBEAT, rank
+
+    return sorted(ids, key=weight)

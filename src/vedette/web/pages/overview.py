@@ -19,7 +19,7 @@ from vedette.web.pages.survey import Device, Survey
 from vedette.web.settings import TheLinks
 
 DEVICES_PER_PAGE = 24
-SERIES_PER_DEVICE = 5
+SERIES_PER_DEVICE = 4
 INCIDENTS_SHOWN = 6
 MISSED_FOR = DAY
 """How long an incident stays in view if it ended before anyone acknowledged it."""
@@ -102,5 +102,8 @@ def _matching(device: Device, terms: list[str], index: SeriesIndex) -> list[int]
     own = f"{device.name} {device.title} {device.place}".casefold() if terms else ""
     if not (rest := [term for term in terms if term not in own]):
         return device.series
-    names = ((id_, f"{index[id_].metric} {index[id_].name}".casefold()) for id_ in device.series)
+    names = (
+        (id_, f"{index[id_].metric} {index[id_].name} {index[id_].caption}".casefold())
+        for id_ in device.series
+    )
     return [id_ for id_, name in names if all(term in name for term in rest)]

@@ -2,22 +2,26 @@
 
 from typing import Annotated
 
+import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
 from vedette.core import words
+from vedette.core.periods import with_rounding
 from vedette.core.quantities import QUANTITIES
 from vedette.core.times import DAY, WEEK
 from vedette.core.units import alternatives
 from vedette.detect.rules.explain import describe
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.restating import as_shown
+from vedette.formats.parquet import Selection
 from vedette.replays.look_back import look_back, looking_back, with_sensitivity
 from vedette.web.access import TheServices, needs
+from vedette.web.corrections import Period
 from vedette.web.pages.charts import MOST_PANELS, known_series
 from vedette.web.pages.clock import PageClock
 from vedette.web.pages.entries import own_entry
 from vedette.web.pages.frame import page, signed_in
-from vedette.web.pages.gauges import Moment, short_name
+from vedette.web.pages.gauges import Moment
 from vedette.web.replies import json_reply
 from vedette.web.settings import Editor
 
@@ -35,8 +39,8 @@ def suggest(services: TheServices, q: Annotated[str, Query(max_length=200)] = ""
     terms, (_, totals) = q.casefold().split(), services.store.history.counted()
     found = []
     for id_, (series, count) in enumerate(zip(services.store.series, totals["count"].tolist(), strict=False)):
-        if count and all(term in series.name.casefold() for term in terms):
-            found.append({"id": id_, "name": series.name})
+        if count and all(term in f"{series.name} {series.caption}".casefold() for term in terms):
+            found.append({"id": id_, "name": series.full_caption})
             if len(found) == SUGGESTIONS:
                 break
     return json_reply(found)
@@ -58,7 +62,6 @@ def series_page(
         "series.html",
         id=id,
         series=series,
-        label=short_name(series),
         gauge=now.gauges(request, [id]).get(id),
         count=int(now.totals["count"][id]) if id < len(now.totals) else 0,
         others={other: index[known_series(services, other)] for other in others or () if other != id},
@@ -79,6 +82,22 @@ def series_page(
         strikes=[strike for strike in services.store.history.view.strikes if strike.series == id],
         is_paused=services.alerts.is_paused,
     )
+
+
+@router.get("/{id}/tally", dependencies=[needs("view")])
+def tally(services: TheServices, id: int, start: str, end: str) -> Response:
+    """Say which readings a strike of this period would hit."""
+    id = known_series(services, id)
+    series = services.store.series[id]
+    period = with_rounding(*Period(device=series.device, start=start, end=end).bounds(services))
+    count, low, high = 0, np.inf, -np.inf
+    for batch in services.store.history.view.read(Selection(np.array([id], np.int32), *period)):
+        count += len(batch)
+        low, high = batch.values.min(initial=low), batch.values.max(initial=high)
+    if not count:
+        return json_reply({"summary": "There are no readings in this period."})
+    values = " to ".join(dict.fromkeys(words.quantity(value, series.display) for value in (low, high)))
+    return json_reply({"summary": f"This strikes out {words.count(count, 'reading')}: {values}."})
 
 
 @router.get("/{id}/preview", dependencies=[needs("view")])

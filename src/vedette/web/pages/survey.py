@@ -15,6 +15,7 @@ from vedette.core.patterns import fits
 from vedette.detect.rules.review import review
 from vedette.engine.services import Services
 from vedette.settings.site import SiteSettings
+from vedette.web.pages.gauges import by_weight
 from vedette.web.passers_by import passers_by
 
 KEPT_S = 2.0
@@ -31,7 +32,7 @@ class Device:
     title: str
     place: str
     series: list[int]
-    """The ids of the device's series that have a reading."""
+    """The ids of the device's series that have a reading, with those that matter most first."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,12 @@ def _survey(services: Services, reporting: Flags) -> Survey:
     for name in passing:
         members.pop(name, None)
     devices = [
-        Device(name, index[ids[0]].device_title or name, services.of_device(name).place or "", ids)
+        Device(
+            name,
+            index[ids[0]].device_title or name,
+            services.of_device(name).place or "",
+            by_weight(services, ids),
+        )
         for name, ids in members.items()
         if settings.carried_on(name) == name  # A replacement shows as the device that it carries on.
     ]

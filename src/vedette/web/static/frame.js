@@ -3,6 +3,18 @@
 import { perform, values } from "./api.js";
 import { follow } from "./live.js";
 
+const SECOND_TAP_MS = 500;
+
+// An action rearranges the page, so the second half of a double tap would land on whatever has moved there.
+async function shield(button, action) {
+  const { left, top, width, height } = button.getBoundingClientRect();
+  const cover = Object.assign(document.createElement("div"), { className: "shield" });
+  cover.style.cssText = `left: ${left + scrollX}px; top: ${top + scrollY}px; width: ${width}px; height: ${height}px`;
+  document.body.append(cover);
+  await action;
+  setTimeout(() => cover.remove(), SECOND_TAP_MS);
+}
+
 function switchTheme() {
   const root = document.documentElement;
   const usual = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
@@ -21,12 +33,16 @@ document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(target);
   const button = target.closest("button");
   const { api, body, opens } = button?.dataset ?? {};
-  if (api) perform(button, body && JSON.parse(body));
+  if (api) shield(button, perform(button, body && JSON.parse(body)));
   if (opens) document.getElementById(opens).showModal();
   if (button?.id === "theme") switchTheme();
   // A spreadsheet reads numbers the way that its computer writes them.
   const table = target.closest("a[data-spreadsheet]");
   if (table && (0.5).toLocaleString().includes(",") && !table.search.endsWith("decimal=,")) table.search += "&decimal=,";
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  if (key === "Escape") for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = false;
 });
 
 for (const part of document.querySelectorAll("[data-load]")) {

@@ -1,4 +1,4 @@
-// The series page's dialogs: choosing a series to compare with, and the preview of a sensitivity.
+// The series page's dialogs: choosing a series to compare with, and what a sensitivity or a strike would do.
 
 import { api, toast } from "./api.js";
 import { onlyLatest } from "./latest.js";
@@ -39,8 +39,21 @@ function showPreview({ summary, latest }) {
   document.getElementById("preview").replaceChildren(element("strong", {}, `${percent}%: ${summary}`), list);
 }
 
+const hits = document.querySelector("[data-tally]");
+const tally = onlyLatest(
+  async () => {
+    const { start, end } = hits.closest("form").elements;
+    hits.textContent = "Counting…";
+    if (!start.value || !end.value) return { summary: "" };
+    return api("GET", `${hits.dataset.tally}?${new URLSearchParams({ start: start.value, end: end.value })}`);
+  },
+  ({ summary }) => (hits.textContent = summary),
+  (error) => (hits.textContent = error.message),
+);
+
 compare.addEventListener("input", suggest);
+hits?.closest("form").addEventListener("input", ({ target }) => target.matches("[data-follows]") && tally());
 document.addEventListener("input", ({ target }) => target.matches("[data-preview]") && preview());
 document.addEventListener("click", ({ target }) => {
-  ({ compare: suggest, tune: preview })[target.closest("[data-opens]")?.dataset.opens]?.();
+  ({ compare: suggest, tune: preview, strike: tally })[target.closest("[data-opens]")?.dataset.opens]?.();
 });
