@@ -36,7 +36,7 @@ def test_a_column_joins_its_namesake_in_that_ones_unit(rig, bring, metric, is_li
         bring("Temperature (°F)", 39.2)
     with rig.started():
         rig.report("fridge", metric, 5.5, unit="°C")
-        rig.site.identity.join_imported()
+        rig.site.identity.join_namesakes()
         bring("Temperature (°F)", 39.2)
         assert rig.live_series() == {f"fridge {metric}": "°C"}
         stored = rig.stored(rig.id_of("fridge", metric))
@@ -71,3 +71,12 @@ def test_a_column_with_an_entitys_id_joins_it_under_any_device(rig, bring):
         rig.report("Kitchen", "sensor.fridge", 4.5)
         bring("sensor.fridge", 4, "history")
         assert len(rig.stored(rig.id_of("Kitchen", "sensor.fridge"))) == HOURS + 1
+
+
+def test_a_freezer_that_fails_in_celsius_does_not_pass_for_its_history_in_fahrenheit(rig, bring):
+    with rig.started():
+        bring("Temperature (°F)", -3)
+        for value in -19, -19, -15, -11, -7, -3:
+            rig.report("fridge", "temperature", value)
+            rig.site.identity.join_namesakes()
+        assert len(rig.live_series()) == 2

@@ -135,6 +135,13 @@ def test_json_readings(server):
     assert server.get("/api/series", device="pond")[0]["unit"] == "mg/L"
 
 
+def test_a_json_value_may_be_a_text_with_its_unit(server):
+    texts = ["950 W", "4.2 kW", "1e999 W", "4 bananas"]
+    items = [{"device": "kiln", "metric": "power", "value": text} for text in texts]
+    assert server.http.post("/api/readings", json=items).json()["rejected"] == 2
+    assert server.readings("kiln", "power")["values"] == [950, 4200]
+
+
 def test_tags_tell_series_apart_and_lists_come_in_pages(server):
     server.http.post("/write", content="".join(f"cpu,host=pc,core={core} load={core}\n" for core in range(3)))
     assert server.readings("pc", "cpu.load", tag="core=2")["values"] == [2]

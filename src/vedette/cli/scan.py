@@ -55,7 +55,8 @@ def scan(
     from vedette.engine.options import settings_for, with_rules
     from vedette.engine.scan import scan_table
     from vedette.formats.events import read_events
-    from vedette.formats.tables import ReadOptions, read_table
+    from vedette.formats.histories import read_for_scan
+    from vedette.formats.tables import ReadOptions
 
     if events and baseline:
         raise InputError("--baseline counts readings, so it can't be used with --events.")
@@ -64,7 +65,7 @@ def scan(
     settings = settings_for(sensitivity, timezone, when, pinned)
     with saying_if_compiling():
         with progress_bar("Reading"):
-            table = (read_events if events else read_table)(
+            table = (read_events if events else read_for_scan)(
                 files,
                 ReadOptions(
                     time,

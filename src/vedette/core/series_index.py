@@ -19,7 +19,7 @@ from vedette.core.series import (
     Series,
     SeriesKey,
 )
-from vedette.core.unit_names import unit_in
+from vedette.core.unit_names import unit_in, unit_named
 from vedette.core.units import SAME, Conversion, conversion
 
 MAX_SERIES_OF_DEVICE_TOKEN = 2000
@@ -72,7 +72,7 @@ class SeriesIndex:
     @property
     def count(self) -> int:
         """Return how many series take up room."""
-        return len(self) - self._removed
+        return len(self._shown) - self._removed
 
     @property
     def has_detours(self) -> bool:
@@ -155,7 +155,7 @@ class SeriesIndex:
         A series that an earlier version stored as `formerly` goes on in this one.
         """
         if (id_ := self._entry(series)) is None:
-            id_ = self._entered(_as_sent(series), by_device_token)
+            id_ = self._new(_as_sent(series), by_device_token)
         if formerly is not None:
             self._succeed(formerly, id_)
         known = self._reported[id_]
@@ -297,14 +297,17 @@ class SeriesIndex:
         return self._shown[ids[0]] if ids else self._show(Series(device, ""))
 
     def _entry(self, series: Series) -> int | None:
-        id_ = self._ids.get(series.key)
+        id_ = self._ids.get((series.device, series.metric, series.tags))
         if id_ is None and series.device in self.routes:
             return self._ids.get((self.routes[series.device], series.metric, series.tags))
         return id_
 
     def _entered(self, series: Series, by_device_token: bool = False, own: bool = False) -> int:
-        if (id_ := self._entry(series)) is not None:
-            return id_
+        id_ = self._entry(series)
+        return self._new(series, by_device_token, own) if id_ is None else id_
+
+    def _new(self, series: Series, by_device_token: bool, own: bool = False) -> int:
+        """Add a series, unless another thread has just done so."""
         _check(series)
         with self._lock:
             if (id_ := self._entry(series)) is not None:
@@ -314,7 +317,7 @@ class SeriesIndex:
                 series = structs.replace(series, device=device, aliases=(), former_titles=(), display_unit="")
             if not own and (by_device_token or self.count >= CROWDED * self.limit):
                 self._check_room(series)
-            id_ = len(self)
+            id_ = len(self._shown)
             self._reported.append(series)
             self._shown.append(self._dressed(id_))
             self._unsaved.add(id_)
@@ -380,7 +383,7 @@ class SeriesIndex:
         series = self._reported[id_]
         if not series.fate:
             self._of_device.setdefault(series.device, []).append(id_)
-            if series.tags and series.is_in_other_unit:
+            if series.unit and series.is_in_other_unit:
                 self._set_apart.add(id_)
         elif series.fate.into is None:
             self._removed += 1
@@ -402,7 +405,7 @@ class SeriesIndex:
         if id_ in self._feeders or series.device in self._routed_to or series.written_as:
             series = structs.replace(series, aliases=tuple(dict.fromkeys(self._aliases(id_))))
         shown = self._show(series)
-        for title in shown.device_titles:
+        for title in shown.device_titles if shown.device_title or shown.former_titles else ():
             self._titled.setdefault(title, set()).add(series.device)
         return (
             structs.replace(shown, unit_origin="", sent_unit="")
@@ -411,7 +414,7 @@ class SeriesIndex:
         )
 
     def _with_named_unit(self, series: Series) -> Series:
-        if series.unit:
+        if series.unit or not unit_named(series.metric):
             return series
         unit = unit_in(series.metric, lambda metric: (series.device, metric, series.tags) in self._ids)
         return structs.replace(series, unit=unit, unit_origin="named") if unit else series
@@ -464,16 +467,11 @@ def _check(series: Series) -> None:
         raise InputError("the metric has no name")
     if len(series.tags) > MAX_TAGS:
         raise LimitError(f"{len(series.tags)} tags are more than the limit of {MAX_TAGS}")
-    for name in (
-        series.device,
-        series.metric,
-        series.unit,
-        series.sent_unit,
-        series.title,
-        series.device_title,
-        series.device_class,
-        *sum(series.tags, ()),
-    ):
+    descriptions = series.unit, series.sent_unit, series.title, series.device_title, series.device_class
+    names = sum(series.tags, (series.device, series.metric, *descriptions))
+    if len(together := "".join(names)) <= MAX_NAME_LENGTH and together.isascii():
+        return
+    for name in names:
         if len(name) > MAX_NAME_LENGTH:
             raise LimitError(f'the name "{name[:24]}..." is longer than {MAX_NAME_LENGTH} characters')
         # The catalog can't hold it, and would refuse every commit from then on.

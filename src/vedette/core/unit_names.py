@@ -60,16 +60,32 @@ _PLAIN = {
     "in": "(?:hourly|daily|weekly|monthly|yearly|event|total)rainin|inches",
 }
 """Endings that mean nothing else."""
+_PLAIN_ENDING = re.compile(rf"\b(?:{'|'.join(f'({ending})' for ending in _PLAIN.values())})$")
+_SHORT_ENDINGS = tuple(f" {ending}" for endings in _SHORT.values() for ending in endings)
+_MILLI = re.compile(r"(?<![A-Za-z])m[VA]")
 
 
 def unit_in(name: str, is_beside: Callable[[str], bool] = lambda _: False) -> str:
     """Return the unit that a name gives, or "". If `temp_b` is beside it, `temp_c` is just the third."""
-    unit = _unit_in(name)
+    unit = unit_named(name)
     if unit and (lettered := _LONE_LETTER.fullmatch(name)):
         start, letter, end = lettered.groups()
         if is_beside(f"{start}{chr(ord(letter) - 1)}{end}"):
             return ""
     return unit
+
+
+@lru_cache(maxsize=4096)
+def without_unit(name: str) -> str:
+    """Return what `tempf`, `temp_c` and "Temp (°F)" have in common."""
+    name = _DEGREES.sub("", name.removesuffix(".value"))
+    stem = re.sub(rf"\b({_TEMPERATURE})[cf]$", r"\1", _in_words(name))
+    words = stem.split()
+    for kept in range(max(1, len(words) - 2), len(words)):
+        if symbol_of("".join(words[kept:])):
+            stem = " ".join(words[:kept])
+            break
+    return " ".join([stem, *re.findall(r"\d+", name)])
 
 
 def names_a_difference(name: str) -> bool:
@@ -78,13 +94,16 @@ def names_a_difference(name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _unit_in(name: str) -> str:
+def unit_named(name: str) -> str:
+    """Return the unit that a name gives, taken by itself."""
     name = name.removesuffix(".value").strip()
-    words = _in_words(name)
     if len(degrees := {symbol_of(found) for found in _DEGREES.findall(name)}) == 1:
         return degrees.pop()
-    if _IN_NO_UNIT.search(words):
-        return ""
+    unit = _unit_at_end(name)
+    return "" if unit and _IN_NO_UNIT.search(_in_words(name)) else unit
+
+
+def _unit_at_end(name: str) -> str:
     if set_off := _SET_OFF.search(name):
         spelling = set_off[set_off.lastindex or 0]
         if not (unit := symbol_of(spelling)) or not spelling.isalpha():
@@ -93,17 +112,16 @@ def _unit_in(name: str) -> str:
             return unit
     if name[-1:].isdigit() or "/" in name[-6:]:
         return ""
-    for unit, ending in _PLAIN.items():
-        if re.search(rf"\b(?:{ending})$", words):
-            return unit
-    for quantity, endings in _SHORT.items():
-        for ending, unit in endings.items():
-            if re.search(rf"(?:{quantity}).* {ending}$", words):
-                return unit
+    words = _in_words(name)
+    if plain := _PLAIN_ENDING.search(words):
+        return list(_PLAIN)[(plain.lastindex or 1) - 1]
+    if words.endswith(_SHORT_ENDINGS):
+        for quantity, endings in _SHORT.items():
+            for ending, unit in endings.items():
+                if re.search(rf"(?:{quantity}).* {ending}$", words):
+                    return unit
     return ""
 
 
 def _in_words(name: str) -> str:
-    return " ".join(
-        _WORD.findall(re.sub(r"(?<![A-Za-z])m[VA]", lambda milli: milli[0].lower(), name))
-    ).lower()
+    return " ".join(_WORD.findall(_MILLI.sub(lambda milli: milli[0].lower(), name))).lower()

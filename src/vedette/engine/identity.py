@@ -21,6 +21,7 @@ from vedette.store.inbox import Merge
 from vedette.store.moving import Move
 from vedette.store.namesakes import Namesakes
 from vedette.store.store import Store
+from vedette.store.switches import Switches
 
 
 class Identity:
@@ -42,7 +43,7 @@ class Identity:
         self._store, self._index = store, store.series
         self._intake, self._alerts, self._feedback = intake, alerts, feedback
         self._settings, self._clock = settings, clock
-        self._namesakes = Namesakes(store)
+        self._namesakes, self._switches = Namesakes(store), Switches(store)
         self._routing = threading.Lock()  # Apart from `lock`, which a long import holds.
         self.lock = threading.RLock()
         """Whoever stores readings past the intake holds this, so that their series stay as they are."""
@@ -61,10 +62,10 @@ class Identity:
             case str(old), str(device):
                 self.merge_device(old, device)
 
-    def join_imported(self) -> None:
-        """Merge each imported series into the live one that is beyond doubt the same."""
+    def join_namesakes(self) -> None:
+        """Merge what is beyond doubt one sensor: imported history, and a key that names another unit."""
         with self.lock:
-            for pair in self._namesakes.certain():
+            for pair in (*self._namesakes.certain(), *self._switches.certain()):
                 with suppress(InputError, NotFoundError):  # It is then left to a person.
                     self.merge(*pair)
 

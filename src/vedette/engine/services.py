@@ -177,7 +177,7 @@ class Services(FrontServices):
     def empty_inbox(self, wait: Callable[[], object]) -> None:
         def take(table: Table) -> list[Outcome]:
             self.import_table(table.from_file(), wait)
-            self.identity.join_imported()
+            self.identity.join_namesakes()
             return outcomes(self.store, table.series)
 
         self.store.inbox.empty(take, self.identity.merge_either)
@@ -194,7 +194,7 @@ class Services(FrontServices):
             self._archiver,
             Worker("importer", lambda: self.empty_inbox(wait=lambda: time.sleep(0.1)), pause_s=0.5),
             Worker("identity", self.identity.settle, pause_s=0.5),
-            Worker("joiner", self.identity.join_imported, pause_s=2),
+            Worker("joiner", self.identity.join_namesakes, pause_s=2),
             Worker("media retention", self.store.media.expire, pause_s=60),
             Worker("audit log trimmer", self.store.activity.trim, pause_s=6 * 3600),
             Worker("rule audit", RuleAudit(self.store.series, lambda: self.settings).step),

@@ -1,6 +1,7 @@
 """Vedette's own JSON: `[{"device", "metric", "value", "time"}]`."""
 
 import codecs
+import math
 import re
 from datetime import tzinfo
 from functools import cache, partial
@@ -15,6 +16,7 @@ from vedette.core.errors import InputError, LimitError
 from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST, SECOND, parse_time
+from vedette.formats.dialects.texts import number_in
 
 MAX_COMMAS = 5_000_000
 """Each item costs an object, however small it is."""
@@ -29,7 +31,8 @@ class Item(Struct, forbid_unknown_fields=True, kw_only=True):
 
     device: _Name | None = None
     metric: _Name
-    value: float | bool | None = None
+    value: float | bool | str | None = None
+    """A text is a number with or without its unit, such as "4.2 kW"."""
     text: Annotated[str, Meta(max_length=1 << 16)] | None = None
     time: float | str | None = None
     unit: str = ""
@@ -52,9 +55,11 @@ def parse_readings(body: bytes, index: SeriesIndex, zone: tzinfo, own_device: st
             device, time_ns = _device(item, own_device), time_of(item.time)
             if item.value is not None:
                 tags = tuple(sorted(item.tags.items())) if item.tags else ()
-                ids.append(index.inlet(Series(device, item.metric, tags, item.unit), own_device is not None))
+                value, unit = _in_text(item.value) if isinstance(item.value, str) else (item.value, "")
+                series = Series(device, item.metric, tags, unit or item.unit)
+                ids.append(index.inlet(series, own_device is not None))
                 times_ns.append(time_ns)
-                values.append(item.value)
+                values.append(value)
             elif item.text is not None:
                 states.append(State(device, item.metric, time_ns, item.text))
             else:
@@ -82,6 +87,13 @@ def _split(body: bytes) -> list[Raw]:
         raise InputError(
             f'The body must be a JSON list like [{{"device", "metric", "value"}}]: {error}'
         ) from error
+
+
+def _in_text(text: str) -> tuple[float, str]:
+    number = number_in(text.strip()) if len(text) <= 64 else None
+    if not (number and math.isfinite(number[0])):
+        raise InputError('its `value` is no number, nor one with a unit such as "4.2 kW"')
+    return number
 
 
 def _device(item: Item, own_device: str | None) -> str:

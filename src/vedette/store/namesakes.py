@@ -7,16 +7,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec import Struct
 
-from vedette.core.arrays import Floats
+from vedette.core.arrays import Floats, Structs
 from vedette.core.batch import Batch
 from vedette.core.recognition import spelled
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY
-from vedette.core.units import SAME, conversion, converted
+from vedette.core.units import SAME, conversion, converted, counterpart
 from vedette.formats.parquet import Selection
 from vedette.store.likeness import find_offers
 from vedette.store.store import Store
+from vedette.store.view import View
 
 RECENT = 30 * DAY
 LEAST_MARGIN = 0.25
@@ -35,7 +36,7 @@ class Namesakes:
         self._state, self._seen = (0, 0), 0
         self._imported: list[int] = []
         self._pairs: list[tuple[int, int]] = []
-        self._ranges: dict[int, tuple[int, Floats]] = {}
+        self._spreads: dict[int, tuple[int, Floats]] = {}
 
     def certain(self) -> list[tuple[int, int]]:
         """Return the pairs, imported series first, whose units or values bear the name out."""
@@ -52,18 +53,30 @@ class Namesakes:
         view, totals = self._store.history.counted()
         if (convert := conversion(old.unit, new.unit)) is None or max(imported, live) >= len(totals):
             return False
-        if not (count := int(totals["count"][imported])) or not totals["count"][live]:
+        if not totals["count"][[imported, live]].all():
             return False
         if old.unit and new.unit and _bare(old.metric, old.unit) == _bare(new.metric, new.unit):
             return True
-        if self._ranges.get(imported, (0,))[0] != count:
-            recent = Selection(np.array([imported], np.int32), int(totals["last_ns"][imported]) - RECENT)
-            if not len(values := Batch.join(list(view.read(recent))).values):
+        low, middle, high = converted(self._spread(imported, view, totals), *convert)
+        level = self._spread(live, view, totals)[1]
+        if not (old.unit and new.unit):
+            # A freezer at -19 °C is at -2 °F, and so not far from one that is failing.
+            unit = old.unit or new.unit
+            rival = counterpart(unit, "metric") or counterpart(unit, "US") or unit
+            other = (conversion(unit, rival) if old.unit else conversion(rival, unit)) or SAME
+            if abs(other.level(middle) - level) < abs(middle - level):
                 return False
-            self._ranges[imported] = count, np.percentile(values, [2, 98])
-        low, high = converted(self._ranges[imported][1], *convert)
         margin = max(high - low, LEAST_MARGIN * abs(high + low) / 2)
-        return bool(low - margin <= totals["last_value"][live] <= high + margin)
+        return bool(low - margin <= level <= high + margin)
+
+    def _spread(self, id_: int, view: View, totals: Structs) -> Floats:
+        """Return a low, the middle and a high value of a series' last month. They are renewed as it grows."""
+        count = int(totals["count"][id_])
+        if id_ not in self._spreads or count > 1.1 * self._spreads[id_][0]:
+            recent = Selection(np.array([id_], np.int32), int(totals["last_ns"][id_]) - RECENT)
+            values = Batch.join(list(view.read(recent))).values
+            self._spreads[id_] = count, np.percentile(values if len(values) else np.nan, [2, 50, 98])
+        return self._spreads[id_][1]
 
 
 class Outcome(Struct, frozen=True):

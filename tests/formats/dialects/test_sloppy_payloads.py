@@ -389,3 +389,19 @@ def test_a_will_in_json_says_that_the_device_is_offline(payload, said):
 )
 def test_one_value_may_have_a_label_or_a_terminator(payload, values):
     assert Rig().values(payload) == values
+
+
+@pytest.mark.parametrize(
+    ("payload", "metric", "unit"),
+    [
+        ({"value": 4.2, "unit": "kW"}, "value", "kW"),
+        ({"power": {"value": 950, "unit": "W"}}, "power.value", "W"),
+        ({"temperature": 39.2, "humidity": 50, "unit": "F"}, "temperature", "°F"),
+        ({"temperature": 39.2, "humidity": 50, "unit": "F"}, "humidity", ""),
+        ({"value": 3, "unit": "chiller 2"}, "value", ""),
+    ],
+)
+def test_a_unit_beside_a_value_is_that_values(payload, metric, unit):
+    rig = Rig()
+    assert rig.values(json.dumps(payload))[metric] in (4.2, 950, 39.2, 50, 3)
+    assert rig.series("box", metric).unit == unit

@@ -89,3 +89,30 @@ def test_an_import_that_would_lose_readings_is_refused_without_the_page_too(serv
     assert server.get("/api/series", device="tank") == []
     assert server.http.post(call, params={"keep_last": True}, timeout=60).is_success
     assert [each["last_value"] for each in server.get("/api/series", device="tank")] == [2.5]
+
+
+LINES = "".join(
+    f"°C,domain=sensor,entity_id=larder value=4 {1773640800 + 60 * n}000000000\n" for n in range(3)
+)
+PANEL = "entity_id,state,last_changed\n" + "".join(f"sensor.larder,{n},2026-03-15T0{n}:00Z\n" for n in (5, 6))
+
+
+def test_exports_of_influxdb_and_home_assistant_join_the_live_series(server, browser):
+    server.http.post("/write", content="°C,domain=sensor,entity_id=larder value=3".encode())
+    with signed_in(browser, server) as tab:
+        for name, content, readings in ("export.lp", LINES, 3), ("history.csv", PANEL, 2):
+            tab.page.goto("/scan")
+            choose(tab.page, name, content)
+            tab.page.get_by_role("button", name="Import").click()
+            expect(tab.page.get_by_text(f"Imported {readings} readings")).to_be_visible()
+            tab.check()
+    assert server.readings("larder", "sensor.larder")["values"] == [5, 6, 4, 4, 4, 3]
+
+
+def test_a_scan_shows_the_sites_units(server):
+    server.http.patch("/api/site", json={"units": "US"})
+    try:
+        page = server.http.post("/api/scans", content=LINES.encode(), timeout=120).json()["page"]
+    finally:
+        server.http.patch("/api/site", json={"units": None})
+    assert "39.2" in server.http.get(f"{page}/report.html").text

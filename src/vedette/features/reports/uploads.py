@@ -11,9 +11,13 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from vedette.core.errors import InputError, VedetteError
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.table import Table
-from vedette.formats.tables import ReadOptions, read_table
-from vedette.formats.tables.preview import Preview, check_storable, preview_file
+from vedette.core.units import System
+from vedette.formats.histories import preview_history, read_for_scan, read_history
+from vedette.formats.tables import ReadOptions
+from vedette.formats.tables.preview import Preview, check_storable
 from vedette.formats.tables.storable import owned_by
 
 LONGEST_S = 180
@@ -24,24 +28,44 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
+class Reading:
+    """How a file is to be read for a site that has the `known` series."""
+
+    options: ReadOptions
+    keep_last: bool
+    device: str | None
+    known: list[Series]
+
+    def preview(self, path: Path) -> Preview:
+        return preview_history(path, self.options, SeriesIndex(self.known), self.device, self.keep_last)
+
+    def storable(self, path: Path) -> Table:
+        table = read_history([path], self.options, SeriesIndex(self.known), self.device)
+        check_storable(table, path, self.keep_last)
+        return table
+
+
+@dataclass(frozen=True)
 class Upload:
     """Each method raises InputError if the file can't be read in time."""
 
     name: str
     content: bytes
 
-    def preview(self, options: ReadOptions, keep_last: bool) -> Preview:
-        preview = self._apart(partial(preview_file, options=options, keep_last=keep_last))
+    def preview(self, reading: Reading) -> Preview:
+        preview = self._apart(reading.preview)
         refusal, objection, *notes = map(self._named, [preview.refusal, preview.objection, *preview.notes])
         return replace(preview, refusal=refusal, objection=objection, notes=notes)
 
-    def report(self, options: ReadOptions, sensitivity: float) -> str:
+    def report(self, options: ReadOptions, sensitivity: float, units: System | None) -> str:
         """Scan the file, and return the report as HTML."""
-        return self._apart(partial(_report, name=self.name, options=options, sensitivity=sensitivity))
+        return self._apart(
+            partial(_report, name=self.name, options=options, sensitivity=sensitivity, units=units)
+        )
 
-    def table(self, options: ReadOptions, keep_last: bool, device: str) -> Table:
+    def table(self, reading: Reading, device: str) -> Table:
         """Return the file's readings, if they can be stored."""
-        return owned_by(self._apart(partial(_storable, options=options, keep_last=keep_last)), device)
+        return owned_by(self._apart(reading.storable), device)
 
     def _apart(self, work: Callable[[Path], T]) -> T:
         with tempfile.TemporaryDirectory() as folder:
@@ -76,17 +100,15 @@ def _do(work: Callable[[Path], object], path: Path) -> None:
     path.with_name("result").write_bytes(pickle.dumps(result))
 
 
-def _report(path: Path, name: str, options: ReadOptions, sensitivity: float) -> str:
+def _report(path: Path, name: str, options: ReadOptions, sensitivity: float, units: System | None) -> str:
     # Only a scan waits for the engine to be imported.
     from vedette.charts.report import render_report
     from vedette.engine.options import settings_for
     from vedette.engine.scan import scan_table
+    from vedette.settings.site import SiteSettings
 
     settings = settings_for(sensitivity, options.local_timezone, None, False)
-    html = render_report(scan_table(read_table([path], options), settings), name)
+    table = read_for_scan([path], options)
+    table = replace(table, series=list(map(SiteSettings(units=units).shown, table.series)))
+    html = render_report(scan_table(table, settings), name)
     return html.encode(errors="replace").decode()
-
-
-def _storable(path: Path, options: ReadOptions, keep_last: bool) -> Table:
-    check_storable(table := read_table([path], options), path, keep_last)
-    return table

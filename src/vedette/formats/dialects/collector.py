@@ -126,7 +126,7 @@ class Collector:
         parent = (
             (device.root.inner.get(prefix) or self._field(device, device.root, prefix)) if prefix else None
         )
-        self._walk(device, parent or device.root, values.items(), time_ns, units, 1)
+        self._walk(device, parent or device.root, texts.with_unit(values).items(), time_ns, units, 1)
 
     def add_text(self, name: str, metric: str, text: str, time_ns: int) -> None:
         device = self.device(name)
@@ -351,7 +351,7 @@ def _items(value: dict[str, Any] | list[Any], depth: int) -> Iterable[tuple[Any,
     if depth >= MAX_DEPTH:
         raise LimitError(f"it is nested deeper than {MAX_DEPTH} levels")
     if isinstance(value, dict):
-        return value.items()
+        return texts.with_unit(value).items()
     if len(value) > MAX_LIST:
         raise LimitError(f"a list of more than {MAX_LIST} values is not taken for so many series")
     return enumerate(value)

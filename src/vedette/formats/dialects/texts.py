@@ -1,9 +1,11 @@
 """What a value that came as text stands for."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from vedette.core.errors import InputError
-from vedette.core.units import symbol_of
+from vedette.core.units import conversion, symbol_of
 
 SWITCHES = {"on": 1.0, "off": 0.0, "true": 1.0, "false": 0.0}
 
@@ -12,6 +14,8 @@ _ALSO_LABELS = frozenset("BNJd")
 
 _NUMBER = re.compile(r"([-+]?) *(\d+(?:[.,' ]\d+)*[.]?|[.,]\d+)([eE][-+]?\d{1,3})? *(\D.{0,11})?", re.ASCII)
 _GROUPED = re.compile(r"([1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+_PLAIN = re.compile(r"-?\d+(\.\d+)? ")
+_UNIT_KEYS = frozenset(("unit", "Unit", "units", "uom", "unit_of_measurement"))
 _LONG_DIGITS = re.compile(r"0\d{9,}|\d{15,}")
 _SPELLINGS = str.maketrans({"\u2212": "-", "\u2013": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'"})
 
@@ -24,6 +28,18 @@ is_number_list = re.compile(r"[-+]?[\d.]++([,;\s]++[-+]?[\d.]++)++").fullmatch
 
 def by_name(names_by_unit: dict[str, str]) -> dict[str, str]:
     return {name: unit for unit, names in names_by_unit.items() for name in names.split()}
+
+
+def with_unit(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Write the unit of `{"value": 4.2, "unit": "kW"}` after its number, where it is read as any other."""
+    if _UNIT_KEYS.isdisjoint(values):
+        return values
+    unit = next(values[key] for key in values if key in _UNIT_KEYS)
+    if not (isinstance(unit, str) and symbol_of(unit)):
+        return values
+    meant = ("value", "temp", "temperature") if conversion(unit, "°C") else ("value",)
+    texts = {key: f"{value} {unit}" for key, value in values.items() if key.lower() in meant}
+    return {**values, **{key: text for key, text in texts.items() if _PLAIN.match(text) and number_in(text)}}
 
 
 def number_in(text: str, near: float | None = None) -> tuple[float, str] | None:

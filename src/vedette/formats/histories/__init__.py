@@ -3,6 +3,6 @@
 lines, influx_csv, home_assistant -> points -> files
 """
 
-from vedette.formats.histories.files import read_history
+from vedette.formats.histories.files import preview_history, read_for_scan, read_history
 
-__all__ = ["read_history"]
+__all__ = ["preview_history", "read_for_scan", "read_history"]

@@ -18,6 +18,7 @@ from vedette.formats.histories.points import Points
 from vedette.formats.home_assistant import Homes
 from vedette.formats.lineprotocol.names import LineNames
 from vedette.formats.tables import ReadOptions, read_table
+from vedette.formats.tables.preview import Preview, preview_file, with_table
 from vedette.formats.tables.sources import unreadable
 from vedette.formats.tables.text import copy_text, open_bytes
 
@@ -34,7 +35,7 @@ def read_history(
     """
     heads = [_head(path) for path in paths]
     readers = [_reader(head, index) for head in heads]
-    if not any(readers) or options.time or options.device_columns or options.unit_column:
+    if not any(readers) or _names_columns(options):
         table = read_table(paths, options)
         if home_assistant.is_table_of_entities(heads[0], table):
             return home_assistant.as_entities(table, Homes(index), device)
@@ -48,6 +49,31 @@ def read_history(
         return points.table(LineNames(index), device, options.ignore)
     except InputError as error:
         raise InputError(f"{paths[0]}: {error}.") from error
+
+
+def preview_history(
+    path: Path, options: ReadOptions, index: SeriesIndex, device: str | None, keep_last: bool
+) -> Preview:
+    """Say what `read_history` makes of a file."""
+    if _reader(_head(path), index) is None or _names_columns(options):
+        return preview_file(path, options, keep_last)
+    try:
+        table = read_history([path], options, index, device)
+    except InputError as error:
+        return Preview(refusal=str(error))
+    return with_table(Preview(), table, path, keep_last)
+
+
+def read_for_scan(paths: Sequence[Path], options: ReadOptions) -> Table:
+    """Read files for no site. A table keeps its own names and rows, whoever exported it."""
+    heads = list(filter(None, map(_head, paths)))
+    if any(home_assistant.is_reply(head) or lines.is_lines(head) for head in heads):
+        return read_history(paths, options, SeriesIndex(), None)
+    return read_table(paths, options)
+
+
+def _names_columns(options: ReadOptions) -> bool:
+    return bool(options.time or options.device_columns or options.unit_column)
 
 
 def _reader(head: list[str], index: SeriesIndex) -> Reader | None:

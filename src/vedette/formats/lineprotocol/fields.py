@@ -1,7 +1,8 @@
 """From the escaped bytes of a line to its words."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from vedette.core.errors import InputError
 from vedette.core.series import Tags
@@ -13,12 +14,12 @@ _STAND_INS = {"\\": "\ud800", " ": "\ud801", ",": "\ud802", "=": "\ud803"}
 _RESTORE = str.maketrans({stand_in: character for character, stand_in in _STAND_INS.items()})
 
 
-class Head(NamedTuple):
+class Head(Struct, frozen=True, gc=False, cache_hash=True):
     measurement: str
     tags: Tags
 
 
-class Field(NamedTuple):
+class Field(Struct, frozen=True, gc=False):
     """What InfluxDB keeps a series of."""
 
     head: Head

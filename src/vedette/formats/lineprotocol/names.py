@@ -5,18 +5,20 @@ By the plain rule, the device is the tag `device`, else `host`, else the measure
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Protocol
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from vedette.core.access import only_as
 from vedette.core.errors import InputError, LimitError
-from vedette.core.series import MAX_NAME_LENGTH, Series
+from vedette.core.series import MAX_NAME_LENGTH, Series, Tags
 from vedette.core.series_index import SeriesIndex
 from vedette.formats.home_assistant import Homes
 from vedette.formats.lineprotocol import entities, telegraf
-from vedette.formats.lineprotocol.fields import Field
+from vedette.formats.lineprotocol.fields import Field, Head
 from vedette.formats.lineprotocol.keys import UNKNOWN
+from vedette.formats.lineprotocol.lines import ROWS_PER_CALL
 
 Texts = Mapping[str, str]
 """The text fields of a line, by name."""
@@ -44,22 +46,22 @@ class LineNames:
     def check(self, field: Field, device: str | None) -> None:
         if len(field.head.measurement) + len(field.name) >= MAX_NAME_LENGTH:
             raise LimitError(_too_long(f"{field.head.measurement}.{field.name}"))
-        named = [text for key, text in field.head.tags if key in ("device", "host")]
-        if named and len(named[0]) > MAX_NAME_LENGTH:
-            raise LimitError(_too_long(named[0]))
-        if device is None or not named or named[0] == device:
-            return
-        if named[-1] != device or not telegraf.is_part_of_host(field.head):
+        said = _about(field.head)
+        if len(said.device) > MAX_NAME_LENGTH:
+            raise LimitError(_too_long(said.device))
+        if device is not None and said.device and device not in (said.device, said.host):
             raise InputError(only_as(device))
 
     def series(self, field: Field, device: str | None, texts: Texts) -> Series | None:
         """Return the series of a field's numbers, unless they only describe another."""
-        plain = _plain(field, device)
-        if entity_id := entities.entity_in(field.head):
+        said, plain = _about(field.head), _plain(field, device)
+        if entity_id := said.entity_id:
             series = entities.series_of(entity_id, field, texts, self._home(entity_id, field, device))
             series = series and self._homes.titled(series)
-        elif plain.device != device and telegraf.is_part_of_host(field.head):
-            series = _plain(field, device, "host")
+        elif said.host and plain.device != device:
+            series = Series(
+                said.host, plain.metric, tuple(tag for tag in field.head.tags if tag[0] != "host")
+            )
         else:
             return plain
         return series and structs.replace(series, written_as=(plain.key,))
@@ -77,13 +79,12 @@ class LineNames:
         return index.inlet(series, by_token, formerly=None if stored is None else plain)
 
     def states(self, field: Field, device: str | None) -> list[StateName]:
-        plain = _plain(field, device)
-        if entity_id := entities.entity_in(field.head):
+        said, plain = _about(field.head), _plain(field, device)
+        if entity_id := said.entity_id:
             name = entities.state_of(entity_id, field)
             names = [(self._home(entity_id, field, device), name)] if name else []
-        elif plain.device != device and telegraf.is_part_of_host(field.head):
-            host = _plain(field, device, "host").device
-            names = [(host, f"{field.head.measurement}.{plain.device}.{field.name}")]
+        elif said.host and plain.device != device:
+            names = [(said.host, f"{field.head.measurement}.{plain.device}.{field.name}")]
         else:
             return [(plain.device, plain.metric)]
         # A state has a series only if a rule tests it.
@@ -98,10 +99,29 @@ class LineNames:
         return device or dict(field.head.tags).get("device") or self._homes.of(entity_id)
 
 
-def _plain(field: Field, device: str | None, device_tag: str = "device") -> Series:
-    measurement, tags = field.head.measurement, dict(field.head.tags)
-    device = tags.pop(device_tag, None) or tags.pop("host", None) or device or measurement
-    return Series(device, f"{measurement}.{field.name}", tuple(tags.items()))
+class _About(Struct, frozen=True, gc=False):
+    """What a line's head says of all its fields."""
+
+    device: str
+    """The one that a tag names by the plain rule, if any."""
+    other_tags: Tags
+    entity_id: str | None
+    host: str
+    """The host of which `device` is only a part, if any."""
+
+
+@lru_cache(maxsize=ROWS_PER_CALL)
+def _about(head: Head) -> _About:
+    tags = dict(head.tags)
+    entity_id = entities.entity_in(head) if "entity_id" in tags else None
+    device = tags.pop("device", "") or tags.pop("host", "")
+    host = tags["host"] if "host" in tags and telegraf.is_part_of_host(head) else ""
+    return _About(device, tuple(tags.items()), entity_id, host)
+
+
+def _plain(field: Field, device: str | None) -> Series:
+    measurement, said = field.head.measurement, _about(field.head)
+    return Series(said.device or device or measurement, f"{measurement}.{field.name}", said.other_tags)
 
 
 def _too_long(name: str) -> str:

@@ -51,6 +51,11 @@ def preview_file(path: Path, options: ReadOptions, keep_last: bool) -> Preview:
     except InputError as error:
         preview.refusal = str(error)
         return preview
+    return with_table(preview, table, path, keep_last)
+
+
+def with_table(preview: Preview, table: Table, path: Path, keep_last: bool) -> Preview:
+    """Fill in, and return, the preview of a file that has been read."""
     try:
         check_storable(table, path, keep_last)
     except InputError as error:

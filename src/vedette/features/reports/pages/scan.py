@@ -18,7 +18,7 @@ from vedette.web.replies import json_reply
 from vedette.web.shell import provided
 
 if TYPE_CHECKING:
-    from vedette.features.reports.uploads import Upload
+    from vedette.features.reports.uploads import Reading, Upload
 
 LARGEST_FILE = 32 << 20
 UPLOADS_KEPT, REPORTS_KEPT, KEPT_S = 2, 4, 3600
@@ -84,7 +84,7 @@ async def show_preview(
 ) -> Response:
     upload = files.uploads[id]
     async with files.reading:
-        preview = await asyncio.to_thread(upload.preview, choices.options(services.zone), choices.keep_last)
+        preview = await asyncio.to_thread(upload.preview, _reading(choices, services))
     problem, asked = without_options(preview.refusal or preview.objection)
     return page(
         request,
@@ -114,9 +114,10 @@ async def import_kept_file(files: TheFiles, services: TheServices, choices: TheC
     if services.store.is_partition:
         raise InputError("A cluster imports no files.")
     upload, inbox = files.uploads[id], services.store.inbox
-    options, device = choices.options(services.zone), choices.device_of(upload.name)
     async with files.reading:
-        table = await asyncio.to_thread(upload.table, options, choices.keep_last, device)
+        table = await asyncio.to_thread(
+            upload.table, _reading(choices, services), choices.device_of(upload.name)
+        )
         waiting = await asyncio.to_thread(inbox.put, table)
         while waiting.exists():
             await asyncio.sleep(_INBOX_POLL_S)
@@ -136,6 +137,13 @@ async def scan_file(
         return await _scan(await _receive(request, name), files, services, choices)
 
 
+def _reading(choices: TheChoices, services: TheServices) -> "Reading":
+    from vedette.features.reports.uploads import Reading
+
+    options, device = choices.options(services.zone), choices.device.strip() or None
+    return Reading(options, choices.keep_last, device, list(services.store.series))
+
+
 async def _receive(request: Request, name: str) -> "Upload":
     from vedette.features.reports.uploads import Upload  # The table reader is slow to import.
 
@@ -149,7 +157,7 @@ async def _receive(request: Request, name: str) -> "Upload":
 
 async def _scan(upload: "Upload", files: Files, services: TheServices, choices: TheChoices) -> Response:
     options, sensitivity = choices.options(services.zone), services.settings.detect.sensitivity
-    html = await asyncio.to_thread(upload.report, options, sensitivity)
+    html = await asyncio.to_thread(upload.report, options, sensitivity, services.settings.units)
     return json_reply({"page": f"/scan/{files.reports.add(ScanReport(upload.name, html))}"})
 
 
