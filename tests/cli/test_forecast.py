@@ -38,3 +38,15 @@ def test_an_unknown_column_is_named_beside_those_there_are(file):
     result = run("forecast", file, "--column", "wind")
     assert result.returncode == 2
     assert '"wind". Choose among: Power and sun.' in result.stderr
+
+
+def test_options_name_the_columns_of_devices_and_units(tmp_path):
+    times = pd.date_range("2026-03-02", periods=300, freq="15min")
+    rows = (
+        f"{time},7,{cell}\n{time},8,5,kW\n"
+        for time, cell in zip(times, ["2000,W", "2,kW"] * 150, strict=True)
+    )
+    (path := tmp_path / "ovens.csv").write_text("time,which,load,in\n" + "".join(rows))
+    options = "--device-column", "which", "--unit-column", "in", "--horizon", "1h", "--json"
+    ahead = json.loads(run("forecast", path, "--column", "7", *options).stdout)
+    assert ahead["mean"] == pytest.approx([2] * 4, abs=0.01)

@@ -99,3 +99,10 @@ def test_a_scan_shows_its_messages_apart_from_what_it_only_noticed(tmp_path):
     messages, _, noticed = table.partition("What was noticed")
     assert "Freezer is warming" in messages and "A blip." not in messages
     assert "A blip." in noticed and "A phone would have got 1 message." in noticed
+
+
+def test_a_scan_reads_line_protocol(tmp_path):
+    lines = (f"air,device=cellar temperature=4 {1773640800 + 60 * minute}\n" for minute in range(9))
+    (path := tmp_path / "export.lp").write_text("".join(lines))
+    [series] = json.loads(vedette("scan", path, "--json"))["series"]
+    assert (series["name"], series["readings"]) == ("cellar air.temperature", 9)

@@ -5,7 +5,8 @@ import pytest
 from tests.support.identities import SendingRig
 from vedette.core.series import Series
 from vedette.core.times import SECOND
-from vedette.formats.tables import read_table
+from vedette.formats.histories import read_history
+from vedette.formats.tables import ReadOptions, read_table
 
 HOURS = 48
 
@@ -80,3 +81,20 @@ def test_a_freezer_that_fails_in_celsius_does_not_pass_for_its_history_in_fahren
             rig.report("fridge", "temperature", value)
             rig.site.identity.join_namesakes()
         assert len(rig.live_series()) == 2
+
+
+@pytest.mark.parametrize("is_live_first", [True, False])
+def test_an_export_of_what_was_sent_is_calibrated_as_live_readings_are(tmp_path, is_live_first):
+    settings = '[[series]]\nmetric = "adc.level"\nscale = 0.5\nmissing = 999\nunit = "cm"\n'
+    rig = SendingRig(tmp_path / "data", settings)
+    with rig.started():
+        start = rig.now_ns // SECOND - 3600
+        lines = (f"adc,device=tank level={raw} {start + n}\n" for n, raw in enumerate([80, 999, 90]))
+        (path := tmp_path / "export.lp").write_text("".join(lines))
+        if is_live_first:
+            rig.report("tank", "adc.level", 100)
+        rig.site.store.inbox.put(read_history([path], ReadOptions(), rig.site.store.series, None))
+        rig.site.empty_inbox(rig.site.catch_up)
+        rig.report("tank", "adc.level", 100)
+        assert rig.live_series() == {"tank adc.level": "cm"}
+        assert set(rig.stored(rig.id_of("tank", "adc.level"))) == {40, 45, 50}

@@ -41,6 +41,8 @@ class Table:
     """Sentences for the user about what was assumed or set aside."""
     doubts: Sequence[str] = ()
     """Those of the notes that must be settled before the readings are stored."""
+    is_as_sent: bool = False
+    """True for another system's record of what sensors sent, to which their calibration applies."""
 
     def __len__(self) -> int:
         return len(self.times_ns)

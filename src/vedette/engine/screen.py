@@ -9,8 +9,10 @@ from vedette.core import words
 from vedette.core.arrays import Ids, Ints
 from vedette.core.batch import KEPT_REJECTS, Batch, Parsed, Reject
 from vedette.core.series_index import SeriesIndex
-from vedette.core.units import SAME, converted
+from vedette.core.table import Table
+from vedette.core.units import SAME, conversion, converted
 from vedette.detect.rules.states import TestedStates
+from vedette.settings.entries import SeriesSettings
 from vedette.settings.site import SiteSettings
 
 _NEUTRAL = {"missing": np.nan, "scale": 1.0, "offset": 0.0, "min": -np.inf, "max": np.inf}
@@ -93,11 +95,39 @@ class Screen:
             sensor, as_sent = self._series.sensor(id_)
             carried_on = structs.replace(sensor, device=self._settings.carried_on(sensor.device), fate=None)
             target, as_stored = self._series.destination(carried_on, own=True)
-        entry = self._settings.of_readings(sensor)
-        given = {field: value for field in _NEUTRAL if (value := getattr(entry, field)) is not None}
-        return target, *as_sent, *as_stored, *(_NEUTRAL | given).values()
+        return target, *as_sent, *as_stored, *_calibration(self._settings.of_readings(sensor)).values()
 
     def _reject(self, id_: int, value: float, missing: bool) -> Reject:
         series = self._series[id_]
         reason = "that is its code for a missing value" if missing else "that is outside its valid range"
         return Reject(series.metric, reason, words.number(value), series.device)
+
+
+def calibrated(table: Table, index: SeriesIndex, settings: SiteSettings) -> Table:
+    """Give another system's record of what sensors sent the calibration that their live readings get."""
+    if not (table.is_as_sent and settings.series):
+        return table
+    every, values = list(table.series), table.values.copy()
+    for place, series in enumerate(table.series):
+        id_ = index.find(series)
+        sensor = index[id_] if id_ is not None and index[id_].key == series.key else series
+        entry = settings.of_readings(sensor)
+        if (calibration := _calibration(entry)) == _NEUTRAL:
+            continue
+        # A `unit` beside a scale or an offset is that of the result, whatever the sensor says.
+        is_relabelled = entry.unit is not None and (entry.scale, entry.offset) != (None, None)
+        if (convert := SAME if is_relabelled else conversion(series.unit, sensor.unit)) is None:
+            continue
+        entity, column = divmod(place, values.shape[1])
+        cells = slice(None) if table.entities is None else table.entities == entity, column
+        missing, scale, offset, least, most = calibration.values()
+        result = converted(values[cells], *convert) * scale + offset
+        values[cells] = np.where(
+            (values[cells] == missing) | (result < least) | (result > most), np.nan, result
+        )
+        every[place] = structs.replace(series, unit="" if is_relabelled else sensor.unit or series.unit)
+    return replace(table, series=every, values=values)
+
+
+def _calibration(entry: SeriesSettings) -> dict[str, float]:
+    return _NEUTRAL | {field: value for field in _NEUTRAL if (value := getattr(entry, field)) is not None}

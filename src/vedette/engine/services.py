@@ -26,6 +26,7 @@ from vedette.engine.intake import Intake
 from vedette.engine.messages import Messages
 from vedette.engine.rule_audit import RuleAudit
 from vedette.engine.runner import Runner
+from vedette.engine.screen import calibrated
 from vedette.engine.timekeeper import Timekeeper
 from vedette.engine.vitals import Vitals
 from vedette.settings.entries import DeviceSettings
@@ -176,6 +177,7 @@ class Services(FrontServices):
 
     def empty_inbox(self, wait: Callable[[], object]) -> None:
         def take(table: Table) -> list[Outcome]:
+            table = calibrated(table, self.store.series, self.settings)
             self.import_table(table.from_file(), wait)
             self.identity.join_namesakes()
             return outcomes(self.store, table.series)

@@ -16,7 +16,12 @@ from vedette.core.table import Table
 
 Merge = tuple[int, int] | tuple[str, str]
 """Two series or two devices, of which the first is to go on in the second."""
-_Names = tuple[list[Series], list[State]]
+
+
+class _Names(msgspec.Struct, array_like=True):
+    series: list[Series]
+    states: list[State]
+    is_as_sent: bool = False
 
 
 class Inbox:
@@ -25,7 +30,7 @@ class Inbox:
 
     def put(self, table: Table) -> Path:
         path = self._new(".npz")
-        names = np.frombuffer(msgspec.json.encode((table.series, table.states)), np.uint8)
+        names = np.frombuffer(msgspec.json.encode((table.series, table.states, table.is_as_sent)), np.uint8)
         entities = np.zeros(0, np.int32) if table.entities is None else table.entities
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez(file, names=names, times_ns=table.times_ns, values=table.values, entities=entities)
@@ -52,15 +57,16 @@ class Inbox:
 
     def _open(self, path: Path) -> Table:
         with np.load(path) as saved:
-            series, states = msgspec.json.decode(saved["names"].tobytes(), type=_Names)
+            names = msgspec.json.decode(saved["names"].tobytes(), type=_Names)
             times_ns, entities = saved["times_ns"], saved["entities"]
             return Table(
-                series,
+                names.series,
                 times_ns,
                 saved["values"],
                 np.arange(len(times_ns)),
                 entities if len(entities) else None,
-                states,
+                names.states,
+                is_as_sent=names.is_as_sent,
             )
 
     def reply(self, path: Path) -> bytes:

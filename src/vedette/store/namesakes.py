@@ -143,6 +143,8 @@ def _pairs(index: SeriesIndex, imported: Sequence[int]) -> Iterator[tuple[int, i
 def _bare(metric: str, unit: str) -> str:
     """Return a name without its unit, in small words."""
     name = (
-        re.sub(rf"(, | in |[ _])?[(\[]?(?<![^\W_]){re.escape(unit)}[)\]]?$", "", metric) if unit else metric
+        re.sub(rf"(, | in |[ _])?[(\[]?(?<![^\W_]){re.escape(unit)}[)\]]?$", "", metric, flags=re.I)
+        if unit
+        else metric
     )
     return spelled(name) if name.isascii() else name.casefold().strip()

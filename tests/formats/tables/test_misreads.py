@@ -171,3 +171,26 @@ def test_a_column_that_may_name_devices_is_a_doubt_that_the_option_settles(read,
     assert names(read(content, device_columns=("Wo",))) == labels
     one = read(content, device_columns=("none",))
     assert (names(one)[-1], one.doubts) == ("use", [])
+
+
+def test_a_date_on_only_the_first_row_of_a_day_holds_for_the_rest(read):
+    rows = (f"{'' if time.hour else time.date()},{time:%H:%M},{time.day}.5\n" for time in HOURS)
+    assert times(read("Date,Time,Temp\n" + "".join(rows))) == HOURS
+
+
+@pytest.mark.parametrize("cell", ['"{t:%B} {t.day}th {t:%Y, %H:%M:%S}"', '"{t:%b %d, %Y @ %H:%M:%S}.000"'])
+def test_dates_as_dashboards_write_them(read, cell):
+    assert times(read(hourly("when,level", cell + ",{value}"))) == HOURS
+
+
+@pytest.mark.parametrize("name", ["Import [KWH]", "Import (K Wh)", "Import K Wh", "Import kW h", "kWh"])
+def test_kilowatt_hours_however_they_are_spelled(read, name):
+    assert read(hourly(f"time,{name}", "{t},{value}")).series[0].unit == "kWh"
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "unit"), [(("870", "1.24 K"), [870, 1240], ""), (("277", "278 K"), [277, 278], "K")]
+)
+def test_a_k_after_some_numbers_may_be_thousands(read, cells, values, unit):
+    table = read("time,count\n2026-03-16 06:00,{}\n2026-03-16 07:00,{}\n".format(*cells))
+    assert (table.values[:, 0].tolist(), table.series[0].unit) == (values, unit)

@@ -76,9 +76,8 @@ def as_entities(table: Table, homes: Homes, device: str | None) -> Table:
         for state in table.states
         if (series := keys[state.device, state.name]) and state.text not in NO_VALUE
     ]
-    return replace(
-        table, series=[named(one.device, one.metric, one.unit) for one in table.series], states=states
-    )
+    series_named = [named(one.device, one.metric, one.unit) for one in table.series]
+    return replace(table, series=series_named, states=states, is_as_sent=True)
 
 
 def _add_states(states: list[Mapping[str, Any]], points: Points) -> None:

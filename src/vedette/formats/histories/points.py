@@ -69,7 +69,10 @@ class Points:
         rows = np.flatnonzero(entities >= 0)
         states = sorted(self._states(names, device), key=lambda state: state.time_ns)
         times_ns, values = batch.times_ns[rows], batch.values[rows, None]
-        return Table(every, times_ns, values, rows, entities[rows], states, notes=self.notes).in_time_order()
+        table = Table(
+            every, times_ns, values, rows, entities[rows], states, notes=self.notes, is_as_sent=True
+        )
+        return table.in_time_order()
 
     def _rows_by_field(self, batch: Batch) -> Iterator[tuple[Field, Ints]]:
         order = np.argsort(batch.series, kind="stable")

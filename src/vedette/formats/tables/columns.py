@@ -134,6 +134,8 @@ class Column:
                 units[each.unit] += times
         unit = self.unit if self.unit in units or not units else units.most_common(1)[0][0]
         found = np.array([_in_unit(each, unit) for each in read])
+        if unit == "K" != self.unit and np.isfinite(numbers).any() and np.nanmin(found) < 10:
+            found, unit = found * 1000, self.unit  # "870" and then "1.24 K" are no kelvins.
         if (is_number := ~np.isnan(found)[codes]).any():
             numbers[is_number] = found[codes[is_number]]
             codes[is_number] = 0

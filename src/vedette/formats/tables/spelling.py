@@ -70,8 +70,8 @@ _MONTH_STEMS = (
 MONTHS = {stem: month for month, stems in enumerate(_MONTH_STEMS.split(","), 1) for stem in stems.split()}
 """How the months begin in English and its neighbours."""
 _MONTH = rf"(?P<month>(?i:{'|'.join(MONTHS)})[^\W\d]*)"
-_DAY, _YEAR = r"(?P<day>\d{1,2})", r"(?P<year>\d{4}|\d\d)"
-_THEN_CLOCK = rf"(?:(?:[T_]|,?\s+(?:at |- )?){_CLOCK}{_ZONE})?"
+_DAY, _YEAR = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)"
+_THEN_CLOCK = rf"(?:(?:[T_]|,?\s+(?:at |[-@] )?){_CLOCK}{_ZONE})?"
 THREE_NUMBERS = r"(?P<first>\d{1,2})[-/.] ?(?P<middle>\d{1,2})[-/.] ?(?P<last>\d{4}|\d\d)"
 _DAYS = (
     rf"(?P<year>\d{{4}})[-/.年] ?(?P<month>\d{{1,2}})(?:[-/.月] ?{_DAY}[.日]?)",

@@ -69,6 +69,7 @@ def find_timeline(columns: Columns) -> Timeline:
         return Timeline(periods.times(day, days), [*(day.parts or [day]), periods.column], dated=True)
     if day and (clock := find_clock(columns, clocks, day)):
         used = [*(day.parts or [day]), *clock.columns]
+        _fill_down(day)
         date = f"regexp_replace({day.text_sql}, '[ T]0?0:00.*', '')" if ":" in day.sample[0] else day.text_sql
         time = columns.derive(" ".join(column.name for column in used), f"{date} || ' ' || {clock.sql}", used)
     elif day and day.parts:
@@ -113,6 +114,17 @@ def checked(time: Column, times_ns: Ints) -> Ints:
     example = f', such as "{cell}" at {place}' if cell else ""
     cells.notes.append(f"Set aside {count(len(unread), 'row')} without a time that can be read{example}.")
     return times_ns
+
+
+def _fill_down(days: Column) -> None:
+    """Give each row its date, where only the first row of each day has one."""
+    cells, day = days.owner.cells, days.sql
+    if days.parts or 2 * cells.query(f"SELECT count({day}) FROM cells")[0][0] > len(cells.rows):
+        return
+    above = f"last_value({day} IGNORE NULLS) OVER (PARTITION BY file ORDER BY rowid)"
+    filled = f"SELECT rowid AS place, {above} AS day FROM cells"
+    cells.query(f"UPDATE cells SET {day} = filled.day FROM ({filled}) filled WHERE cells.rowid = place")
+    cells.notes.append(f'Rows with an empty "{days.name}" were given the one above.')
 
 
 def _demerits(dates: Column) -> tuple[bool, ...]:

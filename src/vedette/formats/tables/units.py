@@ -14,6 +14,7 @@ _LAST_WORD = re.compile(rf"(?<=\w)[ _]+(?=\S+$)({UNIT.pattern})$")
 _ALSO_WORDS = re.compile(r"(?i:.|min|in|ph|rh|us|sec|seconds|minutes|hours|days)|[MG][AgmsLS]|[^m]-?[123]")
 _PRESSURE = re.compile(r"pres|druc?k", re.IGNORECASE)
 """Without such a word, a bar is as likely the place where a fridge stands."""
+_KILOWATT_HOURS = re.compile(r"(?<![a-z])k ?w ?h\b", re.IGNORECASE)
 _REMARK = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 
 
@@ -31,7 +32,7 @@ def units_in(names: Sequence[str]) -> list[str]:
 
 def _unit_in(name: str) -> str:
     """Return the unit in a name such as "Temp (°C)", "CO2 ppm" or "Humidity, % (serial 17)"."""
-    name = name.translate(str.maketrans(_WIDE_SIGNS))
+    name = _KILOWATT_HOURS.sub("kWh", name.translate(str.maketrans(_WIDE_SIGNS)))
     remark = _REMARK.fullmatch(name[:200])
     before = _unit_in(remark[1]) if remark else ""
     if remark and before and re.fullmatch(r"[ABC]|L?\d+", remark[2]):
