@@ -60,7 +60,8 @@ def clip(drills: TheDrills, id: str, step: int) -> Response:
 @router.get("/drill/{token}", openapi_extra=_SIGNED)
 def invitation(request: Request, drills: TheDrills, ticket: Invited) -> Response:
     """Show the page for answering a drill. This changes nothing, since mail scanners open links too."""
-    return page(request, "drills/invited.html", drill=drills.get(ticket.alert), visit=secrets.token_hex(8))
+    drill, visit = drills.get(ticket.alert), secrets.token_hex(8)
+    return page(request, "drills/invited.html", drill=drill, answer=None, visit=visit)
 
 
 @router.post("/drill/{token}", openapi_extra=_SIGNED)
