@@ -21,6 +21,7 @@ BENCHMARKS = [
     "investigation",
     "dashboard",
     "rules",
+    "protection",
     "field",
     "detection",
     "verdicts",

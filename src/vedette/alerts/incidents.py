@@ -25,6 +25,7 @@ from vedette.core.times import DAY, LATEST, SECOND
 
 MOST_MOMENTS = 1000
 """At most so many moments of a breach are held against the pauses."""
+HELD_BY_PAUSE = "held back by a pause"
 
 
 class IncidentTracker:
@@ -194,6 +195,8 @@ class IncidentTracker:
         membership.join(incident, member, time_ns)
         self._bonds.extend(incident, keys, time_ns)
         self._kin.add(member)
+        if alone and member.matters and not member.imported:
+            self.log(incident, now_ns, HELD_BY_PAUSE)
         self.active[incident.id] = self._incident_of[alert.id] = incident
         self.changes.incidents[incident.id] = incident
         return incident

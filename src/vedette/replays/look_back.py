@@ -27,8 +27,6 @@ class ReplayedStretch:
     trace: Trace
     findings: list[Finding]
     """The learned alerts that began, each in its last state, apart from silences."""
-    progress: float
-    """How far the series was with learning at the end, from 0 to 1."""
 
 
 def look_back(
@@ -48,16 +46,15 @@ def look_back(
         if from_ns > start_ns - LEAST_LEAD_IN:
             return None
 
-    batch, pipeline = Batch.join(list(copy.read(from_ns, end_ns))), copy.pipeline()
+    batch = Batch.join(list(copy.read(from_ns, end_ns)))
     trace = Trace.blank(len(batch))
-    alerts = copy.learn(pipeline, batch, trace, with_verdicts)
+    alerts = copy.learn(copy.pipeline(), batch, trace, with_verdicts)
     shown = (batch.series == copy.own) & (batch.times_ns >= start_ns)
     findings = {alert.id: alert.finding for alert in alerts if alert.kind != "silent"}.values()
     return ReplayedStretch(
         batch[shown],
         Trace._make(part[shown] for part in trace),
         [finding for finding in findings if finding.series == copy.own and finding.time_ns >= start_ns],
-        pipeline.progress(copy.own),
     )
 
 

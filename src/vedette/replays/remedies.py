@@ -12,7 +12,7 @@ from vedette.core.arrays import Floats
 from vedette.core.faults import STUCK_SENSOR, Fault
 from vedette.core.series import Series
 from vedette.core.settings import Duration
-from vedette.core.times import DAY, HOUR, MINUTE
+from vedette.core.times import DAY, HOUR, MINUTE, WEEK
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.sets import SETS, suitable_sets
 from vedette.detect.rules.settings import Rule
@@ -23,10 +23,12 @@ from vedette.replays.futures import Future
 
 SPANS = tuple(map(Duration, ("0s", "30m", "2h", "8h", "24h")))
 """How long a limit may have to be broken. The shortest that will do is taken."""
-BRIEFEST_SHARE = 1 / 12
+BRIEFEST_SHARE = 1 / 4
 """A limit waits for at least this share of the time that the fault allows, since it can afford to."""
-LEAST_HISTORY = DAY
-"""With less, nothing can be said of the nights, so only ready-made limits are offered."""
+LEAST_HISTORY = WEEK
+"""With less, only ready-made limits are offered. Those from two days of real recordings soon cried wolf."""
+TOWARDS_THE_FAULT = 0.75
+"""A limit lies this share of the way from what the series has held to what the fault reaches in time."""
 LEAST_ROOM = 0.25
 """The fault must go this share of the series' range past whatever the series has done by itself."""
 TRIED_ON = 365 * DAY
@@ -64,7 +66,7 @@ def cries_wolf(services: Services, rule: Rule, series: int) -> bool:
 
 
 def _limits(series: Series, future: Future, fault: Fault) -> Iterator[dict[str, Any]]:
-    """Yield tests that lie halfway between what the series has held and what the fault reaches in time."""
+    """Yield the tests that tell the fault from all that the series has done, the quickest first."""
     usual = future.levels(future.past, future.start_ns)
     reached = future.levels(future.with_fault(fault), future.start_ns + fault.in_time_ns)
     display = series.display.of_differences if future.is_counter else series.display
@@ -75,9 +77,10 @@ def _limits(series: Series, future: Future, fault: Fault) -> Iterator[dict[str, 
         for key, sign in [("rises", 1)] if future.is_counter else [("above", 1), ("below", -1)]:
             own, faults = (_furthest_held(sign * levels, span.ns) for levels in (usual, reached))
             # What flows for hours on end is compared with the calmest hours, not with the whole range.
-            if faults - own > (abs(own) if future.is_counter else LEAST_ROOM * np.ptp(usual)):
+            if faults - own > (3 * own if future.is_counter else LEAST_ROOM * np.ptp(usual)):
                 room = display.convert.difference(faults - own)
-                limit = round(display.level(sign * (own + faults) / 2), -math.floor(math.log10(room / 3)))
+                level = display.level(sign * (own + TOWARDS_THE_FAULT * (faults - own)))
+                limit = round(level, -math.floor(math.log10(room / 5)))
                 within = {"within": Duration("1h")} if future.is_counter else {}
                 yield {key: limit, "for_": span if span.ns else None, **within}
 

@@ -21,6 +21,7 @@ from vedette.web import (
     influx,
     metrics,
     notifications,
+    protection,
     readings,
     rules,
     settings,
@@ -38,7 +39,7 @@ from vedette.web.channels import Channels
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
 from vedette.web.offers import Offers
-from vedette.web.pages import add, assets, charts, device, live, overview, series
+from vedette.web.pages import add, assets, assurance, charts, device, live, overview, series
 from vedette.web.pages import identity as identity_pages
 from vedette.web.pages import incidents as incident_pages
 from vedette.web.pages import settings as settings_pages
@@ -66,11 +67,24 @@ _API = (
     metrics,
     settings,
     rules,
+    protection,
     tokens,
     users,
     signin,
 )
-_PAGES = assets, charts, device, identity_pages, incident_pages, live, overview, series, add, settings_pages
+_PAGES = (
+    assets,
+    assurance,
+    charts,
+    device,
+    identity_pages,
+    incident_pages,
+    live,
+    overview,
+    series,
+    add,
+    settings_pages,
+)
 
 
 def create_api(services: FrontServices, shell: Shell, routers: Iterable[APIRouter]) -> FastAPI:

@@ -148,9 +148,10 @@ class Verdicts(Watcher):
 
     def _begin(self, finding: Finding, now_ns: int | None) -> list[Finding]:
         conditions = self._open.value.get(finding.series, {})
-        alerted_ns = [other.finding.time_ns for other in conditions.values() if not other.ruling]
+        raised = (other.finding for other in conditions.values() if not other.ruling)
+        alerted_ns = [other.time_ns for other in raised if other.severity != "minor"]
         if finding.kind == missed.KIND and finding.time_ns - max(alerted_ns, default=EARLIEST) < HOUR:
-            return []  # The event has its alert already.
+            return []  # The event has its message already.
         # A replay must not take back an alert that was raised before the verdict came.
         ruling = None if self._verdicts.has_alerted(finding) else self._verdicts.rule_on(finding)
         condition = OpenCondition(finding, ruling, None if now_ns is None else now_ns - finding.time_ns)

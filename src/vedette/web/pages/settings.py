@@ -136,6 +136,7 @@ def edit(
     section: Annotated[str, Query(alias="list")],
     key: str | None = None,
     device: str | None = None,
+    metric: str | None = None,
     adding: bool = False,
 ) -> Response:
     """Show the form for a stored or a new entry. With `adding`, it leads on to the first reading."""
@@ -147,6 +148,7 @@ def edit(
         rule = dict(editor.decoded(section))[key]
         selected = selected_by(rule, services.settings.detect, list(series))
         entries[key] = encode_settings(as_shown(rule, selected, EXACT))
+    about = {"device": device, "metric": metric}
     topic, (first, rest) = wording.topic, form_of(shape, wording)
     if shape is RuleSet:
         first[0] = replace(first[0], kind="choice", choices=list(SETS))
@@ -159,7 +161,7 @@ def edit(
         rest=rest,
         is_new=key is None,
         key=new_key(services) if key is None else key,
-        entry=entries[key] if key is not None else {"device": device} if device else {},
+        entry=entries[key] if key is not None else {name: one for name, one in about.items() if one},
         above=[("Settings", "/settings"), (_topics(shell)[topic].title, f"/settings/{topic}")],
         then=link("/add", kind=section, since=len(series))
         if adding

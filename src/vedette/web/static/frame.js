@@ -32,9 +32,10 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(target);
   const button = target.closest("button");
-  const { api, body, opens } = button?.dataset ?? {};
+  const { api, body, opens, loads } = button?.dataset ?? {};
   if (api) shield(button, perform(button, body && JSON.parse(body)));
   if (opens) document.getElementById(opens).showModal();
+  if (loads) load(button.closest("div"), loads);
   if (button?.id === "theme") switchTheme();
   // A spreadsheet reads numbers the way that its computer writes them.
   const table = target.closest("a[data-spreadsheet]");
@@ -45,10 +46,24 @@ document.addEventListener("keydown", ({ key }) => {
   if (key === "Escape") for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = false;
 });
 
-for (const part of document.querySelectorAll("[data-load]")) {
-  fetch(part.dataset.load)
-    .then((reply) => (reply.ok ? reply.text() : Promise.reject()))
-    .then((html) => (part.innerHTML = html), () => (part.textContent = "This part can't be loaded."));
+// A part with `data-load` is fetched when it appears, and with `data-reloads` again after each change.
+const requests = new WeakMap();
+
+async function load(part, address = part.dataset.load) {
+  const request = fetch(address).then((reply) => (reply.ok ? reply.text() : null)).catch(() => null);
+  requests.set(part, request);
+  part.ariaBusy = "true";
+  const html = await request;
+  if (requests.get(part) !== request) return;
+  Object.assign(part, html === null ? { textContent: "This part can't be loaded." } : { innerHTML: html }, { ariaBusy: null });
 }
+
+function loadNew() {
+  for (const part of document.querySelectorAll("[data-load]")) if (!requests.has(part)) load(part);
+}
+
+loadNew();
+document.addEventListener("refreshed", loadNew);
+document.addEventListener("done", () => document.querySelectorAll("[data-reloads]").forEach((part) => load(part)));
 
 if (document.querySelector("[data-live]")) follow();

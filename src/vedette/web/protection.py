@@ -1,0 +1,61 @@
+"""The route that says how soon each likely fault would be told."""
+
+from dataclasses import replace
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from vedette.core.errors import NotFoundError
+from vedette.core.settings import encode_settings
+from vedette.core.times import SECOND
+from vedette.engine.services import Services
+from vedette.replays.protection import Prospect, prospects, worth_trying
+from vedette.web.access import TheServices, needs
+from vedette.web.replies import Paged
+
+MOST_SERIES = 200
+
+router = APIRouter(prefix="/api", tags=["Protection"])
+
+
+@router.get("/protection", dependencies=[needs("view")])
+def list_prospects(services: TheServices, page: Paged, device: str | None = None) -> Response:
+    """List how soon each likely fault would reach a channel if it began now. `seconds` is null for never.
+
+    `limit` and `offset` count series.
+    """
+    ids, page = series_to_try(services, device), replace(page, limit=min(page.limit, MOST_SERIES))
+    tried = ids[page.offset : page.offset + page.limit]
+    return page.reply([_shown(one) for id_ in tried for one in prospects(services, id_)], len(ids))
+
+
+def series_to_try(services: Services, device: str | None) -> list[int]:
+    index = services.store.series
+    if not device:
+        return worth_trying(services, range(len(index)))
+    if not (ids := index.of_device(index.device_named(device))):
+        raise NotFoundError(f'No device called "{device}" has sent readings.')
+    return worth_trying(services, ids)
+
+
+def _shown(prospect: Prospect) -> dict[str, Any]:
+    source, heard, remedy = prospect.source, prospect.heard, prospect.remedy
+    return {
+        "device": source.device,
+        "metric": source.metric,
+        "tags": dict(source.tags),
+        "series": prospect.series,
+        "fault": prospect.fault.name,
+        "seconds": _seconds(heard and heard.after_ns),
+        "channels": heard.channels if heard else [],
+        "noticed_seconds": _seconds(prospect.noticed_ns),
+        "in_time": not prospect.is_gap,
+        "obstacle": prospect.obstacle,
+        "text": prospect.sentence,
+        "rule": remedy and encode_settings(remedy.rule),
+        "rule_seconds": _seconds(remedy and remedy.heard.after_ns),
+    }
+
+
+def _seconds(span_ns: int | None) -> int | None:
+    return None if span_ns is None else round(span_ns / SECOND)
