@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -82,6 +83,10 @@ class SharedSeries(SeriesIndex):
 
     def remove(self, id_: int) -> None:
         raise InputError("A cluster can't delete series.")
+
+    def unchanging(self) -> AbstractContextManager[object]:
+        """Nothing is merged or removed here, and `refresh` must be able to take its own lock first."""
+        return nullcontext()
 
     def _entered(self, series: Series, by_device_token: bool = False, own: bool = False) -> int:
         if (id_ := self._entry(series)) is None:

@@ -1,8 +1,10 @@
 """Devices and series are renamed, merged and deleted, on their pages and through the API."""
 
+import io
 import time
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.support.pages import PHONE, configure, report, signed_in
@@ -176,3 +178,14 @@ def test_tidying_up_the_name_of_a_replaced_device_deletes_nothing(server):
     refused = server.http.delete("/api/devices/tank-a")
     assert (refused.status_code, "goes on as" in refused.text) == (400, True)
     assert server.get("/api/series", device="tank-b")
+
+
+def test_a_deletion_says_that_photos_stay(server):
+    def says_so():
+        return "stay until they expire" in server.http.get("/delete?device=yard").text
+
+    report(server, "yard", "light", [1])
+    assert not says_so()
+    Image.new("RGB", (64, 48)).save(photo := io.BytesIO(), "JPEG")
+    server.http.post("/api/photos?device=yard", content=photo.getvalue()).raise_for_status()
+    assert says_so()

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Query, Request, Response
 from vedette.core.errors import InputError
 from vedette.core.units import conversion
 from vedette.engine.services import Services
+from vedette.store.blocks import Search
 from vedette.web.access import TheServices
 from vedette.web.consequences import loss_of, signed_records, stored_of
 from vedette.web.identity import series_of, subject_of
@@ -45,6 +46,8 @@ def delete_page(
         "identity/delete.html",
         subject=subject,
         loss=loss,
+        has_photos=series is None
+        and bool(services.store.media.search(Search("photo", subject.device), limit=1)),
         then=link("/device", name=subject.device) if has_others else "/",
     )
 
