@@ -1,12 +1,15 @@
 """Routes that rename, merge and delete series and devices."""
 
-from collections.abc import Mapping
+import glob
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from msgspec import Struct
 
 from vedette.core.errors import InputError, NotFoundError
+from vedette.core.incident import Pause
 from vedette.core.times import to_seconds
 from vedette.engine.services import Services
 from vedette.settings.editor import SettingsEditor
@@ -71,7 +74,10 @@ def merge_series(
     """Make this series part of another, with its history. Readings under either name then go to that one."""
     source, into = (services.store.series[live_series(services, one)] for one in (id, asked.into))
     signed = _check_signed(services, {id: into.device}, despite_signed)
+    is_whole = services.store.series.of_device(into.device) == [asked.into]
+    outlived = _outlived_pauses(services, into.device, source.device) if is_whole else []
     services.identity.merge(id, asked.into, asked.same_sensor)
+    _resume(services, outlived, grant.who)
     services.audit(grant.who, "merged a series", f"{source.name} into {into.name}{signed}")
 
 
@@ -116,7 +122,9 @@ def merge_device(
     index = services.store.series
     old, into = known_device(services, name), known_device(services, asked.into)
     signed = _check_signed(services, dict.fromkeys(index.of_device(old), into), despite_signed)
+    outlived = _outlived_pauses(services, old, into) + _outlived_pauses(services, into, old)
     services.identity.merge_device(old, into, asked.same_sensor)
+    _resume(services, outlived, grant.who)
     services.audit(grant.who, "merged a device", f"{old} into {into}{signed}")
 
 
@@ -132,7 +140,9 @@ def delete_device(
             "give its present name."
         )
     signed = _check_signed(services, dict.fromkeys(index.of_device(device)), despite_signed)
+    outlived = _out_of_service(services, device)
     services.identity.remove_device(device)
+    _resume(services, outlived, grant.who)
     services.audit(grant.who, "deleted a device", device + signed)
 
 
@@ -206,6 +216,23 @@ def _put(editor: SettingsEditor, section: str, changes: Mapping[str, object], **
     entry = own_entry(editor, section, **about)
     fields = {field: value for field, value in entry.fields.items() if field not in changes}
     editor.put(section, entry.key, fields | {field: value for field, value in changes.items() if value})
+
+
+def _out_of_service(services: Services, device: str) -> list[Pause]:
+    """Return the pauses without an end that are about this device alone."""
+    patterns = set(map(glob.escape, services.store.series.names(device)))
+    return [one for one in services.alerts.pauses() if one.end_ns is None and one.device in patterns]
+
+
+def _outlived_pauses(services: Services, device: str, successor: str) -> list[Pause]:
+    """A broken sensor's pause must not silence the working one that takes its place."""
+    return [] if _out_of_service(services, successor) else _out_of_service(services, device)
+
+
+def _resume(services: Services, pauses: Iterable[Pause], who: str) -> None:
+    for pause in pauses:
+        with suppress(NotFoundError):  # Somebody else was quicker.
+            services.alerts.resume(pause.id, who)
 
 
 def _check_signed(services: Services, moves: Mapping[int, str | None], is_meant: bool) -> str:

@@ -189,3 +189,27 @@ def test_a_deletion_says_that_photos_stay(server):
     Image.new("RGB", (64, 48)).save(photo := io.BytesIO(), "JPEG")
     server.http.post("/api/photos?device=yard", content=photo.getvalue()).raise_for_status()
     assert says_so()
+
+
+@pytest.mark.parametrize("way", ["old into new", "new into old", "series", "deletion"])
+def test_the_pause_of_a_broken_probe_ends_with_it(server, way):
+    old, new = f"broken {way}", f"working {way}"
+    for device in (old, new):
+        report(server, device, "temperature", [4])
+    server.http.post("/api/pauses", json={"device": old}).raise_for_status()
+    method, path, into = {
+        "old into new": ("POST", f"devices/{old}/merge", new),
+        "new into old": ("POST", f"devices/{new}/merge", old),
+        "series": ("POST", f"series/{id_of(server, new)}/merge", id_of(server, old)),
+        "deletion": ("DELETE", f"devices/{old}", None),
+    }[way]
+    server.http.request(method, f"/api/{path}", json={"into": into}).raise_for_status()
+    assert old not in [pause["device"] for pause in server.get("/api/pauses")]
+
+
+def test_a_deleted_devices_alarm_leaves_the_overview(server):
+    configure(server, "rule", "kiln", name="Kiln hot", device="kiln", metric="heat", above=8)
+    report(server, "kiln", "heat", [9])
+    eventually(lambda: "Kiln hot: kiln" in server.http.get("/").text)
+    server.http.delete("/api/devices/kiln").raise_for_status()
+    assert "Kiln hot: kiln" not in server.http.get("/").text

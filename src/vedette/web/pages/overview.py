@@ -69,7 +69,7 @@ def overview(
         incidents=[incident for incident in incidents if incident.lead.matters],
         noticed=services.alerts.noticed(),
         is_alarm=any(rank(incident.lead.severity) >= rank("alarm") for incident in incidents),
-        missed=services.store.incidents.missed(services.clock() - MISSED_FOR),
+        missed=_missed(services),
         most_incidents=INCIDENTS_SHOWN,
         gaps=list(gaps(services, links, survey, stale=~survey.devices_with(~now.stale))),
         rejected=services.intake.rejects.total,
@@ -95,6 +95,21 @@ def _open_incidents(services: Services) -> list[Incident]:
         services.alerts.open_incidents(),
         key=lambda incident: (incident.state != "open", -rank(incident.lead.severity), -incident.opened_ns),
     )
+
+
+def _missed(services: Services) -> list[Incident]:
+    """Return what ended unacknowledged, unless all that it was about has been deleted."""
+    store, index = services.store, services.store.series
+
+    def is_there(series: int) -> bool:
+        return not index[index.final(series)].fate
+
+    return [
+        incident
+        for incident in store.incidents.missed(services.clock() - MISSED_FOR)
+        if is_there(incident.lead.series)
+        or any(is_there(alert.finding.series) for alert in store.alerts.of_incident(incident.id))
+    ]
 
 
 def _matching(device: Device, terms: list[str], index: SeriesIndex) -> list[int]:
