@@ -81,10 +81,12 @@ class Series(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def name(self) -> str:
         """Return the name that tells it from every other, such as "host usage (cpu=cpu0)"."""
-        if not self.tags:
-            return self._untagged_name
+        return self._untagged_name + self.tags_in_words if self.tags else self._untagged_name
+
+    @property
+    def tags_in_words(self) -> str:
         said = (f"in {text}" if key == SENT_IN else f"{key}={text}" for key, text in self.tags)
-        return f"{self._untagged_name} ({', '.join(said)})"
+        return f" ({', '.join(said)})" if self.tags else ""
 
     @property
     def _untagged_name(self) -> str:
