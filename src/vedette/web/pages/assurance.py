@@ -16,7 +16,6 @@ from vedette.replays.why import account_of
 from vedette.web.access import TheServices
 from vedette.web.pages.charts import FIRST_NS, LAST_NS, MOST_PANELS, known_series
 from vedette.web.pages.frame import page, signed_in
-from vedette.web.pages.gauges import short_name
 from vedette.web.protection import series_to_try
 
 PATIENCE_S, SERIES_SHOWN = 2.0, 8
@@ -44,7 +43,6 @@ def would_i_be_told(
         untried=len(ids) - len(tried),
         obstacles=OBSTACLES,
         soon=soon,
-        short_name=short_name,
         entry_of=encode_settings,
         describe=lambda rule, series: describe(as_shown(rule, [series])),
     )
