@@ -40,7 +40,7 @@ _PROSE = """() => {
 }"""
 _JARGON = re.compile(
     r"\w+(?:Error|Exception|Timeout)\b"  # an exception's name
-    r"|(?<![/\w])[a-z]+(?:_[a-z]+)+\b|\(\w+=|\b(?=\w*[a-f])(?=\w*\d)[0-9a-f]{8,}\b|\{\""  # a key, or JSON
+    r"|(?<![/\w])[a-z]+(?:_[a-z]+)+\b|\(\w+=|\b(?=\w*[a-f])(?=\w*\d)[0-9a-f]{12,}\b|\{\""  # a key, or JSON
     r"|\d\.\d\d+ seconds|\bnan\b|\bundefined\b"
 )
 

@@ -8,6 +8,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from fastapi import Depends, Request
 
+from vedette.core.series import Series
+from vedette.detect.settings import HEARTBEAT
 from vedette.engine.services import Services
 from vedette.store import likeness
 from vedette.web.pages.gauges import Moment
@@ -38,8 +40,8 @@ class Offers:
         with self._lock:
             started_s = time.monotonic()
             if self._revision != self._index.revision or started_s > self._expires_s:
-                self._revision, stale = self._index.revision, Moment.now(self._services).stale
-                found = likeness.find_offers(self._services.store, np.flatnonzero(stale).tolist())
+                self._revision = self._index.revision
+                found = likeness.find_offers(self._services.store, self._quiet())
                 self._offers = list(map(self._shown, found))
                 self._expires_s = started_s + max(KEPT_S, (time.monotonic() - started_s) / TIME_SHARE)
             return self._offers
@@ -51,6 +53,11 @@ class Offers:
         with self._lock:
             likeness.decline(self._services.store.database, source, into)
             self._offers = [one for one in self._offers if one.offer[:2] != (source, into)]
+
+    def _quiet(self) -> list[int]:
+        """Return the overdue series, less those of robots, which only wait for the next round."""
+        index, stale = self._index, np.flatnonzero(Moment.now(self._services).stale).tolist()
+        return [id_ for id_ in stale if index.find(Series(index[id_].device, HEARTBEAT)) is None]
 
     def _shown(self, offer: likeness.Offer) -> ShownOffer:
         index, both = self._index, offer[:2]

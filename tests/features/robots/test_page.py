@@ -31,6 +31,8 @@ def test_a_robot_is_found_before_it_reports_and_stopped_while_away_after_a_resta
         page.on("request", lambda request: request.method == "POST" and sent.append(request.post_data))
         page.goto("/robots")
         expect(page.get_by_text("rover is out of touch")).to_be_visible()
+        for way in ("Forward", "Turn left", "Back", "Turn right"):
+            page.get_by_role("button", name=way).click(trial=True)
         page.get_by_role("button", name="More").click()
         page.keyboard.press("Escape")
         expect(page.locator("#more-pages")).to_be_hidden()

@@ -112,7 +112,9 @@ class Scenes:
                 media.release(scene.kept_for, id_)
             else:
                 media.keep(id_, scene.kept_for, label)
-        self._audit(scene, who, "labelled photos", f"{label or 'no label'} for {', '.join(photos)}")
+        self._audit(
+            scene, who, "labelled photos", f"{label or 'no label'} for {words.count(len(photos), 'photo')}"
+        )
         with self._lock:
             self._due[scene.key] = self._clock() + LABELS_GATHER
 

@@ -105,7 +105,7 @@ def _subject(services: Services, key: str | int) -> Subject:
     index = services.store.series
     if isinstance(key, int):
         return Subject(
-            key, "series", index[key].name, index[key].device, f"/series/{key}", f"/api/series/{key}"
+            key, "series", index[key].full_caption, index[key].device, f"/series/{key}", f"/api/series/{key}"
         )
     api = f"/api/devices/{quote(key, safe='')}"
     return Subject(key, "device", index.title(key), key, link("/device", name=key), api)
