@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+
+import msgspec
 
 from vedette.alerts import sending
 from vedette.alerts.answers import AnswerLinks
@@ -19,6 +22,7 @@ from vedette.core.errors import VedetteError
 from vedette.core.incident import Act, Notice
 from vedette.core.times import MINUTE, SECOND, WEEK
 from vedette.core.worker import Worker, thread_pool
+from vedette.store.notes import load_json_note, save_note
 from vedette.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -29,6 +33,7 @@ FAILING_IS_TROUBLE = 5 * MINUTE
 KEPT_WITHOUT_A_CHANNEL = WEEK
 SHORTENED_AFTER_FAILURES = 2
 UNDELIVERED = "undelivered"
+_TESTED = "tested channels"
 
 
 @dataclass
@@ -57,6 +62,8 @@ class Delivery:
         self.stages = Stages(store, lambda: alerts.settings, self.links, clock)
         self.health: dict[str, Health] = defaultdict(Health)
         """The health of each channel, by its key."""
+        self.tested = load_json_note(store.database, _TESTED, set[str])
+        """The keys of the channels that a test message has reached."""
         self._senders = thread_pool("sender", 16)
         self._dispatcher = Worker("delivery", self._dispatch)
         self._under_way: dict[str, Future[None]] = {}
@@ -115,6 +122,10 @@ class Delivery:
             self._failed(channel, str(error), waiting_tests())
             raise
         outbox.remove(waiting_tests(), [])
+        self.tested = self.tested | {channel.key}
+        self._store.deferred.write(
+            partial(save_note, self._store.database, _TESTED, msgspec.json.encode(self.tested))
+        )
         self._succeeded(channel)
 
     def _attempts(self, channel: Channel) -> Iterator[Attempt]:

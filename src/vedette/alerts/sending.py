@@ -125,11 +125,22 @@ def _service(url: str) -> Any:
         image_url_logo=False,
         image_path_mask=False,
     )
-    if (service := apprise.Apprise.instantiate(url, plain)) is None:
+    # Apprise knows the web addresses of some services, such as Slack's. Any other is a webhook.
+    service = apprise.Apprise.instantiate(url, plain)
+    if service is None and re.match(r"https?://", url):
+        service = apprise.Apprise.instantiate(_as_webhook(url), plain)
+    if service is None:
         raise InputError(
-            "That is not a URL that Apprise can use. It looks like ntfy://host/topic or mailto://..."
+            "That is not a URL that Apprise can use. It looks like ntfy://host/topic, mailto://... or http://..."
         )
     return service
+
+
+def _as_webhook(url: str) -> str:
+    """Apprise takes a query for its own options, and passes on only the fields that begin with a minus."""
+    address, _, query = url.partition("#")[0].partition("?")
+    fields = "&".join(f"-{field}" for field in query.split("&") if field)
+    return f"json{address.removeprefix('http')}?{fields}"
 
 
 def _ntfy_priority(notice: Notice, url: Secret) -> dict[str, str]:

@@ -21,7 +21,7 @@ _UTC = ZoneInfo("UTC")
 
 class Channel(Section, frozen=True, dict=True):
     url: Secret
-    """Any Apprise URL."""
+    """Any Apprise URL, or the web address of a webhook."""
     name: str | None = None
     severity: Severity = "warning"
     """The least that is sent at once."""

@@ -31,7 +31,7 @@ def create(
     grant = Grant(role or (Role.DEVICE if device else Role.WRITER), device, name)
     with catalog(data, create=True) as database:
         id_, secret = _tokens(database).create(grant, time.time_ns())
-        audit(database, "created a token", f"{id_}, {grant.role}")
+        audit(database, "created a token", grant.describe_token(id_))
     print(secret)
 
 
@@ -44,7 +44,7 @@ def link(
     """Print a link that signs one browser in, within a day."""
     with catalog(data) as database:
         id_, secret = _tokens(database).create(Grant(role), time.time_ns(), "link")
-        audit(database, "created a sign-in link", f"{id_}, {role}")
+        audit(database, "created a sign-in link", Grant(role).describe_token(id_))
     print(f"{address.rstrip('/')}/signin?token={secret}")
 
 
@@ -74,9 +74,10 @@ def list_(data: Data = None) -> None:
 def revoke(id: Annotated[str, typer.Argument(help="As `token list` shows it.")], data: Data = None) -> None:
     """Make a token useless."""
     with catalog(data) as database:
+        which = _tokens(database).describe(id, time.time_ns())
         if not _tokens(database).revoke(id):
             raise NotFoundError(f'There is no token "{id}". `vedette token list` shows their ids.')
-        audit(database, "revoked a token", id)
+        audit(database, "revoked a token", which)
     remark("Revoked.")
 
 

@@ -56,6 +56,11 @@ class Grant(Struct, frozen=True, forbid_unknown_fields=True):
         """Return the name that stands for the bearer in the audit log."""
         return self.name or self.device or f"a token with the role {self.role}"
 
+    def describe_token(self, id_: str) -> str:
+        """Say which of the tokens with this grant is meant, for the audit log."""
+        name = self.name or self.device
+        return f"{f'For {name}, with' if name else 'With'} the role {self.role} and the id {id_}"
+
     def allows(self, permission: Permission) -> bool:
         return permission in _PERMISSIONS[self.role]
 

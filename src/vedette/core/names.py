@@ -1,7 +1,8 @@
 """Checks on the names by which settings and requests refer to things."""
 
+import itertools
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Container, Hashable, Iterable
 from difflib import get_close_matches
 
 from vedette.core.errors import InputError
@@ -21,3 +22,9 @@ def check_distinct(names: Iterable[Hashable], clash: str) -> None:
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"{clash.format(name=name, count=count)} Give each a name of its own.")
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    """Return the name, with a number after it if it is taken."""
+    numbered = (f"{name} {number}" for number in itertools.count(2))
+    return next(one for one in itertools.chain([name], numbered) if one not in taken)

@@ -19,14 +19,21 @@ FIRST_BELIEVED = 978_307_200 * SECOND  # 2001-01-01
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {"ms": SECOND // 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
-_PART = r"(\d+(?:\.\d+)?)\s*(ms|[smhdw])\s*"
+_UNITS |= {"millisecond": SECOND // 1000, "second": SECOND, "sec": SECOND, "minute": MINUTE, "min": MINUTE}
+_UNITS |= {"hour": HOUR, "hr": HOUR, "day": DAY, "week": WEEK}
+# A single letter is lower case, since "6M" may well mean months.
+_UNIT = rf"(?:((?ai:{'|'.join(name for name in _UNITS if name != 'ms' and name[1:])}))[sS]?|(ms|[smhdw]))"
+_PART = rf"((?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d+)(?:\.\d+)?)\s*{_UNIT}(?:,? and |, )?\s*"
 
 
 def parse_duration(text: str) -> int:
-    """Read a duration such as "90s", "10m" or "1h30m"."""
+    """Read a duration such as "90s", "1h30m" or "10 minutes"."""
     if not re.fullmatch(f"(?:{_PART})+", text.strip()):
-        raise InputError(f'"{text}" is not a duration. Write it like 90s, 10m, 4h, 30d or 2w.')
-    parts = [float(amount) * _UNITS[unit] for amount, unit in re.findall(_PART, text)]
+        raise InputError(f'"{text}" is not a duration. Write it like 90s, 10 minutes, 4h or 30 days.')
+    parts = [
+        float(amount.replace(",", "")) * _UNITS[letter or word.lower()]
+        for amount, word, letter in re.findall(_PART, text)
+    ]
     if sum(parts) > LATEST:
         raise InputError(f'"{text[:40]}" is centuries too long.')
     return sum(map(round, parts))

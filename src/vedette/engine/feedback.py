@@ -10,6 +10,7 @@ from vedette.core.alert import Alert
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.periods import with_rounding
 from vedette.core.records import Marked, Record, Relearn, Verdict
+from vedette.core.series_index import SeriesIndex
 from vedette.engine.events import VerdictGiven
 from vedette.formats.parquet import Selection
 from vedette.store.store import Store
@@ -62,10 +63,14 @@ class Feedback:
         self.relearn(series)
 
     def relearn(self, series: Iterable[int], *lessons: Record) -> None:
-        """Relearn the series with the rest of their devices, as those go together. Lessons commit first."""
-        index = self._store.series
-        ids = [id_ for device in {index[id_].device for id_ in series} for id_ in index.of_device(device)]
+        """Relearn the series with their siblings. Lessons commit first."""
+        ids = with_siblings(self._store.series, series)
         self._store.journal.append(*lessons, *relearning(self._store, ids, self._clock())).result()
+
+
+def with_siblings(index: SeriesIndex, series: Iterable[int]) -> list[int]:
+    """Return all series of these ones' devices, which are learned together."""
+    return [id_ for device in {index[id_].device for id_ in series} for id_ in index.of_device(device)]
 
 
 def relearning(store: Store, series: Iterable[int], now_ns: int) -> list[Relearn]:

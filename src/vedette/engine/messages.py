@@ -66,6 +66,10 @@ class Messages:
         senders, self._collector.senders = self._collector.senders, {}
         return senders.copy()
 
+    def has_tried(self, device: str) -> bool:
+        """Say whether the device has lately sent a trial. Any thread may ask."""
+        return device in self._collector.tried.copy()
+
     def flush(self) -> asyncio.Future[None]:
         """Have everything that was taken so far stored now."""
         return self._admit()

@@ -138,7 +138,7 @@ class Runner:
         until_ns[series] = event.until_ns
         states = catalog.state_changes(store.database, {store.series[id_].device for id_ in event.series})
         for readings in with_states(store.history.view.read(Selection(series)), states):
-            batch = readings.batch
+            batch = store.calibrations.restated(readings.batch, event.at_ns)
             yield Readings(batch[batch.times_ns <= until_ns[batch.series]], readings.states)
 
     def _restore(self) -> None:

@@ -11,7 +11,7 @@ from vedette.alerts.service import Alerts
 from vedette.alerts.unit_changes import UnitChanges
 from vedette.core.incident import Act
 from vedette.core.quantities import Quantity, find_quantity
-from vedette.core.records import Configured, Started
+from vedette.core.records import Configured, Started, Tick
 from vedette.core.series import Series
 from vedette.core.settings import decode_settings, encode_settings
 from vedette.core.table import Table
@@ -20,7 +20,7 @@ from vedette.core.times import MINUTE
 from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
 from vedette.engine.events import Scored, SettingsChanged
-from vedette.engine.feedback import Feedback
+from vedette.engine.feedback import Feedback, relearning, with_siblings
 from vedette.engine.identity import Identity
 from vedette.engine.intake import Intake
 from vedette.engine.messages import Messages
@@ -29,6 +29,7 @@ from vedette.engine.runner import Runner
 from vedette.engine.screen import calibrated
 from vedette.engine.timekeeper import Timekeeper
 from vedette.engine.vitals import Vitals
+from vedette.settings.calibration import calibrating, recalibrated
 from vedette.settings.entries import DeviceSettings
 from vedette.settings.site import SiteSettings
 from vedette.settings.terms import terms_of
@@ -142,6 +143,7 @@ class Services(FrontServices):
             self.alerts.follow_terms(partial(terms_of, settings))
             self.store.archiver.keeping = settings.keeping
             self.store.media.retention = settings.media
+            self._recalibrate(settings)
             super().configure(settings)
         if settings.detect != self.detect:
             if self.intake.screen.states.any:
@@ -227,6 +229,22 @@ class Services(FrontServices):
             while self.runner.step():
                 pass
             self.runner.snapshot()
+
+    def _recalibrate(self, settings: SiteSettings) -> None:
+        """Have what was learned follow a new calibration, before the first reading that has it."""
+        store, earlier, entries = self.store, self.store.calibrations.entries, calibrating(settings)
+        if entries == earlier:
+            return
+        changes = {} if earlier is None else recalibrated(store.series, earlier, settings)
+        with self.intake.holding_clocks():
+            if changes:
+                store.journal.append_eventually(Tick(at_ns=self.clock()))  # It waits for earlier readings.
+            events = relearning(store, with_siblings(store.series, changes), self.clock())
+            store.calibrations.follow(entries, changes, events)
+            store.deferred.write(store.calibrations.save)
+            for event in events:
+                store.journal.append_eventually(event)
+            self.intake.configure(settings)
 
     def _keep_up(self) -> bool:
         """Having caught up, the engine lets commits gather: waking costs more than scoring a small one."""

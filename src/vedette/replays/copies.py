@@ -43,8 +43,10 @@ class SeriesCopy:
         return Pipeline(self.index, self.settings)
 
     def read(self, start_ns: int, end_ns: int) -> Iterator[Batch]:
+        """Yield the readings as they would be with the present calibration."""
         for batch in self._store.history.view.read(Selection(self.ids, max(start_ns, EARLIEST), end_ns)):
-            yield Batch.of(np.searchsorted(self.ids, batch.series), batch.times_ns, batch.values)
+            values = self._store.calibrations.restated(batch).values
+            yield Batch.of(np.searchsorted(self.ids, batch.series), batch.times_ns, values)
 
     def learn(
         self, pipeline: Pipeline, history: Batch, trace: Trace = NO_TRACE, with_verdicts: bool = True

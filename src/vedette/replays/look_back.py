@@ -49,6 +49,8 @@ def look_back(
     batch = Batch.join(list(copy.read(from_ns, end_ns)))
     trace = Trace.blank(len(batch))
     alerts = copy.learn(copy.pipeline(), batch, trace, with_verdicts)
+    for levels in batch.values, trace.low, trace.high:
+        store.calibrations.take_back(copy.ids[batch.series], batch.times_ns, levels)
     shown = (batch.series == copy.own) & (batch.times_ns >= start_ns)
     findings = {alert.id: alert.finding for alert in alerts if alert.kind != "silent"}.values()
     return ReplayedStretch(

@@ -15,6 +15,7 @@ from vedette.store.activity import Activity
 from vedette.store.alerts import AlertLog
 from vedette.store.archiver import Archiver
 from vedette.store.budget import Budget, budget
+from vedette.store.calibrations import Calibrations
 from vedette.store.database import Database
 from vedette.store.deferred import Deferred
 from vedette.store.folder import Folder
@@ -72,6 +73,7 @@ class Store(Stored, FrontStore):
     inbox: Inbox
     media: Media
     sites: Sites
+    calibrations: Calibrations
     is_partition: bool = False
     """Whether this is a cluster's, and so holds only some of the site's devices."""
 
@@ -172,6 +174,7 @@ def assemble(
         journal=stack.enter_context(closing(open_journal(database, series, readings.follow, events, clock))),
         archiver=Archiver(database, readings, events, clock()),
         snapshots=learned,
+        calibrations=Calibrations(database),
         alerts=AlertLog(database, series),
         incidents=Incidents(database),
         outbox=Outbox(database),

@@ -127,6 +127,9 @@ class Tokens:
         self.distrust()
         return None if row is None else _grant(row)
 
+    def describe(self, id_: str, now_ns: int) -> str:
+        return next((one.grant.describe_token(id_) for one in self.all(now_ns) if one.id == id_), id_)
+
     def revoke(self, id_: str) -> bool:
         for digest, held in list(self._unstored.items()):
             if held.token.id == id_:

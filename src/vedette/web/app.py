@@ -39,7 +39,7 @@ from vedette.web.channels import Channels
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
 from vedette.web.offers import Offers
-from vedette.web.pages import add, assets, assurance, charts, device, live, overview, series
+from vedette.web.pages import add, assets, assurance, audit, charts, device, live, overview, series, welcome
 from vedette.web.pages import identity as identity_pages
 from vedette.web.pages import incidents as incident_pages
 from vedette.web.pages import settings as settings_pages
@@ -84,6 +84,8 @@ _PAGES = (
     series,
     add,
     settings_pages,
+    audit,
+    welcome,
 )
 
 
@@ -92,6 +94,7 @@ def create_api(services: FrontServices, shell: Shell, routers: Iterable[APIRoute
     # FastAPI's own documentation pages would load their scripts from a CDN.
     api = FastAPI(title="Vedette", version=vedette.__version__, openapi_url=None)
     api.state.services, api.state.shell, api.state.is_remote = services, shell, lambda device: None
+    api.state.settings = None
     api.state.ingest, api.state.attempts, api.state.story = Ingest(services), Attempts(), None
     for router in routers:
         api.include_router(router, tags=None if router.tags else ["Pages"])

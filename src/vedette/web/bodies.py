@@ -40,8 +40,8 @@ async def form_body(request: Request) -> dict[str, str]:
     return dict(parse_qsl((await read_body(request)).decode(errors="replace")))
 
 
-def json_body(shape: type[Any]) -> Any:
-    """Return a route dependency that gives the body as a msgspec Struct."""
+def json_body(shape: Any) -> Any:
+    """Return a route dependency that gives the body as a msgspec Struct, or as one of several."""
 
     async def decode(request: Request) -> Any:
         try:

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.periods import with_rounding
-from vedette.core.times import EARLIEST, LATEST, MICROSECOND, SECOND, parse_bound, to_seconds
+from vedette.core.times import EARLIEST, LATEST, MICROSECOND, SECOND, parse_bound, to_datetime, to_seconds
 from vedette.detect.verdicts.known import to_json
 from vedette.engine.services import Services
 from vedette.store.strikes import Strike
@@ -60,7 +60,11 @@ def add_mark(services: TheServices, grant: Responding, mark: Annotated[Mark, jso
     if not ids:
         raise NotFoundError(f'There is no series "{mark.device} {mark.metric or "*"}".')
     services.feedback.mark(ids, *with_rounding(*mark.bounds(services)), mark.meaning)
-    services.audit(grant.who, f"marked as {mark.meaning}", f"{mark.device}, {mark.start} to {mark.end}")
+    services.audit(
+        grant.who,
+        f"marked as {mark.meaning}",
+        f"{mark.device}, {_in_words(services, *mark.bounds(services))}",
+    )
 
 
 @router.get("/patterns", dependencies=[needs("view")])
@@ -78,9 +82,7 @@ def add_strike(
     strike = services.feedback.strike(
         Strike(series, *asked.bounds(services), asked.reason, grant.who, services.clock())
     )
-    services.audit(
-        grant.who, "struck out", f"{services.store.series[series].name}, {asked.start} to {asked.end}"
-    )
+    services.audit(grant.who, "struck out", _struck(services, strike))
     return json_reply({"id": strike.id})
 
 
@@ -106,5 +108,20 @@ def list_strikes(services: TheServices) -> Response:
 
 @router.delete("/strikes/{id}", status_code=204)
 def remove_strike(services: TheServices, grant: Responding, id: int) -> None:
+    struck = [_struck(services, one) for one in services.store.history.view.strikes if one.id == id]
     services.feedback.restore(id)
-    services.audit(grant.who, "removed a strike", str(id))
+    services.audit(grant.who, "removed a strike", *struck)
+
+
+def _struck(services: Services, strike: Strike) -> str:
+    return (
+        f"{services.store.series[strike.series].name}, {_in_words(services, strike.start_ns, strike.end_ns)}"
+    )
+
+
+def _in_words(services: Services, start_ns: int, end_ns: int) -> str:
+    def when(time_ns: int, open_end: str) -> str:
+        is_open = time_ns in (EARLIEST, LATEST)
+        return open_end if is_open else f"{to_datetime(time_ns, services.zone):%d %b %Y %H:%M %Z}"
+
+    return f"from {when(start_ns, 'the start')} to {when(end_ns, 'the end')}"

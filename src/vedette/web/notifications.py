@@ -1,17 +1,22 @@
 """Routes for notification channels, and for answering a message by its links."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 
 from vedette.alerts import sending
+from vedette.alerts.addresses import AnyAddress
 from vedette.alerts.answers import LABELS, Answer, Ticket
+from vedette.core import words
 from vedette.core.alert import Alert
 from vedette.core.errors import ForbiddenError, InputError, NotFoundError
+from vedette.core.names import unused
 from vedette.engine.services import Services
-from vedette.web.access import TheServices, needs
+from vedette.web.access import Administering, TheServices, needs
+from vedette.web.bodies import json_body
 from vedette.web.pages.frame import page
 from vedette.web.replies import json_reply
+from vedette.web.settings import Editor, new_key, put_entry
 
 router = APIRouter(tags=["Notifications"])
 
@@ -32,6 +37,22 @@ def list_channels(services: TheServices) -> Response:
             for channel in services.settings.channels
         ]
     )
+
+
+@router.post("/api/channels")
+def add_channel(
+    services: TheServices,
+    editor: Editor,
+    grant: Administering,
+    address: Annotated[AnyAddress, json_body(AnyAddress)],
+) -> Response:
+    """Add a channel by its `service`: `ntfy`, `telegram`, `email`, `webhook` or `other`."""
+    url, channels, key = address.url(), services.settings.channels, new_key(services)
+    if same := next((one for one in channels if one.url.reveal() == url), None):
+        raise InputError(f"The channel {same.label} has that address already.")
+    name = unused(words.one_line(address.name) or address.title, {one.label for one in channels})
+    put_entry(services, editor, grant, "notify", key, {"url": url, "name": name})
+    return json_reply({"key": key, "name": name})
 
 
 @router.post("/api/channels/{id}/test", status_code=204, dependencies=[needs("respond")])

@@ -72,10 +72,12 @@ def list_limits(services: TheServices, device: str) -> Response:
 def unit_for_rule(
     services: TheServices, entry: Annotated[dict[str, Any], json_body(dict[str, Any])]
 ) -> Response:
-    """Return the unit in which the series that a rule would select are shown, or "" if there is no one."""
+    """Return the unit in which the series that a rule would select are shown, or "", and their metrics."""
     condition = convert_settings(entry | {"above": 0}, Condition)
     selected = selected_by(condition, services.settings.detect, list(services.store.series))
-    return json_reply({"unit": shown_unit(selected)})
+    return json_reply(
+        {"unit": shown_unit(selected), "metrics": sorted({one.metric for one in selected})[:20]}
+    )
 
 
 @router.post("/backtest", dependencies=[needs("respond")])

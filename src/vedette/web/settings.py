@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from vedette.core.errors import InputError
 from vedette.core.links import Links
 from vedette.core.settings import Duration, encode_settings
+from vedette.engine.services import Services
 from vedette.settings.editor import SITE_KEYS, SettingsEditor
 from vedette.settings.site import SiteSettings
 from vedette.web.access import Administering, TheServices, needs
@@ -15,6 +16,7 @@ from vedette.web.bodies import json_body
 from vedette.web.replies import json_reply
 
 FASTEST_S, LONGEST_HURRY_S = 0.05, 86_400
+SITE_CHANGED = "changed the site's settings"
 
 router = APIRouter(prefix="/api", tags=["Settings"])
 
@@ -34,6 +36,11 @@ Entry = Annotated[dict[str, Any], json_body(dict[str, Any])]
 TheLinks = Annotated[Links, Depends(_links)]
 
 
+def new_key(services: Services) -> str:
+    """Return a key that sorts last, since stored entries apply in the order of their keys."""
+    return f"{services.clock():x}"
+
+
 def site_in_force(settings: SiteSettings) -> dict[str, Any]:
     given = {key: encode_settings(getattr(settings, key)) for key in SITE_KEYS}
     return given | {"timezone": settings.zone.key, "sensitivity": settings.detect.sensitivity}
@@ -50,7 +57,7 @@ def change_site(services: TheServices, editor: Editor, grant: Administering, cha
     """Set any of `timezone`, `units`, `sensitivity`, `public_url` and `retention`, or unset it with null."""
     changes.pop("in_file", None)  # So that a reply can be sent back.
     editor.change_site(changes)
-    services.audit(grant.who, "changed the site's settings", msgspec.json.encode(changes).decode())
+    services.audit(grant.who, SITE_CHANGED, msgspec.json.encode(changes).decode())
     return get_site(services, editor)
 
 
@@ -72,14 +79,14 @@ def put_entry(
 ) -> None:
     """Add or replace an entry, with the fields that it has in the file, under a key of your choice."""
     editor.put(section, key, entry)
-    kept = dict(editor.entries(section)).get(key)  # As it is shown, so without its secrets.
-    services.audit(grant.who, f"set a {section} entry", f"{key}: {msgspec.json.encode(kept).decode()}")
+    services.audit(grant.who, f"set a {section} entry", _for_the_log(editor, section, key))
 
 
 @router.delete("/settings/{section}/{key:path}", status_code=204)
 def remove_entry(services: TheServices, editor: Editor, grant: Administering, section: str, key: str) -> None:
+    removed = _for_the_log(editor, section, key)
     editor.remove(section, key)
-    services.audit(grant.who, f"removed a {section} entry", key)
+    services.audit(grant.who, f"removed a {section} entry", removed)
 
 
 @router.get("/links", dependencies=[needs("view")])
@@ -95,3 +102,8 @@ async def hurry_link(links: TheLinks, name: str, every: str, during: str = "10m"
     if every_s < FASTEST_S or during_s > LONGEST_HURRY_S:
         raise InputError("A link can be polled at most every 50ms, for at most a day.")
     links.hurry(name, every_s, during_s)
+
+
+def _for_the_log(editor: SettingsEditor, section: str, key: str) -> str:
+    """Return an entry as it is shown, so without its secrets."""
+    return f"{key}: {msgspec.json.encode(dict(editor.entries(section)).get(key)).decode()}"

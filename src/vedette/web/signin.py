@@ -17,6 +17,8 @@ from vedette.web.attempts import Attempts
 from vedette.web.bodies import form_body
 from vedette.web.pages.frame import page
 
+WELCOME = "/welcome"
+
 router = APIRouter(tags=["Signing in"])
 
 
@@ -27,7 +29,8 @@ def ask_to_sign_in(
     """Show the sign-in form, or sign the browser in with a link's token, which works once."""
     tokens, now_ns = services.store.tokens, services.clock()
     if token and (grant := tokens.redeem(token, now_ns)):
-        return start_session(request, services, grant, RedirectResponse(_own_page(next), 303))
+        first = WELCOME if next == "/" and _is_first_visit(request, services, grant) else _own_page(next)
+        return start_session(request, services, grant, RedirectResponse(first, 303))
     if tokens.check(request.cookies.get(session_cookie(services), ""), now_ns, "session"):
         return RedirectResponse(_own_page(next), 303)
     if token:
@@ -83,6 +86,12 @@ def start_session(request: Request, services: FrontServices, grant: Grant, reply
     )
     reply.headers["Cache-Control"] = "no-store"
     return reply
+
+
+def _is_first_visit(request: Request, services: FrontServices, grant: Grant) -> bool:
+    """The demo needs no account, and a cluster's front end has no settings to ask for."""
+    is_own_site = request.app.state.settings is not None and not request.app.state.shell.banner
+    return is_own_site and grant.allows("administer") and not services.store.users.all()
 
 
 def _form_page(request: Request, services: FrontServices, status: int, complaint: str = "") -> Response:

@@ -21,7 +21,7 @@ def create_token(
 ) -> Response:
     """Create a token. The reply is the only place where the token is ever shown."""
     id_, secret = services.store.tokens.create(grant, services.clock(), by=caller)
-    services.audit(caller.who, "created a token", f"{id_}, {grant.role}")
+    services.audit(caller.who, "created a token", grant.describe_token(id_))
     return json_reply(
         {"id": id_, "token": secret, **structs.asdict(grant)}, headers={"Cache-Control": "no-store"}
     )
@@ -47,6 +47,7 @@ def list_tokens(services: TheFrontServices) -> Response:
 
 @router.delete("/{id}", status_code=204)
 def revoke_token(services: TheFrontServices, caller: Administering, id: str) -> None:
+    which = services.store.tokens.describe(id, services.clock())
     if not services.store.tokens.revoke(id):
         raise NotFoundError(f'There is no token "{id}".')
-    services.audit(caller.who, "revoked a token", id)
+    services.audit(caller.who, "revoked a token", which)

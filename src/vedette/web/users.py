@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from msgspec import Struct
 
 from vedette.core.access import Grant, Role, user_of
+from vedette.core.errors import ForbiddenError, UnauthorizedError
 from vedette.web.access import Administering, TheFrontServices, needs, session_cookie
 from vedette.web.bodies import documented, json_body
 from vedette.web.replies import json_reply
@@ -60,7 +61,10 @@ def change_own_password(
     asked: Annotated[NewPassword, json_body(NewPassword)],
 ) -> Response:
     """Change your password, signing out your other browsers and those of links with your role or less."""
-    name = check_password(request, services, grant.name, asked.old).name
+    try:
+        name = check_password(request, services, grant.name, asked.old).name
+    except UnauthorizedError as error:  # The caller is still signed in.
+        raise ForbiddenError("The present password is wrong.") from error
     user = services.store.users.put(name, password=asked.new).user
     services.store.tokens.distrust()
     services.audit(user.who, "changed their password")

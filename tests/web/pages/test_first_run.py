@@ -11,8 +11,8 @@ import pytest
 from paho.mqtt import publish
 from playwright.sync_api import expect
 
-from tests.support.pages import PHONE, WIDTHS, signed_in, tracker
-from tests.support.servers import eventually
+from tests.support.pages import PHONE, Tab, report, signed_in, tracker
+from tests.support.servers import Server, eventually
 from vedette.features.reports.pages.scan import LARGEST_FILE
 from vedette.web.pages.add import SENDERS
 
@@ -51,43 +51,120 @@ def run(snippet):
     subprocess.run(command, check=True, capture_output=True, env={"PATH": "/usr/local/bin:/usr/bin:/bin"})
 
 
-@pytest.mark.parametrize("width", WIDTHS)
-def test_a_device_is_added_protected_and_a_test_message_arrives(server, browser, phone, width):
-    with signed_in(browser, server, width=width, theme="dark" if width == PHONE else "light") as tab:
-        page, device = tab.page, f"freezer-{width}"
-        page.goto("/add")
-        tab.check()
-        page.get_by_role("link", name="Anything with HTTP").click()
-        page.get_by_label("Device name").fill(device)
-        page.get_by_role("button", name="Make its token").click()
-        expect(page.get_by_text(f"Waiting for {device}")).to_be_visible()
-        run(page.locator("#secret").inner_text())
-        expect(page.locator("#arrivals")).to_contain_text("-18.5 °C")
-        page.get_by_role("button", name="Use these limits").click()
-        expect(page.get_by_text("is held to: Freezer too warm")).to_be_visible()
+def test_the_first_visit_leads_from_the_printed_link_to_a_message_on_the_phone(tmp_path, browser, phone):
+    size = {"width": PHONE, "height": 844}
+    with (
+        Server(tmp_path / "data") as site,
+        browser.new_context(base_url=site.url, viewport=size, timezone_id="America/Chicago") as context,
+    ):
+        context.set_default_timeout(15_000)
+        tab, owner = Tab(context.new_page()), {"name": "Owner", "password": "a long password"}
+        assert site.client().post("/api/welcome", json=owner).status_code == 401
+        assert site.client(site.token("operator")).post("/api/welcome", json=owner).status_code == 403
+        make_an_account(tab, site, owner)
+        assert site.http.post("/api/welcome", json=owner | {"name": "second"}).status_code == 400
+        connect_a_pond(tab, site)
+        set_a_limit(tab, site)
+        get_a_message(tab, site, phone)
 
-        page.get_by_label("Address to call").fill(f"http://{phone.address}/beat-{width}")
-        page.get_by_role("button", name="Send a heartbeat").click()
-        eventually(lambda: f"/beat-{width}" in phone.paths)
-        page.get_by_label("Where to send alerts").fill(f"json://{phone.address}/told-{width}")
+        tab.page.goto("/settings/audit")
+        log = tab.page.locator("ol.list")
+        expect(log).to_contain_text("owner saved a rule")
+        expect(log).to_contain_text("Alert above: 77")
+        expect(log).to_contain_text("Time zone: America/Chicago")
+        assert not re.search(r'[{}"*]|entry|link token|[0-9a-f]{16}', log.inner_text())
+        tab.check()
+    assert "Traceback" not in site.log
+
+
+def make_an_account(tab, site, owner):
+    page = tab.page
+    page.goto(eventually(lambda: re.search(r"works once: (\S+)", site.log))[1])
+    expect(page.get_by_label("Time zone")).to_have_value("America/Chicago")
+    page.get_by_label("Your name").fill(owner["name"])
+    page.get_by_label("Password").fill(owner["password"])
+    tab.check()
+    page.get_by_role("button", name="Make my account").click()
+    page.wait_for_url("**/add")
+    assert (site.get("/api/site")["timezone"], site.get("/api/site")["units"]) == ("America/Chicago", "US")
+    assert [one["name"] for one in site.get("/api/tokens") if one["use"] != "api"] == ["owner"]
+
+
+def connect_a_pond(tab, site):
+    page = tab.page
+    tab.check()
+    page.get_by_role("link", name="Anything with HTTP").click()
+    page.get_by_label("Device name").fill("pond")
+    page.get_by_role("button", name="Make its token").click()
+    expect(page.get_by_text("Waiting for pond")).to_be_visible()
+    run(trial := page.locator("#secret").inner_text())
+    expect(page.locator("#arrivals")).to_contain_text("The trial has arrived")
+    assert site.get("/api/series") == []
+    run(trial.replace('"vedette_trial": "hello"', '"temperature": "20 °C", "humidity": "90 %"'))
+    expect(page.locator("#arrivals")).to_contain_text("68 °F")
+
+
+def set_a_limit(tab, site):
+    page = tab.page
+    page.get_by_text("Set a limit of your own").click()
+    page.get_by_label("On what").select_option(label="temperature, in °F")
+    page.get_by_label("Alert above").fill("77")
+    page.get_by_label("For at least").fill("1 minute")
+    tab.check()
+    page.get_by_role("button", name="Set the limit").click()
+    expect(page.get_by_text("is held to: Limit for pond temperature")).to_be_visible()
+    [rule] = [one["entry"] for one in site.get("/api/settings/rule")]
+    assert (rule["metric"], rule["above"], rule["unit"]) == ("temperature", 77, "°F")
+
+
+def get_a_message(tab, site, phone):
+    page, step = tab.page, tab.page.locator("#channels")
+    page.get_by_label("Address to call").fill(f"http://{phone.address}/beat")
+    page.get_by_role("button", name="Send a heartbeat").click()
+    eventually(lambda: "/beat" in phone.paths)
+
+    def add_webhook(address):
+        step.get_by_text("Any web address").click()
+        page.get_by_label("Web address").fill(address)
         page.get_by_role("button", name="Add the channel").click()
-        page.get_by_role("button", name="Send a test").click()
-        expect(page.get_by_text("The test message was sent.")).to_be_visible()
-        assert f"/told-{width}" in phone.paths
-        assert phone.address not in server.http.get(page.url).text
+
+    add_webhook(f"{phone.address}/told")
+    expect(step).to_contain_text("must begin with http://")
+    tab.expect_refusal()
+    page.evaluate("import('/static/live.js').then((live) => live.refresh())")
+    assert "must begin with http://" in step.inner_text()
+    tab.check()
+    page.get_by_label("Web address").fill(f"http://{phone.address}/told")
+    page.get_by_role("button", name="Add the channel").click()
+    page.get_by_role("button", name="Send a test").wait_for()
+    expect(step.get_by_role("heading")).not_to_contain_text("Done")
+    page.get_by_role("button", name="Send a test").click()
+    expect(step.get_by_role("heading")).to_contain_text("Done")
+    assert "/told" in phone.paths
+
+    page.get_by_text("Add another channel").click()
+    add_webhook(f"http://{phone.address}/also")
+    page.get_by_role("button", name="Send a test to Webhook 2").click()
+    eventually(lambda: "/also" in phone.paths)
+    assert phone.address not in site.http.get(page.url).text
+    tab.check()
+
+
+def test_a_set_of_limits_is_offered_and_taken(server, browser):
+    report(server, "freezer", "temperature", [-18.5], unit="°C")
+    with signed_in(browser, server, theme="dark") as tab:
+        tab.page.goto("/add?kind=http&device=freezer")
+        tab.page.get_by_role("button", name="Use these limits").click()
+        expect(tab.page.get_by_text("is held to: Freezer too warm")).to_be_visible()
         tab.check()
-    for section in ("notify", "heartbeat"):
-        for stored in server.get(f"/api/settings/{section}"):
-            server.http.delete(f"/api/settings/{section}/{stored['key']}")
 
 
-@pytest.mark.parametrize("kind", ["mqtt", "thingspeak", "thingsboard"])
-def test_a_command_to_copy_sends_a_reading(server, kind):
+@pytest.mark.parametrize("kind", ["mqtt", "thingsboard"])
+def test_a_command_to_copy_arrives_and_stores_nothing(server, kind):
     snippet = SENDERS[kind].snippet.format(url=server.url, host="127.0.0.1", mqtt_port=server.mqtt_port)
     run(snippet.replace("TOKEN", server.token("device", kind)).replace("DEVICE", kind))
-    assert [one["last_value"] for one in eventually(lambda: server.get("/api/series", device=kind))] == [
-        -18.5
-    ]
+    eventually(lambda: "trial has arrived" in server.http.get(f"/add?kind={kind}&device={kind}").text)
+    assert server.get("/api/series", device=kind) == []
 
 
 def test_after_a_hub_is_connected_only_its_new_devices_show(server):

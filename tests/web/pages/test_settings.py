@@ -15,6 +15,8 @@ pytestmark = pytest.mark.slow
 
 expect.set_options(timeout=15_000)
 
+SUGGESTED = "field => [...field.list.options].map((option) => option.value)"
+
 FILE = """
 [[rule]]
 name = "Pond low"
@@ -48,7 +50,7 @@ def test_every_list_is_on_a_page_and_has_a_form(server):
     pages = "".join(server.http.get(f"/settings/{topic}").raise_for_status().text for topic in TOPICS)
     assert {"rule", "broker", "modbus"} < set(sections)
     for section in sections:
-        assert f'/settings/edit?list={section}"' in pages
+        assert ("/settings/channel" if section == "notify" else f'/settings/edit?list={section}"') in pages
         assert "data-kind=" in server.http.get(f"/settings/edit?list={section}").text
         assert "an entry to" not in server.http.get(f"/settings/edit?list={section}").text
 
@@ -91,6 +93,31 @@ def test_a_rule_is_tried_mended_and_saved_and_that_of_the_file_is_only_shown(ser
         expect(page.get_by_role("listitem").filter(has_text=name)).to_contain_text("On 1 series")
         tab.check()
     assert {"name": name, "device": "tank", "above": 5, "for": "10m"} in stored(server, "rule").values()
+
+
+def test_a_listed_device_is_calibrated_and_gets_a_limit_on_one_metric(server, browser):
+    report(server, "cellar", "temperature", [12, 12.1])
+    report(server, "cellar", "humidity", [70, 71])
+    with signed_in(browser, server, width=PHONE) as tab:
+        page = tab.page
+        page.goto("/settings/devices")
+        tab.check()
+        page.get_by_role("listitem").filter(has_text="cellar").get_by_role("link", name="temperature").click()
+        page.get_by_role("button", name="Edit", exact=True).click()
+        page.get_by_label("Then add").fill("-2")
+        page.get_by_role("dialog").get_by_role("button", name="Save").click()
+        expect(page.get_by_text("Saved.")).to_be_visible()
+        report(server, "cellar", "temperature", [12])
+        assert server.readings("cellar", "temperature")["values"] == [12, 12.1, 10]
+
+        page.goto("/settings/edit?list=rule&device=cellar")
+        page.locator("[data-name=name]").fill("Cellar warm")
+        page.get_by_label("Alert above").fill("15")
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator("#entry .error")).to_contain_text("There are: humidity, temperature.")
+        page.locator("[data-name=metric]").fill("temperature")
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_role("listitem").filter(has_text="Cellar warm")).to_contain_text("On 1 series")
 
 
 def test_an_entry_comes_through_its_form_unchanged_and_keeps_its_secrets(server, browser, tmp_path):
@@ -193,16 +220,26 @@ def test_a_new_user_signs_in_changes_their_password_and_pauses_a_device(server, 
         page.get_by_label("Password").fill("a first password")
         tab.check()
         page.get_by_role("button", name="Sign in").click()
-        page.get_by_label("Present password").fill("a first password")
+        page.get_by_label("Present password").fill("a wrong password")
         page.get_by_label("New password").fill("a better password")
+        page.get_by_role("button", name="Change it").click()
+        expect(page.get_by_text("The present password is wrong.")).to_be_visible()
+        tab.expect_refusal()
+        page.get_by_label("Present password").fill("a first password")
         page.get_by_role("button", name="Change it").click()
         expect(page.get_by_text("Your password is changed")).to_be_visible()
 
         report(server, "pump-1", "flow", [1])
         page.goto("/settings/maintenance")
         page.get_by_role("button", name="Pause").click()
+        expect(page.get_by_role("dialog")).to_contain_text("In UTC time.")
+        assert "pump-1" in page.get_by_label("Device").evaluate(SUGGESTED)
         page.get_by_label("Device").fill("pump-1")
         page.get_by_role("dialog").get_by_role("button", name="Pause").click()
         page.get_by_role("button", name="End the pause of pump-1").wait_for()
         tab.check()
+
+        page.context.clear_cookies()
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     assert "<strong>night shift</strong> changed their password" in server.http.get("/settings/audit").text

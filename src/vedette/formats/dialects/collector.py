@@ -1,5 +1,6 @@
 """Sorts the values of many messages into readings, states and rejects, and gathers them into one batch."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from datetime import tzinfo
 from math import inf
@@ -25,6 +26,8 @@ MAX_REMEMBERED = 300_000
 MAX_REJECTS = 1000
 ESTIMATED = "estimated_times"
 """The state that says in which period the times of a device's readings are estimates."""
+TRIAL = "vedette_trial"
+"""A text under this name tries the way in, and is not stored."""
 # A day, in milliseconds since boot.
 LONGEST_UPTIME_STEP = 86_400_000
 
@@ -69,6 +72,8 @@ class Collector:
         """The sender of the message in hand."""
         self.senders: dict[str, str] = {}
         """The last sender that spoke of each device."""
+        self.tried: deque[str] = deque(maxlen=100)
+        """The devices that last sent a trial."""
         self.rejects: list[Reject] = []
         self.rejected = 0
         self.announcements: list[Announcement] = []
@@ -312,6 +317,9 @@ class Collector:
 
     def _state(self, device: DeviceFields, field: Field, text: str, time_ns: int) -> None:
         """A repeat is left out, until a late state turns up that would otherwise pass for the newest."""
+        if field.metric == TRIAL:
+            self.tried.append(device.name)
+            return
         if text == field.text and time_ns >= field.text_ns:
             field.text_ns, field.is_repeated = time_ns, True
             return

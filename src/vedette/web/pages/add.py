@@ -9,14 +9,15 @@ from fastapi import APIRouter, Request, Response
 
 from vedette.core.errors import NotFoundError
 from vedette.core.links import Listening
+from vedette.core.names import unused
 from vedette.core.series import Series
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.sets import SETS, suitable_sets
 from vedette.engine.services import Services
 from vedette.web.access import TheServices
 from vedette.web.pages.frame import page, signed_in
-from vedette.web.pages.settings import channel_row, in_short, new_key, sections_of
-from vedette.web.settings import Editor, TheLinks
+from vedette.web.pages.settings import channel_row, in_short, sections_of
+from vedette.web.settings import Editor, TheLinks, new_key
 from vedette.web.shell import TheShell
 
 MOST_DEVICES = 8
@@ -40,14 +41,16 @@ class Sender(NamedTuple):
 SENDERS = {
     "http": Sender(
         *("Anything with HTTP", "Your own firmware, or a script", "code"),
-        "Run this to try it. Then have the device post its own values in the same way.",
+        "Run this to try it, which stores nothing. Then have the device post its own values in the same way, "
+        'like {"temperature": "4.2 °C"}.',
         "curl {url}/api/devices/DEVICE \\\n  -H 'Authorization: Bearer TOKEN' \\\n"
-        """  -d '{{"temperature": "-18.5 °C"}}'""",
+        """  -d '{{"vedette_trial": "hello"}}'""",
     ),
     "mqtt": Sender(
         *("Anything with MQTT", "A bare value or JSON, on any topic", "code"),
-        "Run this to try it. Then have the device publish its own values in the same way.",
-        "mosquitto_pub -h {host} -p {mqtt_port} -u TOKEN \\\n  -t sensors/DEVICE/temperature -m '-18.5 °C'",
+        "Run this to try it, which stores nothing. Then have the device publish its own values, with a name "
+        "such as temperature at the end of the topic.",
+        "mosquitto_pub -h {host} -p {mqtt_port} -u TOKEN \\\n  -t sensors/DEVICE/vedette_trial -m hello",
     ),
     "tasmota": Sender(
         *("Tasmota", "Plugs, relays and sensors", "chip"),
@@ -130,13 +133,13 @@ SENDERS = {
     ),
     "thingspeak": Sender(
         *("A ThingSpeak sketch", "Change its host and its key", "code"),
-        "Use the token as the write key, and this address in place of ThingSpeak's. To try it:",
-        "curl '{url}/update?api_key=TOKEN&field1=-18.5'",
+        "Use the token as the write key, and this address in place of ThingSpeak's.",
+        "Address: {url}/update\nWrite key: TOKEN",
     ),
     "thingsboard": Sender(
         *("A ThingsBoard device", "Change its host and its token", "code"),
         "Use the token as the access token, and this address in place of ThingsBoard's. To try it:",
-        """curl {url}/api/v1/TOKEN/telemetry -d '{{"temperature": -18.5}}'""",
+        """curl {url}/api/v1/TOKEN/telemetry -d '{{"vedette_trial": "hello"}}'""",
     ),
 }
 
@@ -150,6 +153,8 @@ class _Arrival:
     rules: list[str]
     """The names of the rules that apply already."""
     offered: list[str]
+    drafts: list[tuple[dict[str, object], str]]
+    """For each series, a rule about it alone that lacks only its limits, and what to call the choice."""
 
     @property
     def pattern(self) -> str:
@@ -198,6 +203,7 @@ def add(
         links=[] if sender else states(kind),
         device=device,
         arrivals=arrivals,
+        has_tried=services.messages.has_tried(device),
         further=max(0, len(devices) - MOST_DEVICES),
         rejects=services.intake.rejects.by_source().get(device),
         sets={
@@ -206,6 +212,10 @@ def add(
         },
         heartbeats=states("heartbeat"),
         channels=[channel_row(services, None, channel) for channel in services.settings.channels],
+        is_tested=any(
+            one.key in services.delivery.tested and not services.delivery.health[one.key].cause
+            for one in services.settings.channels
+        ),
         key=new_key(services),
     )
 
@@ -226,7 +236,20 @@ def _arrival(services: Services, device: str) -> _Arrival | None:
         int(totals["last_ns"][ids].max()),
         list(dict.fromkeys(rule.name for series in newest for rule in matcher.of(series))),
         [name for name in suitable_sets(newest) if SETS[name] not in used],
+        [_draft(series, settings.rule_names) for series in newest],
     )
+
+
+def _draft(series: Series, taken: list[str]) -> tuple[dict[str, object], str]:
+    title = " ".join([series.title or series.metric, *dict(series.tags).values()])
+    rule: dict[str, object] = {
+        "name": unused(f"Limit for {series.device_title or series.device} {title}"[:190], taken),
+        "device": glob.escape(series.device),
+        "metric": glob.escape(series.metric),
+        "tags": {name: glob.escape(value) for name, value in series.tags},
+        "unit": series.display.unit,
+    }
+    return rule, f"{title}, in {series.display.unit}" if series.display.unit else title
 
 
 def _addresses(request: Request, listening: Listening) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 import ast
 import inspect as python
+import re
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
@@ -34,7 +35,7 @@ Kind = Literal[
 """`static/settings.js` reads each. `loose` is a number, true or false if it reads as one, or else text."""
 
 _ACRONYMS = {"url": "URL", "tls": "TLS", "id": "ID", "rtu": "RTU", "tcp": "TCP"}
-_EXAMPLES = {Duration: "Like 90s, 10m, 4h or 2d.", Schedule: "Like Mon-Fri 08:00-18:00."}
+_EXAMPLES = {Duration: "Like 10 minutes, 4h or 2 days.", Schedule: "Like Mon-Fri 08:00-18:00."}
 _HOW: dict[Kind, str] = {
     "lines": "One on each line.",
     "numbers": "Numbers, with commas between them.",
@@ -55,6 +56,10 @@ class Control:
     choices: list[Any] = field(default_factory=list)
     members: list["Control"] = field(default_factory=list)
     """The controls of a group."""
+
+    @property
+    def takes_time_of_day(self) -> bool:
+        return bool(re.search(r"\d\d:\d\d", f"{self.hint} {self.default}"))
 
     def holding(self, value: Any) -> "Control":
         """A field that takes one text or several shows as whichever it has."""

@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -13,6 +14,7 @@ from vedette.engine.services import FrontServices
 from vedette.web.access import needs
 from vedette.web.errors import explain
 from vedette.web.pages.clock import PageClock
+from vedette.web.pages.roll import suggested_devices
 from vedette.web.replies import link
 from vedette.web.shell import Shell
 
@@ -52,6 +54,7 @@ def page(request: Request, template: str, status: int = 200, **context: Any) -> 
         may=lambda permission: grant is not None and grant.allows(permission),
         clock=PageClock(services.clock(), services.zone),
         shell=shell,
+        suggested_devices=partial(suggested_devices, services),
         is_remote=request.app.state.is_remote,
     )
     return packed(request, html.encode(), "text/html", status)
@@ -67,12 +70,12 @@ def packed(
 
 
 def explain_to_browser(request: Request, error: Exception) -> Response:
-    """Someone who opened a page is led to sign in, or shown a page. Programs get JSON."""
+    """Someone who opened a page or sent a form is led to sign in, or shown a page. Programs get JSON."""
     reply = explain(request, error)
-    if request.method != "GET" or "text/html" not in request.headers.get("accept", ""):
+    if "text/html" not in request.headers.get("accept", ""):
         return reply
     if reply.status_code == 401:
-        wanted = f"{request.url.path}?{request.url.query}".rstrip("?")
+        wanted = f"{request.url.path}?{request.url.query}".rstrip("?") if request.method == "GET" else "/"
         return RedirectResponse(link("/signin", next=wanted if wanted != "/" else None), 303)
     message = msgspec.json.decode(reply.body)["message"]
     return page(request, "error.html", reply.status_code, code=reply.status_code, message=message)

@@ -87,7 +87,7 @@ FORMS = {
         "url name severity",
         {
             **_SCOPE,
-            "url": "Address|An Apprise URL, like ntfys://ntfy.example.org/topic or tgram://BOT_TOKEN/CHAT_ID.",
+            "url": "Address|A webhook's address, or an Apprise URL like ntfys://ntfy.example.org/topic.",
             "name": "Name|Shown in place of the address, which stays secret.",
             "all_clear": "Send an all-clear",
         },
@@ -108,7 +108,7 @@ FORMS = {
         topic="maintenance",
     ),
     "device": Wording(
-        "Devices",
+        "Devices' settings",
         "a device's settings",
         "Names, places and groups.",
         "device name place group",
@@ -130,7 +130,7 @@ FORMS = {
         topic="devices",
     ),
     "series": Wording(
-        "Series",
+        "Series' settings",
         "a series' settings",
         "Names, units, calibration and sensitivity.",
         "device metric name unit show_in scale offset",

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from math import ceil
 from typing import Annotated, Any
 from zoneinfo import available_timezones
 
@@ -24,12 +23,10 @@ from vedette.web.access import TheServices
 from vedette.web.extension import Topic
 from vedette.web.pages.forms import form_of, label_of, plain
 from vedette.web.pages.frame import PageNumber, page, signed_in
+from vedette.web.pages.roll import MOST_SUGGESTED, roll_of
 from vedette.web.replies import link
-from vedette.web.settings import Editor, TheLinks, site_in_force
+from vedette.web.settings import Editor, TheLinks, new_key, site_in_force
 from vedette.web.shell import Shell, TheShell
-
-ACTS_PER_PAGE = 50
-MOST_SUGGESTED = 500
 
 router = APIRouter(prefix="/settings")
 
@@ -69,11 +66,6 @@ class EntryRow:
 
 def _topics(shell: Shell) -> dict[str, Topic]:
     return _FIRST | shell.topics | _NEXT | _WITHOUT_LISTS
-
-
-def new_key(services: Services) -> str:
-    """Return a key that sorts last, since stored entries apply in the order of their keys."""
-    return f"{services.clock():x}"
 
 
 def in_short(rule: Rule, units: System | None = None) -> str:
@@ -167,7 +159,6 @@ def edit(
         if adding
         else wording.page or f"/settings/{topic}",
         suggested={
-            "device": sorted(series.devices())[:MOST_SUGGESTED],
             "metric": sorted({one.metric for one in series})[:MOST_SUGGESTED],
             "place": sorted({one.place for one in services.settings.devices if one.place})[:MOST_SUGGESTED],
         },
@@ -203,12 +194,9 @@ def tokens(request: Request, services: TheServices) -> Response:
     )
 
 
-@router.get("/audit", dependencies=[signed_in("administer")])
-def audit(request: Request, services: TheServices, number: PageNumber = 1) -> Response:
-    pages = max(1, ceil(services.store.activity.count() / ACTS_PER_PAGE))
-    number = min(number, pages)
-    acts = services.store.activity.newest(ACTS_PER_PAGE, (number - 1) * ACTS_PER_PAGE)
-    return page(request, "settings/audit.html", acts=acts, number=number, pages=pages)
+@router.get("/channel", dependencies=[signed_in("administer")])
+def new_channel(request: Request) -> Response:
+    return page(request, "settings/channel.html")
 
 
 @router.get("/account", dependencies=[signed_in()])
@@ -218,7 +206,12 @@ def account(request: Request, services: TheServices) -> Response:
 
 def _lists_page(name: str, topic: Topic) -> Callable[..., Response]:
     def lists(
-        request: Request, services: TheServices, shell: TheShell, editor: Editor, links: TheLinks
+        request: Request,
+        services: TheServices,
+        shell: TheShell,
+        editor: Editor,
+        links: TheLinks,
+        number: PageNumber = 1,
     ) -> Response:
         rows = _Rows(services, shell, links.by_settings(), with_rules=name == "rules")
         return page(
@@ -234,6 +227,7 @@ def _lists_page(name: str, topic: Topic) -> Callable[..., Response]:
                 )
                 for section in sections_of(editor, shell, name)
             ],
+            roll=roll_of(services, number) if name == "devices" else None,
             pauses=services.alerts.pauses(),
             mqtt_port=request.app.state.listening.mqtt_port,
             trouble=editor.trouble,

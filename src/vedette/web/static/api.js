@@ -28,7 +28,7 @@ export function toast(text, tone = "") {
 
 /**
  * A form's fields, laid over its `data-body`. An empty field is left out, or with `data-clears` is null.
- * `data-json` marks one as JSON.
+ * `data-json` marks one as JSON, and `data-spreads` one whose JSON holds several fields.
  */
 export function values(form) {
   const body = JSON.parse(form.dataset.body ?? "{}");
@@ -37,6 +37,7 @@ export function values(form) {
     if (field.type === "checkbox") body[field.name] = field.checked;
     else if (field.value === "" && "clears" in form.dataset) body[field.name] = null;
     else if (field.value === "") delete body[field.name];
+    else if ("spreads" in field.dataset) Object.assign(body, JSON.parse(field.value));
     else if (["number", "range"].includes(field.type)) body[field.name] = field.valueAsNumber;
     else body[field.name] = "json" in field.dataset ? JSON.parse(field.value) : field.value;
   }

@@ -23,10 +23,10 @@ export async function refresh() {
   document.dispatchEvent(new Event("refreshed"));
 }
 
-// In place, so that the focus, a selection, typed text and a screen reader's position all survive.
+// In place, so that the focus, a selection, typed text, a form's error and a screen reader's position all survive.
 function patch(node, twin) {
   if (node.nodeName !== twin.nodeName || node.id !== twin.id) return node.replaceWith(twin);
-  if (node.isEqualNode(twin) || node.hasAttribute?.("data-keep")) return;
+  if (node.isEqualNode(twin) || node.matches?.("[data-keep], form .error")) return;
   if (!(node instanceof Element)) return void (node.data = twin.data);
   for (const name of new Set([...node.getAttributeNames(), ...twin.getAttributeNames()])) {
     if (name === "open" || name === "aria-busy") continue;

@@ -101,9 +101,19 @@ document.getElementById("entry")?.addEventListener("change", ({ currentTarget: f
   unitsFilled = Promise.all([form, ...form.querySelectorAll(".member")].map(fillUnit));
 });
 
+// A limit that is meant for a temperature must not hold for the humidity too, only because a field was left empty.
+async function mixedMetrics({ device, group, metric, quantity, tags, unit }) {
+  if (metric || quantity) return "";
+  const reply = await api("POST", "/api/rules/unit", { device, group, tags, unit }).catch(() => null);
+  return reply?.metrics.length > 1 ? `Which metric is it for? There are: ${reply.metrics.join(", ")}. For all of them, type *.` : "";
+}
+
 takeOver("entry", async (form) => {
   await unitsFilled;
-  perform(form, entryOf(form));
+  const entry = entryOf(form);
+  const doubt = "newRule" in form.dataset && (await mixedMetrics(entry));
+  if (doubt) form.querySelector(".error").textContent = doubt;
+  else perform(form, entry);
 });
 
 takeOver("user", (form) => {
@@ -130,6 +140,13 @@ document.getElementById("token")?.addEventListener("done", ({ target: form, deta
   }
   reveal("made");
 });
+
+// The browser knows where its user is, which is mostly where the site is.
+const GUESSES = {
+  timezone: () => Intl.DateTimeFormat().resolvedOptions().timeZone,
+  units: () => (navigator.language === "en-US" && /^(America|US)\/|Honolulu/.test(GUESSES.timezone()) ? "US" : "metric"),
+};
+for (const field of document.querySelectorAll("[data-guess]:enabled")) field.value = GUESSES[field.name]() ?? field.value;
 
 // A folded control can't show what is wrong with it.
 document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);

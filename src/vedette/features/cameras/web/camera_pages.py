@@ -19,8 +19,7 @@ from vedette.features.cameras.web.camera_routes import TheCameras, describe
 from vedette.store.blocks import Block, Search
 from vedette.web.access import TheServices
 from vedette.web.pages.frame import PageNumber, page, signed_in
-from vedette.web.pages.settings import new_key
-from vedette.web.settings import Editor, TheLinks
+from vedette.web.settings import Editor, TheLinks, new_key
 
 PER_PAGE = 24
 SIFTED = 2000
