@@ -65,3 +65,13 @@ def test_a_calibration_that_changed_during_a_stop_is_followed_once(tmp_path):
         with fridge.opened() as site:
             calibrate(site, offset=offset)
             assert fridge.run(site, span_ns) == []
+
+
+def test_older_history_that_comes_after_a_calibration_is_not_calibrated_twice(tmp_path):
+    fridge = Fridge(tmp_path)
+    with fridge.opened() as site:
+        calibrate(site)
+        fridge.run(site, HOUR)
+        calibrate(site, offset=5)
+        both = Batch.of([0, 0], [fridge.now_ns - DAY, fridge.now_ns], [9.0, 4.0])
+        assert site.store.calibrations.restated(both).values.tolist() == [9, 9]

@@ -12,7 +12,9 @@ from vedette.core.batch import Batch
 from vedette.core.records import Relearn
 from vedette.core.times import LATEST
 from vedette.core.units import Conversion, converted
+from vedette.formats.parquet import Selection
 from vedette.store.database import Database
+from vedette.store.history import History
 from vedette.store.notes import load_json_note, save_note
 
 _NOTE = "calibrations"
@@ -20,14 +22,15 @@ _NOTE = "calibrations"
 
 class Recalibration(NamedTuple):
     series: int
+    from_ns: int
     until_ns: int
-    """The time of the last reading from before it."""
+    """The period that was stored before it. Older history that is imported later has the new calibration."""
     at_ns: int
     convert: Conversion
     """From what was stored before it to what would be stored after it."""
 
     def covers(self, series: Ids, times_ns: Ints) -> Flags:
-        return np.logical_and(series == self.series, times_ns <= self.until_ns)
+        return np.logical_and(series == self.series, (self.from_ns <= times_ns) & (times_ns <= self.until_ns))
 
 
 class _Saved(Struct):
@@ -36,8 +39,8 @@ class _Saved(Struct):
 
 
 class Calibrations:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, history: History) -> None:
+        self._database, self._history = database, history
         self._saved = load_json_note(database, _NOTE, _Saved)
 
     @property
@@ -49,8 +52,10 @@ class Calibrations:
         self, entries: list[dict[str, Any]], changes: Mapping[int, Conversion], relearned: Iterable[Relearn]
     ) -> None:
         """Note new settings, and what they change in the series that are learned again for it."""
+        changed = Selection(np.array(sorted(changes), np.int32))
+        from_ns = self._history.view.extent(changed).first_ns if changes else LATEST
         made = [
-            Recalibration(series, until_ns, event.at_ns, changes[series])
+            Recalibration(series, from_ns, until_ns, event.at_ns, changes[series])
             for event in relearned
             for series, until_ns in zip(event.series, event.until_ns, strict=True)
             if series in changes

@@ -174,7 +174,7 @@ def assemble(
         journal=stack.enter_context(closing(open_journal(database, series, readings.follow, events, clock))),
         archiver=Archiver(database, readings, events, clock()),
         snapshots=learned,
-        calibrations=Calibrations(database),
+        calibrations=Calibrations(database, readings),
         alerts=AlertLog(database, series),
         incidents=Incidents(database),
         outbox=Outbox(database),
