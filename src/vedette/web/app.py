@@ -46,6 +46,7 @@ from vedette.web.pages import settings as settings_pages
 from vedette.web.pages.frame import explain_to_browser
 from vedette.web.pages.sparklines import Sparklines
 from vedette.web.pages.survey import Surveyor
+from vedette.web.queries import Queries
 from vedette.web.replies import json_reply
 from vedette.web.shell import Shell
 
@@ -125,6 +126,7 @@ def create_app(
     api.state.stopping, api.state.story, api.state.channels = stopping, story, Channels(services.store)
     api.state.is_remote, api.state.offers = services.store.sites.of, Offers(services)
     api.state.surveyor, api.state.sparklines = Surveyor(services), Sparklines(services.store.history)
+    api.state.queries = Queries()
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"] not in WRITES or scope["method"] != "POST":
