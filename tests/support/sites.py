@@ -27,7 +27,7 @@ PARTS = {
     DrillsFeature: ("drills",),
     ForwardingFeature: ("centre", "forwarder"),
     InvestigationFeature: ("investigator",),
-    ReportsFeature: ("plans",),
+    ReportsFeature: ("plans", "summaries", "mailing"),
     RobotsFeature: ("fleet",),
     SpecialistsFeature: ("specialists",),
 }

@@ -55,8 +55,8 @@ def next_message(
 
     A list ends before it would be cut, and the rest wait for the next one.
     """
-    # A drill's messages wait for the real ones, and never go as one with them.
-    if not (real := {id_: one for id_, one in waiting.items() if not one.drill}):
+    # A drill's messages wait for the real ones, and never go as one with them. A report goes whole.
+    if not (real := {id_: one for id_, one in waiting.items() if not (one.drill or one.is_report)}):
         return [first_id := next(iter(waiting))], waiting[first_id]
     waiting = real
     late = {id_: one for id_, one in waiting.items() if one.catching_up or now_ns - one.created_ns > LATE}

@@ -77,7 +77,7 @@ class Delivery:
 
     def due(self) -> list[Channel]:
         """Return the channels that have something waiting, and may be tried now."""
-        channels = {channel.key: channel for channel in self._alerts.settings.channels}
+        channels = {one.key: one for own in self._alerts.settings.channels for one in (own, own.for_reports)}
         now_ns, waiting = self._clock(), self._store.outbox.channels()
         for key in waiting - channels.keys():
             self._forget(key, now_ns)

@@ -90,6 +90,10 @@ def send(
         files = pictures.apart() if service.service_name in _TAKE_SEVERAL else pictures.as_one()
         if files:
             result = attempt(text, [AttachMemory(one.content, one.name, one.content_type) for one in files])
+    if (document := notice.document) and service.attachment_support:
+        result = attempt(
+            text, AttachMemory(document.text.encode(errors="replace"), document.name, "text/html")
+        )
     result = result or attempt(text)
     if not result and may_shorten and limits.size(text[1]) > _SHORT:
         text, *apart = fit(notice.title, notice.body, written, replace(limits, body=_SHORT))

@@ -1,15 +1,18 @@
 """Who is told of what, and when nobody is."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import time
 from functools import cached_property
 from hashlib import sha256
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from vedette.alerts.sending import check_url
+from vedette.core.errors import InputError
 from vedette.core.findings import Severity, rank
 from vedette.core.incident import Member
 from vedette.core.patterns import fits
@@ -17,6 +20,7 @@ from vedette.core.schedule import Schedule
 from vedette.core.settings import Duration, Secret, Section
 
 _UTC = ZoneInfo("UTC")
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 class Channel(Section, frozen=True, dict=True):
@@ -38,14 +42,25 @@ class Channel(Section, frozen=True, dict=True):
     """Send the incident's photo with its messages."""
     digest: Annotated[str, Meta(pattern=r"^(off|([01]?\d|2[0-3]):[0-5]\d)$")] = "08:00"
     """When the day's minor things are sent, or "off"."""
+    summary: str = "off"
+    """When the weekly summary is sent, like "Mon 08:00", or "off"."""
+    record: bool = False
+    """Send the last month's record for an inspection, on the first of each month."""
 
     def __post_init__(self) -> None:
         check_url(self.url)
+        if self.summary != "off":
+            weekly_time(self.summary)
 
     @cached_property
     def key(self) -> str:
         """Return the key that stored messages know the channel by. It doesn't give the URL away."""
         return sha256(self.url.reveal().encode()).hexdigest()[:16]
+
+    @cached_property
+    def for_reports(self) -> "Channel":
+        """Return the channel with a second queue, so that no slow or refused report holds up an alarm."""
+        return _ReportChannel(**structs.asdict(self))
 
     @property
     def label(self) -> str:
@@ -57,6 +72,25 @@ class Channel(Section, frozen=True, dict=True):
 
     def wants(self, member: Member) -> bool:
         return rank(member.severity) >= rank(self.severity) and self.concerns(member)
+
+
+class _ReportChannel(Channel, frozen=True):
+    @cached_property
+    def key(self) -> str:
+        return f"{super().key} reports"
+
+    @property
+    def label(self) -> str:
+        return f"{super().label} (reports)"
+
+
+def weekly_time(text: str) -> tuple[int, time]:
+    """Read a time such as "Mon 08:00". Its day counts from Monday, which is 0."""
+    found = re.fullmatch(r"\s*([a-z]{3,}),?\s+([01]?\d|2[0-3]):([0-5]\d)\s*", text.lower())
+    days = [number for number, day in enumerate(_DAYS) if found and day.startswith(found[1])]
+    if not (found and days):
+        raise InputError(f'"{text[:40]}" is not a time of the week. Write it like "Mon 08:00", or "off".')
+    return days[0], time(int(found[2]), int(found[3]))
 
 
 class Maintenance(Section, frozen=True):

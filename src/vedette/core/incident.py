@@ -169,11 +169,29 @@ class Pause(Struct, frozen=True, kw_only=True):
     note: str = ""
 
 
+class Document(Struct, frozen=True):
+    """A page of HTML that goes with a message, where the service takes files."""
+
+    name: str
+    text: str
+
+
 class Notice(Struct, frozen=True, kw_only=True):
     """A message for one channel."""
 
     channel: str
-    kind: Literal["alert", "reminder", "clear", "withdrawn", "offline", "downtime", "digest", "test"]
+    kind: Literal[
+        "alert",
+        "reminder",
+        "clear",
+        "withdrawn",
+        "offline",
+        "downtime",
+        "digest",
+        "test",
+        "summary",
+        "record",
+    ]
     severity: Severity
     title: str
     body: str
@@ -188,6 +206,11 @@ class Notice(Struct, frozen=True, kw_only=True):
     """The ids of all the alerts that it tells of."""
     series: tuple[int, ...] = ()
     """The series that it says are in trouble, or no longer are."""
+    document: Document | None = None
+
+    @property
+    def is_report(self) -> bool:
+        return self.kind in ("summary", "record")
 
 
 class Act(Struct, frozen=True):

@@ -79,10 +79,12 @@ class AlertLog:
     def of_incident(self, id_: str) -> list[Alert]:
         return self._select(sa.select(schema.alerts).where(_row.incident == id_).order_by(_row.time_ns))
 
-    def of_series(self, series: Sequence[int], start_ns: int, end_ns: int, limit: int) -> list[Alert]:
-        """Return the newest alerts of these series that held at some time in the period."""
+    def of_series(self, series: Sequence[int] | None, start_ns: int, end_ns: int, limit: int) -> list[Alert]:
+        """Return the newest alerts of these series, or of any, that held at some time in the period."""
         held = (_row.time_ns <= end_ns) & (_row.ended_ns.is_(None) | (_row.ended_ns >= start_ns))
-        query = sa.select(schema.alerts).where(_row.series.in_(self._with_feeders(series)), held)
+        query = sa.select(schema.alerts).where(held)
+        if series is not None:
+            query = query.where(_row.series.in_(self._with_feeders(series)))
         return self._select(query.order_by(_row.time_ns.desc()).limit(limit))
 
     def alike(self, alert: Alert, limit: int) -> list[Alert]:

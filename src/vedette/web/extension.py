@@ -58,6 +58,8 @@ class Wording:
     """Where its form leads, if the list has a better page than the settings'."""
     topic: str = "more"
     """The page of the settings that shows it."""
+    preset: Mapping[str, Any] = field(default_factory=dict)
+    """What the form of a new entry begins with, where that is not the file's default."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from vedette.engine.services import Services
 from vedette.web.access import Administering, TheServices, needs
 from vedette.web.bodies import json_body
 from vedette.web.pages.frame import page
+from vedette.web.pages.lists import FORMS
 from vedette.web.replies import json_reply
 from vedette.web.settings import Editor, new_key, put_entry
 
@@ -51,7 +52,7 @@ def add_channel(
     if same := next((one for one in channels if one.url.reveal() == url), None):
         raise InputError(f"The channel {same.label} has that address already.")
     name = unused(words.one_line(address.name) or address.title, {one.label for one in channels})
-    put_entry(services, editor, grant, "notify", key, {"url": url, "name": name})
+    put_entry(services, editor, grant, "notify", key, {**FORMS["notify"].preset, "url": url, "name": name})
     return json_reply({"key": key, "name": name})
 
 

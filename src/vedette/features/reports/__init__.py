@@ -1,1 +1,1 @@
-"""Pages that only read: places, records for an inspector, insight, and scans of a file."""
+"""What only reads: places, records for an inspector, the weekly summary, insight, and scans of a file."""

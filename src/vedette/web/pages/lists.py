@@ -90,8 +90,11 @@ FORMS = {
             "url": "Address|A webhook's address, or an Apprise URL like ntfys://ntfy.example.org/topic.",
             "name": "Name|Shown in place of the address, which stays secret.",
             "all_clear": "Send an all-clear",
+            "summary": "Weekly summary",
+            "record": "Send the record each month",
         },
         topic="notifications",
+        preset={"summary": "Mon 08:00"},
     ),
     "heartbeat": Wording(
         "Heartbeats",

@@ -153,7 +153,9 @@ def edit(
         rest=rest,
         is_new=key is None,
         key=new_key(services) if key is None else key,
-        entry=entries[key] if key is not None else {name: one for name, one in about.items() if one},
+        entry=entries[key]
+        if key is not None
+        else {**wording.preset, **{name: one for name, one in about.items() if one}},
         above=[("Settings", "/settings"), (_topics(shell)[topic].title, f"/settings/{topic}")],
         then=link("/add", kind=section, since=len(series))
         if adding

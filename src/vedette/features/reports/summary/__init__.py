@@ -1,0 +1,1 @@
+"""The weekly summary. `week` gathers it from `alerts`, `readings` and `upkeep`, and `text` words it."""
