@@ -6,10 +6,12 @@ recordings, as the smallest that healthy days stay within.
 """
 
 import math
+import re
 from typing import NamedTuple
 
 from vedette.core.errors import InputError
 from vedette.core.times import DAY, HOUR, MINUTE
+from vedette.core.units import conversion
 
 SPANS_NS = (30 * MINUTE, 2 * HOUR, 8 * HOUR, 24 * HOUR)
 NEVER = math.inf
@@ -68,6 +70,12 @@ class Quantity(NamedTuple):
     """Whether it is an amount that is used up, and so is judged by the hour."""
     spells_matter: bool = False
     """Whether it matters if it stays on, or off, for much longer than usual."""
+
+    def matters_in(self, unit: str) -> str:
+        """Return `matters` for a series that is shown in this unit. Its degrees are all differences."""
+        if not unit or (convert := conversion("°C", unit)) is None:
+            return self.matters
+        return re.sub(r"([\d.]+) °C", lambda by: f"{float(by[1]) * convert.scale:.2g} {unit}", self.matters)
 
 
 _TAPERING = (2.8, 1.4, 1.0, 1.0)

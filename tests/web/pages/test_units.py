@@ -60,12 +60,15 @@ def test_pages_charts_and_records_show_no_stored_unit(server):
         "/places/record?device=fridge": "at most 46.4 °F",
         "/places/record.csv?device=fridge": ",41,41,41,",
         "/settings/rules": "above 46.4 °F",
+        f"/chart/readings.csv?series={id_}": "°F,41",
         f"/chart?series={id_}": "Warm, 46.4 °F",
     }.items():
         text = server.http.get(path).raise_for_status().text
         assert (number in text, "°F" in text, "°C" in text) == (True, True, False), path
     assert server.get("/chart", series=id_)["words"].startswith("Fridge temperature: from 41 °F")
-    assert "above 46.4 °F" in server.http.get(f"/series/{id_}").text
+    page = server.http.get(f"/series/{id_}").text
+    assert "above 46.4 °F" in page
+    assert "by 7.2 °F for half an hour" in page
 
 
 def test_forms_take_limits_in_the_shown_unit_and_write_it(server, browser):
