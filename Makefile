@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 KERNELS := $(shell grep -rl core.kernels src --include='*.py')
+PEERS := build/peers
+PINS := tests/e2e/peers/versions
 
-.PHONY: setup demo test test-slow test-cluster test-install fuzz lint bench screenshot lock
+.PHONY: setup demo test test-slow test-cluster test-peers test-install fuzz lint bench screenshot lock
 
 setup: .venv/tools .venv/kernels
 
@@ -37,13 +39,30 @@ demo: .venv/vision .venv/kernels
 
 test: setup build/thingsboard
 	$(BIN)/python -c 'from vedette.engine.warmup import warm_up; warm_up()'
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow and not cluster" $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow and not cluster and not peers" $(ARGS)
 
 test-slow: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "slow and not peers" $(ARGS)
 
 test-cluster: setup
 	$(BIN)/pytest -m cluster tests/store tests/cluster $(ARGS)
+
+# Home Assistant and ESPHome need a newer Python than Vedette does, and each pins its own libraries.
+$(PEERS)/conda/installed:
+	micromamba create --yes --quiet --prefix $(abspath $(@D)) --channel conda-forge python=3.14.8 ntfy=2.21.0
+	touch $@
+
+$(PEERS)/%/installed: $(PINS)/%.in $(PEERS)/conda/installed | .venv/tools
+	$(BIN)/uv venv --quiet --allow-existing --python $(PEERS)/conda/bin/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --requirement $<
+	touch $@
+
+$(PEERS)/node-red/installed:
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(@D) node-red@4.1.18 node-red-contrib-influxdb@0.7.0
+	touch $@
+
+test-peers: setup $(patsubst %,$(PEERS)/%/installed,home-assistant esphome node-red)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m peers $(ARGS)
 
 test-install: setup
 	$(BIN)/python -m tests.e2e.installed
