@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from benchmarks.measure import report, seconds, sensor_values
+from benchmarks.measure import cpu_seconds, report, seconds, sensor_values
 from tests.support.folders import scratch
 from tests.support.servers import Server
 from tests.support.sites import SiteSettings, open_site
@@ -34,7 +34,9 @@ DEVICES = [
 ]
 # It takes only a rule's alerts, so that every fault is a gap, and a rule is sought for each.
 ALARMS_ONLY = {"url": "json://127.0.0.1:9", "severity": "alarm", "digest": "off"}
-SERIES_PER_RECORDING, FOLLOWED_DAYS, PIECE = 4, 60, 500_000
+SERIES_PER_RECORDING, KNOWN_DAYS, FOLLOWED_DAYS, PIECE = 4, 8, 60, 500_000
+SETTLING_S = 15
+"""After a start, the early warnings meet the series."""
 
 
 def store(site, series, times_ns, values):
@@ -71,31 +73,34 @@ def speed():
             def ask(path, **query):
                 return lambda: server.http.get(path, params=query, timeout=600).raise_for_status()
 
+            def timed(what, action):
+                before_s = cpu_seconds(server.process)
+                taken_s = seconds(action)
+                report(what, f"{taken_s:.2f} s; {cpu_seconds(server.process) - before_s:.2f} s of CPU")
+
             ask("/api/protection", device="freezer-0")()
+            time.sleep(SETTLING_S)
             for name, channel in [("", {"severity": "warning"}), (", seeking rules", {})]:
                 server.http.put("/api/settings/notify/phone", json=ALARMS_ONLY | channel).raise_for_status()
                 for number, (what, *_) in enumerate(DEVICES):
-                    taken_s = seconds(ask("/api/protection", device=f"freezer-{number}"))
-                    report(what + name, f"{taken_s:.2f} s")
-            report(
-                "the page's first answer for 50 series",
-                f"{seconds(ask('/protection', device='freezer-3')):.2f} s",
+                    timed(what + name, ask("/api/protection", device=f"freezer-{number}"))
+            timed("the page's first answer for 50 series", ask("/protection", device="freezer-3"))
+            timed(
+                "why it didn't tell, in a year of readings", ask("/chart/why", series=3, at=time.time() - 1e5)
             )
-            why = ask("/chart/why", series=3, at=time.time() - 86_400)
-            report("why it didn't tell, in a year of readings", f"{seconds(why, 3):.2f} s")
             report("a write, at rest: the median; the slowest", write_times(server, lambda: time.sleep(2)))
             report("a write, meanwhile", write_times(server, ask("/api/protection", device="freezer-3")))
 
 
-def later_firings(path, known_days):
-    """Yield, for each rule that is offered after so many days, how often it fires later, and in what time."""
+def later_firings(path):
+    """Yield, for each rule that is offered after the first days, how often it fires later, and in what time."""
     frame = pl.read_csv(path, null_values="-9999", infer_schema_length=None, try_parse_dates=True)
     times_ns = frame[:, 0].dt.epoch("ns").to_numpy()
     for name in frame.columns[1 : 1 + SERIES_PER_RECORDING]:
         values = frame[name].cast(float).to_numpy()
         own_ns, values = times_ns[~np.isnan(values)], values[~np.isnan(values)]
         days = (own_ns - own_ns[0]) / DAY
-        known, later = days <= known_days, (days > known_days) & (days <= known_days + FOLLOWED_DAYS)
+        known, later = days <= KNOWN_DAYS, (days > KNOWN_DAYS) & (days <= KNOWN_DAYS + FOLLOWED_DAYS)
         if not later.any():
             continue
         metric, unit = re.fullmatch(r"(.*?)(?: \((.*)\))?", name).groups("")
@@ -107,17 +112,16 @@ def later_firings(path, known_days):
             store(site, series, own_ns[later], values[later])
             for rule in rules:
                 tallies = backtest(site.store, structs.replace(site.settings.detect, rules=(rule,))).tallies
-                yield rule, tallies[rule.name].alerts, np.ptp(days[later])
+                yield tallies[rule.name].alerts, np.ptp(days[later])
 
 
 def quiet(folder):
-    for known_days in 8, 35:
-        found = [one for path in sorted(folder.glob("*.csv.gz")) for one in later_firings(path, known_days)]
-        _, firings, days = zip(*found, strict=True)
-        report(
-            f"{len(found)} rules offered after {known_days} days: never fire; firings a month each",
-            f"{np.mean(np.equal(firings, 0)):.0%}; {30 * sum(firings) / sum(days):.2f}",
-        )
+    found = [one for path in sorted(folder.glob("*.csv.gz")) for one in later_firings(path)]
+    firings, days = zip(*found, strict=True)
+    report(
+        f"{len(found)} rules offered after {KNOWN_DAYS} days: never fire; firings a month each",
+        f"{np.mean(np.equal(firings, 0)):.0%}; {30 * sum(firings) / sum(days):.2f}",
+    )
 
 
 def main():

@@ -155,6 +155,17 @@ def test_a_dead_sensor_is_told_when_it_was_said_to(tmp_path):
         assert lived.live([], for_ns=2 * HOUR) == pytest.approx(prospect.heard.after_ns, abs=2 * MINUTE)
 
 
+def test_a_sensor_that_has_reported_once_is_offered_a_rule_that_misses_it(tmp_path):
+    with site_for(tmp_path, THAW) as lived:
+        lived.live([-19.0])
+        prospect = predicted(lived, "dead sensor")
+        assert (prospect.heard, prospect.obstacle) == (None, "learning")
+        lived.configure(rule=[encode_settings(prospect.remedy.rule)])
+        after_ns = predicted(lived, "dead sensor").heard.after_ns
+        assert after_ns == prospect.remedy.heard.after_ns
+        assert lived.live([], for_ns=3 * HOUR) == pytest.approx(after_ns, abs=2 * MINUTE)
+
+
 def test_a_door_that_reports_only_changes(tmp_path):
     with lived_site(tmp_path, "cold room", "door", "") as lived:
         opened = np.arange(-21 * 24, 0, 1.0) + np.random.default_rng(3).uniform(0, 0.5, 21 * 24)

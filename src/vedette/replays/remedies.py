@@ -37,7 +37,7 @@ LONGEST_NAME = 120
 
 def candidates(series: Series, future: Future, fault: Fault) -> Iterator[Rule]:
     """Yield the ready-made rules that suit the series, and then limits from its own history."""
-    if fault.shape is None or fault is STUCK_SENSOR:
+    if fault is STUCK_SENSOR:
         return
     name = series.label[:LONGEST_NAME]
     about: dict[str, Any] = {
@@ -48,7 +48,7 @@ def candidates(series: Series, future: Future, fault: Fault) -> Iterator[Rule]:
     for suitable in suitable_sets({series: float(future.past.values[-1])}):
         for rule in Matcher(DetectSettings(rules=SETS[suitable].rules)).of(series):
             yield structs.replace(rule, name=f"{rule.name}: {name}", quantity=None, **about)
-    if future.start_ns - future.past.times_ns[0] >= LEAST_HISTORY:
+    if fault.shape and future.start_ns - future.past.times_ns[0] >= LEAST_HISTORY:
         for test in _limits(series, future, fault):
             yield Rule(name=f"{name}: {fault.name}", unit=series.display.unit, **about, **test)
 

@@ -25,6 +25,7 @@ LEARNED_FROM = 5 * WEEK
 MOST_READINGS = 60_000
 """A series that is faster than once a minute is thinned to this many."""
 MOST_OPEN_ALERTS = 20
+_ABSENCES = "silent", "stale"
 
 
 class Raised(NamedTuple):
@@ -62,12 +63,13 @@ class Trial:
     def run(self, fault: Fault, further: Rule | None = None) -> list[Raised]:
         """Return what the fault raises, with one more rule if given. What comes without it doesn't count."""
         pipeline = self._copy.pipeline()
-        if fault.shape is None:
-            return self._fall_silent(pipeline)
-        pipeline.load(self._learned)
+        if fault.shape:
+            pipeline.load(self._learned)
         if further:
             settings = structs.replace(pipeline.settings, rules=(*pipeline.settings.rules, further))
             pipeline.apply(Configured(encode_settings(settings), at_ns=self.future.start_ns))
+        if fault.shape is None:
+            return self._fall_silent(pipeline)
         raised = self._play(pipeline, self.future.with_fault(fault))
         return [one for one in raised if _mark(one) not in self._anyway]
 
@@ -80,7 +82,7 @@ class Trial:
         ]
         changes += [(last_ns, alert) for alert in pipeline.apply(Readings(readings[-1:], (), last_ns))]
         changes += _wait(pipeline, last_ns, start_ns + HORIZON)
-        return self._own([(at_ns - start_ns, alert) for at_ns, alert in changes if alert.kind != "silent"])
+        return self._own([(at_ns - start_ns, one) for at_ns, one in changes if one.kind not in _ABSENCES])
 
     def _fall_silent(self, pipeline: Pipeline) -> list[Raised]:
         """The history doesn't say how readings arrive, so their pace is taken from the watcher at work."""
@@ -92,7 +94,7 @@ class Trial:
         last = Batch.of(own, pace["last_ns"], self.future.past.values[-1:])
         pipeline.apply(Readings(last, (), heard_ns))
         changes = _wait(pipeline, heard_ns, heard_ns + HORIZON)
-        return self._own([(at_ns - heard_ns, alert) for at_ns, alert in changes if alert.kind == "silent"])
+        return self._own([(at_ns - heard_ns, one) for at_ns, one in changes if one.kind in _ABSENCES])
 
     def _own(self, changes: list[tuple[int, Alert]]) -> list[Raised]:
         """Keep the series' own alerts, as the site would take them."""
@@ -123,7 +125,7 @@ def _trouble_since(services: Services, series: int) -> int:
         (
             alert.finding.time_ns
             for alert in alerts
-            if alert.severity != "minor" and alert.kind != "silent" and alert.real is not False
+            if alert.severity != "minor" and alert.kind not in _ABSENCES and alert.real is not False
         ),
         default=LATEST,
     )

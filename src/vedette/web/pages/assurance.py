@@ -5,17 +5,22 @@ import time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from msgspec import structs
 
+from vedette.core import words
 from vedette.core.patterns import fits
+from vedette.core.series import Series
 from vedette.core.settings import encode_settings
 from vedette.core.times import DAY, MINUTE, SECOND, parse_bound
 from vedette.detect.rules.explain import describe
 from vedette.detect.rules.restating import as_shown
+from vedette.detect.rules.settings import Rule
 from vedette.replays.protection import OBSTACLES, Prospect, prospects, soon
 from vedette.replays.why import account_of
 from vedette.web.access import TheServices
 from vedette.web.pages.charts import FIRST_NS, LAST_NS, MOST_PANELS, known_series
 from vedette.web.pages.frame import page, signed_in
+from vedette.web.pages.gauges import by_weight
 from vedette.web.protection import series_to_try
 
 PATIENCE_S, SERIES_SHOWN = 2.0, 8
@@ -29,7 +34,8 @@ router = APIRouter(dependencies=[signed_in()])
 def would_i_be_told(
     request: Request, services: TheServices, device: str, offset: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
-    ids, until_s = series_to_try(services, device)[offset:], time.monotonic() + PATIENCE_S
+    ids = by_weight(services, series_to_try(services, device))[offset:]
+    until_s = time.monotonic() + PATIENCE_S
     tried: list[list[Prospect]] = []
     while len(tried) < min(len(ids), SERIES_SHOWN) and not (tried and time.monotonic() > until_s):
         tried.append(prospects(services, ids[len(tried)]))
@@ -44,8 +50,14 @@ def would_i_be_told(
         obstacles=OBSTACLES,
         soon=soon,
         entry_of=encode_settings,
-        describe=lambda rule, series: describe(as_shown(rule, [series])),
+        describe=_in_words,
     )
+
+
+def _in_words(rule: Rule, series: Series) -> str:
+    """Describe a rule under its series' name, where it needs no subject but "it"."""
+    said = describe(structs.replace(as_shown(rule, [series]), device=None, metric="it", tags={}))
+    return f"{said}, or silent for {words.duration(rule.max_age.ns)}," if rule.max_age else said
 
 
 @router.get("/chart/why")
