@@ -241,7 +241,7 @@ def _arrival(services: Services, device: str) -> _Arrival | None:
 
 
 def _draft(series: Series, taken: list[str]) -> tuple[dict[str, object], str]:
-    title = " ".join([series.title or series.metric, *dict(series.tags).values()])
+    title = series.caption
     rule: dict[str, object] = {
         "name": unused(f"Limit for {series.device_title or series.device} {title}"[:190], taken),
         "device": glob.escape(series.device),
