@@ -146,6 +146,7 @@ def get_a_message(tab, site, phone):
     add_webhook(f"http://{phone.address}/also")
     page.get_by_role("button", name="Send a test to Webhook 2").click()
     eventually(lambda: "/also" in phone.paths)
+    assert [one["entry"]["summary"] for one in site.get("/api/settings/notify")] == ["Mon 08:00"] * 2
     assert phone.address not in site.http.get(page.url).text
     tab.check()
 
