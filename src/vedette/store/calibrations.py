@@ -30,7 +30,8 @@ class Recalibration(NamedTuple):
     """From what was stored before it to what would be stored after it."""
 
     def covers(self, series: Ids, times_ns: Ints) -> Flags:
-        return np.logical_and(series == self.series, (self.from_ns <= times_ns) & (times_ns <= self.until_ns))
+        covered: Flags = (series == self.series) & (self.from_ns <= times_ns) & (times_ns <= self.until_ns)
+        return covered
 
 
 class _Saved(Struct):
