@@ -93,7 +93,7 @@ def speed():
 
 
 def later_firings(path):
-    """Yield, for each rule that is offered after the first days, how often it fires later, and in what time."""
+    """Yield how often each rule that is offered after the first days fires later, and in how many days."""
     frame = pl.read_csv(path, null_values="-9999", infer_schema_length=None, try_parse_dates=True)
     times_ns = frame[:, 0].dt.epoch("ns").to_numpy()
     for name in frame.columns[1 : 1 + SERIES_PER_RECORDING]:
