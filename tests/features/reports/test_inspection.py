@@ -251,3 +251,18 @@ def test_a_sign_off_that_names_no_series_goes_by_those_that_are_there(cooler):
     signoff = SignOff("Dairy", "", *map(str, MARCH), cooler.now_ns, "the cook", "", MIDNIGHT, digest)
     add_signoff(cooler.site.store.database, signoff)
     assert [one.holds for one in cooler.record("cooler").signatures()] == [True]
+
+
+def test_a_breach_in_readings_older_than_its_rule_is_whole_too(tmp_path):
+    cooler = Cooler()
+    with open_site(Folder(tmp_path), lambda: MIDNIGHT + 3 * DAY) as cooler.site:
+        cooler.limit(8)
+        cooler.until(MIDNIGHT - 20 * MINUTE)
+        cooler.report(50, hours=3)
+        cooler.report(38, hours=5)
+        march, april = cooler.sheet(*MARCH), cooler.sheet(*APRIL)
+    assert march.excursions == april.excursions
+    assert [(one.span, one.worst) for one in march.excursions] == [
+        ((MIDNIGHT - 20 * MINUTE, MIDNIGHT + 160 * MINUTE), 50)
+    ]
+    assert not any(day.rules for day in march.days)

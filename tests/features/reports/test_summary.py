@@ -52,13 +52,13 @@ class Dairy:
         """Each level is that of a device's temperature, or a series with a function of the hour."""
         times_ns = self.now_ns + np.arange(0, span_ns, STEP)
         noise = np.random.default_rng(self.now_ns).normal(0, 0.1, len(times_ns))
+        self.now_ns += span_ns
         for name, level in levels.items():
             usual = Series(name, "temperature", unit="°C"), lambda hours, level=level: level + noise
             series, values = level if isinstance(level, tuple) else usual
             ids = np.full(len(times_ns), self.site.store.series.add(series))
             batch = Batch.of(ids, times_ns, values((times_ns - MONDAY) / HOUR))
             self.site.store.journal.append(Readings(batch, arrived_ns=int(times_ns[-1]))).result()
-        self.now_ns += span_ns
         self.site.catch_up()
         self.site.watch()
 
@@ -147,6 +147,15 @@ def test_the_worst_comes_first_and_a_channel_hears_only_of_its_own(dairy):
     assert not any(name in own.body.lower() for name in ("chest", "tap"))
     assert len(short.title + short.body) < 160
     assert "what happened 1" in short.body
+
+
+def test_the_days_before_a_first_limit_are_held_to_it(dairy):
+    dairy.site.configure(SiteSettings(timezone=ZONE.key))
+    for span_ns, level in (8 * DAY, -18), (2 * HOUR, -11), (DAY, -18):
+        dairy.report(span_ns, freezer=level)
+    dairy.configure()
+    dairy.report(DAY, freezer=-18)
+    assert lines(dairy.summary())["Outside limits"][0].startswith("Freezer temperature: 2 h, reaching -1")
 
 
 def test_what_would_be_missed_is_named(dairy):

@@ -1,7 +1,5 @@
 """The weekly summary in a browser, and from a running server."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -44,9 +42,12 @@ def test_the_summary_leads_to_what_it_tells_of_and_follows_the_answer(server, br
 def test_a_new_channel_gets_the_summary_until_it_is_switched_off(server, browser):
     with Webhook() as hook, signed_in(browser, server) as tab:
         page = tab.page
-        page.goto("/settings/edit?list=notify")
-        page.get_by_role("textbox", name=re.compile("^Address")).fill(f"json://{hook.address}")
-        page.get_by_role("button", name="Save").click()
+        page.goto("/settings/notifications")
+        page.get_by_role("link", name="Add a channel").click()
+        webhook = page.locator("#service-webhook")
+        webhook.locator("summary").click()
+        webhook.get_by_label("Web address").fill(f"http://{hook.address}")
+        webhook.get_by_role("button", name="Add the channel").click()
         page.wait_for_url("**/settings/notifications")
         [stored] = server.get("/api/settings/notify")
         assert stored["entry"]["summary"] == "Mon 08:00"

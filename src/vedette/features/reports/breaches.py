@@ -76,6 +76,12 @@ class RuleHistory:
         return lines
 
 
+def backdated(terms: Sequence[RuleTerm]) -> list[RuleTerm]:
+    """Return a rule's terms as if the first had always been in force."""
+    (rule, span), *later = terms
+    return [RuleTerm(rule, Span(EARLIEST, span.end_ns)), *later]
+
+
 def is_plain_limit(rule: Rule) -> bool:
     return (rule.above is not None or rule.below is not None) and not (rule.mean or rule.and_)
 

@@ -19,7 +19,15 @@ from vedette.core.series import Series
 from vedette.core.times import DAY, EARLIEST, LATEST, from_datetime
 from vedette.core.units import conversion
 from vedette.engine.services import Services
-from vedette.features.reports.breaches import Breach, RuleHistory, RuleTerm, breaches, excess_over, spans_of
+from vedette.features.reports.breaches import (
+    Breach,
+    RuleHistory,
+    RuleTerm,
+    backdated,
+    breaches,
+    excess_over,
+    spans_of,
+)
 from vedette.features.reports.coverage import LONGEST_PAUSE, SHORTEST_GAP, Span, coverage
 from vedette.formats.parquet import Selection
 from vedette.store.strikes import Strike, struck
@@ -107,7 +115,7 @@ class Inspection:
             for day, ends in zip(dates, pairwise(midnights), strict=False)
             if ends[0] < ends[1]
         }
-        self._rules = RuleHistory(services.store, self._around(MARGINS[-1]))
+        self._rules = RuleHistory(services.store, Span(self.span.start_ns - MARGINS[-1], LATEST))
 
     def series_of(self, devices: Sequence[str]) -> list[int]:
         """Return the devices' temperatures and series that had a rule, or else all their series."""
@@ -175,12 +183,13 @@ class Inspection:
             lambda: self._view.occupied(_selection(id_, Span(EARLIEST, window.end_ns)), SHORTEST_GAP),
         )
 
+        alerts = self._store.alerts.of_series([id_], *window, LATEST)
+        alerts = [alert for alert in reversed(alerts) if alert.kind == "rule"]
         is_outside = np.zeros(len(standing), np.bool_)
         found: list[Breach] = []
         for rule in rules:
-            excess = excess_over(rule, series, standing, self.zone)
-            is_outside |= excess > 0
-            found += breaches(rule, excess, standing, held_until_ns)
+            is_outside |= excess_over(rule, series, standing, self.zone) > 0
+            found += self._breaches(rule, alerts, series, standing, held_until_ns)
         outside = spans_of(is_outside, times_ns, held_until_ns)
 
         def day(when: date, span: Span) -> RecordedDay:
@@ -205,7 +214,7 @@ class Inspection:
         ]
         excursions = [
             self._excursion(episode, span, series, times_ns, gaps)
-            for episode in self._episodes(id_, window, found)
+            for episode in self._episodes(alerts, found)
             if (span := self._span_of(episode)).meets(self.span)
         ]
         return Sheet(
@@ -217,12 +226,22 @@ class Inspection:
             corrections,
         )
 
-    def _episodes(self, id_: int, window: Span, found: list[Breach]) -> list[_Episode]:
+    def _breaches(
+        self, rule: list[RuleTerm], alerts: list[Alert], series: Series, readings: Batch, held_until_ns: Ints
+    ) -> list[Breach]:
+        """A rule also judges older readings that arrive in its time, and their alerts need their breaches."""
+        since_ns, name = rule[0].span.start_ns, rule[0].rule.name
+        early = [
+            self._held(one) for one in alerts if one.finding.rule == name and one.finding.time_ns < since_ns
+        ]
+        terms = backdated(rule) if early else rule
+        found = breaches(terms, excess_over(terms, series, readings, self.zone), readings, held_until_ns)
+        return [one for one in found if one.span.end_ns > since_ns or any(map(one.span.meets, early))]
+
+    def _episodes(self, alerts: list[Alert], found: list[Breach]) -> list[_Episode]:
         """List every rule alert, even if its readings were struck out, and each breach that deserved one."""
         episodes: list[_Episode] = []
-        for alert in reversed(self._store.alerts.of_series([id_], *window, LATEST)):
-            if alert.kind != "rule":
-                continue
+        for alert in alerts:
             held, name = self._held(alert), alert.finding.rule
             own = [
                 one

@@ -12,7 +12,14 @@ from vedette.core.batch import Batch
 from vedette.core.series import Series
 from vedette.core.times import DAY, HOUR
 from vedette.engine.services import Services
-from vedette.features.reports.breaches import RuleHistory, breaches, excess_over, is_plain_limit, spans_of
+from vedette.features.reports.breaches import (
+    RuleHistory,
+    backdated,
+    breaches,
+    excess_over,
+    is_plain_limit,
+    spans_of,
+)
 from vedette.features.reports.coverage import Span, coverage
 from vedette.features.reports.record_words import figure, length
 from vedette.features.reports.summary.text import Line
@@ -95,10 +102,13 @@ class Examination:
     def _outside(self, id_: int, readings: Batch, held_until_ns: Ints, found: Findings) -> bool:
         """Note the time outside the series' limits, and return whether it had any."""
         series, week = self._services.store.series[id_], self._week
-        rules = self._rules.of(series)
-        excesses = [excess_over(rule, series, readings, self._services.zone) for rule in rules]
-        if not rules:
+        if not (rules := self._rules.of(series)):
             return False
+        # The days before a series' first limit must not pass for days within it.
+        rules = [
+            backdated(one) if one[0].span.start_ns == rules[0][0].span.start_ns else one for one in rules
+        ]
+        excesses = [excess_over(rule, series, readings, self._services.zone) for rule in rules]
         found.has_limits |= any(is_plain_limit(term.rule) for term in chain(*rules))
         excess = np.max(excesses, axis=0)
         excess[(held_until_ns <= week.start_ns) | (readings.times_ns >= week.end_ns)] = 0
