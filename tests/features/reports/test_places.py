@@ -173,3 +173,16 @@ def test_the_watch_fits_a_wrist_follows_ones_own_rule_and_shows_the_history(serv
         page.get_by_role("link", name="History").click()
         expect(page.get_by_role("img", name="A chart")).to_be_visible()
         tab.check()
+
+
+def test_what_a_robot_measures_elsewhere_is_not_counted_for_its_home(server):
+    put_in(server, "Dock", "rover")
+    sent = [{"metric": "robot_online", "value": 1}]
+    sent += [
+        {"metric": "temperature", "value": value, "tags": {"place": place}}
+        for place, value in [("Dock", 21.5), ("Cellar", 4.25)]
+    ]
+    server.http.post("/api/readings", json=[{"device": "rover", **one} for one in sent]).raise_for_status()
+    server.settle()
+    card = text_of(server, "/places").partition("Dock")[2]
+    assert "21.5" in card and "4.25" not in card

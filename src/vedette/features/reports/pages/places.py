@@ -11,6 +11,9 @@ from fastapi.responses import FileResponse
 
 from vedette.core.errors import InputError, LimitError, NotFoundError
 from vedette.core.patterns import ByDevice
+from vedette.core.series import Series
+from vedette.core.series_index import SeriesIndex
+from vedette.detect.settings import HEARTBEAT
 from vedette.engine.services import Services
 from vedette.features.reports.pages.trends import SPANS, STEPS, Trend, steps_until, trend_of
 from vedette.features.reports.plans import Plans
@@ -206,8 +209,15 @@ def _in_file(editor: SettingsEditor) -> ByDevice[DeviceSettings]:
 def _quantities(services: Services, devices: list[Device]) -> list[SeriesGroup]:
     """Return the devices' quantities, without housekeeping values such as signal strength."""
     index, detect = services.store.series, services.settings.detect
-    ids = [id_ for device in devices for id_ in device.series]
+    ids = [id_ for device in devices for id_ in _measured_at_home(index, device)]
     return [one for one in quantities(index, ids) if any(detect.of(index[id_]).watch for id_ in one.ids)]
+
+
+def _measured_at_home(index: SeriesIndex, device: Device) -> list[int]:
+    """Return a device's series, less those that a robot measures in other places on its rounds."""
+    if index.find(Series(device.name, HEARTBEAT)) is None:
+        return device.series
+    return [id_ for id_ in device.series if ("place", device.place) in index[id_].tags]
 
 
 def _figures(moment: Moment, devices: list[Device], most: int) -> list[Figure]:
