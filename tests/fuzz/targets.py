@@ -101,20 +101,7 @@ def dialects(scratch):
 
 @target
 def mqtt(scratch):
-    import asyncio
-
-    from vedette.connect.mqtt.packets import PacketStream
-
-    loop = asyncio.new_event_loop()
-
-    async def read(data):
-        wire = PacketStream(reader := asyncio.StreamReader())
-        reader.feed_data(data)
-        reader.feed_eof()
-        with suppress(asyncio.IncompleteReadError, ConnectionAbortedError):
-            await wire.read_connect()
-            while True:
-                await wire.read()
+    from tests.support.mqtt_bytes import check_codec
 
     def session(version, properties):
         packets = [
@@ -128,7 +115,9 @@ def mqtt(scratch):
         return b"".join(bytes([first, len(body)]) + body for first, body in packets)
 
     seeds = [session(4, b""), session(5, b"\0"), session(5, b"\7\x26\0\1k\0\1v")]
-    return lambda data: loop.run_until_complete(read(data)), seeds
+    lasting = b"\x10\x19\0\4MQTT\5\0\0<\x0b\x11\0\0\0\x09\x21\0\2\x22\0\2\0\1c"
+    described = b"\x34\x1e\0\1a\0\1\x16\1\1\2\0\0\0\5\3\0\1t\x08\0\1r\x09\0\1c\x23\0\1on"
+    return check_codec, [*seeds, lasting + described + b"\xe0\7\4\5\x11\0\0\0\1"]
 
 
 @target

@@ -17,6 +17,7 @@ from vedette.core.records import Readings, Record
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.units import SAME, converted
+from vedette.store.broker_log import NO_CHANGES, Changes
 from vedette.store.journal import Entry, GroupCommit
 
 MOST_STATE_NAME_BYTES = 2600
@@ -37,7 +38,7 @@ class Dispatcher(GroupCommit):
         self.crowded: set[int] = set()
         """The partitions that are too far behind to take more."""
 
-    def append(self, *records: Record, patient: bool = False) -> Future[int]:
+    def append(self, *records: Record, patient: bool = False, changes: Changes = NO_CHANGES) -> Future[int]:
         readings = [record for record in records if isinstance(record, Readings)]
         for one in readings:
             _check(one.states)
@@ -53,7 +54,8 @@ class Dispatcher(GroupCommit):
         except BusyError:  # The senders have been told, and the next group must not wait.
             self._writer.wake()
 
-    def _commit(self, new: list[Entry]) -> None:
+    def _commit(self, new: list[Entry], changes: Changes) -> None:
+        """A cluster has no broker of its own, and so no `changes`."""
         with self._series.saving() as changed:
             # One with a fate only tells the intake a unit, and gets no readings.
             self._register({id_: series for id_, series in changed.items() if not series.fate})

@@ -22,6 +22,7 @@ from vedette.core.events import Events
 from vedette.core.records import Readings, Record
 from vedette.core.worker import Worker
 from vedette.store import alerts, catalog, codec, history, journal, schema, snapshots
+from vedette.store.broker_log import Changes
 from vedette.store.journal import Entry, Journal, Listener
 
 log = logging.getLogger(__name__)
@@ -132,7 +133,8 @@ class StreamJournal(Journal):
             yield from self._entries(position, fetched)
             position += len(fetched)
 
-    def _commit(self, new: list[Entry]) -> None:
+    def _commit(self, new: list[Entry], changes: Changes) -> None:
+        """A cluster has no broker of its own, and so no `changes`."""
         with self._following:
             for _, record in new:
                 self._reach(self._add(record))

@@ -19,6 +19,7 @@ from vedette.formats.clocks.dating import Clocks
 from vedette.formats.parquet import Selection
 from vedette.learn.virtual.sensors import VirtualSensors
 from vedette.settings.site import SiteSettings
+from vedette.store.broker_log import NO_CHANGES, Changes
 from vedette.store.history import History
 from vedette.store.store import FrontStore
 
@@ -68,16 +69,24 @@ class Intake:
                 "The server has more readings than it can keep up with. Send these again shortly."
             )
 
-    def submit(self, parsed: Parsed, source: str, patient: bool = False) -> Future[int]:
+    def submit(
+        self, parsed: Parsed, source: str, patient: bool = False, changes: Changes = NO_CHANGES
+    ) -> Future[int]:
         """Return a future that resolves once the readings are on disk. Raise BusyError now or then if not."""
-        return self.admit(parsed, source, patient)[1]
+        return self.admit(parsed, source, patient, changes=changes)[1]
 
     def admit(
-        self, parsed: Parsed, source: str, patient: bool = False, whole: bool = False
+        self,
+        parsed: Parsed,
+        source: str,
+        patient: bool = False,
+        whole: bool = False,
+        changes: Changes = NO_CHANGES,
     ) -> tuple[Parsed, Future[int]]:
         """Do as `submit` does, and also return what to tell the sender: `parsed`, less the undatable.
 
-        With `whole`, such a part raises InputError, and nothing is stored.
+        With `whole`, such a part raises InputError, and nothing is stored. `changes` of the broker's state
+        are committed with the readings.
         """
         self.check_room(few=len(parsed.batch) <= FEW)
         with self._lock:
@@ -104,7 +113,7 @@ class Intake:
                 Availability(device, online, tuple(self._store.series.of_device(device)), at_ns=now_ns)
                 for device, online in dated.availability
             ]
-            return parsed, self._store.journal.append(*records, patient=patient)
+            return parsed, self._store.journal.append(*records, patient=patient, changes=changes)
 
     def time_of_block(self, device: str, given_ns: int) -> int:
         """Return a block's time as given or corrected, or NO_TIME. Raise InputError if it can't be dated."""

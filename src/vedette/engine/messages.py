@@ -17,6 +17,7 @@ from vedette.engine.events import BlockArrived
 from vedette.engine.intake import Intake
 from vedette.formats.dialects import Collector, Message, blocks, read
 from vedette.formats.dialects.collector import Context
+from vedette.store.broker_log import NO_CHANGES, Changes, Key
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ class Messages:
         self._storing: asyncio.Task[None] | None = None
         self._stalled = self._awaited = False
         self._failed: deque[Parsed] = deque()
+        self._changes: dict[Key, object] = {}
 
     def take(self, message: Message, awaited: bool = True) -> asyncio.Future[None]:
         """Take a message. One that no sender awaits may wait for a shared commit, but its future does not."""
@@ -73,6 +75,12 @@ class Messages:
     def flush(self) -> asyncio.Future[None]:
         """Have everything that was taken so far stored now."""
         return self._admit()
+
+    def keep(self, changes: Changes) -> asyncio.Future[None]:
+        """Have changes of the broker's state stored now, in one transaction with what was just taken."""
+        self._changes.update(changes)
+        self._awaited = True
+        return self._gathered or self._admit()
 
     def take_values(
         self,
@@ -127,11 +135,12 @@ class Messages:
         try:
             while stored := self._gathered:
                 awaited, self._gathered, self._awaited = self._awaited, None, False
+                changes, self._changes = self._changes, {}
                 try:
                     parsed = self._collector.drain()
                     while self._failed:
                         await self._store(self._failed.popleft(), awaited=True)
-                    await self._store(parsed, awaited)
+                    await self._store(parsed, awaited, changes)
                     stored.set_result(None)
                 except Exception as error:
                     log.exception("Messages could not be stored.")
@@ -139,10 +148,11 @@ class Messages:
         finally:
             self._storing = None
 
-    async def _store(self, parsed: Parsed, awaited: bool) -> None:
+    async def _store(self, parsed: Parsed, awaited: bool, changes: Changes = NO_CHANGES) -> None:
         while True:
             try:
-                stored = asyncio.wrap_future(self._intake.submit(parsed, "messages", patient=not awaited))
+                safe = self._intake.submit(parsed, "messages", patient=not awaited, changes=changes)
+                stored = asyncio.wrap_future(safe)
                 if awaited:
                     await stored
                 else:

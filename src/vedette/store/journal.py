@@ -19,7 +19,8 @@ from vedette.core.events import Events
 from vedette.core.records import Readings, Record
 from vedette.core.series_index import SeriesIndex
 from vedette.core.worker import Worker
-from vedette.store import catalog, codec, schema
+from vedette.store import broker_log, catalog, codec, schema
+from vedette.store.broker_log import NO_CHANGES, Changes, Key
 from vedette.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -85,6 +86,7 @@ class GroupCommit(ABC):
         """Why a commit has failed. Whoever reports it clears it."""
         self._lock = threading.Lock()
         self._group: list[Record] = []
+        self._changes: dict[Key, object] = {}
         self._owed: list[Record] = []
         self._complained_at = -1
         self._stored = _promise()
@@ -94,16 +96,18 @@ class GroupCommit(ABC):
         self._writer = Worker("journal writer", self._commit_group, pause_s=60)
         self._writer.start()
 
-    def append(self, *records: Record, patient: bool = False) -> Future[int]:
+    def append(self, *records: Record, patient: bool = False, changes: Changes = NO_CHANGES) -> Future[int]:
         """Return a future of a position at or after the records' once safe, or one that raises BusyError.
 
         With no records, it still commits changes to the series, and is done no sooner than earlier ones.
         Patient records spare the disk: they wait for others until the last commit is PATIENCE_S old.
+        `changes` of the broker's state share the records' transaction, and so cost no sync of their own.
         """
         with self._lock:
             if self._closed:
                 raise BusyError("The server is stopping.")
             self._group += records
+            self._changes.update(changes)
             self.waiting += sum(map(size, records))
             if not (patient or self._hurried.is_set()):
                 self._hurried.set()
@@ -139,8 +143,9 @@ class GroupCommit(ABC):
                 self._hurried.clear()
             owed, group, stored = list(self._owed), self._group, self._stored
             self._group, self._stored, self._wanted = [], _promise(), False
+            changes, self._changes = self._changes, {}
         try:
-            self._commit(list(enumerate(_merged(owed + group), self.position + 1)))
+            self._commit(list(enumerate(_merged(owed + group), self.position + 1)), changes)
             del self._owed[: len(owed)]
             stored.set_result(self.position)
         except StoreError as error:
@@ -157,7 +162,7 @@ class GroupCommit(ABC):
                 self.waiting -= sum(map(size, group))
 
     @abstractmethod
-    def _commit(self, new: list[Entry]) -> None:
+    def _commit(self, new: list[Entry], changes: Changes) -> None:
         """Return once these are safe."""
 
 
@@ -232,7 +237,7 @@ class Journal(GroupCommit):
         with self._database.read() as connection:
             yield from entries(connection, position)
 
-    def _commit(self, new: list[Entry]) -> None:
+    def _commit(self, new: list[Entry], changes: Changes) -> None:
         now_ns = self._clock()
         rows = [
             (position, now_ns, type(record).__name__, codec.VERSION, size(record), codec.encode(record))
@@ -240,12 +245,13 @@ class Journal(GroupCommit):
         ]
         states = [state for _, record in new if isinstance(record, Readings) for state in record.states]
         with self._series.saving() as changed:
-            if len(rows) == 1 and not (changed or states):
+            if len(rows) == 1 and not (changed or states or changes):
                 self._database.write_one(_INSERT, rows[0])
             else:
                 with self._database.write() as connection:
                     catalog.put_series(connection, changed)
                     catalog.add_states(connection, states)
+                    broker_log.append(connection, changes)
                     if not rows:
                         return
                     connection.exec_driver_sql(_INSERT, rows)

@@ -74,6 +74,13 @@ routes = sa.Table(
     _required("device", sa.Text),
 )
 
+broker_log = sa.Table(
+    "broker_log",
+    metadata,
+    _required("position", sa.Integer, primary_key=True),
+    _required("body", sa.LargeBinary),
+)
+
 states = sa.Table(
     "states",
     metadata,

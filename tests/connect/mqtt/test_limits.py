@@ -1,74 +1,163 @@
-"""The broker's bounds, and packets that make no sense."""
+"""The broker's bounds, in memory and on disk."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
-from hypothesis import given
-from hypothesis import strategies as st
+import pytest
+import sqlalchemy as sa
 
-from tests.support.mqtt import packet
-from vedette.connect.mqtt import router, sessions
+from tests.support.sites import open_site
+from vedette.connect.mqtt import keeper, retention, sessions
 from vedette.connect.mqtt.access import MqttCaller
-from vedette.connect.mqtt.packets import PacketStream
+from vedette.connect.mqtt.keeper import Keeper, Part
+from vedette.connect.mqtt.publications import Publication
+from vedette.connect.mqtt.restoring import restore
+from vedette.connect.mqtt.retention import Retention
 from vedette.connect.mqtt.router import Router
-from vedette.connect.mqtt.sessions import Publication, Session, Subscription
+from vedette.connect.mqtt.sessions import Errand, Session, Subscription
 from vedette.core.access import Grant, Role
-from vedette.core.errors import InputError
+from vedette.store import schema
+from vedette.store.folder import Folder
 
 PLAIN = Subscription(1, [], no_echo=False, keeps_retain_flag=False)
+CALLER = MqttCaller("token", Grant(Role.ADMIN))
 
 
-def routing():
-    notes = []
-    return (
-        Router(lambda *note: notes.append(note[2]), print),
-        Session(MqttCaller("", Grant(Role.ADMIN)), ""),
-        notes,
-    )
+class Parts:
+    """A broker without its sockets, and one lasting session."""
+
+    def __init__(self, site):
+        self.site, self.notes = site, []
+        self.keeper = Keeper(site.messages, site.store.database)
+        self.retention = Retention(self.keeper)
+        self.router = Router(self.retention, self._note, print)
+        self.session = Session(CALLER, "client", self._note, self.keeper)
+
+    def _note(self, client, topic, reason):
+        self.notes.append(reason)
+
+    def publish(self, topic, payload=b"1", retain=False, **options):
+        self.router.route(Publication(topic, payload, 1, retain, CALLER), self.session, **options)
+
+    def queued(self):
+        return [one.publication.topic for one in iter(lambda: self.session.next_due(100), None)]
+
+    def rows(self):
+        with self.site.store.database.read() as connection:
+            return list(connection.scalars(sa.select(schema.broker_log.c.body)))
+
+    async def restarted(self):
+        new = Parts(self.site)
+        new.sessions = await restore(new.keeper, new.retention, new.router, new._note, 0)
+        return new
+
+    def retained(self):
+        return {one.topic: one.payload for one in self.retention.matching("#")}
 
 
-def queued(session):
-    return [publication.topic for _, (publication, _) in iter(lambda: session.next_due(100), None)]
+@pytest.fixture
+def parts(tmp_path):
+    with open_site(Folder(tmp_path / "data")) as site:
+        yield Parts(site)
 
 
-def test_a_full_queue_drops_its_oldest_and_says_so(monkeypatch):
-    monkeypatch.setattr(sessions, "MAX_QUEUED", 2)
-    routes, session, notes = routing()
-    routes.subscribe(session, "#", PLAIN)
-    for topic in "abc":
-        routes.route(Publication(topic, b"1", 1, False))
-    assert queued(session) == ["b", "c"]
-    assert notes == ["its queue is full, so it misses a message"]
-
-
-def test_past_the_limit_no_new_topic_is_retained(monkeypatch):
-    monkeypatch.setattr(router, "MAX_RETAINED", 2)
-    routes, session, notes = routing()
-    for topic in "abca":
-        routes.route(Publication(topic, b"1", 1, True), session)
-    routes.subscribe(session, "+", PLAIN)
-    routes.replay(session, "+")
-    assert queued(session) == ["b", "a"]
-    assert notes == ["there is no room to retain the message"]
-
-
-STARTS = [b"", b"\0\1", b"\0\1a", b"\0\4MQTT\4", b"\0\4MQTT\5", b"\0\4MQTT\5\xc6\0\0"]
-BODIES = st.tuples(st.sampled_from(STARTS), st.binary(max_size=20)).map(b"".join)
-
-
-@given(st.lists(BODIES, min_size=5, max_size=20), st.integers(0, 15), st.booleans())
-def test_any_bytes_are_a_packet_or_a_clear_error(bodies, flags, version_5):
-    async def read_all():
-        for kind in range(16):
-            for body in bodies:
-                stream = asyncio.StreamReader()
-                stream.feed_data(packet(kind << 4 | flags, body) + packet(0xC0))
-                wire = PacketStream(stream)
-                wire.version_5 = version_5
-                with suppress(InputError, ConnectionAbortedError):
-                    assert (await wire.read()).fixed_header.packet_type == kind
-                assert await stream.read(10) == packet(0xC0)
-
+def on_a_loop(work):
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(asyncio.run, read_all()).result()
+        return thread.submit(asyncio.run, work()).result()
+
+
+def test_a_full_queue_drops_its_oldest_and_says_so(parts, monkeypatch):
+    monkeypatch.setattr(sessions, "MAX_QUEUED", 2)
+    parts.router.subscribe(parts.session, "#", PLAIN)
+    for topic in "abc":
+        parts.publish(topic)
+    assert parts.queued() == ["b", "c"]
+    assert parts.notes == ["its queue is full, so it misses a message"]
+
+
+def test_past_the_limit_no_new_topic_is_retained(parts, monkeypatch):
+    monkeypatch.setattr(retention, "MAX_RETAINED", 2)
+    for topic in "abca":
+        parts.publish(topic, retain=True)
+    assert parts.retained().keys() == {"a", "b"}
+    assert parts.notes == ["there is no room to retain the message"]
+
+
+def test_past_the_room_on_disk_a_message_is_still_delivered_and_that_is_said(parts, monkeypatch):
+    monkeypatch.setitem(keeper.ROOM_BYTES, Part.DELIVERY, 1500)
+    parts.router.subscribe(parts.session, "#", PLAIN)
+    for topic in "ab":
+        parts.publish(topic, b"x" * 1000)
+    assert parts.queued() == ["a", "b"]
+    assert parts.notes == ["there is no room to store it, so it won't outlive a restart"]
+
+
+def test_a_message_waits_for_the_disk_and_a_command_overtakes_it(parts):
+    async def work():
+        parts.router.subscribe(parts.session, "#", PLAIN)
+        parts.publish("early")
+        parts.publish("waiting", stored=(stored := asyncio.Future()))
+        parts.router.route(Publication("command", b"", 1, False), errand=Errand(60))
+        assert parts.queued() == ["early", "command"]
+        stored.set_result(None)
+        assert parts.queued() == ["waiting"]
+
+    on_a_loop(work)
+
+
+def test_frequent_retained_messages_share_few_commits_and_repeats_need_none(parts):
+    async def work():
+        for second in range(600):
+            parts.publish("busy", b"%d" % second, retain=True)
+            parts.keeper.each_second()
+            await parts.site.messages.flush()
+        await parts.keeper.commit()
+        assert 600 / keeper.SAVE_EVERY_S <= len(rows := parts.rows()) <= 52
+        parts.publish("busy", b"599", retain=True)
+        await parts.keeper.commit()
+        assert parts.rows() == rows
+        assert (await parts.restarted()).retained() == {"busy": b"599"}
+
+    on_a_loop(work)
+
+
+def test_the_log_is_folded_once_most_of_it_is_outdated(parts):
+    async def work():
+        for topic, payload in [("kept", b"1"), ("cleared", b"1"), ("cleared", b"")]:
+            parts.publish(topic, payload, retain=True)
+            await parts.keeper.commit()
+        for n in range(30):
+            parts.publish("large", b"%02d" % n * 100_000, retain=True)
+            await parts.keeper.commit()
+            await parts.keeper.tidy()
+            assert 1 <= len(parts.rows()) <= 11
+        assert (await parts.restarted()).retained() == {"kept": b"1", "large": b"29" * 100_000}
+
+    on_a_loop(work)
+
+
+def test_a_damaged_row_costs_only_its_own_changes(parts):
+    async def work():
+        for topic in "abc":
+            parts.publish(topic, retain=True)
+            await parts.keeper.commit()
+        with parts.site.store.database.write() as connection:
+            connection.exec_driver_sql("UPDATE broker_log SET body = substr(body, 1, 20) WHERE position = 2")
+        assert (await parts.restarted()).retained().keys() == {"a", "c"}
+
+    on_a_loop(work)
+
+
+def test_a_relays_state_from_before_a_restart_is_not_taken_for_its_word(parts):
+    async def work():
+        parts.publish("relay/state", b"ON", retain=True)
+        await parts.keeper.commit()
+        new, heard = await parts.restarted(), []
+        new.router.taps = {"relay/state": [lambda *said: heard.append(said)]}
+        new.router.recall()
+        assert heard == []
+        new.publish("relay/state", b"ON", retain=True)
+        new.router.recall()
+        assert heard == [(b"ON", False), (b"ON", True)]
+
+    on_a_loop(work)

@@ -10,6 +10,7 @@ from vedette.formats.dialects.registry import is_topic_of, route_of
 
 HOME_ASSISTANT_STATUS = "homeassistant/status"
 
+_ESPHOME_SEARCH, _ESPHOME_PING = "esphome/discover", "esphome/ping/"
 _SHARED = ("v1/devices/me/", "v1/gateway/", "v2/")
 _COMMAND_LEVELS = {"cmnd", "cmd", "command", "commands", "set", "get", "rpc", "request", "down"}
 
@@ -96,10 +97,12 @@ class MqttCaller(NamedTuple):
         """Return whether subscribers get a message. They know the sender only by the topic."""
         if not self.grant.device or is_topic_of(self.grant.device, topic):
             return True
+        if topic == f"{_ESPHOME_SEARCH}/{self.grant.device}":
+            return True
         return is_shared(topic) and not topic.startswith("v1/gateway/")
 
     def may_read(self, topic: str) -> bool:
-        if self.grant.allows("view") or topic == HOME_ASSISTANT_STATUS:
+        if self.grant.allows("view") or _is_roll_call(topic):
             return True
         if is_shared(topic) or not self.grant.allows("write"):
             return False
@@ -115,6 +118,11 @@ class MqttCaller(NamedTuple):
 def is_shared(topic: str) -> bool:
     """Return whether a topic is the same for every device, as ThingsBoard's are."""
     return topic.startswith(_SHARED) and topic_device(topic) is None
+
+
+def _is_roll_call(topic: str) -> bool:
+    """Return whether a topic only asks devices to introduce themselves, so that any of them may listen."""
+    return topic in (HOME_ASSISTANT_STATUS, _ESPHOME_SEARCH) or topic.startswith(_ESPHOME_PING)
 
 
 def is_order(topic: str, payload: bytes) -> bool:

@@ -2,23 +2,30 @@
 
 import asyncio
 import logging
+import secrets
 import socket
 import ssl
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
-
-from amqtt.mqtt.connect import ConnectPacket
+from typing import cast
 
 from vedette.connect.mqtt.access import MqttCaller, Reserved
 from vedette.connect.mqtt.announcer import Announcer
-from vedette.connect.mqtt.connection import Connection
-from vedette.connect.mqtt.packets import BAD_VERSION, NOT_AUTHORIZED, UNAVAILABLE, PacketStream, Refusal
+from vedette.connect.mqtt.connection import MAX_LIFETIME_S, OFFERS, Connection
+from vedette.connect.mqtt.fields import Property, ProtocolError, Reason
+from vedette.connect.mqtt.keeper import Keeper
+from vedette.connect.mqtt.packets import Connect
+from vedette.connect.mqtt.publications import Publication
+from vedette.connect.mqtt.restoring import SessionKey, restore
+from vedette.connect.mqtt.retention import Retention
 from vedette.connect.mqtt.router import Router, check_topic
-from vedette.connect.mqtt.sessions import Errand, Publication, Session, Tap
+from vedette.connect.mqtt.sessions import Errand, Session, Tap
+from vedette.connect.mqtt.stream import PacketStream
+from vedette.core.access import Grant
 from vedette.core.batch import Reject
-from vedette.core.errors import InputError
+from vedette.core.errors import BusyError, DiskError
 from vedette.engine.services import Services
 
 log = logging.getLogger(__name__)
@@ -26,14 +33,9 @@ log = logging.getLogger(__name__)
 MAX_CONNECTIONS = 5_000
 MAX_SESSIONS = 10_000
 MAX_DEVICE_CONNECTIONS = 16
-SESSION_LIFETIME_S = 24 * 3600
 CONNECT_WITHIN_S = 10
 STOP_WITHIN_S = 5
-
-_VERSIONS = {("MQIsdp", 3), ("MQTT", 4), ("MQTT", 5)}
-
-Key = tuple[str, str]
-"""A token's id and a client id. No token can reach another's session by using the same client id."""
+TIDY_EVERY_S = 10
 
 
 class Broker:
@@ -42,17 +44,19 @@ class Broker:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._announcer = Announcer(services, self)
-        self._router = Router(self._note, self._announcer.home_assistant_said)
-        self._sessions: dict[Key, Session] = {}
-        self._connections: dict[Key, Connection] = {}
-        self._clients: dict[asyncio.StreamWriter, asyncio.Future[None]] = {}
+        self._keeper = Keeper(services.messages, services.store.database)
+        self._retention = Retention(self._keeper)
+        self._router = Router(self._retention, self._note, self._announcer.home_assistant_said)
+        self._sessions: dict[SessionKey, Session] = {}
+        self._connections: dict[SessionKey, Connection] = {}
+        self._clients: dict[PacketStream, asyncio.Future[None]] = {}
 
     def publish(self, topic: str, payload: bytes, retain: bool = False) -> None:
         check_topic(topic)
         self._router.route(Publication(topic, payload, 1, retain))
 
     def command(self, topic: str, payload: bytes, errand: Errand) -> None:
-        self._router.route(Publication(topic, payload, 1, False, errand))
+        self._router.route(Publication(topic, payload, 1, False), errand=errand)
 
     def tap(self, taps: Mapping[str, Sequence[Tap]]) -> None:
         self._router.taps = taps
@@ -68,8 +72,10 @@ class Broker:
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket, tls: ssl.SSLContext | None) -> AsyncIterator[None]:
+        self._sessions = await restore(self._keeper, self._retention, self._router, self._note, time.time())
         server = await asyncio.start_server(self._serve, sock=listener, ssl=tls, backlog=MAX_CONNECTIONS)
-        chores = asyncio.create_task(self._keep_sweeping()), asyncio.create_task(self._announcer.run())
+        work = _repeat(self._sweep, 1), _repeat(self._tidy, TIDY_EVERY_S), self._announcer.run()
+        chores = [asyncio.create_task(chore) for chore in work]
         try:
             yield
         finally:
@@ -77,95 +83,131 @@ class Broker:
                 chore.cancel()
             server.close()
             for connection in self._connections.values():
-                connection.close()
-            for writer in self._clients:
-                writer.transport.abort()
+                connection.close(Reason.SHUTTING_DOWN)
+            for stream in self._clients:
+                stream.hang_up(Reason.SHUTTING_DOWN)
             if self._clients:
                 await asyncio.wait(self._clients.values(), timeout=STOP_WITHIN_S)
+            await self._keeper.settle(since=0)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        wire, name = PacketStream(reader), (writer.get_extra_info("peername") or "?")[0]
-        self._clients[writer] = asyncio.get_running_loop().create_future()
+        stream, name = PacketStream(reader, writer), (writer.get_extra_info("peername") or "?")[0]
+        self._clients[stream] = asyncio.get_running_loop().create_future()
+        say_no = stream.codec.refuse
         try:
             with suppress(OSError, EOFError):
                 async with asyncio.timeout(CONNECT_WITHIN_S):
-                    connect = await wire.read_connect()
-                await self._converse(wire, writer, connect, self._admit(wire, writer, connect))
-        except InputError as error:
+                    connect = cast(Connect, await stream.read())  # The codec lets nothing else come first.
+                caller = self._admit(connect, stream.codec.version)
+                say_no = stream.codec.disconnect
+                await self._converse(stream, connect, caller)
+        except ProtocolError as error:
+            stream.write(say_no(error.reason))
             self._note(name, "connection", str(error))
             _warn(f"The MQTT client at {name} was turned away: {error}", int(time.monotonic() // 600))
         finally:
-            writer.close()
-            self._clients.pop(writer).set_result(None)
+            stream.close()
+            self._clients.pop(stream).set_result(None)
 
-    def _admit(self, wire: PacketStream, writer: asyncio.StreamWriter, connect: ConnectPacket) -> MqttCaller:
-        def refusal(why: Refusal, reason: str) -> InputError:
-            writer.write(wire.refuse(why))
-            return InputError(reason)
-
-        if (connect.proto_name, connect.proto_level) not in _VERSIONS:
-            raise refusal(BAD_VERSION, "its version of MQTT is unknown. Set it to use 3.1.1 or 5.")
-        tokens, now_ns = self._services.store.tokens, self._services.clock()
-        offered = (
-            tokens.identify(secret, now_ns) for secret in (connect.password, connect.username) if secret
-        )
-        if not (known := next(filter(None, offered), None)):
-            raise refusal(NOT_AUTHORIZED, "it gave no known token. Set one as its user name or its password.")
-        caller = MqttCaller(*known)
+    def _admit(self, connect: Connect, version: int) -> MqttCaller:
+        caller = self._identify(connect)
+        if not (connect.client_id or connect.clean or version == 5):
+            raise ProtocolError(
+                "it asks for a lasting session, so it needs a client id.", Reason.BAD_CLIENT_ID
+            )
         if len(self._clients) > MAX_CONNECTIONS:
-            raise refusal(UNAVAILABLE, f"there are {MAX_CONNECTIONS:,} connections already.")
+            raise ProtocolError(f"there are {MAX_CONNECTIONS:,} connections already.", Reason.BUSY)
         if caller.grant.device and (caller.token, connect.client_id) not in self._connections:
             # A device that restarts under a new client id must not be locked out by its dead connections.
             own = [key for key in self._connections if key[0] == caller.token]
             for key in own[: max(0, len(own) + 1 - MAX_DEVICE_CONNECTIONS)]:
-                self._connections[key].close()
+                self._connections[key].close(Reason.OVER_QUOTA)
         return caller
 
-    async def _converse(
-        self, wire: PacketStream, writer: asyncio.StreamWriter, connect: ConnectPacket, caller: MqttCaller
-    ) -> None:
-        key = caller.token, connect.client_id
+    def _identify(self, connect: Connect) -> MqttCaller:
+        advice = "Set one as its user name or its password."
+        if Property.AUTHENTICATION_METHOD in connect.properties:
+            raise ProtocolError(
+                f"it wants to log in without a token. {advice}", Reason.BAD_AUTHENTICATION_METHOD
+            )
+        for secret in filter(None, (connect.password, connect.username)):
+            if known := self._services.store.tokens.identify(secret, self._services.clock()):
+                token, grant = known
+                return MqttCaller(token, Grant(grant.role, grant.device, grant.name))  # As it is stored.
+        raise ProtocolError(f"it gave no known token. {advice}", Reason.NOT_AUTHORIZED)
+
+    async def _converse(self, stream: PacketStream, connect: Connect, caller: MqttCaller) -> None:
+        key = caller.token, connect.client_id or f"auto-{secrets.token_hex(8)}"
         while earlier := self._connections.get(key):
-            earlier.close()  # Without its will: the client is back.
+            earlier.close(Reason.TAKEN_OVER)  # Without its will: the client is back.
             await earlier.ended.wait()
-        if connect.clean_session_flag:
-            self._forget(key)
-        resumed = key in self._sessions
-        session = self._sessions[key] = self._sessions.pop(key, Session(caller, connect.client_id))
-        session.left_s, session.lifetime_s = None, _lifetime_s(wire, connect)
-        connection = Connection(
-            wire, writer, connect, session, self._router, self._services.messages, self._note
+        revision = self._keeper.revision
+        session, resumed = self._open_session(key, caller, connect, stream.codec.version)
+        connection = self._connections[key] = Connection(
+            stream, connect, session, self._router, self._services.messages, self._keeper, self._note
         )
-        self._connections[key] = connection
+        told = dict(OFFERS)
+        if not connect.client_id:
+            told[Property.ASSIGNED_CLIENT_ID] = session.client_id
+        if connect.properties.get(Property.SESSION_EXPIRY, 0) > session.lifetime_s:
+            told[Property.SESSION_EXPIRY] = session.lifetime_s
         try:
-            if not writer.is_closing():
-                nameless = connect.payload and connect.payload.client_id_is_random
-                writer.write(wire.accept(resumed, connect.client_id if nameless else None))
-                await connection.run()
+            if not resumed:
+                await self._keeper.settle(revision)
+            stream.write(stream.codec.accept(resumed, told))
+            await connection.run()
         finally:
             del self._connections[key]
             connection.ended.set()
-            session.left_s = time.monotonic()
-            if not session.lifetime_s:
+            session.left_s, session.will = time.time(), connection.will
+            session.save()
+            self._age(key, session.left_s)
+            if len(self._sessions) > MAX_SESSIONS:
+                oldest = next(key for key in self._sessions if key not in self._connections)
+                self._sessions[oldest].lifetime_s = 0
+                self._age(oldest, time.time())
+
+    def _open_session(
+        self, key: SessionKey, caller: MqttCaller, connect: Connect, version: int
+    ) -> tuple[Session, bool]:
+        """Return the client's session, and whether it had that before."""
+        unless_stated_s = 0 if connect.clean or version == 5 else MAX_LIFETIME_S
+        lifetime_s = min(connect.properties.get(Property.SESSION_EXPIRY, unless_stated_s), MAX_LIFETIME_S)
+        earlier = self._sessions.get(key)
+        if earlier and (connect.clean or earlier.has_expired(time.time()) or earlier.caller != caller):
+            self._forget(key)
+        resumed = self._sessions.pop(key, None)
+        session = resumed or Session(caller, key[1], self._note, self._keeper if lifetime_s else None)
+        self._sessions[key] = session
+        session.left_s, session.lifetime_s, session.will = None, lifetime_s, None
+        session.save()
+        return session, resumed is not None
+
+    def _age(self, key: SessionKey, now_s: float) -> None:
+        """Publish the will of a client that is away, and end its session, each when its time has come."""
+        session = self._sessions[key]
+        with suppress(BusyError):  # The next sweep tries again.
+            if session.will and session.is_will_due(now_s):
+                self._publish_will(session.will.published(now_s), session)
+            if session.has_expired(now_s):
                 self._forget(key)
-            elif len(self._sessions) > MAX_SESSIONS:
-                self._forget(next(key for key in self._sessions if key not in self._connections))
 
-    def _forget(self, key: Key) -> None:
-        if session := self._sessions.pop(key, None):
-            for pattern in list(session.subscriptions):
-                self._router.unsubscribe(session, pattern)
+    def _publish_will(self, will: Publication, session: Session) -> None:
+        if not self._router.refusal(will, session):
+            self._router.route(will, session, self._services.messages.take(will.to_store(session.caller)))
+        session.will = None
+        session.save()
+        self._keeper.commit()
 
-    async def _keep_sweeping(self) -> None:
-        while True:
-            await asyncio.sleep(1)
-            try:
-                await self._sweep()
-            except Exception:
-                log.exception("The broker could not check its clients, and will try again.")
+    def _forget(self, key: SessionKey) -> None:
+        session = self._sessions.pop(key)
+        for pattern in list(session.subscriptions):
+            self._router.unsubscribe(session, pattern)
+        session.erase()
 
     async def _sweep(self) -> None:
         """End what is revoked, silent or expired."""
+        self._keeper.each_second()
         if not (revoked := {token for token, _ in self._sessions}):
             return
         revoked |= {owner.token for owner in self._router.reserved.commands.values()}
@@ -174,22 +216,34 @@ class Broker:
         for owner in self._router.reserved.commands.values():
             if owner.token in revoked:
                 owner.set("")
-        for key, session in list(self._sessions.items()):
-            if connection := self._connections.get(key):
-                if key[0] in revoked or now_s > connection.deadline_s:
-                    connection.close(with_will=key[0] not in revoked)
-            elif key[0] in revoked or now_s > (session.left_s or now_s) + session.lifetime_s:
+        for key in list(self._sessions):
+            connection = self._connections.get(key)
+            if connection and key[0] in revoked:
+                connection.close(Reason.NOT_AUTHORIZED)
+            elif key[0] in revoked:
                 self._forget(key)
+            elif not connection:
+                self._age(key, time.time())
+            elif now_s > connection.deadline_s:
+                connection.close(Reason.SILENT)
+
+    async def _tidy(self) -> None:
+        self._retention.clear_expired(time.time())
+        with suppress(DiskError):  # A full disk has an alarm of its own.
+            await self._keeper.tidy()
 
     def _note(self, client: str, topic: str, reason: str) -> None:
         reject = Reject(topic[:200], reason, "")
         self._services.intake.rejects.add(f"MQTT client {client[:64]}", [reject], 1, self._services.clock())
 
 
-def _lifetime_s(wire: PacketStream, connect: ConnectPacket) -> float:
-    if wire.version_5:
-        return min(getattr(wire.properties, "SessionExpiryInterval", 0), SESSION_LIFETIME_S)
-    return 0 if connect.clean_session_flag else SESSION_LIFETIME_S
+async def _repeat(chore: Callable[[], Awaitable[None]], every_s: float) -> None:
+    while True:
+        await asyncio.sleep(every_s)
+        try:
+            await chore()
+        except Exception:
+            log.exception("The broker could not finish a round of its upkeep, and will try again.")
 
 
 @lru_cache(maxsize=1000)

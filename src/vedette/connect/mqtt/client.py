@@ -17,7 +17,8 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from vedette.connect.mqtt.packets import after_text, without_properties
+from vedette.connect.mqtt.fields import Cursor, Property, read_properties, write_properties
+from vedette.connect.mqtt.packets import OF_PUBLISH
 
 READ_BYTES = 1 << 15
 MOST_READS = 8
@@ -26,7 +27,7 @@ USUAL_WINDOW = 20
 """Before MQTT 5, Mosquitto sends so many messages and then waits for their acknowledgements."""
 
 _REPLAYS, _LIVE = 1, 2  # Subscription identifiers.
-_ONLY_LIVE = bytes([2, 0x0B, _LIVE])
+_ONLY_LIVE = write_properties({Property.SUBSCRIPTION_ID: [_LIVE]})
 
 
 class Arrival(NamedTuple):
@@ -130,20 +131,12 @@ class StreamClient(paho.Client):
 
     def _handle_publish(self) -> MQTTErrorCode:
         """In MQTT 5, paho would spend three quarters of the server's time on properties that nobody reads."""
-        flags, body = self._in_packet["command"], bytes(self._in_packet["packet"])
-        topic_end = after_text(body, 0)
-        payload_start = topic_end + (2 if flags & 0b110 else 0)
+        flags, body = self._in_packet["command"], Cursor(bytes(self._in_packet["packet"]))
+        topic, packet_id = body.binary().decode(errors="replace"), body.short() if flags & 0b110 else 0
+        properties = body.block() if self.protocol == paho.MQTTv5 else b""
         retained = bool(flags & 1)
-        replayed = retained and not (self.has_labels and _is_live(body[payload_start:]))
-        if self.protocol == paho.MQTTv5:
-            body = without_properties(body, payload_start)
-        topic, packet_id = (
-            body[2:topic_end].decode(errors="replace"),
-            int.from_bytes(body[topic_end:payload_start]),
-        )
-        self._arrived.append(
-            Arrival(topic, body[payload_start:], replayed, packet_id, retained, bool(flags & 8))
-        )
+        replayed = retained and not (self.has_labels and _is_live(properties))
+        self._arrived.append(Arrival(topic, body.rest(), replayed, packet_id, retained, bool(flags & 8)))
         return MQTTErrorCode.MQTT_ERR_SUCCESS
 
     def _note_answer(
@@ -167,9 +160,11 @@ class StreamClient(paho.Client):
 
 
 def _is_live(properties: bytes) -> bool:
-    if properties.startswith(_ONLY_LIVE):
+    if properties == _ONLY_LIVE:
         return True
-    labels = getattr(Properties(PacketTypes.PUBLISH).unpack(properties)[0], "SubscriptionIdentifier", ())
+    labels = read_properties(properties, {*OF_PUBLISH, Property.SUBSCRIPTION_ID}).get(
+        Property.SUBSCRIPTION_ID, ()
+    )
     return _LIVE in labels and _REPLAYS not in labels
 
 

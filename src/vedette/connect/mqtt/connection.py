@@ -3,203 +3,202 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from typing import Any
 
-from amqtt.mqtt.connect import ConnectPacket
-from amqtt.mqtt.packet import (
-    DISCONNECT,
-    PINGREQ,
-    PUBACK,
-    PUBCOMP,
-    PUBLISH,
-    PUBREC,
-    PUBREL,
-    SUBSCRIBE,
-    UNSUBSCRIBE,
+from vedette.connect.mqtt.fields import Properties, Property, ProtocolError, Reason
+from vedette.connect.mqtt.keeper import Keeper
+from vedette.connect.mqtt.outlet import Outlet
+from vedette.connect.mqtt.packets import (
+    MAX_PUBLISH_BYTES,
+    Connect,
+    Disconnect,
+    Kind,
+    Ping,
+    Publish,
+    Receipt,
+    Replay,
+    Subscribe,
+    Unsubscribe,
 )
-from amqtt.mqtt.pingresp import PingRespPacket
-
-from vedette.connect.mqtt.packets import PacketStream
-from vedette.connect.mqtt.receipts import Receipts
-from vedette.connect.mqtt.router import TOPIC_RULE, Router, is_topic
-from vedette.connect.mqtt.sessions import Outgoing, Publication, Session, Subscription
-from vedette.core.errors import InputError
+from vedette.connect.mqtt.publications import Publication, Will
+from vedette.connect.mqtt.receipts import MAX_WAITING, Receipts
+from vedette.connect.mqtt.router import Router, is_share
+from vedette.connect.mqtt.sessions import Note, Session, Subscription
+from vedette.connect.mqtt.stream import PacketStream
 from vedette.engine.messages import Messages
-from vedette.formats.dialects import Message
+from vedette.formats.dialects import blocks
 
-MAX_UNCONFIRMED = 100
+MAX_ALIASES = 64
+MAX_LIFETIME_S = 24 * 3600
 
-_PONG = PingRespPacket.build().to_bytes()
-
-Outcome = tuple[bytes, Publication | None]
-"""What follows once a message is stored: the reply, and what subscribers get."""
+OFFERS: Properties = {
+    Property.RECEIVE_MAXIMUM: MAX_WAITING,
+    Property.MAXIMUM_PACKET_SIZE: MAX_PUBLISH_BYTES,
+    Property.ALIAS_MAXIMUM: MAX_ALIASES,
+}
+"""The limits that each MQTT 5 client is told."""
 
 
 class Connection:
     def __init__(
         self,
-        wire: PacketStream,
-        writer: asyncio.StreamWriter,
-        connect: ConnectPacket,
+        stream: PacketStream,
+        connect: Connect,
         session: Session,
         router: Router,
         messages: Messages,
-        note: Callable[[str, str, str], None],
+        keeper: Keeper,
+        note: Note,
     ) -> None:
-        self._wire = wire
-        self._writer = writer
+        self._stream, self._codec = stream, stream.codec
         self._session = session
         self._router = router
-        self._note = partial(note, session.client_id)
-        self._receipts = Receipts[Outcome](messages, self._conclude, self._give_up)
-        self._will = _will(connect)
-        self._patience_s = 1.5 * connect.keep_alive or math.inf
-        self._window = min(getattr(wire.properties, "ReceiveMaximum", MAX_UNCONFIRMED), MAX_UNCONFIRMED)
-        self._largest_bytes = getattr(wire.properties, "MaximumPacketSize", math.inf)
+        self._keeper = keeper
+        self._outlet = Outlet(stream, connect.properties, session, note)
+        self._receipts = Receipts[bytes](messages, lambda all_: stream.write(b"".join(all_)), self._give_up)
+        self._patience_s = 1.5 * connect.keep_alive_s or math.inf
+        self._topics_by_alias: dict[int, str] = {}
+        self.will = Will.of(connect.will, session.caller) if connect.will else None
+        """It is None once the connection has ended in a way that calls for none."""
         self.deadline_s = math.inf
         """By when it has to be heard from."""
         self.ended = asyncio.Event()
 
     async def run(self) -> None:
-        sending = asyncio.create_task(self._send())
+        """Converse until the connection ends, and all that it brought is stored."""
+        sending = asyncio.create_task(self._outlet.run())
         try:
-            while await self._next():
-                pass
+            with suppress(OSError, EOFError):
+                while await self._next():
+                    pass
         finally:
             sending.cancel()
-            if self._will:
-                await self._take(self._will, lambda allowed: b"")
             await self._receipts.settled()
 
-    def close(self, with_will: bool = False) -> None:
-        if not with_will:
-            self._will = None
-        self._writer.transport.abort()
+    def close(self, reason: Reason) -> None:
+        """End the connection. Only one that has fallen silent leaves its will."""
+        if reason != Reason.SILENT:
+            self.will = None
+        self._stream.hang_up(reason)
 
     async def _next(self) -> bool:
         self.deadline_s = time.monotonic() + self._patience_s
-        packet = await self._wire.read()
-        kind = packet.fixed_header.packet_type
-        if kind == PUBLISH:
-            self.deadline_s = math.inf  # If it is held back here, that is no silence of its own.
-            await self._publish(packet)
-            self.deadline_s = time.monotonic() + self._patience_s
-        elif kind == PUBACK:
-            self._session.confirm(packet.packet_id)
-        elif kind == PUBREL:
-            self._session.unreleased.discard(packet.packet_id)
-            self._write(self._wire.receipt(PUBCOMP, packet.packet_id))
-        elif kind == PINGREQ:
-            self._write(_PONG)
-        elif kind == SUBSCRIBE:
-            granted = [self._subscribe(pattern, options) for pattern, options in packet.payload.topics]
-            self._write(self._wire.subscribed(packet.variable_header.packet_id, granted))
-        elif kind == UNSUBSCRIBE:
-            for pattern in packet.payload.topics:
-                self._router.unsubscribe(self._session, pattern)
-            self._write(self._wire.unsubscribed(packet.variable_header.packet_id, len(packet.payload.topics)))
-        elif kind == DISCONNECT:
-            self._will = None
-            return False
-        else:
-            raise InputError("a packet is out of place")
-        if self._writer.transport.get_write_buffer_size():
-            await self._writer.drain()
+        await self._stream.drain()
+        packet = await self._stream.read()
+        self.deadline_s = math.inf  # If it is held back here, that is no silence of its own.
+        match packet:
+            case Publish():
+                await self._publish(packet)
+            case Receipt():
+                await self._follow_up(packet)
+            case Ping():
+                self._stream.write(self._codec.pong())
+            case Subscribe():
+                await self._subscribe(packet)
+            case Unsubscribe():
+                await self._unsubscribe(packet)
+            case Disconnect():
+                self._disconnect(packet)
+                return False
         return True
 
-    async def _publish(self, packet: Any) -> None:
-        qos, packet_id = packet.qos, packet.variable_header.packet_id
-        if qos > 2:
-            raise InputError("a packet is malformed")
-
-        def reply(allowed: bool) -> bytes:
-            return self._wire.receipt(PUBACK if qos == 1 else PUBREC, packet_id, allowed) if qos else b""
-
-        if qos == 2 and packet_id in self._session.unreleased:
-            await self._receipts.add(None, (reply(True), None))
+    async def _publish(self, packet: Publish) -> None:
+        session, qos, packet_id = self._session, packet.qos, packet.packet_id
+        if Property.ALIAS in packet.properties:
+            packet = packet._replace(topic=self._topic_of(packet))
+        kind = Kind.PUBACK if qos == 1 else Kind.PUBREC
+        if qos == 2 and packet_id in session.unreleased:
+            await self._receipts.add(None, self._codec.receipt(kind, packet_id))
             return
-        taken = await self._take(Publication(packet.topic_name, packet.data, qos, packet.retain_flag), reply)
-        if qos == 2 and taken:
-            self._session.unreleased.add(packet_id)
+        if qos == 2 and self._codec.version == 5 and len(session.unreleased) >= MAX_WAITING:
+            raise ProtocolError(
+                f"it has left {MAX_WAITING:,} messages at QoS 2 unfinished", Reason.TOO_MANY_IN_FLIGHT
+            )
+        publication = Publication.of(packet, session.caller, time.time())
+        if refusal := self._router.refusal(publication, session):
+            await self._receipts.add(None, self._codec.receipt(kind, packet_id, refusal) if qos else b"")
+            return
+        stored = await self._receipts.take(publication.to_store(session.caller), awaited=qos > 0)
+        if qos == 2 and publication.topic.startswith(blocks.PREFIX):
+            await self._receipts.settled()  # A block is stored apart, and must be safe before its id is.
+            if self._receipts.has_failed:
+                return
+        revision = self._keeper.revision
+        self._router.route(publication, session, stored if qos else None)
+        if qos == 2:
+            session.await_release(packet_id)
+        if qos:
+            self._reply(self._codec.receipt(kind, packet_id), revision)
+        else:
+            self._receipts.give(b"")
 
-    async def _take(self, publication: Publication, reply: Callable[[bool], bytes]) -> bool:
-        topic, caller = publication.topic, self._session.caller
-        reserved = self._router.reserved
-        if (
-            objection := caller.objection(topic, publication.payload, reserved)
-            if is_topic(topic)
-            else TOPIC_RULE
-        ):
-            self._note(topic, objection)
-            await self._receipts.add(None, (reply(False), None))
-            return False
-        message = Message(topic, publication.payload, device=caller.grant.device, sender=caller.token)
-        outcome = reply(True), publication if caller.may_pass_on(topic) else None
-        await self._receipts.add(message, outcome, awaited=publication.qos > 0)
-        return True
+    def _topic_of(self, packet: Publish) -> str:
+        if not 0 < (alias := packet.properties[Property.ALIAS]) <= MAX_ALIASES:
+            raise ProtocolError(f"a topic alias is not between 1 and {MAX_ALIASES}", Reason.BAD_ALIAS)
+        if packet.topic:
+            self._topics_by_alias[alias] = packet.topic
+        elif alias not in self._topics_by_alias:
+            raise ProtocolError("a message has a topic alias that was never given a topic")
+        return self._topics_by_alias[alias]
 
-    def _conclude(self, outcomes: list[Outcome]) -> None:
-        self._write(b"".join(reply for reply, _ in outcomes))
-        for _, publication in outcomes:
-            if publication:
-                self._router.route(publication, self._session)
+    async def _follow_up(self, receipt: Receipt) -> None:
+        """Take the next step of an exchange at QoS 1 or 2, in either direction."""
+        kind, packet_id, reason = receipt
+        if kind in (Kind.PUBACK, Kind.PUBCOMP) or (kind == Kind.PUBREC and reason >= Reason.FAILURE):
+            self._outlet.conclude(packet_id, is_taken=reason < Reason.FAILURE)
+            return
+        await self._receipts.make_room()
+        session, revision = self._session, self._keeper.revision
+        if kind == Kind.PUBREL:
+            reply, is_known = Kind.PUBCOMP, packet_id in session.unreleased
+            session.release(packet_id)
+        else:
+            reply, is_known = Kind.PUBREL, packet_id in session.unconfirmed
+            if is_known:
+                session.mark_released(session.unconfirmed[packet_id])
+        answer = Reason.SUCCESS if is_known else Reason.NO_SUCH_PACKET
+        self._reply(self._codec.receipt(reply, packet_id, answer), revision)
+
+    def _reply(self, reply: bytes, revision: int) -> None:
+        """Reply once all that has changed since a revision of the broker's state is stored."""
+        if self._keeper.revision != revision:
+            self._receipts.hold_for(self._keeper.commit())
+        self._receipts.give(reply)
+
+    async def _subscribe(self, packet: Subscribe) -> None:
+        if any(one.no_echo and is_share(one.pattern) for one in packet.filters):
+            raise ProtocolError("a shared subscription asks not to get its own messages")
+        session, revision = self._session, self._keeper.revision
+        answers, to_replay = [], []
+        for pattern, qos, no_echo, keeps_retain_flag, replay in packet.filters:
+            is_wanted = replay == Replay.ALWAYS or (
+                replay == Replay.IF_NEW and pattern not in session.subscriptions
+            )
+            subscription = Subscription(qos, packet.labels, no_echo, keeps_retain_flag)
+            answers.append(self._router.subscribe(session, pattern, subscription))
+            if is_wanted and answers[-1] < Reason.FAILURE and not is_share(pattern):
+                to_replay.append(pattern)
+        await self._keeper.settle(revision)
+        self._stream.write(self._codec.subscribed(packet.packet_id, answers))
+        for pattern in to_replay:
+            self._router.replay(session, pattern)
+
+    async def _unsubscribe(self, packet: Unsubscribe) -> None:
+        revision = self._keeper.revision
+        answers = [self._router.unsubscribe(self._session, pattern) for pattern in packet.patterns]
+        await self._keeper.settle(revision)
+        self._stream.write(self._codec.unsubscribed(packet.packet_id, answers))
+
+    def _disconnect(self, packet: Disconnect) -> None:
+        lifetime_s = packet.properties.get(Property.SESSION_EXPIRY, self._session.lifetime_s)
+        if lifetime_s and not self._session.lifetime_s:
+            raise ProtocolError("it asks only at the end that its session be kept")
+        self._session.lifetime_s = min(lifetime_s, MAX_LIFETIME_S)
+        if packet.reason == Reason.SUCCESS:
+            self.will = None
 
     def _give_up(self) -> None:
         """Close the connection. The client sends again whatever was not acknowledged."""
-        self._session.unreleased.clear()
-        self.close()
-
-    def _subscribe(self, pattern: str, options: int) -> int | None:
-        """Subscribe, and return the QoS granted or None. The option bits are MQTT 5's, section 3.8.3.1."""
-        labels = getattr(self._wire.properties, "SubscriptionIdentifier", [])
-        subscription = Subscription(min(options & 3, 1), labels, bool(options & 4), bool(options & 8))
-        replay, known = options >> 4, pattern in self._session.subscriptions
-        if not self._router.subscribe(self._session, pattern, subscription):
-            self._note(pattern, "the subscription is malformed, one too many, or not allowed for this token")
-            return None
-        if replay == 0 or (replay == 1 and not known):
-            self._router.replay(self._session, pattern)
-        return subscription.qos
-
-    async def _send(self) -> None:
-        session = self._session
-        for earlier_id, delivery in list(session.unconfirmed.items()):
-            self._deliver(earlier_id, delivery, again=True)
-        with suppress(OSError):
-            while not self._writer.is_closing():
-                session.woken.clear()
-                if due := session.next_due(self._window):
-                    self._deliver(*due, again=False)
-                    await self._writer.drain()
-                else:
-                    await session.woken.wait()
-
-    def _deliver(self, packet_id: int | None, delivery: Outgoing, again: bool) -> None:
-        (topic, payload, _, retain, errand), labels = delivery
-        if errand and time.monotonic() >= errand.expires_s:
-            self._session.unconfirmed.pop(packet_id or 0, None)
-            return
-        packet = self._wire.publish(topic, payload, packet_id, again, retain, labels)
-        if len(packet) <= self._largest_bytes:
-            self._write(packet)
-            if errand:
-                errand.left = True
-                if packet_id is None:
-                    errand.taken.set()
-        else:
-            self._note(topic, "the message is larger than this client accepts")
-            self._session.confirm(packet_id or 0)
-
-    def _write(self, packets: bytes) -> None:
-        if packets and not self._writer.is_closing():
-            self._writer.write(packets)
-
-
-def _will(connect: ConnectPacket) -> Publication | None:
-    if not connect.will_flag:
-        return None
-    payload = bytes(connect.will_message or b"")
-    return Publication(connect.will_topic or "", payload, connect.will_qos, connect.will_retain_flag)
+        for packet_id in list(self._session.unreleased):
+            self._session.release(packet_id)
+        self.close(Reason.BUSY)

@@ -38,17 +38,35 @@ class Receipts(Generic[Receipt]):
         return self._failed
 
     async def add(self, message: Message | None, receipt: Receipt, awaited: bool = True) -> None:
-        """Queue a receipt. Wait while too much is on its way to the disk, which holds the sender back."""
+        """Queue a receipt, which follows its message if it has one."""
+        if message is None:
+            await self.make_room()
+        else:
+            await self.take(message, awaited)
+        self.give(receipt)
+
+    async def make_room(self) -> None:
+        """Wait while too much is on its way to the disk, which holds the sender back."""
         if self._count >= MAX_WAITING or self._bytes >= MAX_WAITING_BYTES:
             await self.settled()
-        if message is not None:
-            stored = await self._take(message, awaited)
-            self._bytes += len(message.payload)
-            self._lingering = not awaited
-            if not self._groups or self._groups[-1][0] is not stored:
-                self._groups.append((stored, []))
-                self._empty.clear()
-                stored.add_done_callback(self._release)
+
+    async def take(self, message: Message, awaited: bool) -> asyncio.Future[None]:
+        """Have a message stored, hold later receipts back for it, and return the future of that."""
+        await self.make_room()
+        stored = await self._take(message, awaited)
+        self._bytes += len(message.payload)
+        self._lingering = not awaited
+        self.hold_for(stored)
+        return stored
+
+    def hold_for(self, stored: asyncio.Future[None]) -> None:
+        if not self._groups or self._groups[-1][0] is not stored:
+            self._groups.append((stored, []))
+            self._empty.clear()
+            stored.add_done_callback(self._release)
+
+    def give(self, receipt: Receipt) -> None:
+        """Hand a receipt out, once all before it is stored."""
         if self._groups:
             self._groups[-1][1].append(receipt)
             self._count += 1

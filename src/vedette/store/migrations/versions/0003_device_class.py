@@ -50,6 +50,11 @@ def upgrade() -> None:
         sa.Column("time_ns", sa.BigInteger, nullable=False),
         sa.Column("text", sa.Text, nullable=False),
     )
+    op.create_table(
+        "broker_log",
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("body", sa.LargeBinary, nullable=False),
+    )
     # A strike that ends in the future would hide the readings that are yet to come.
     ending = sa.text("UPDATE strikes SET end_ns = :now_ns WHERE end_ns > :now_ns")
     op.execute(ending.bindparams(sa.bindparam("now_ns", time.time_ns(), sa.BigInteger)))
