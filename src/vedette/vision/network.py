@@ -30,6 +30,8 @@ _SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 class Weights(NamedTuple):
     name: str
     """This is the network's name on the Hugging Face hub."""
+    revision: str
+    """This is the commit there, so that a later upload under the same name changes nothing."""
     sha256: str
     megabytes: int
     folder_variable: str
@@ -45,11 +47,11 @@ class Weights(NamedTuple):
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         with needing("vision"):
             from huggingface_hub import hf_hub_download, try_to_load_from_cache
-        if isinstance(cached := try_to_load_from_cache(self.name, _FILE), str):
+        if isinstance(cached := try_to_load_from_cache(self.name, _FILE, revision=self.revision), str):
             return Path(cached)
         if self.name not in _unfetched or time.monotonic() - _unfetched[self.name][0] >= ASK_AGAIN_S:
             try:
-                return Path(hf_hub_download(self.name, _FILE, token=False))
+                return Path(hf_hub_download(self.name, _FILE, revision=self.revision, token=False))
             except Exception as error:  # noqa: BLE001  The client passes on its transport's errors.
                 _unfetched[self.name] = time.monotonic(), in_plain_words(error)
         raise VedetteError(

@@ -15,6 +15,7 @@ from vedette.vision.pictures import Picture, Region, resize
 
 WEIGHTS = Weights(
     "facebook/detr-resnet-50",
+    "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
     167,
     "VEDETTE_PEOPLE",

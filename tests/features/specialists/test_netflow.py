@@ -109,12 +109,18 @@ def test_only_allowed_exporters_are_heard(server):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", [5, 9, 10])
-def test_a_real_exporter_is_understood(version, tmp_path):
+@pytest.mark.parametrize("options", ["-v 5", "-v 9", "-v 10", "-v 10 -b"])
+@pytest.mark.parametrize("client", ["192.0.2.10", "203.0.113.10"])  # softflowd puts the lower address first.
+@pytest.mark.parametrize("is_answered", [True, False])
+def test_a_real_exporter_is_understood(options, client, is_answered, tmp_path):
     if not (program := shutil.which("softflowd") or shutil.which("softflowd", path="/usr/sbin")):
         pytest.skip("softflowd is not installed")
     capture = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
-    for at, (source, destination, *ports, _, _) in enumerate((ASKED, ANSWERED, ASKED)):
+    asked, answered = (
+        (socket.inet_aton(client), SERVER, 50000, 443),
+        (SERVER, socket.inet_aton(client), 443, 50000),
+    )
+    for at, (source, destination, *ports) in enumerate((asked, answered if is_answered else asked, asked)):
         frame = bytes(12) + struct.pack("!HBxH4xBB2x4s4s", 0x800, 0x45, 40, 64, 6, source, destination)
         frame += struct.pack("!HH8xBB6x", *ports, 0x50, (0x02, 0x12, 0x10)[at])
         capture += struct.pack("<IIII", NOW_S, 1000 * at, len(frame), len(frame)) + frame
@@ -124,23 +130,11 @@ def test_a_real_exporter_is_understood(version, tmp_path):
         listener.bind(("127.0.0.1", 0))
         listener.settimeout(30)
         target = f"127.0.0.1:{listener.getsockname()[1]}"
-        command = [
-            program,
-            "-r",
-            "made.pcap",
-            "-n",
-            target,
-            "-v",
-            str(version),
-            "-d",
-            "-c",
-            "none",
-            "-p",
-            "pid",
-        ]
+        command = [program, *f"-r made.pcap -n {target} {options} -d -c none -p pid".split()]
         subprocess.run(command, cwd=tmp_path, capture_output=True, check=True, timeout=60)
-        while not (log := collector.log()):
+        while not (log := collector.log() or collector.log()):
             collector.take(listener.recv(65535), "127.0.0.1", NOW_S)
     flows = read_block(log, "UTC").flows
-    assert [flows.hosts[host] for host in flows.source] == ["192.0.2.10"]
+    assert [flows.hosts[host] for host in flows.source] == [client]
     assert (*flows.destination_port, *flows.packets, *flows.size) == (443, 3, 120)
+    assert flows.reply_share.tolist() == pytest.approx([is_answered / 3])

@@ -1,6 +1,7 @@
 """NetFlow 5, NetFlow 9 and IPFIX datagrams, written out as a Zeek log.
 
-An exporter reports each direction of a conversation apart, so the two halves are put together again.
+Most exporters report each direction of a conversation apart, so the two halves are put together again.
+An IPFIX biflow (RFC 5103) has both in one record.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,9 @@ ZEEK_HEADER = (
     "\torig_pkts\torig_ip_bytes\tresp_pkts\tresp_ip_bytes\n"
 )
 _ICMP6 = 58
+_REVERSE = "e29305.{}"
+"""The reverse of an element has the same number, under this enterprise's."""
+_FLAGS, _PACKETS, _OCTETS = (6,), (2, 86), (1, 85)
 _NAMES = {TCP: "tcp", UDP: "udp", ICMP: "icmp", _ICMP6: "icmp"}
 _Ends = tuple[str, int, str, int, int]
 """An address and port, the other address and port, and the protocol."""
@@ -31,6 +35,12 @@ class _Half:
     flags: int = 0
     packets: int = 0
     size: int = 0
+
+    def add(self, more: "_Half") -> None:
+        self.start_s, self.end_s = min(self.start_s, more.start_s), max(self.end_s, more.end_s)
+        self.flags |= more.flags
+        self.packets += more.packets
+        self.size += more.size
 
 
 class FlowCollector:
@@ -64,7 +74,7 @@ class FlowCollector:
         lines, halves, waiting = [], self._halves, {}
         while halves:
             ends, half = halves.popitem()
-            other_ends = (*ends[2:4], *ends[:2], ends[4])
+            other_ends = _turned(ends)
             other = halves.pop(other_ends, None)
             if other is None and ends not in self._have_waited:
                 waiting[ends] = half
@@ -81,11 +91,24 @@ class FlowCollector:
         protocol = int(flow.proto or 0)
         ports = (int(flow.src_port or 0), int(flow.dst_port or 0)) if protocol in (TCP, UDP) else (0, 0)
         ends = str(flow.src_addr), ports[0], str(flow.dst_addr), ports[1], protocol
-        half = self._halves.setdefault(ends, _Half(start_s, start_s))
-        half.start_s, half.end_s = min(half.start_s, start_s), max(half.end_s, start_s + (flow.duration or 0))
-        half.flags |= int(flow.tcp_flags or 0)
-        half.packets += int(flow.packets or 0)
-        half.size += int(flow.octets or 0)
+        end_s = start_s + (flow.duration or 0)
+        forward = (int(count or 0) for count in (flow.tcp_flags, flow.packets, flow.octets))
+        flags, packets, size = (_reverse(flow, numbers) for numbers in (_FLAGS, _PACKETS, _OCTETS))
+        halves = {ends: _Half(start_s, end_s, *forward)}
+        if packets or size:
+            # Either end of a biflow may be called its source, even one that sent nothing.
+            halves = {key: half for key, half in halves.items() if half.packets or half.size}
+            halves[_turned(ends)] = _Half(start_s, end_s, flags, packets, size)
+        for key, half in halves.items():
+            self._halves.setdefault(key, _Half(start_s, end_s)).add(half)
+
+
+def _reverse(flow: Flow, numbers: tuple[int, ...]) -> int:
+    return next((int(value) for number in numbers if (value := flow.get(_REVERSE.format(number)))), 0)
+
+
+def _turned(ends: _Ends) -> _Ends:
+    return *ends[2:4], *ends[:2], ends[4]
 
 
 def _precedence(ends: _Ends, half: _Half) -> tuple[bool, float, int]:
