@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.servers import run
 
-PUBLIC = {"/health", "/ping", "/signin"}
+PUBLIC = {"/health", "/ping", "/ready", "/signin"}
 
 
 def test_every_route_but_the_public_ones_needs_a_permission(server):

@@ -1,8 +1,7 @@
 """`vedette sql`."""
 
-import csv
 import sys
-from itertools import chain, islice
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -25,9 +24,9 @@ def sql(
 ) -> None:
     """Query the stored history. The server may be running."""
     from vedette.core.zones import find_zone
-    from vedette.formats.export import spreadsheet_text
     from vedette.store import sql
     from vedette.store.folder import Folder
+    from vedette.store.selects import write_csv
     from vedette.store.store import read_store
 
     with (
@@ -37,10 +36,7 @@ def sql(
         if as_json:
             print_json([dict(zip(columns, row, strict=True)) for row in rows])
         elif as_csv:
-            cells = (
-                [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-            )
-            csv.writer(sys.stdout, lineterminator="\n").writerows(chain([columns], cells))
+            write_csv(sys.stdout, columns, rows)
         else:
             print_table(
                 columns,

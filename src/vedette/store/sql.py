@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from typing import Any
 
 import duckdb
 import msgspec
+import numpy as np
 
 from vedette.core.errors import InputError
-from vedette.formats.parquet import Selection
+from vedette.formats.parquet import Extent, Selection
 from vedette.store import catalog
 from vedette.store.alerts import AlertLog
 from vedette.store.ordering import by_series_and_time
+from vedette.store.selects import Rows, Tables, select
 from vedette.store.store import Stored
 from vedette.store.view import View
+
+MOST_OVERLAPS = 64
 
 _TIME = "make_timestamptz({}::BIGINT // 1000)"
 _COLUMN_TYPES = {
@@ -30,73 +33,97 @@ _COLUMN_TYPES = {
 @contextmanager
 def query(
     stored: Stored, sql: str, timezone: str, times_as_seconds: bool
-) -> Iterator[tuple[Sequence[str], Iterator[tuple[Any, ...]]]]:
-    """Run a SELECT, and yield the names of its columns and its rows. Any other statement is refused."""
-    view, index = stored.history.view, stored.series
-    series = [(id_, one.device, one.metric, dict(one.tags), one.unit) for id_, one in index.live()]
-    states = [(one.time_ns, one.device, one.name, one.text) for one in catalog.state_changes(stored.database)]
-    alerts = [
-        (one.finding.time_ns, one.source.device, one.source.metric, one.kind, one.state, one.summary)
-        for one in AlertLog(stored.database, index).newest()
-    ]
-    with view.parquet.cursor(tail=by_series_and_time(view.tail)) as cursor:
-        cursor.execute("SET TimeZone = ?", [timezone])
-        _add_table(cursor, "series", "id device metric tags unit", series)
-        _add_table(cursor, "states", "time device name text", states)
-        _add_table(cursor, "alerts", "time device metric kind state summary", alerts)
-        _add_table(
-            cursor, "strikes", "series start_ns end_ns reason", [strike[:4] for strike in view.strikes]
-        )
-        for name, rows in (
-            ("readings", _latest_values(view, "FROM tail")),
-            ("rollups", _latest_values(view.of_rollups(), "FROM tail WHERE false")),
-        ):
-            cursor.execute(f"""
-                CREATE TEMP VIEW {name} AS
-                SELECT {_TIME.format("time_ns")} AS time, device, metric, tags, unit, value, time_ns
-                FROM ({rows}) AS kept JOIN series ON series.id = kept.series
-                ANTI JOIN strikes ON strikes.series = kept.series AND time_ns BETWEEN start_ns AND end_ns
-            """)
+) -> Iterator[tuple[Sequence[str], Rows]]:
+    """Run a SELECT of the folder's owner, who may read other files with it too."""
+    view = stored.history.view
+    with view.parquet.cursor() as cursor:
+        tables(stored, view, sql, timezone).create(cursor)
         try:
-            names, types, *_ = zip(*cursor.execute("DESCRIBE FROM query(?)", [sql]).fetchall(), strict=True)
-            columns = ", ".join(
-                _plain(place, type_, times_as_seconds) for place, type_ in enumerate(types, 1)
-            )
-            cursor.execute(f"SELECT {columns} FROM query(?)", [sql])
-            yield names, chain.from_iterable(iter(lambda: cursor.fetchmany(10_000), []))
+            yield select(cursor, sql, times_as_seconds)
         except duckdb.Error as error:
             raise InputError(str(error)) from error
 
 
+def tables(stored: Stored, view: View, sql: str, timezone: str) -> Tables:
+    """Return the tables for a query. Their files stay for as long as the caller keeps the view."""
+    index, tail = stored.series, by_series_and_time(view.tail)
+    series = [(id_, one.device, one.metric, dict(one.tags), one.unit) for id_, one in index.live()]
+    # These two cost a Python object for each row, so they are filled only for a query that names them.
+    states = [
+        (one.time_ns, one.device, one.name, one.text)
+        for one in (catalog.state_changes(stored.database) if "states" in sql.lower() else ())
+    ]
+    alerts = [
+        (one.finding.time_ns, one.source.device, one.source.metric, one.kind, one.state, one.summary)
+        for one in (AlertLog(stored.database, index).newest() if "alerts" in sql.lower() else ())
+    ]
+    statements = [
+        ("SET TimeZone = ?", [timezone]),
+        _table("series", "id device metric tags unit", series),
+        _table("states", "time device name text", states),
+        _table("alerts", "time device metric kind state summary", alerts),
+        _table("strikes", "series start_ns end_ns reason", [strike[:4] for strike in view.strikes]),
+        _readings("readings", _latest_values(view, "FROM tail")),
+        _readings("rollups", _latest_values(view.of_rollups(), "FROM tail WHERE false")),
+    ]
+    files = [str(path) for one in (view, view.of_rollups()) for path in one.paths(Selection())]
+    return Tables(statements, {"series": tail.series, "time_ns": tail.times_ns, "value": tail.values}, files)
+
+
+def _readings(name: str, rows: str) -> tuple[str, list[str]]:
+    statement = f"""
+        CREATE TEMP VIEW {name} AS
+        SELECT {_TIME.format("time_ns")} AS time, device, metric, tags, unit, value, time_ns
+        FROM ({rows}) AS kept JOIN series ON series.id = kept.series
+        ANTI JOIN strikes ON strikes.series = kept.series AND time_ns BETWEEN start_ns AND end_ns
+    """
+    return statement, []
+
+
 def _latest_values(view: View, tail: str) -> str:
-    """Return SQL that gives each series and time once, with the value that was stored last."""
+    """Return SQL that gives each series and time once, with the value that was stored last.
+
+    Grouping takes memory for every reading, so only the periods in which one may be stored twice are grouped.
+    """
     paths = view.paths(Selection())
     ranked = f"SELECT *, {len(paths)} AS rank FROM ({tail})"
     if paths:
         ranked += f" UNION ALL {view.parquet.scan(paths, Selection(), numbered=True)}"
-    return f"SELECT series, time_ns, arg_max(value, rank) AS value FROM ({ranked}) GROUP BY ALL"
+    doubtful = " OR ".join(f"time_ns BETWEEN {start} AND {end}" for start, end in _overlaps(view)) or "false"
+    return f"""
+        SELECT series, time_ns, value FROM ({ranked}) WHERE NOT ({doubtful}) UNION ALL
+        SELECT series, time_ns, arg_max(value, rank) FROM ({ranked}) WHERE {doubtful} GROUP BY ALL
+    """
 
 
-def _add_table(
-    cursor: duckdb.DuckDBPyConnection, name: str, columns: str, rows: Sequence[Sequence[Any]]
-) -> None:
-    """Add a temporary table. Rows go as one JSON text, which DuckDB takes far quicker than objects."""
+def _overlaps(view: View) -> list[tuple[int, int]]:
+    """Return a few periods that cover all in which two files, or a file and the tail, may share a reading."""
+    boxes = [(one.first_ns, one.last_ns, one.first_series, one.last_series) for one in view.segments]
+    if len(tail := view.tail):
+        boxes.append((*Extent.of(tail)[1:], int(tail.series.min()), int(tail.series.max())))
+    # A file of format 1 is not relied on to hold each reading once.
+    periods = [(one.first_ns, one.last_ns) for one in view.segments if one.checksum is None]
+    first, last, low, high = np.array(sorted(boxes), np.int64).reshape(-1, 4).T
+    for place in range(1, len(boxes)):
+        met = (last[:place] >= first[place]) & (low[:place] <= high[place]) & (high[:place] >= low[place])
+        if met.any():
+            periods.append((first[place], min(last[place], last[:place][met].max())))
+    if not periods:
+        return []
+    starts, ends = np.array(sorted(periods), np.int64).T
+    ends = np.maximum.accumulate(ends)
+    gaps = starts[1:].astype(float) - ends[:-1]
+    cuts = np.sort(np.argsort(-gaps)[: min(MOST_OVERLAPS - 1, int((gaps > 0).sum()))])
+    return list(zip(starts[[0, *cuts + 1]].tolist(), ends[[*cuts, -1]].tolist(), strict=True))
+
+
+def _table(name: str, columns: str, rows: Sequence[Sequence[Any]]) -> tuple[str, list[str]]:
+    """Rows go as one JSON text, which DuckDB takes far quicker than objects."""
     selected = ", ".join(
         f"{_COLUMN_TYPES.get(column, '{}').format(f'(row ->> {place})')} AS {column}"
         for place, column in enumerate(columns.split())
     )
-    cursor.execute(
+    return (
         f"CREATE TEMP TABLE {name} AS SELECT {selected} FROM unnest(?::JSON::JSON[]) AS rows(row)",
         [msgspec.json.encode(rows).decode()],
-    )
-
-
-def _plain(place: int, type_: str, times_as_seconds: bool) -> str:
-    """Return SQL for a column in which numbers stay numbers, and all else becomes text."""
-    if times_as_seconds and type_.startswith(("TIMESTAMP", "DATE")):
-        return f"epoch(#{place})"
-    if type_.startswith("DECIMAL"):
-        return f"#{place}::DOUBLE"
-    return (
-        f"#{place}" if type_.endswith(("INT", "INTEGER", "FLOAT", "DOUBLE", "BOOLEAN")) else f"#{place}::TEXT"
     )

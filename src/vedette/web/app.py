@@ -26,6 +26,7 @@ from vedette.web import (
     rules,
     settings,
     signin,
+    sql,
     thingsboard,
     thingspeak,
     tokens,
@@ -61,6 +62,7 @@ _API = (
     identity,  # Ahead of the webhooks, which would take `merge` for a metric.
     webhooks,
     readings,
+    sql,
     corrections,
     alerts,
     incidents,

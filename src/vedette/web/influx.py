@@ -1,9 +1,12 @@
 """As much of InfluxDB's HTTP API as its clients need in order to write."""
 
+import time
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import parse_qs
 
+import psutil
 from fastapi import APIRouter, Request, Response
 
 import vedette
@@ -88,6 +91,14 @@ async def query(request: Request, services: TheFrontServices) -> Response:
 @router.head("/ping", status_code=204)
 async def ping(verbose: bool = False) -> Response:
     return json_reply({"version": vedette.__version__}) if verbose else Response(status_code=204)
+
+
+@router.get("/ready")
+async def ready() -> Response:
+    """Say since when the server has been up, as InfluxDB 2 does. openHAB writes nothing without this."""
+    started_s = psutil.Process().create_time()
+    started = datetime.fromtimestamp(started_s, UTC)
+    return json_reply({"status": "ready", "started": started, "up": f"{time.time() - started_s:.3f}s"})
 
 
 @router.get("/health")
