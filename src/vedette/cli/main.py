@@ -15,6 +15,7 @@ from vedette.cli import (
     evidence,
     explain,
     forecast,
+    mcp,
     plan,
     robot,
     scan,
@@ -50,6 +51,7 @@ app.command("import")(transfer.import_)
 app.command()(transfer.merge)
 app.command()(transfer.export)
 app.command()(sql.sql)
+app.command()(mcp.mcp)
 app.command()(plan.plan)
 app.command()(backup.backup)
 app.command()(backup.restore)

@@ -40,8 +40,47 @@ Outcome = Literal[
     "unknown",
 ]
 
+REASONS: dict[Outcome, tuple[str, str]] = {
+    "told": ("It did tell.", ""),
+    "paused": ("A pause held the message back.", "It raised an alert while the device's alerts were paused."),
+    "answered": (
+        "It was shelved.",
+        "It raised an alert, and its incident was shelved before a message left.",
+    ),
+    "imported": ("These readings were imported.", "It raised an alert, but an import sends no messages."),
+    "no channel": ("There is no channel.", "It raised an alert, which had nowhere to go."),
+    "filtered": (
+        "No channel takes it.",
+        "It raised an alert, but no channel is for this device and severity.",
+    ),
+    "failing": ("Its channel is failing.", "It raised an alert, and the message has not got through."),
+    "hours": (
+        "The channel was not due to hear.",
+        "It raised an alert outside the channel's hours, or within its delay.",
+    ),
+    "not sent": (
+        "No message of its own was sent.",
+        "It raised an alert. Either no channel took it at the time, "
+        "or it was over when its readings arrived.",
+    ),
+    "elsewhere": ("Its own site judges this device.", "Ask there."),
+    "no readings": ("There are no readings at that time.", "No alert of a silence was open."),
+    "unwatched": ("Learning is off for this series.", "Only its rules raise alerts."),
+    "marked": ("This period was marked as normal.", ""),
+    "verdict": ("A verdict held it back.", "It is like an earlier alert that was called a false alarm."),
+    "learning": (
+        "It was still learning.",
+        "In a series' first week, only a large change is sent. A limit works at once.",
+    ),
+    "too small": ("It was too small or too brief to matter.", ""),
+    "usual": ("It was nothing unusual.", ""),
+    "unknown": ("No alert that matters was open.", "There are too many readings to work out what was usual."),
+}
+"""Each outcome has a headline, and may have more to say."""
+
 FOLLOWED_FOR = DAY
 """An excursion is followed for this long either side of the moment."""
+FURTHEST_REACH = WEEK
 MOST_ALERTS = 200
 
 

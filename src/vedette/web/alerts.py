@@ -87,4 +87,5 @@ def shown_alert(alert: Alert) -> dict[str, Any]:
         "suggestion": alert.suggestion,
         "evidence": alert.finding.evidence,
         "unit": alert.source.unit,
+        "display_unit": alert.source.display.unit,
     }

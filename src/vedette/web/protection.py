@@ -1,17 +1,20 @@
-"""The route that says how soon each likely fault would be told."""
+"""Routes that say how soon each likely fault would be told, and why something was not."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
 from vedette.core.errors import NotFoundError
 from vedette.core.settings import encode_settings
-from vedette.core.times import SECOND
+from vedette.core.times import SECOND, parse_bound, parse_duration, to_seconds
 from vedette.engine.services import Services
 from vedette.replays.protection import Prospect, prospects, worth_trying
+from vedette.replays.why import FURTHEST_REACH, REASONS, account_of
 from vedette.web.access import TheServices, needs
-from vedette.web.replies import Paged
+from vedette.web.pages.charts import FIRST_NS, LAST_NS
+from vedette.web.readings import find_series
+from vedette.web.replies import Paged, json_reply
 
 MOST_SERIES = 200
 
@@ -27,6 +30,38 @@ def list_prospects(services: TheServices, page: Paged, device: str | None = None
     ids, page = series_to_try(services, device), replace(page, limit=min(page.limit, MOST_SERIES))
     tried = ids[page.offset : page.offset + page.limit]
     return page.reply([_shown(one) for id_ in tried for one in prospects(services, id_)], len(ids))
+
+
+@router.get("/why", dependencies=[needs("view")])
+def explain_moment(
+    services: TheServices,
+    device: str,
+    metric: str,
+    at: str,
+    tag: Annotated[list[str] | None, Query()] = None,
+    within: str = "30m",
+) -> Response:
+    """Explain the most unusual reading near a time: what was usual, and who was told or why nobody was."""
+    series = find_series(services, device, metric, tag or [])
+    at_ns = min(max(parse_bound(at, services.zone, services.clock()), FIRST_NS), LAST_NS)
+    account = account_of(services, series, at_ns, min(parse_duration(within), FURTHEST_REACH))
+    reason = [*REASONS[account.outcome]]
+    if account.outcome == "too small":
+        reason.append(services.quantity(series).matters_in(account.source.display.unit))
+    if account.unbroken:
+        reason.append(f"The rule “{account.unbroken}” was not broken for long enough, or not yet in force.")
+    return json_reply(
+        {
+            "time": to_seconds(account.time_ns),
+            "value": account.value,
+            "usual": account.usual,
+            "unit": account.source.unit,
+            "outcome": account.outcome,
+            "reason": " ".join(filter(None, reason)),
+            "sent": [{"channel": channel, "time": to_seconds(time_ns)} for channel, time_ns in account.sent],
+            "incident": account.alert and account.alert.incident,
+        }
+    )
 
 
 def series_to_try(services: Services, device: str | None) -> list[int]:

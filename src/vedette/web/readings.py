@@ -88,6 +88,41 @@ def get_readings(
     return StreamingResponse(_as_json(chain(read, batches), display), media_type="application/json")
 
 
+@router.get("/statistics", dependencies=[needs("view")])
+def get_statistics(
+    services: TheServices,
+    device: str,
+    metric: str,
+    tag: Annotated[list[str] | None, Query()] = None,
+    start: str | None = None,
+    end: str | None = None,
+    unit: str = "",
+) -> Response:
+    """Count and average the readings that `GET /api/readings` gives, and find the longest gap, in seconds."""
+    series = find_series(services, device, metric, tag or [])
+    display = _display(services.store.series[series], unit)
+    selection = Selection(np.array([series], np.int32), *parse_period(start, end, services.zone))
+    count, total, gap_ns = 0, 0.0, 0
+    ends_ns: list[int] = []
+    for batch in services.store.history.view.read(selection):
+        count, total = count + len(batch), total + float(batch.values.sum())
+        steps_ns = np.diff(batch.times_ns, prepend=ends_ns[-1] if ends_ns else batch.times_ns[0])
+        gap_ns = max(gap_ns, int(steps_ns.max()))
+        ends_ns += batch.times_ns[[0, -1]].tolist()
+    if not count:
+        return json_reply({"count": 0})
+    return json_reply(
+        {
+            "count": count,
+            "mean": display.level(total / count),
+            "unit": display.unit,
+            "first_time": to_seconds(ends_ns[0]),
+            "last_time": to_seconds(ends_ns[-1]),
+            "longest_gap": to_seconds(gap_ns),
+        }
+    )
+
+
 @router.get("/series", dependencies=[needs("view")])
 def list_series(services: TheServices, page: Paged, device: str | None = None) -> Response:
     """List every series that has a reading, in the order in which they first reported."""

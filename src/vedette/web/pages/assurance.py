@@ -11,12 +11,12 @@ from vedette.core import words
 from vedette.core.patterns import fits
 from vedette.core.series import Series
 from vedette.core.settings import encode_settings
-from vedette.core.times import DAY, MINUTE, SECOND, parse_bound
+from vedette.core.times import MINUTE, SECOND, parse_bound
 from vedette.detect.rules.explain import describe
 from vedette.detect.rules.restating import as_shown
 from vedette.detect.rules.settings import Rule
 from vedette.replays.protection import OBSTACLES, Prospect, prospects, soon
-from vedette.replays.why import account_of
+from vedette.replays.why import FURTHEST_REACH, REASONS, account_of
 from vedette.web.access import TheServices
 from vedette.web.pages.charts import FIRST_NS, LAST_NS, MOST_PANELS, known_series
 from vedette.web.pages.frame import page, signed_in
@@ -25,7 +25,6 @@ from vedette.web.protection import series_to_try
 
 PATIENCE_S, SERIES_SHOWN = 2.0, 8
 """Series are tried for this long, and no more than so many, before the rest are left for a tap."""
-FURTHEST_REACH_S = 7 * DAY // SECOND
 
 router = APIRouter(dependencies=[signed_in()])
 
@@ -69,7 +68,7 @@ def why_was_i_not_told(
     reach: Annotated[float, Query(ge=0, description="In seconds either side.")] = MINUTE / SECOND / 2,
 ) -> Response:
     at_ns = min(max(parse_bound(at, services.zone, services.clock()), FIRST_NS), LAST_NS)
-    reach_ns, index = round(min(reach, FURTHEST_REACH_S) * SECOND), services.store.series
+    reach_ns, index = round(min(reach * SECOND, FURTHEST_REACH)), services.store.series
 
     def pauses_of(device: str) -> list[str]:
         place = services.of_device(device).place or ""
@@ -80,6 +79,7 @@ def why_was_i_not_told(
         request,
         "assurance/why.html",
         accounts=[account_of(services, known_series(services, id_), at_ns, reach_ns) for id_ in series],
+        reasons=REASONS,
         quantity_of=services.quantity,
         pauses_of=pauses_of,
         pattern_of=glob.escape,

@@ -1,0 +1,1 @@
+"""What an assistant can ask a running server, by the Model Context Protocol."""
