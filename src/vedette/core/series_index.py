@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from vedette.core.errors import InputError, LimitError
+from vedette.core.line_fields import LineFields
 from vedette.core.patterns import fits
 from vedette.core.series import (
     DESCRIPTIONS,
@@ -53,6 +54,7 @@ class SeriesIndex:
             self._enlist(id_)
         self._shown = [self._dressed(id_) for id_ in range(len(self._reported))]
         self._unsaved: set[int] = set()
+        self.fields = LineFields()
         self.limit = limit
         self.refused: Series | None = None
         """The last series for which there was no room."""
@@ -86,6 +88,11 @@ class SeriesIndex:
         """Return the id under which the readings of that name are stored."""
         id_ = self._entry(series)
         return None if id_ is None else self.final(id_)
+
+    def unit_under(self, series: Series) -> str:
+        """Return the unit of the series that has this very name, though it may go on in another."""
+        id_ = self._entry(series)
+        return "" if id_ is None else self._shown[id_].unit
 
     def final(self, id_: int) -> int:
         """Return the series in which this one goes on, which is itself unless it was merged."""

@@ -7,10 +7,12 @@ import sqlalchemy as sa
 from msgspec import structs
 
 from vedette.core.batch import State
+from vedette.core.line_fields import LineFields
 from vedette.core.series import Fate, Series, SeriesKey, Tags
 from vedette.core.series_index import SeriesIndex
 from vedette.store import schema
 from vedette.store.database import Database, execute_many
+from vedette.store.line_fields import text_fields
 
 # Plain SQL, since SQLAlchemy would take longer over each of 100,000 new series than SQLite does.
 _PUT_SERIES = """
@@ -51,7 +53,9 @@ _RESTORE_LAST = """
 
 def load_series(connection: sa.Connection) -> SeriesIndex:
     routes = {row.name: row.device for row in connection.execute(sa.select(schema.routes))}
-    return SeriesIndex(stored_series(connection).values(), routes=routes)
+    index = SeriesIndex(stored_series(connection).values(), routes=routes)
+    index.fields = LineFields(text_fields(connection))
+    return index
 
 
 def save_routes(database: Database, routes: Mapping[str, str]) -> None:

@@ -21,6 +21,7 @@ from vedette.core.series_index import SeriesIndex
 from vedette.core.worker import Worker
 from vedette.store import broker_log, catalog, codec, schema
 from vedette.store.broker_log import NO_CHANGES, Changes, Key
+from vedette.store.line_fields import put_fields
 from vedette.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -244,14 +245,15 @@ class Journal(GroupCommit):
             for position, record in new
         ]
         states = [state for _, record in new if isinstance(record, Readings) for state in record.states]
-        with self._series.saving() as changed:
-            if len(rows) == 1 and not (changed or states or changes):
+        with self._series.saving() as changed, self._series.fields.saving() as fields:
+            if len(rows) == 1 and not (changed or states or changes or fields):
                 self._database.write_one(_INSERT, rows[0])
             else:
                 with self._database.write() as connection:
                     catalog.put_series(connection, changed)
                     catalog.add_states(connection, states)
                     broker_log.append(connection, changes)
+                    put_fields(connection, fields)
                     if not rows:
                         return
                     connection.exec_driver_sql(_INSERT, rows)

@@ -100,6 +100,22 @@ last_states = sa.Table(
     _required("text", sa.Text),
 )
 
+# Under which measurement, tags and field each series and state was written as line protocol.
+number_fields = sa.Table(
+    "number_fields",
+    metadata,
+    *(_required(name, sa.Text, primary_key=True) for name in ("measurement", "tags", "name")),
+    *(_required(name, sa.Text) for name in ("kind", "series", "unit")),
+)
+
+text_fields = sa.Table(
+    "text_fields",
+    metadata,
+    _required("measurement", sa.Text, primary_key=True),
+    _required("tags", sa.Text),
+    *(_required(name, sa.Text, primary_key=True) for name in ("name", "device", "state")),
+)
+
 segments = sa.Table(
     "segments",
     metadata,

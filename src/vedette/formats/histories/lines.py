@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vedette.core.batch import NO_TIME
 from vedette.core.errors import InputError
+from vedette.core.line_fields import FieldKind
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import FIRST_BELIEVED
 from vedette.core.words import count
@@ -79,7 +80,8 @@ class _Verbatim:
     def check(self, field: Field, device: str | None) -> None:
         """Refuse nothing."""
 
-    def inlet(self, field: Field, device: str | None, texts: Texts) -> int:
+    def inlet(self, field: Field, device: str | None, texts: Texts, kind: FieldKind) -> int:
+        self._points.kinds[field] = kind
         return self._points.id_of(field)
 
     def states(self, field: Field, device: str | None) -> list[StateName]:

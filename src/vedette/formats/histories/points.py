@@ -10,6 +10,7 @@ from msgspec import structs
 from vedette.core.arrays import Ids, Ints
 from vedette.core.batch import Batch, State
 from vedette.core.errors import InputError
+from vedette.core.line_fields import FieldKind
 from vedette.core.series import Series, SeriesKey
 from vedette.core.table import Table
 from vedette.core.units import conversion, converted
@@ -24,6 +25,7 @@ _GATHERED = 1 << 16
 class Points:
     def __init__(self, were_lines: bool = True) -> None:
         self.fields: dict[Field, int] = {}
+        self.kinds: dict[Field, FieldKind] = {}
         self.texts: dict[Head, dict[str, list[Change]]] = defaultdict(lambda: defaultdict(list))
         self.batches: list[Batch] = []
         """Their ids are those of `fields`."""
@@ -55,13 +57,19 @@ class Points:
         for texts in self.texts.values():
             for changes in texts.values():
                 changes.sort(key=lambda change: change[0])
-        parts = [
-            (series if self.were_lines else structs.replace(series, written_as=()), own)
+        named = [
+            (field, series, own)
             for field, rows in self._rows_by_field(batch)
             for texts, own in self._by_unit(field, rows, batch.times_ns)
             if len(own)
             and field.name.casefold() not in ignored
             and (series := names.series(field, device, texts))
+        ]
+        for field, series, _ in named if self.were_lines else ():
+            names.note(field, device, series, self.kinds.get(field, "float"))
+        parts = [
+            (series if self.were_lines else structs.replace(series, written_as=()), own)
+            for _, series, own in named
         ]
         if not parts:
             raise InputError("there are no readings in it")

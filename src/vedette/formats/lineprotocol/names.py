@@ -12,6 +12,7 @@ from msgspec import Struct, structs
 
 from vedette.core.access import only_as
 from vedette.core.errors import InputError, LimitError
+from vedette.core.line_fields import FieldKind, NumberField, TextField
 from vedette.core.series import MAX_NAME_LENGTH, Series, Tags
 from vedette.core.series_index import SeriesIndex
 from vedette.formats.home_assistant import Homes
@@ -31,7 +32,7 @@ class Names(Protocol):
     def check(self, field: Field, device: str | None) -> None:
         """Raise InputError if the field's line is to be refused."""
 
-    def inlet(self, field: Field, device: str | None, texts: Texts) -> int:
+    def inlet(self, field: Field, device: str | None, texts: Texts, kind: FieldKind) -> int:
         """Return the id for the field's numbers, or UNKNOWN if they are no readings."""
 
     def states(self, field: Field, device: str | None) -> list[StateName]:
@@ -66,8 +67,27 @@ class LineNames:
             return plain
         return series and structs.replace(series, written_as=(plain.key,))
 
-    def inlet(self, field: Field, device: str | None, texts: Texts) -> int:
-        series, index, by_token = self.series(field, device, texts), self._index, device is not None
+    def inlet(self, field: Field, device: str | None, texts: Texts, kind: FieldKind) -> int:
+        series = self.series(field, device, texts)
+        if (id_ := self._inlet(field, device, series)) != UNKNOWN:
+            self.note(field, device, series or _plain(field, device), kind)
+        return id_
+
+    def note(self, field: Field, device: str | None, series: Series, kind: FieldKind) -> None:
+        """Have queries find the series under the field's names."""
+        self._index.fields.note_number(
+            NumberField(field.head.measurement, _tags(field, device), field.name, kind, series.key, series.unit)
+        )
+
+    def states(self, field: Field, device: str | None) -> list[StateName]:
+        names = self._states(field, device)
+        if names:
+            text = TextField(field.head.measurement, _tags(field, device), field.name, *names[0])
+            self._index.fields.note_text(text)
+        return names
+
+    def _inlet(self, field: Field, device: str | None, series: Series | None) -> int:
+        index, by_token = self._index, device is not None
         if series and not series.written_as:
             return index.inlet(series, by_token)
         plain = _plain(field, device)
@@ -78,7 +98,7 @@ class LineNames:
             index.describe(structs.replace(plain, unit=series.unit))  # Its past may have to be converted.
         return index.inlet(series, by_token, formerly=None if stored is None else plain)
 
-    def states(self, field: Field, device: str | None) -> list[StateName]:
+    def _states(self, field: Field, device: str | None) -> list[StateName]:
         said, plain = _about(field.head), _plain(field, device)
         if entity_id := said.entity_id:
             name = entities.state_of(entity_id, field)
@@ -122,6 +142,12 @@ def _about(head: Head) -> _About:
 def _plain(field: Field, device: str | None) -> Series:
     measurement, said = field.head.measurement, _about(field.head)
     return Series(said.device or device or measurement, f"{measurement}.{field.name}", said.other_tags)
+
+
+def _tags(field: Field, device: str | None) -> Tags:
+    """Lines that only their tokens tell apart get the tag `device`."""
+    tags = field.head.tags
+    return tuple(sorted((*tags, ("device", device)))) if device and not _about(field.head).device else tags
 
 
 def _too_long(name: str) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from vedette.core.arrays import Flags, Ints
 from vedette.core.batch import KEPT_REJECTS, Batch, Parsed, Reject, State
 from vedette.core.errors import InputError
+from vedette.core.line_fields import FieldKind
 from vedette.core.series_index import SeriesIndex
 from vedette.formats.lineprotocol.entities import UNIT, VALUE
 from vedette.formats.lineprotocol.fields import Field, read_head, read_name, read_text
@@ -126,10 +127,12 @@ class LineParser:
     ) -> dict[int, str]:
         """Give the entries of these rows their series, and return why some get none."""
         refused = {}
-        for entry, line in {entry: line for _, line, entry in self._located(new)}.items():
+        last_rows = list({entry: row for row, _, entry in self._located(new)}.values())
+        for line, _, _, equals, end, entry in self._spans[last_rows].tolist():
+            kind = _kind(message.body[equals + 1 : end])
             try:
                 self._keys.words[entry] = self._names.inlet(
-                    named[entry], message.device, of_line.get(line, {})
+                    named[entry], message.device, of_line.get(line, {}), kind
                 )
             except InputError as error:
                 refused[entry] = str(error)
@@ -145,7 +148,7 @@ class LineParser:
             if named[entry].name == VALUE and (unit := of_line[line].get(UNIT)):
                 try:
                     if (entry, unit) not in inlets:
-                        inlets[entry, unit] = self._names.inlet(named[entry], message.device, of_line[line])
+                        inlets[entry, unit] = self._names.inlet(named[entry], message.device, of_line[line], "float")
                     batch.series[row] = inlets[entry, unit]
                 except InputError as error:
                     reasons.setdefault(line, str(error))
@@ -257,6 +260,10 @@ class _Message:
             sample = self.body[start : start + _SAMPLE_BYTES].partition(b"\n")[0].rstrip()
             rejects.append(Reject(f"line {number}", reason, sample.decode(errors="replace")))
         return rejects
+
+
+def _kind(number: bytes) -> FieldKind:
+    return "boolean" if number[0] >= ord("A") else "integer" if number[-1] in b"iu" else "float"
 
 
 def _read_float(raw: bytes) -> float:

@@ -55,6 +55,17 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer, primary_key=True),
         sa.Column("body", sa.LargeBinary, nullable=False),
     )
+    op.create_table(
+        "number_fields",
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("measurement", "tags", "name")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "series", "unit")),
+    )
+    op.create_table(
+        "text_fields",
+        sa.Column("measurement", sa.Text, primary_key=True),
+        sa.Column("tags", sa.Text, nullable=False),
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("name", "device", "state")),
+    )
     # A strike that ends in the future would hide the readings that are yet to come.
     ending = sa.text("UPDATE strikes SET end_ns = :now_ns WHERE end_ns > :now_ns")
     op.execute(ending.bindparams(sa.bindparam("now_ns", time.time_ns(), sa.BigInteger)))

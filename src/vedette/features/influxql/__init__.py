@@ -1,0 +1,1 @@
+"""Read-only InfluxQL, for Grafana and for InfluxDB's clients."""

@@ -1,0 +1,117 @@
+"""A condition on tags chooses heads before anything is read. One on fields becomes SQL."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
+
+from vedette.core.errors import InputError
+from vedette.features.influxql.measurements import Measurement
+from vedette.features.influxql.periods import MIRRORED
+from vedette.features.influxql.session import Session
+from vedette.features.influxql.syntax import (
+    Call,
+    Constant,
+    Junction,
+    Name,
+    Node,
+    Operation,
+    Regex,
+    UnsupportedError,
+    walk,
+)
+
+
+class Column(NamedTuple):
+    """A field in SQL. Texts stand there as their places among the `texts`, so none is ever part of a query."""
+
+    sql: str
+    texts: list[str] | None = None
+
+
+def is_field(node: Node, measurement: Measurement) -> bool:
+    return isinstance(node, Name) and node.cast != "tag" and node.text in measurement.kinds
+
+
+def fields_in(node: Node, measurement: Measurement) -> list[str]:
+    return [one.text for one in walk(node) if isinstance(one, Name) and is_field(one, measurement)]
+
+
+def listed(numbers: Iterable[int]) -> str:
+    return ", ".join(map(str, sorted(numbers))) or "NULL"
+
+
+def number_sql(number: float) -> str:
+    return f"'{float(number)!r}'::DOUBLE"
+
+
+class Conditions:
+    def __init__(self, measurement: Measurement, session: Session) -> None:
+        self._measurement, self._session = measurement, session
+        self._every_head = set(range(len(measurement.heads)))
+
+    def heads(self, condition: Node) -> set[int]:
+        """Return the heads for which the condition may hold, whatever their fields are."""
+        self._session.check()
+        match condition:
+            case Constant(bool(holds)):
+                return self._every_head if holds else set()
+            case Junction(operator, parts):
+                return (set.intersection if operator == "AND" else set.union)(*map(self.heads, parts))
+            case Operation(operator, (left, right)) if operator in (*MIRRORED, "=~", "!~"):
+                if fields_in(condition, self._measurement):
+                    return self._every_head
+                return self._by_tag(operator, left, right)
+        raise InputError("A condition compares a tag, a field or the time with a value.")
+
+    def sql(self, condition: Node, column: Callable[[str], Column]) -> str:
+        """Return SQL for a condition, on the lines of the heads that it has chosen."""
+        match condition:
+            case _ if not fields_in(condition, self._measurement):
+                return "true"
+            case Junction("AND", parts):
+                return f"({' AND '.join(self.sql(part, column) for part in parts)})"
+            case Junction("OR", parts):
+                each = (f"head IN ({listed(self.heads(one))}) AND {self.sql(one, column)}" for one in parts)
+                return f"({' OR '.join(each)})"
+            case Operation(operator, (Constant() as value, Name() as name)) if operator in MIRRORED:
+                return self.sql(Operation(MIRRORED[operator], (name, value)), column)
+            case Operation(operator, (Name(field), Regex() | Constant(str()) as wanted)):
+                sql, texts = column(field)
+                passing = set(self._passing(operator, wanted, texts or ()))
+                return f"{sql} IN ({listed(code for code, one in enumerate(texts or ()) if one in passing)})"
+        return self._arithmetic(condition, column)
+
+    def _arithmetic(self, node: Node, column: Callable[[str], Column]) -> str:
+        match node:
+            case Constant(int(number) | float(number)):
+                return number_sql(number)
+            case Name(field) if is_field(node, self._measurement) and column(field).texts is None:
+                return column(field).sql
+            case Name() | Constant():
+                return "NULL"
+            case Operation(operator, parts):
+                left, right = (self._arithmetic(part, column) for part in parts)
+                return f"if({right} = 0, 0, {left} / {right})" if operator == "/" else f"({left} {operator} {right})"
+            case Call("abs" | "ceil" | "floor" | "round" as function, (argument,)):
+                return f"{function}({self._arithmetic(argument, column)})"
+            case Call(function):
+                raise UnsupportedError(f"{function}() in a condition")
+        raise InputError("A field is compared with a number, a text, true, false or another field.")
+
+    def _by_tag(self, operator: str, left: Node, right: Node) -> set[int]:
+        match left, right:
+            case Name(key), Regex() | Constant(str()):
+                values = self._measurement.tags.get(key, {"": self._every_head})
+                return set().union(*(values[value] for value in self._passing(operator, right, values)))
+            case Constant(), Name():
+                return self._by_tag(MIRRORED[operator], right, left)
+            case Constant(one), Constant(other) if operator in ("=", "!="):
+                return self.heads(Constant((one == other) == (operator == "=")))
+            case Name(key), Name(other) if key in self._measurement.tags:
+                raise UnsupportedError(f"comparing two tags. A tag's value goes in single quotes: '{other}'")
+        return set()  # A field that this measurement lacks, or a tag that is taken for a number.
+
+    def _passing(self, operator: str, wanted: Regex | Constant, texts: Collection[str]) -> list[str]:
+        if operator not in ("=", "!=", "=~", "!~"):
+            raise UnsupportedError(f"{operator} on a tag or a text")
+        matching = set(self._session.matching(wanted, texts)) if isinstance(wanted, Regex) else {wanted.value}
+        return [text for text in texts if (text in matching) == operator.startswith("=")]

@@ -1,0 +1,163 @@
+"""The site's series, states and alerts, as InfluxDB's measurements, tags and fields."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from vedette.core.line_fields import FieldKind
+from vedette.core.series import Series, Tags
+from vedette.core.times import SECOND
+from vedette.core.units import SAME, Conversion, conversion
+from vedette.store import catalog, schema
+from vedette.store.alerts import AlertLog
+from vedette.store.line_fields import number_fields, text_fields
+from vedette.store.store import Stored
+
+ALERTS = "vedette_alerts"
+MOST_ALERTS = 10_000
+
+Point = tuple[int, str | float]
+Listing = Callable[[int, int], Sequence[Point]]
+"""Gives, in order, at least the points between two times, the one before them, and the newest of all."""
+
+
+class Source(NamedTuple):
+    """One field under one set of tags."""
+
+    tags: Tags
+    field: str
+    kind: FieldKind
+    origin: int | Listing
+    """A series of the history, or where else its points are."""
+    convert: Conversion = SAME
+    is_alias: bool = False
+    """Whether these are the names of a series that was merged into the origin."""
+
+
+class Measurement:
+    """A head is a set of tags, and is known by its place in `heads`."""
+
+    def __init__(self, name: str, sources: Sequence[Source]) -> None:
+        self.name = name
+        # A field that has had numbers and texts counts as one of numbers.
+        by_precedence = sorted(sources, key=lambda one: ("string", "boolean", "integer", "float").index(one.kind))
+        self.kinds = dict(sorted({one.field: one.kind for one in by_precedence}.items()))
+        self._sources: dict[Tags, list[Source]] = defaultdict(list)
+        for one in sources:
+            if (one.kind == "string") == (self.kinds[one.field] == "string"):
+                self._sources[one.tags].append(one)
+        self.heads = sorted(self._sources)
+
+    @cached_property
+    def tags(self) -> dict[str, dict[str, set[int]]]:
+        """Return the heads by tag and value. Those that lack a tag have it with an empty value."""
+        found: dict[str, dict[str, set[int]]] = {}
+        for head, tags in enumerate(self.heads):
+            for key, value in tags:
+                found.setdefault(key, {}).setdefault(value, set()).add(head)
+        for values in found.values():
+            if lacking := set(range(len(self.heads))).difference(*values.values()):
+                values[""] = lacking
+        return found
+
+    def sources(self, heads: Iterable[int]) -> list[tuple[int, Source]]:
+        """Return the heads' fields. A series that has several names among them is taken once."""
+        named = [(head, one) for head in sorted(heads) for one in self._sources[self.heads[head]]]
+        named.sort(key=lambda pair: not pair[1].is_alias)
+        return list({(one.field, one.origin): (head, one) for head, one in named}.values())
+
+
+class Measurements:
+    """Any thread may use it."""
+
+    def __init__(self, stored: Stored) -> None:
+        self.stored = stored
+        self._known: dict[str, Measurement] = {}
+        self._version: tuple[object, ...] = ()
+        self._lock = threading.Lock()
+
+    def current(self) -> dict[str, Measurement]:
+        """Return all but the alerts, in order of name."""
+        index = self.stored.series
+        with self._lock:
+            with self.stored.database.read() as connection:
+                states = connection.exec_driver_sql("SELECT count(*) FROM last_states").scalar()
+            version = len(index), index.revision, index.fields.revision, states
+            if version != self._version:
+                grouped = defaultdict(list)
+                for name, source in self._sources():
+                    grouped[name].append(source)
+                self._known = {name: Measurement(name, grouped[name]) for name in sorted(grouped)}
+                self._version = version
+            return self._known
+
+    def alerts(self, start_ns: int, end_ns: int) -> Measurement:
+        """Return the newest alerts of a period, with the fields that Grafana's annotations take."""
+        points: dict[tuple[Tags, str], list[Point]] = defaultdict(list)
+        log = AlertLog(self.stored.database, self.stored.series)
+        for alert in reversed(log.of_series(None, start_ns, end_ns, MOST_ALERTS)):
+            about = {"metric": alert.source.metric, "kind": alert.kind, "severity": alert.severity}
+            tags = _tags(alert.source, **about)
+            fields: dict[str, str | float] = {"id": alert.id, "state": alert.state, "text": alert.summary}
+            if alert.ended_ns is not None:
+                fields["timeEnd"] = alert.ended_ns // (SECOND // 1000)
+            for field, value in fields.items():
+                points[tags, field].append((alert.finding.time_ns, value))
+        return Measurement(
+            ALERTS,
+            [
+                Source(tags, field, "integer" if field == "timeEnd" else "string", partial(_listed, own))
+                for (tags, field), own in points.items()
+            ],
+        )
+
+    def _sources(self) -> Iterator[tuple[str, Source]]:
+        index, database = self.stored.series, self.stored.database
+        with database.read() as connection:
+            numbers, texts = number_fields(connection), text_fields(connection)
+        states = {(state.device, state.name) for state in catalog.latest_states(database)}
+        written: set[int | tuple[str, str]] = set()
+        for number in numbers:
+            named = Series(*number.series)
+            unit, id_ = number.unit or index.unit_under(named), index.find(named)
+            if id_ is not None and not conversion(index[id_].unit, unit):
+                id_ = index.find(named.sent_in(unit))
+            if id_ is not None:
+                written.add(id_)
+                convert = conversion(index[id_].unit, unit) or SAME
+                is_alias = index[id_].key != named.key
+                yield number.measurement, Source(number.tags, number.name, number.kind, id_, convert, is_alias)
+        listings = {state: partial(self._changes, *state) for state in states}
+        for text in texts:
+            if (state := (index.routes.get(text.device, text.device), text.state)) in states:
+                written.add(state)
+                yield text.measurement, Source(text.tags, text.name, "string", listings[state])
+        for id_, series in index.live():
+            if id_ not in written and (series.device, series.metric) not in written:
+                yield series.metric, Source(_tags(series), "value", "float", id_)
+        for device, name in states - written:
+            yield name, Source((("device", device),), "state", "string", listings[device, name])
+
+    def _changes(self, device: str, name: str, start_ns: int, end_ns: int) -> list[Point]:
+        """Return a state's changes, and the last time that it was said."""
+        row, last = schema.states.c, schema.last_states.c
+        own = sa.select(row.time_ns, row.text).where(row.device == device, row.name == name)
+        queries = (
+            own.where(row.time_ns < start_ns).order_by(row.time_ns.desc()).limit(1),
+            own.where(row.time_ns.between(start_ns, end_ns)),
+            sa.select(last.time_ns, last.text).where(last.device == device, last.name == name),
+        )
+        with self.stored.database.read() as connection:
+            return sorted({(time_ns, text) for query in queries for time_ns, text in connection.execute(query)})
+
+
+def _tags(series: Series, **more: str) -> Tags:
+    return tuple(sorted(tag for tag in (dict(series.tags, device=series.device) | more).items() if tag[1]))
+
+
+def _listed(points: Sequence[Point], start_ns: int, end_ns: int) -> Sequence[Point]:
+    return points

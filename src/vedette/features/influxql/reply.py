@@ -1,0 +1,61 @@
+"""Results in the shape of InfluxDB's JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from msgspec import Struct
+
+from vedette.core.arrays import Ints
+from vedette.core.times import MINUTE, SECOND
+from vedette.core.zones import offsets
+from vedette.features.influxql.columns import Values
+
+_WHOLE_BELOW = 2.0**63
+
+
+class Series(Struct, kw_only=True, omit_defaults=True):
+    name: str = ""
+    tags: dict[str, str] = {}
+    columns: list[str]
+    values: Sequence[Sequence[Any]] = []
+
+
+class Result(Struct, omit_defaults=True):
+    statement_id: int
+    series: list[Series] = []
+    error: str = ""
+
+
+def cells(values: Values, rows: Ints) -> list[Any]:
+    """Return some rows of a column. As in InfluxDB, a whole number has no decimal point."""
+    numbers = values.numbers[rows]
+    known, found = np.isfinite(numbers), np.full(len(rows), None, object)
+    if values.kind == "string":
+        found[known] = np.array(values.texts, object)[numbers[known].astype(np.int64)]
+    elif values.kind == "boolean":
+        found[known] = numbers[known] != 0
+    else:
+        whole = (abs(numbers) < _WHOLE_BELOW) & (numbers == np.trunc(numbers))
+        found[known & ~whole], found[whole] = numbers[known & ~whole], numbers[whole].astype(np.int64)
+    return list(found.tolist())
+
+
+def times(times_ns: Ints, epoch_ns: int | None, zone: ZoneInfo) -> list[Any]:
+    """Return counts of the epoch's unit or, without one, RFC 3339 in the zone's time."""
+    if epoch_ns:
+        return list((np.sign(times_ns) * (abs(times_ns) // epoch_ns)).tolist())
+    local_ns = offsets(zone).to_local(times_ns)
+    texts = np.datetime_as_string((local_ns // SECOND).astype("datetime64[s]")).tolist()
+    aheads = ((local_ns - times_ns) // MINUTE).tolist()
+    endings = {ahead: _ending(ahead) for ahead in set(aheads)}
+    return [
+        f"{text}.{fraction:09d}".rstrip("0") + endings[ahead] if fraction else text + endings[ahead]
+        for text, fraction, ahead in zip(texts, (local_ns % SECOND).tolist(), aheads, strict=True)
+    ]
+
+
+def _ending(ahead_minutes: int) -> str:
+    hours, minutes = divmod(abs(ahead_minutes), 60)
+    return f"{'-' if ahead_minutes < 0 else '+'}{hours:02d}:{minutes:02d}" if ahead_minutes else "Z"

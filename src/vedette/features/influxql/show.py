@@ -1,0 +1,71 @@
+"""Answers the SHOW statements. As in InfluxDB's own index, a condition on time leaves nothing out."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from vedette.core.errors import InputError
+from vedette.core.series import Tags
+from vedette.core.zones import find_zone
+from vedette.features.influxql.conditions import Conditions, fields_in
+from vedette.features.influxql.measurements import ALERTS, Measurement, Source
+from vedette.features.influxql.periods import split_period
+from vedette.features.influxql.reply import Series
+from vedette.features.influxql.session import Session
+from vedette.features.influxql.syntax import Name, Show, UnsupportedError
+
+DATABASE = "vedette"
+_POLICY = {"name": "autogen", "duration": "0s", "shardGroupDuration": "168h0m0s", "replicaN": 1, "default": True}
+
+
+def databases(asked_for: str) -> Series:
+    """Any database will do, so the one that the client asks for is among them."""
+    return Series(name="databases", columns=["name"], values=[[name] for name in sorted({asked_for or DATABASE, DATABASE})])
+
+
+def show(statement: Show, session: Session, database: str) -> list[Series]:
+    def table(name: str, columns: list[str], rows: Sequence[Sequence[Any]]) -> list[Series]:
+        session.spend(len(rows := rows[statement.rows]) * len(columns))
+        return [Series(name=name, columns=columns, values=rows)] if rows else []
+
+    if statement.subject == "DATABASES":
+        return [databases(database)]
+    if statement.subject == "RETENTION POLICIES":
+        return table("", list(_POLICY), [list(_POLICY.values())])
+    if (statement.subject == "TAG VALUES") != bool(statement.keys):
+        raise InputError("SHOW TAG VALUES takes WITH KEY, and no other statement does.")
+    sources = statement.sources or [Name(name) for name in session.known]
+    if statement.subject == "MEASUREMENTS" and not statement.sources:
+        sources = [*sources, Name(ALERTS)]
+    chosen = [(one, heads) for one in session.measurements(sources) if (heads := _heads(statement, one, session))]
+    if statement.subject == "MEASUREMENTS":
+        return table("measurements", ["name"], [[one.name] for one, _ in chosen])
+    if statement.subject == "SERIES":
+        keys = [[key] for one, heads in chosen for key in sorted(_key(one.name, tags) for tags in heads)]
+        return table("", ["key"], keys)
+    found = []
+    for one, heads in chosen:
+        pairs = sorted({tag for tags in heads for tag in tags})
+        if statement.subject == "FIELD KEYS":
+            found += table(one.name, ["fieldKey", "fieldType"], list(one.kinds.items()))
+        elif statement.keys is None:
+            found += table(one.name, ["tagKey"], [[key] for key in dict(pairs)])
+        else:
+            # WITH KEY is a condition like any other, on a measurement whose heads are the keys.
+            of_keys = Measurement("", [Source((("key", key),), "", "float", 0) for key in dict(pairs)])
+            wanted = {of_keys.heads[head][0][1] for head in Conditions(of_keys, session).heads(statement.keys)}
+            found += table(one.name, ["key", "value"], [pair for pair in pairs if pair[0] in wanted])
+    return found
+
+
+def _heads(statement: Show, measurement: Measurement, session: Session) -> set[Tags]:
+    _, condition = split_period(statement.condition, session.now_ns, find_zone("UTC"))
+    if statement.sources and fields_in(condition, measurement):
+        raise UnsupportedError("conditions on fields in SHOW")
+    heads = Conditions(measurement, session).heads(condition)
+    return {source.tags for _, source in measurement.sources(heads)}
+
+
+def _key(measurement: str, tags: Tags) -> str:
+    pairs = ("=".join(re.sub(r"[ ,=]", r"\\\g<0>", part) for part in tag) for tag in tags)
+    return ",".join([re.sub(r"[ ,]", r"\\\g<0>", measurement), *pairs])

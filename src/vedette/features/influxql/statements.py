@@ -1,0 +1,37 @@
+"""Answers a query's statements, one after the other."""
+
+from collections.abc import Mapping
+
+import duckdb
+import msgspec
+
+from vedette.core.errors import InputError
+from vedette.features.influxql.grammar import UNITS, parse
+from vedette.features.influxql.reply import Result
+from vedette.features.influxql.select import select
+from vedette.features.influxql.session import Session
+from vedette.features.influxql.show import show
+from vedette.features.influxql.syntax import Select, Show
+
+_EPOCHS = UNITS | {"n": UNITS["ns"], "us": UNITS["u"], "": None, "rfc3339": None}
+
+
+def answer(asked: Mapping[str, str], session: Session) -> bytes:
+    """Return the JSON for a request's parameters. A statement that fails has the reason in its result."""
+    if (epoch := asked.get("epoch", "")) not in _EPOCHS:
+        raise InputError(f'The epoch "{epoch[:20]}" is not one of {", ".join(UNITS)}.')
+    try:
+        parameters = msgspec.json.decode(asked.get("params") or "{}", type=dict[str, bool | int | float | str])
+    except msgspec.DecodeError as error:
+        raise InputError(f"The params can't be used: {error}") from error
+    results = []
+    for number, statement in enumerate(parse(asked["q"], parameters)):
+        session.check()
+        try:
+            if isinstance(statement, Select):
+                results.append(Result(number, select(statement, session, _EPOCHS[epoch])))
+            elif isinstance(statement, Show):
+                results.append(Result(number, show(statement, session, asked.get("db", ""))))
+        except (InputError, duckdb.DataError) as error:
+            results.append(Result(number, error=str(error)))
+    return msgspec.json.encode({"results": results})
