@@ -13,6 +13,7 @@ BENCHMARKS = [
     "small_site",
     "soak",
     "history",
+    "influxql",
     "cluster",
     "faults",
     "mqtt",

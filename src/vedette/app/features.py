@@ -11,6 +11,7 @@ from vedette.features.departures.feature import DeparturesFeature
 from vedette.features.drills.feature import DrillsFeature
 from vedette.features.fire.feature import FireFeature
 from vedette.features.forwarding.feature import ForwardingFeature
+from vedette.features.influxql.feature import InfluxQLFeature
 from vedette.features.investigation.feature import InvestigationFeature
 from vedette.features.reports.feature import ReportsFeature
 from vedette.features.robots.feature import RobotsFeature
@@ -32,6 +33,7 @@ FEATURES: tuple[type[Feature], ...] = (
     CausesFeature,
     WarningsFeature,
     InvestigationFeature,
+    InfluxQLFeature,
 )
 """Each stands after those that it needs. Their tabs and panels come in this order too."""
 

@@ -21,8 +21,8 @@ from vedette.core.series_index import SeriesIndex
 from vedette.core.worker import Worker
 from vedette.store import broker_log, catalog, codec, schema
 from vedette.store.broker_log import NO_CHANGES, Changes, Key
-from vedette.store.line_fields import put_fields
 from vedette.store.database import Database
+from vedette.store.line_fields import put_fields
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import parse_qs
 
 import psutil
 from fastapi import APIRouter, Request, Response
@@ -15,7 +14,7 @@ from vedette.core.errors import InputError
 from vedette.core.times import HOUR, MICROSECOND, MINUTE, SECOND
 from vedette.engine.services import FrontServices
 from vedette.web.access import TheFrontServices, TheServices, authorize, declared
-from vedette.web.bodies import read_body
+from vedette.web.bodies import form_body
 from vedette.web.ingest import Ingest, Parse
 from vedette.web.replies import json_reply
 
@@ -28,6 +27,7 @@ HEALTHY: dict[str, Any] = {
     "checks": (),
     "version": vedette.__version__,
 }
+CREATED = {"results": [{"statement_id": 0}]}
 
 _MILLISECOND = SECOND // 1000
 _V1 = {
@@ -75,16 +75,26 @@ def admit(request: Request, services: FrontServices) -> tuple[Grant, Parse]:
     return grant, lambda body, lines: lines.parse(body, precisions[precision], grant.device)
 
 
-@router.get("/query", openapi_extra=_WRITES)
-@router.post("/query", openapi_extra=_WRITES)
-async def query(request: Request, services: TheFrontServices) -> Response:
+async def create_database(request: Request, services: TheFrontServices) -> Response:
     """Accept the CREATE DATABASE that clients send before they write. There is nothing to create."""
     _writer(request, services)
-    form = parse_qs((await read_body(request)).decode(errors="replace"))
-    statement = request.query_params.get("q") or form.get("q", [""])[0]
-    if statement.upper().split()[:2] != ["CREATE", "DATABASE"]:
-        raise InputError("Vedette does not speak InfluxQL. Readings are at GET /api/readings.")
-    return json_reply({"results": [{"statement_id": 0}]})
+    if opening(await parameters_of(request)) != "CREATE DATABASE":
+        raise InputError("A cluster does not answer InfluxQL. Readings are at GET /api/readings.")
+    return json_reply(CREATED)
+
+
+async def parameters_of(request: Request) -> dict[str, str]:
+    """Return a query's parameters, which may be in the address or in a form."""
+    return dict(request.query_params) | await form_body(request)
+
+
+def opening(parameters: Mapping[str, str]) -> str:
+    """Return the first two words of a query."""
+    return " ".join(parameters.get("q", "").replace(";", " ").upper().split(maxsplit=2)[:2])
+
+
+def secrets_in(request: Request) -> tuple[str | None, ...]:
+    return request.query_params.get("p"), request.query_params.get("u")
 
 
 @router.get("/ping", status_code=204)
@@ -109,4 +119,4 @@ async def health(services: TheServices) -> Response:
 
 
 def _writer(request: Request, services: FrontServices) -> Grant:
-    return authorize(request, services, "write", request.query_params.get("p"), request.query_params.get("u"))
+    return authorize(request, services, "write", *secrets_in(request))

@@ -1,4 +1,4 @@
-"""From the rows of one group to its columns: gaps are filled, and then come transformations and arithmetic."""
+"""From a group's rows to its columns: gaps are filled, and then come transformations and arithmetic."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -28,7 +28,7 @@ _ARITHMETIC: dict[str, Callable[..., Floats]] = {
 
 class Values(NamedTuple):
     numbers: Floats
-    """NaN stands for null."""
+    """NaN stands for null. So does infinity, but fill() leaves that alone."""
     shown: Flags
     """The rows that are in the reply for this column's sake."""
     kind: FieldKind = "float"
@@ -68,8 +68,9 @@ class Frame:
         assert isinstance(node, Call | Operation)
         name = node.function if isinstance(node, Call) else node.operator
         parts = [_of_numbers(name, self.column(part, lead)) for part in node.arguments]
+        operands = [np.where(np.isinf(part.numbers), np.nan, part.numbers) for part in parts]
         with np.errstate(all="ignore"):
-            numbers = (_ARITHMETIC | functions.MATHEMATICS)[name](*(part.numbers for part in parts))
+            numbers = (_ARITHMETIC | functions.MATHEMATICS)[name](*operands)
         return Values(numbers, np.logical_or.reduce([part.shown for part in parts]))
 
     def _spread(self, numbers: Floats) -> Floats:
@@ -98,15 +99,21 @@ class Frame:
         if function == "count":
             values = values._replace(kind="integer")
         elif function not in functions.OF_ANY_KIND:
-            is_float = function in functions.GIVE_FLOATS or (kind == "boolean" and function in ("sum", "spread"))
+            is_float = function in functions.GIVE_FLOATS or (
+                kind == "boolean" and function in ("sum", "spread")
+            )
             values = _of_numbers(function, values)._replace(kind="float" if is_float else kind)
         if plan.buckets and self._fills and values.shown.any() and function != "integral":
             start_ns, end_ns = plan.period_with(aggregate.lead)
             first_ns = start_ns if start_ns > EARLIEST else self.times_ns[values.shown].min()
-            inside = (self.times_ns >= plan.buckets.start_of(np.array([first_ns]))) & (self.times_ns <= end_ns)
+            inside = (self.times_ns >= plan.buckets.start_of(np.array([first_ns]))) & (
+                self.times_ns <= end_ns
+            )
             fill = 0.0 if function == "count" and plan.select.fill == "null" else plan.select.fill
-            values = values._replace(numbers=np.where(inside, self._filled(values, fill), np.nan), shown=inside)
-        return self._or_filled(values)
+            values = values._replace(
+                numbers=np.where(inside, self._filled(values, fill), np.nan), shown=inside
+            )
+        return self._or_filled(values) if aggregate.field in self._lines.wanted else values
 
     def _filled(self, values: Values, fill: str | float) -> Floats:
         numbers, known, kind, _ = values
@@ -116,7 +123,7 @@ class Frame:
             places = np.arange(len(known))
             between = np.interp(places, places[known], numbers[known], np.nan, np.nan)
         elif isinstance(fill, float) and kind != "string":
-            between = np.full(len(known), fill)
+            between = np.full(len(known), 0.0 if kind == "boolean" else fill)
         else:
             return numbers
         return np.where(known, numbers, np.trunc(between) if kind == "integer" else between)
@@ -148,7 +155,7 @@ class Frame:
             results = np.cumsum(numbers)
         else:
             results = _moving_average(numbers, int(functions.setting(call)))
-        rows = rows[lead_of(call) :]
+        rows = rows[len(rows) - len(results) :]
         numbers = np.full(len(self.times_ns), np.nan)
         numbers[rows] = np.where(results < 0, np.nan, results) if function.startswith("non_neg") else results
         return Values(numbers, ~np.isnan(numbers))

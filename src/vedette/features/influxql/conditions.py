@@ -21,14 +21,14 @@ from vedette.features.influxql.syntax import (
 
 
 class Column(NamedTuple):
-    """A field in SQL. Texts stand there as their places among the `texts`, so none is ever part of a query."""
+    """A field in SQL. A text stands there as its place among the `texts`, so no query holds one."""
 
     sql: str
     texts: list[str] | None = None
 
 
 def is_field(node: Node, measurement: Measurement) -> bool:
-    return isinstance(node, Name) and node.cast != "tag" and node.text in measurement.kinds
+    return isinstance(node, Name) and not node.is_tag and node.text in measurement.kinds
 
 
 def fields_in(node: Node, measurement: Measurement) -> list[str]:
@@ -90,7 +90,11 @@ class Conditions:
                 return "NULL"
             case Operation(operator, parts):
                 left, right = (self._arithmetic(part, column) for part in parts)
-                return f"if({right} = 0, 0, {left} / {right})" if operator == "/" else f"({left} {operator} {right})"
+                return (
+                    f"if({right} = 0, 0, {left} / {right})"
+                    if operator == "/"
+                    else f"({left} {operator} {right})"
+                )
             case Call("abs" | "ceil" | "floor" | "round" as function, (argument,)):
                 return f"{function}({self._arithmetic(argument, column)})"
             case Call(function):

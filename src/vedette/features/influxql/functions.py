@@ -22,21 +22,30 @@ def _number(node: Node) -> float:
     return node.value if isinstance(node, Constant) and not isinstance(node.value, str) else np.nan
 
 
+def _is_count(node: Node) -> bool:
+    return 0 < _number(node) < 1e9 and _number(node) % 1 == 0
+
+
 _NOTHING = Takes("one argument")
 _UNIT = Takes("a field and perhaps a duration", lambda node: isinstance(node, Duration) and node.ns > 0)
-_COUNT = Takes("a field and a whole number", lambda node: 0 < _number(node) < 1e9 and _number(node) % 1 == 0, False)
+_COUNT = Takes("a field and a whole number", _is_count, False)
 _PERCENT = Takes("a field and a number from 0 to 100", lambda node: 0 <= _number(node) <= 100, False)
 _OPERAND = Takes("two arguments", lambda node: True, False)
 
 SELECTORS = dict.fromkeys(("first", "last", "min", "max"), _NOTHING)
 SELECTORS |= {"percentile": _PERCENT, "top": _COUNT, "bottom": _COUNT}
-AGGREGATES = dict.fromkeys(("count", "distinct", "mean", "median", "mode", "spread", "stddev", "sum"), _NOTHING)
+AGGREGATES = dict.fromkeys(
+    ("count", "distinct", "mean", "median", "mode", "spread", "stddev", "sum"), _NOTHING
+)
 AGGREGATES |= {"integral": _UNIT} | SELECTORS
 TRANSFORMATIONS = dict.fromkeys(("derivative", "non_negative_derivative", "elapsed"), _UNIT)
 TRANSFORMATIONS |= dict.fromkeys(("difference", "non_negative_difference", "cumulative_sum"), _NOTHING)
 TRANSFORMATIONS |= {"moving_average": _COUNT}
 MATHEMATICS: dict[str, Callable[..., Floats]] = {
-    **{name: getattr(np, name) for name in "abs sin cos tan exp log2 log10 sqrt floor ceil".split()},
+    **{
+        name: getattr(np, name)
+        for name in ["abs", "sin", "cos", "tan", "exp", "log2", "log10", "sqrt", "floor", "ceil"]
+    },
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2")},
     "ln": np.log,
     "log": lambda values, base: np.log(values) / np.log(base),

@@ -195,7 +195,7 @@ class _Builder(Transformer[Token, list[Statement]]):
     def name(self, word: str, cast: str = "") -> Node:
         if cast.lower() not in ("", "tag", "field", "float"):
             raise UnsupportedError(f"the cast ::{cast}")
-        return Name(word, cast.lower())
+        return Name(word, is_tag=cast.lower() == "tag")
 
     def star(self, star: Token, cast: str | None) -> Node:
         return Star((cast or "").lower())

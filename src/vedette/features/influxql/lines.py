@@ -18,7 +18,7 @@ Group = tuple[str, ...]
 
 
 class Lines:
-    """`sql()` has `grp`, which is a place among the `groups`, and `head`, `time_ns` and the fields' columns."""
+    """`sql()` gives `head`, `time_ns`, the fields, and `grp`, which is a place among the `groups`."""
 
     def __init__(self, plan: Plan, measurement: Measurement, session: Session) -> None:
         self._plan, self.measurement = plan, measurement
@@ -49,10 +49,15 @@ class Lines:
     @property
     def mixes_heads(self) -> bool:
         """Return whether a group has several heads, and so may have two lines with one time."""
-        return len({head for head, _ in self._sources}) > len({self._group_of[head] for head, _ in self._sources})
+        return len({head for head, _ in self._sources}) > len(
+            {self._group_of[head] for head, _ in self._sources}
+        )
 
     def column(self, field: str) -> Column:
-        return Column(f"f{self._fields.index(field)}" if field in self._fields else "NULL::DOUBLE", self._texts.get(field))
+        return Column(
+            f"f{self._fields.index(field)}" if field in self._fields else "NULL::DOUBLE",
+            self._texts.get(field),
+        )
 
     def sql(self) -> str:
         each = [
@@ -69,7 +74,9 @@ class Lines:
                 f"last_value({name} IGNORE NULLS) OVER (PARTITION BY head ORDER BY time_ns) AS {name}"
                 for name in (self.column(field).sql for field in self._held)
             )
-            sql = f"SELECT * REPLACE ({held}) FROM ({sql}) QUALIFY time_ns >= {self._plan.period_read.start_ns}"
+            sql = (
+                f"SELECT * REPLACE ({held}) FROM ({sql}) QUALIFY time_ns >= {self._plan.period_read.start_ns}"
+            )
         if self._tested:
             sql = f"FROM ({sql}) WHERE {self._conditions.sql(self._plan.condition, self.column)}"
         return sql
@@ -80,21 +87,40 @@ class Lines:
         sources = measurement.sources(self._conditions.heads(self._plan.condition))
         values = {head: dict(measurement.heads[head]) for head, _ in sources}
         named = {head: tuple(tags.get(key, "") for key in self._plan.keys) for head, tags in values.items()}
-        groups = sorted(set(named.values()))[select.soffset :][: select.slimit or None]
+        groups = sorted(
+            sorted(set(named.values()), key=self._counted)[select.soffset :][: select.slimit or None]
+        )
         places = {group: place for place, group in enumerate(groups)}
         group_of = {head: places[group] for head, group in named.items() if group in places}
-        return groups, group_of, [(head, one) for head, one in sources if head in group_of and one.field in self._fields]
+        return (
+            groups,
+            group_of,
+            [(head, one) for head, one in sources if head in group_of and one.field in self._fields],
+        )
+
+    def _counted(self, group: Group) -> str:
+        """Return the key by which InfluxDB counts groups off for SLIMIT, which is not their order."""
+        keys = [key for key, value in zip(self._plan.keys, group, strict=True) if value]
+        return "|".join([*keys, *filter(None, group)])
 
     def _list(self, session: Session) -> Batch:
         """Return the points that are not in the history. Their series count down from -1."""
         listed: list[tuple[int, str, Sequence[Point]]] = []
         for place, (_, source) in enumerate(self._sources):
             if not isinstance(source.origin, int):
-                listed.append((-1 - place, source.field, self._within(source.field, source.origin(*self._plan.period_read))))
+                listed.append(
+                    (
+                        -1 - place,
+                        source.field,
+                        self._within(source.field, source.origin(*self._plan.period_read)),
+                    )
+                )
                 session.check()
         codes: dict[str, dict[str | float, float]] = {}
         for field in self._texts:
-            texts = self._texts[field] = sorted({str(text) for _, own, points in listed if own == field for _, text in points})
+            texts = self._texts[field] = sorted(
+                {str(text) for _, own, points in listed if own == field for _, text in points}
+            )
             codes[field] = {text: code for code, text in enumerate(texts)}
         rows = [
             (id_, time_ns, codes[field][value] if field in codes else value)
@@ -117,9 +143,15 @@ class Lines:
         return inside
 
     def _labelled_points(self) -> str:
-        """Return SQL for the points with their group, head and field, in the unit that they were written in."""
+        """Return SQL for the points with their group, head and field, in the unit of their lines."""
         rows = [
-            (one.origin if isinstance(one.origin, int) else -1 - place, self._group_of[head], head, self._fields.index(one.field), *one.convert)
+            (
+                one.origin if isinstance(one.origin, int) else -1 - place,
+                self._group_of[head],
+                head,
+                self._fields.index(one.field),
+                *one.convert,
+            )
             for place, (head, one) in enumerate(self._sources)
         ]
         names = "series", "grp", "head", "field", "scale", "shift"

@@ -44,7 +44,9 @@ class Measurement:
     def __init__(self, name: str, sources: Sequence[Source]) -> None:
         self.name = name
         # A field that has had numbers and texts counts as one of numbers.
-        by_precedence = sorted(sources, key=lambda one: ("string", "boolean", "integer", "float").index(one.kind))
+        by_precedence = sorted(
+            sources, key=lambda one: ("string", "boolean", "integer", "float").index(one.kind)
+        )
         self.kinds = dict(sorted({one.field: one.kind for one in by_precedence}.items()))
         self._sources: dict[Tags, list[Source]] = defaultdict(list)
         for one in sources:
@@ -130,7 +132,10 @@ class Measurements:
                 written.add(id_)
                 convert = conversion(index[id_].unit, unit) or SAME
                 is_alias = index[id_].key != named.key
-                yield number.measurement, Source(number.tags, number.name, number.kind, id_, convert, is_alias)
+                yield (
+                    number.measurement,
+                    Source(number.tags, number.name, number.kind, id_, convert, is_alias),
+                )
         listings = {state: partial(self._changes, *state) for state in states}
         for text in texts:
             if (state := (index.routes.get(text.device, text.device), text.state)) in states:
@@ -152,7 +157,9 @@ class Measurements:
             sa.select(last.time_ns, last.text).where(last.device == device, last.name == name),
         )
         with self.stored.database.read() as connection:
-            return sorted({(time_ns, text) for query in queries for time_ns, text in connection.execute(query)})
+            return sorted(
+                {(time_ns, text) for query in queries for time_ns, text in connection.execute(query)}
+            )
 
 
 def _tags(series: Series, **more: str) -> Tags:

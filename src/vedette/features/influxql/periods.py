@@ -118,7 +118,7 @@ class Buckets:
         step_ns = max(1, self.length_ns // 2) if changes else self.length_ns
         times_ns = period.start_ns + step_ns * np.arange((period.end_ns - period.start_ns) // step_ns + 1)
         starts = self.start_of(np.append(times_ns, period.end_ns))
-        return starts[np.append(True, starts[1:] > np.maximum.accumulate(starts)[:-1])]
+        return np.unique(starts)
 
     def _clock_in(self, period: Period) -> tuple[list[int], list[int]]:
         """Return when the clock changes in or near the period, and its lead before and after each change."""

@@ -28,7 +28,7 @@ from vedette.features.influxql.syntax import (
 )
 
 MOST_COLUMNS = 1000
-_LONGEST_BUCKET = 2600 * WEEK
+_LONGEST_BUCKET = 520 * WEEK
 _FARTHEST = LATEST - 5 * _LONGEST_BUCKET
 """Buckets stay within this of 1970, so that no arithmetic on them overflows."""
 
@@ -36,7 +36,7 @@ _FARTHEST = LATEST - 5 * _LONGEST_BUCKET
 class Aggregate(NamedTuple):
     call: Call
     lead: int = 0
-    """How many buckets it begins early, so that a transformation of it has a value for the first."""
+    """How many buckets it begins early, for the sake of transformations."""
 
     @property
     def field(self) -> str:
@@ -48,7 +48,7 @@ class Plan:
     select: Select
     measurements: list[Measurement]
     time_column: str
-    columns: dict[str, Node]
+    columns: list[tuple[str, Node]]
     aggregates: list[Aggregate]
     names: list[Name]
     """The fields and tags that are wanted as they are, outside any aggregate."""
@@ -63,7 +63,7 @@ class Plan:
 
     @property
     def selector(self) -> Call | None:
-        """Return the one function that picks whole lines, if more than a value per bucket is wanted of them."""
+        """Return the one function that picks lines, if more is wanted than a value for each bucket."""
         if len(self.aggregates) != 1 or (call := self.aggregates[0].call).function not in SELECTORS:
             return None
         return call if self.names or not self.buckets or call.function in SEVERAL_ROWS else None
@@ -73,7 +73,11 @@ class Plan:
         (start_ns, end_ns), lead_ns = self.period, lead * self.buckets.length_ns if self.buckets else 0
         if lead_ns and self.select.descending:
             return Period(start_ns, min(end_ns + lead_ns, _FARTHEST))
-        return Period(max(start_ns - lead_ns, -_FARTHEST), end_ns) if lead_ns and start_ns > EARLIEST else self.period
+        return (
+            Period(max(start_ns - lead_ns, -_FARTHEST), end_ns)
+            if lead_ns and start_ns > EARLIEST
+            else self.period
+        )
 
     @property
     def period_read(self) -> Period:
@@ -90,6 +94,8 @@ def plan(select: Select, session: Session) -> Plan:
         end_ns = session.now_ns if period.end_ns == LATEST else min(period.end_ns, _FARTHEST)
         period = Period(period.start_ns if period.start_ns > -_FARTHEST else EARLIEST, end_ns)
 
+    is_all_grouped = any(isinstance(one, Regex) for one in select.dimensions)  # As InfluxDB has it.
+    ungrouped = [] if is_all_grouped else [key for key in tags if key not in keys]
     time_column, wanted = "time", []
     for node, alias in select.columns:
         if isinstance(node, Name) and node.is_time:
@@ -97,7 +103,7 @@ def plan(select: Select, session: Session) -> Plan:
             continue
         if not list(_inputs(node)):
             raise InputError("A column needs a field, and can't be a constant alone.")
-        wanted += _expanded(node, alias, measurements, [key for key in tags if key not in keys], session)
+        wanted += _expanded(node, alias, measurements, ungrouped, session)
         if len(wanted) > MOST_COLUMNS:
             raise LimitError(f"The query has more than the limit of {MOST_COLUMNS:,} columns.")
     if all(isinstance(node, Name) and node.is_time for node, _ in select.columns):
@@ -123,9 +129,7 @@ def plan(select: Select, session: Session) -> Plan:
 
 
 def lead_of(transformation: Call) -> int:
-    """Return how many values a transformation takes in before it gives one."""
-    if transformation.function == "moving_average":
-        return int(functions.setting(transformation)) - 1
+    """Return how many buckets a transformation begins early. In InfluxDB, a moving average gets one too."""
     return 0 if transformation.function == "cumulative_sum" else 1
 
 
@@ -185,7 +189,7 @@ def _grouping(
                 keys.update(session.matching(dimension, tags))
             case Call("time", (Duration(length_ns), *offset)) if not buckets and len(offset) < 2:
                 if not 0 < length_ns <= _LONGEST_BUCKET:
-                    raise InputError("time() takes a duration from 1ns to 2600w.")
+                    raise InputError("time() takes a duration from 1ns to 520w.")
                 offset_ns = instant(offset[0], session.now_ns, zone) if offset else 0
                 # The offset keeps its sign, which decides on which side of a change of the clock it falls.
                 buckets = Buckets(length_ns, offset_ns % (length_ns if offset_ns >= 0 else -length_ns), zone)
@@ -209,7 +213,7 @@ def _expanded(
     left_out = {"string": not takes_texts, "boolean": not takes_flags}
     names = [Name(field) for field, kind in kinds.items() if not left_out.get(kind)]
     if node is wildcard and wildcard != Star("field"):
-        names += [Name(key, "tag") for key in tags]
+        names += [Name(key, is_tag=True) for key in tags]
     if isinstance(wildcard, Regex):
         matching = set(session.matching(wildcard, [name.text for name in names]))
         names = [name for name in names if name.text in matching]
@@ -236,14 +240,14 @@ def _name(node: Node) -> str:
     return ""
 
 
-def _named(columns: list[tuple[Node, str]]) -> dict[str, Node]:
-    """Name the columns. A name that is taken gets a number, as in `mean_1`."""
-    aliases = {alias for _, alias in columns}
-    named: dict[str, Node] = {}
+def _named(columns: list[tuple[Node, str]]) -> list[tuple[str, Node]]:
+    """Name the columns that have no alias. A name that is taken gets a number, as in `mean_1`."""
+    taken, named = {alias for _, alias in columns}, []
     for node, alias in columns:
-        name = stem = alias or _name(node)
-        number = 0
-        while name in named or (name in aliases and name != alias):
-            name = f"{stem}_{(number := number + 1)}"
-        named[name] = node
+        name, number = alias or _name(node), 0
+        while not alias and name in taken:
+            number += 1
+            name = f"{_name(node)}_{number}"
+        taken.add(name)
+        named.append((name, node))
     return named

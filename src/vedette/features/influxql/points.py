@@ -1,4 +1,4 @@
-"""SQL for the points of some series: each time once, with the value stored last, and none that is struck out."""
+"""SQL for some series' points: each time once, with the value stored last, and none that is struck out."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -18,7 +18,7 @@ _FEW = 20_000
 
 
 class Points:
-    """`sql` has the columns `series`, `time_ns` and `value`, and may have other series than those asked for."""
+    """`sql` gives `series`, `time_ns` and `value`, and may have other series than those asked for."""
 
     def __init__(self, history: History, selection: Selection, listed: Batch, newest_only: bool) -> None:
         """`listed` are further points, which are not in the history."""
@@ -48,7 +48,9 @@ class Points:
         struck = [
             f"series = {one.series:d} AND time_ns BETWEEN {one.start_ns:d} AND {one.end_ns:d}"
             for one in view.strikes
-            if one.start_ns <= selection.end_ns and one.end_ns >= selection.start_ns and one.series in selection.series
+            if one.start_ns <= selection.end_ns
+            and one.end_ns >= selection.start_ns
+            and one.series in selection.series
         ]
         if struck:
             self.sql = f"FROM ({self.sql}) WHERE NOT ({' OR '.join(struck)})"
@@ -57,7 +59,7 @@ class Points:
         return self._view.parquet.scan([self._view.folder / one.name for one in files], selection, numbered)
 
     def _without_repeats(self, overlaps: list[Period], selection: Selection) -> str:
-        """Looking for repeats costs ten times what reading does, so it is done only where there can be any."""
+        """Looking for repeats costs far more than reading, so it is done only where there can be any."""
         inside = " OR ".join(f"time_ns BETWEEN {start_ns} AND {end_ns}" for start_ns, end_ns in overlaps)
         around = Selection(selection.series, overlaps[0].start_ns, overlaps[-1].end_ns)
         ranked = self._scan(reaching(self._files, around), around, numbered=True)
@@ -76,7 +78,9 @@ def _newest(history: History, selection: Selection) -> Batch | None:
     ids = selection.series[selection.series < len(totals)]
     ids = ids[totals["count"][ids] > 0]
     newest = Batch.of(ids, totals["last_ns"][ids], totals["last_value"][ids])
-    return None if (newest.times_ns > selection.end_ns).any() else newest[newest.times_ns >= selection.start_ns]
+    return (
+        None if (newest.times_ns > selection.end_ns).any() else newest[newest.times_ns >= selection.start_ns]
+    )
 
 
 def _overlaps(files: Sequence[Segment], tail: Batch, selection: Selection) -> list[Period]:

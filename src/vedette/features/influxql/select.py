@@ -1,4 +1,4 @@
-"""Answers a SELECT: plan it, have DuckDB give the rows of each measurement, and make a series of each group."""
+"""Answers a SELECT: DuckDB gives the rows of each measurement, and each group becomes a series."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -21,7 +21,9 @@ def select(statement: Select, session: Session, epoch_ns: int | None) -> list[re
     return found[::-1] if statement.descending else found
 
 
-def _series(made: Plan, measurement: Measurement, session: Session, epoch_ns: int | None) -> Iterator[reply.Series]:
+def _series(
+    made: Plan, measurement: Measurement, session: Session, epoch_ns: int | None
+) -> Iterator[reply.Series]:
     if made.period.start_ns > made.period.end_ns or (lines := Lines(made, measurement, session)).is_empty:
         return
     width = 1 + len(made.columns)
@@ -31,7 +33,7 @@ def _series(made: Plan, measurement: Measurement, session: Session, epoch_ns: in
         if start == end:
             continue
         frame = Frame(made, lines, {name: column[start:end] for name, column in rows.items()}, session)
-        columns = [frame.column(node) for node in made.columns.values()]
+        columns = [frame.column(node) for _, node in made.columns]
         shown = np.flatnonzero(np.logical_or.reduce([one.shown for one in columns]))[made.select.rows]
         session.spend(len(shown) * width)
         if len(shown):
@@ -39,6 +41,6 @@ def _series(made: Plan, measurement: Measurement, session: Session, epoch_ns: in
             yield reply.Series(
                 name=measurement.name,
                 tags=dict(zip(made.keys, group, strict=True)),
-                columns=[made.time_column, *made.columns],
+                columns=[made.time_column, *(name for name, _ in made.columns)],
                 values=list(zip(times, *(reply.cells(one, shown) for one in columns), strict=True)),
             )

@@ -41,7 +41,7 @@ class Session:
         return [found[name] for name in sorted(found)]
 
     def matching(self, regex: Regex, texts: Collection[str]) -> list[str]:
-        """DuckDB has Go's syntax, as InfluxDB does. Python's own engine could take years, and hold the GIL."""
+        """DuckDB's engine has InfluxDB's syntax. Python's could take years, and would hold the GIL."""
         if (listed := regex.alternatives) is not None:
             return [text for text in texts if text in listed]
         query = "SELECT list_filter(?::TEXT[], lambda text: regexp_matches(text, ?))"

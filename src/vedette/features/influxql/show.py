@@ -15,12 +15,22 @@ from vedette.features.influxql.session import Session
 from vedette.features.influxql.syntax import Name, Show, UnsupportedError
 
 DATABASE = "vedette"
-_POLICY = {"name": "autogen", "duration": "0s", "shardGroupDuration": "168h0m0s", "replicaN": 1, "default": True}
+_POLICY = {
+    "name": "autogen",
+    "duration": "0s",
+    "shardGroupDuration": "168h0m0s",
+    "replicaN": 1,
+    "default": True,
+}
 
 
 def databases(asked_for: str) -> Series:
     """Any database will do, so the one that the client asks for is among them."""
-    return Series(name="databases", columns=["name"], values=[[name] for name in sorted({asked_for or DATABASE, DATABASE})])
+    return Series(
+        name="databases",
+        columns=["name"],
+        values=[[name] for name in sorted({asked_for or DATABASE, DATABASE})],
+    )
 
 
 def show(statement: Show, session: Session, database: str) -> list[Series]:
@@ -37,7 +47,9 @@ def show(statement: Show, session: Session, database: str) -> list[Series]:
     sources = statement.sources or [Name(name) for name in session.known]
     if statement.subject == "MEASUREMENTS" and not statement.sources:
         sources = [*sources, Name(ALERTS)]
-    chosen = [(one, heads) for one in session.measurements(sources) if (heads := _heads(statement, one, session))]
+    chosen = [
+        (one, heads) for one in session.measurements(sources) if (heads := _heads(statement, one, session))
+    ]
     if statement.subject == "MEASUREMENTS":
         return table("measurements", ["name"], [[one.name] for one, _ in chosen])
     if statement.subject == "SERIES":
@@ -53,7 +65,9 @@ def show(statement: Show, session: Session, database: str) -> list[Series]:
         else:
             # WITH KEY is a condition like any other, on a measurement whose heads are the keys.
             of_keys = Measurement("", [Source((("key", key),), "", "float", 0) for key in dict(pairs)])
-            wanted = {of_keys.heads[head][0][1] for head in Conditions(of_keys, session).heads(statement.keys)}
+            wanted = {
+                of_keys.heads[head][0][1] for head in Conditions(of_keys, session).heads(statement.keys)
+            }
             found += table(one.name, ["key", "value"], [pair for pair in pairs if pair[0] in wanted])
     return found
 

@@ -19,7 +19,12 @@ _RANKINGS = {
     "first": "time_ns, {0} DESC",
     "last": "time_ns DESC, {0} DESC",
 }
-_EXTREMES = {"min": ("min", "{0}"), "max": ("max", "{0}"), "first": ("min", "time_ns"), "last": ("max", "time_ns")}
+_EXTREMES = {
+    "min": ("min", "{0}"),
+    "max": ("max", "{0}"),
+    "first": ("min", "time_ns"),
+    "last": ("max", "time_ns"),
+}
 
 
 def rows_sql(plan: Plan, lines: Lines) -> str:
@@ -46,7 +51,8 @@ def _bucket(plan: Plan, lines: Lines, time: str) -> str:
     """Without GROUP BY time(), there is one bucket, which begins with the period or else in 1970."""
     if plan.buckets:
         return plan.buckets.start_sql(time, lines.points.period)
-    return f"({plan.period.start_ns if plan.period.start_ns > EARLIEST else 0})::BIGINT"
+    is_integral = any(one.call.function == "integral" for one in plan.aggregates)  # InfluxDB never dates one.
+    return f"({0 if is_integral or plan.period.start_ns == EARLIEST else plan.period.start_ns})::BIGINT"
 
 
 def _raw(plan: Plan, lines: Lines) -> str:
@@ -56,7 +62,9 @@ def _raw(plan: Plan, lines: Lines) -> str:
         return f"{sql} ORDER BY grp, {order}"
     if len(lines.groups) == 1:
         return f"{sql} ORDER BY {order} LIMIT {most}"
-    return f"{sql} QUALIFY row_number() OVER (PARTITION BY grp ORDER BY {order}) <= {most} ORDER BY grp, {order}"
+    return (
+        f"{sql} QUALIFY row_number() OVER (PARTITION BY grp ORDER BY {order}) <= {most} ORDER BY grp, {order}"
+    )
 
 
 def _selected(plan: Plan, call: Call, lines: Lines, bucketed: str) -> str:

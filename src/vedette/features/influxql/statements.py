@@ -21,7 +21,9 @@ def answer(asked: Mapping[str, str], session: Session) -> bytes:
     if (epoch := asked.get("epoch", "")) not in _EPOCHS:
         raise InputError(f'The epoch "{epoch[:20]}" is not one of {", ".join(UNITS)}.')
     try:
-        parameters = msgspec.json.decode(asked.get("params") or "{}", type=dict[str, bool | int | float | str])
+        parameters = msgspec.json.decode(
+            asked.get("params") or "{}", type=dict[str, bool | int | float | str]
+        )
     except msgspec.DecodeError as error:
         raise InputError(f"The params can't be used: {error}") from error
     results = []

@@ -18,8 +18,8 @@ class UnsupportedError(InputError):
 @dataclass(frozen=True)
 class Name:
     text: str
-    cast: str = ""
-    """What follows `::`, such as `tag` or `field`."""
+    is_tag: bool = False
+    """Whether `::tag` follows it. Otherwise it is a tag only if there is no such field."""
 
     @property
     def is_time(self) -> bool:
@@ -37,7 +37,7 @@ class Regex:
 
     @property
     def alternatives(self) -> set[str] | None:
-        """Return the texts that it lists, if it is like the `^(a|b)$` that a variable of Grafana's becomes."""
+        """Return the texts that it lists, if it is like the `^(a|b)$` of a variable in Grafana."""
         listed = re.fullmatch(r"\^(?:\(([\w |-]*)\)|([\w -]*))\$", self.pattern)
         return set((listed[1] or listed[2] or "").split("|")) if listed else None
 

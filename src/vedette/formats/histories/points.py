@@ -66,7 +66,8 @@ class Points:
             and (series := names.series(field, device, texts))
         ]
         for field, series, _ in named if self.were_lines else ():
-            names.note(field, device, series, self.kinds.get(field, "float"))
+            if field in self.kinds or not names.is_known(series):  # A CSV doesn't say what kind a number is.
+                names.note(field, device, series, self.kinds.get(field, "float"))
         parts = [
             (series if self.were_lines else structs.replace(series, written_as=()), own)
             for _, series, own in named

@@ -73,10 +73,15 @@ class LineNames:
             self.note(field, device, series or _plain(field, device), kind)
         return id_
 
+    def is_known(self, series: Series) -> bool:
+        return self._index.find(series) is not None
+
     def note(self, field: Field, device: str | None, series: Series, kind: FieldKind) -> None:
         """Have queries find the series under the field's names."""
         self._index.fields.note_number(
-            NumberField(field.head.measurement, _tags(field, device), field.name, kind, series.key, series.unit)
+            NumberField(
+                field.head.measurement, _tags(field, device), field.name, kind, series.key, series.unit
+            )
         )
 
     def states(self, field: Field, device: str | None) -> list[StateName]:

@@ -148,7 +148,9 @@ class LineParser:
             if named[entry].name == VALUE and (unit := of_line[line].get(UNIT)):
                 try:
                     if (entry, unit) not in inlets:
-                        inlets[entry, unit] = self._names.inlet(named[entry], message.device, of_line[line], "float")
+                        inlets[entry, unit] = self._names.inlet(
+                            named[entry], message.device, of_line[line], "float"
+                        )
                     batch.series[row] = inlets[entry, unit]
                 except InputError as error:
                     reasons.setdefault(line, str(error))
