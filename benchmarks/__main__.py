@@ -14,6 +14,7 @@ BENCHMARKS = [
     "soak",
     "history",
     "influxql",
+    "sql",
     "cluster",
     "faults",
     "mqtt",

@@ -1,11 +1,12 @@
 import json
+import socket
 
 import psutil
 import pytest
 from influxdb_client import InfluxDBClient, ReadyService
 
 from tests.support.receivers import Webhook
-from tests.support.servers import Server, run
+from tests.support.servers import ADMIN, Server, eventually, run
 from vedette.core.errors import InputError, LimitError
 from vedette.store import confined, sql
 from vedette.store.folder import Folder
@@ -131,6 +132,19 @@ def test_a_query_that_is_stopped_leaves_no_process(question):
     with pytest.raises(TimeoutError):
         confined.answer(question._replace(sql="SELECT sum(range) FROM range(1000000000000)"), check)
     assert [process.is_running() for process in started] == [False]
+
+
+def test_a_caller_who_hangs_up_ends_the_query(server):
+    def queries():
+        return psutil.Process(server.process.pid).children()
+
+    body = b"SELECT sum(hash(range) % 7) FROM range(1000000000000)"
+    head = f"POST /api/sql HTTP/1.1\r\nHost: here\r\nAuthorization: Bearer {ADMIN}\r\n"
+    with socket.create_connection(("127.0.0.1", server.port)) as caller:
+        caller.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+        eventually(queries)
+        assert server.http.post("/api/sql", content="SELECT 1 AS n").json() == [{"n": 1}]
+    eventually(lambda: not queries(), 20)
 
 
 def test_influxdbs_client_finds_the_server_ready(server):
