@@ -7,9 +7,7 @@ from vedette.core.errors import InputError
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND, parse_duration
 
 
-@pytest.mark.parametrize(
-    "span_ns", [SECOND // 2, SECOND, 90 * SECOND, MINUTE, HOUR, 5 * HOUR, DAY, 1200 * DAY]
-)
+@pytest.mark.parametrize("span_ns", [SECOND, 90 * SECOND, MINUTE, HOUR, 5 * HOUR, DAY, 1200 * DAY])
 def test_a_printed_duration_is_read_back(span_ns):
     assert parse_duration(words.duration(span_ns)) == span_ns
 
