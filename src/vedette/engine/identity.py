@@ -155,6 +155,7 @@ class Identity:
                 stored = self._store.journal.append(*events, forget)
             stored.result()
             self._alerts.withdraw_series({event.series[0]: event.why for event in events})
+            self._store.calibrations.follow_merges(self._index, fates)
             self._store.archiver.move(moves, self._clock())
             heirs = {id_: one.into for id_, one in moves.items() if one.into is not None}
             self._feedback.relearn(heirs.values(), *self._lessons(heirs))

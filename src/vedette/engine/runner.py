@@ -125,6 +125,7 @@ class Runner:
             return []
         try:
             if isinstance(record, Relearn):
+                self.pipeline.rules.recalibrate(self._store.calibrations.made_at(record.at_ns))
                 return self.pipeline.relearn(record, self._history(record))
             return self.pipeline.apply(record, trace)
         except Exception:

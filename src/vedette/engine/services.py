@@ -235,7 +235,7 @@ class Services(FrontServices):
         store, earlier, entries = self.store, self.store.calibrations.entries, calibrating(settings)
         if entries == earlier:
             return
-        changes = {} if earlier is None else recalibrated(store.series, earlier, settings)
+        changes = {} if earlier is None else recalibrated(store, earlier, settings)
         with self.intake.holding_clocks():
             if changes:
                 store.journal.append_eventually(Tick(at_ns=self.clock()))  # It waits for earlier readings.

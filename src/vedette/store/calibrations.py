@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from vedette.core.arrays import Flags, Floats, Floats32, Ids, Ints
 from vedette.core.batch import Batch
 from vedette.core.records import Relearn
-from vedette.core.times import LATEST
+from vedette.core.series import Fate
+from vedette.core.series_index import SeriesIndex
+from vedette.core.times import EARLIEST, LATEST
 from vedette.core.units import Conversion, converted
-from vedette.formats.parquet import Selection
+from vedette.formats.parquet import Extent, Selection
 from vedette.store.database import Database
 from vedette.store.history import History
 from vedette.store.notes import load_json_note, save_note
@@ -37,6 +39,10 @@ class Recalibration(NamedTuple):
 class _Saved(Struct):
     entries: list[dict[str, Any]] | None = None
     changes: list[Recalibration] = []
+    replaced: set[int] = set()
+    """The sensors whose place another has taken."""
+    since_ns: dict[int, int] = {}
+    """For each series that they fed, the first reading of its present sensor."""
 
 
 class Calibrations:
@@ -49,19 +55,38 @@ class Calibrations:
         """Return the calibrating settings under which readings were last stored, if those are known."""
         return self._saved.entries
 
+    @property
+    def replaced(self) -> set[int]:
+        """Return the sensors whose calibration no longer says anything of their series' new readings."""
+        return self._saved.replaced
+
     def follow(
         self, entries: list[dict[str, Any]], changes: Mapping[int, Conversion], relearned: Iterable[Relearn]
     ) -> None:
         """Note new settings, and what they change in the series that are learned again for it."""
-        changed = Selection(np.array(sorted(changes), np.int32))
-        from_ns = self._history.view.extent(changed).first_ns if changes else LATEST
+        from_ns, since_ns = self._extent(*changes).first_ns if changes else LATEST, self._saved.since_ns
         made = [
-            Recalibration(series, from_ns, until_ns, event.at_ns, changes[series])
+            Recalibration(series, since_ns.get(series, from_ns), until_ns, event.at_ns, changes[series])
             for event in relearned
             for series, until_ns in zip(event.series, event.until_ns, strict=True)
             if series in changes
         ]
-        self._saved = _Saved(entries, [*self._saved.changes, *made])
+        self._saved = structs.replace(self._saved, entries=entries, changes=[*self._saved.changes, *made])
+
+    def follow_merges(self, index: SeriesIndex, fates: Mapping[int, Fate]) -> None:
+        """Keep each sensor's changes to its own readings. Call it before their histories are joined."""
+        before = self._saved
+        for source, fate in fates.items():
+            if fate.into is not None and (own := self._extent(source)).readings:
+                theirs = self._extent(fate.into)
+                self._hand_over(source, fate, own, theirs)
+                if theirs.readings and _are_two_sensors(index, source, fate):
+                    self._note_replacement(index, source, own, theirs)
+        if self._saved != before:
+            self.save()
+
+    def made_at(self, at_ns: int) -> dict[int, Conversion]:
+        return {one.series: one.convert for one in self._saved.changes if one.at_ns == at_ns}
 
     def save(self) -> None:
         save_note(self._database, _NOTE, msgspec.json.encode(self._saved))
@@ -81,3 +106,35 @@ class Calibrations:
         for change in reversed(self._saved.changes):
             earlier = change.covers(series, times_ns)
             levels[earlier] = converted(levels[earlier].astype(float), *change.convert.inverse)
+
+    def _extent(self, *series: int) -> Extent:
+        return self._history.view.extent(Selection(np.array(sorted(series), np.int32)))
+
+    def _hand_over(self, source: int, fate: Fate, own: Extent, theirs: Extent) -> None:
+        """Where both have readings, those of the series that stays are kept, and these don't cover them."""
+        assert fate.into is not None
+        into, unit, saved = fate.into, Conversion(fate.scale, fate.offset), self._saved
+        is_earlier = own.first_ns < theirs.first_ns
+        from_ns, until_ns = (EARLIEST, theirs.first_ns - 1) if is_earlier else (theirs.last_ns + 1, LATEST)
+
+        def moved(one: Recalibration) -> Recalibration:
+            period = max(one.from_ns, from_ns), min(one.until_ns, until_ns)
+            return Recalibration(into, *period, one.at_ns, unit.inverse.then(one.convert).then(unit))
+
+        inherited = {into: saved.since_ns[source]} if source in saved.since_ns else {}
+        changes = [moved(one) if one.series == source else one for one in saved.changes]
+        self._saved = structs.replace(saved, changes=changes, since_ns=inherited | saved.since_ns)
+
+    def _note_replacement(self, index: SeriesIndex, source: int, own: Extent, theirs: Extent) -> None:
+        """The sensor that began later has taken the other's place."""
+        into, saved, merged = index.final(source), self._saved, {source, *index.feeders(source)}
+        older = merged if own.first_ns < theirs.first_ns else {into, *index.feeders(into)} - merged
+        since_ns = saved.since_ns | {into: max(own.first_ns, theirs.first_ns)}
+        self._saved = structs.replace(saved, replaced=saved.replaced | older, since_ns=since_ns)
+
+
+def _are_two_sensors(index: SeriesIndex, source: int, fate: Fate) -> bool:
+    """A sensor's imported history is its own, and so is what its device sent in another unit."""
+    one, other = index[source], index[index.final(source)]
+    is_unit_switch = one.device == other.device and one.unit != other.unit
+    return not (fate.is_same_sensor or one.is_imported or other.is_imported or is_unit_switch)

@@ -13,6 +13,7 @@ from vedette.core.memory import Notes, Rows
 from vedette.core.records import AnyEvent, Configured, Readings, Retired, Started, Tick
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST, MINUTE
+from vedette.core.units import Conversion
 from vedette.core.watcher import Trace, Watcher
 from vedette.detect.rules import board, edits, explain, sweeps
 from vedette.detect.rules.binding import Binding
@@ -169,6 +170,13 @@ class Rules(Watcher):
                 check["open"] = check["broken"] = check["armed"] = True
                 check["since_ns"] = check["since_heard_ns"] = finding.time_ns
                 check["starts_ns"][0] = check["ends_ns"][0] = finding.time_ns
+
+    def recalibrate(self, changes: Mapping[int, Conversion]) -> None:
+        """Restate the readings that a rise or a fall is measured from, so that the step counts as neither."""
+        for series, convert in changes.items() if self._settings.rules else ():
+            windows = self._bound().board.windows
+            rows = (windows["series"] == series) & ~windows["is_mean"]
+            windows["sums"][rows] = windows["sums"][rows] * convert.scale + convert.offset
 
     def unhear(self, series: Ids) -> None:
         """Forget the newest readings of these series, so that their readings can be given again."""
