@@ -222,7 +222,35 @@ def test_a_series_in_trouble_is_tried_as_it_was_before(tmp_path):
     with site_for(tmp_path, THAW) as lived:
         readings = prepare(lived, THAW)
         lived.live(readings[:40], until_told=False)
+        prospect = predicted(lived, THAW.fault)
+        assert not prospect.is_gap and prospect.sentence.endswith("once the open alert is over.")
+
+
+@pytest.mark.parametrize("obstacle", ["silent", "stuck"])
+def test_a_broken_sensor_promises_nothing_until_it_works_again(tmp_path, obstacle):
+    with site_for(tmp_path, THAW) as lived:
+        well = prepare(lived, THAW._replace(faulty=lambda well, *_: well))
+        lived.live(well[:3])
+        assert lived.live([], for_ns=2 * HOUR) if obstacle == "silent" else lived.live([well[2]] * 100)
+        prospect = predicted(lived, THAW.fault)
+        assert (prospect.heard, prospect.obstacle, prospect.remedy) == (None, obstacle, None)
+        lived.live(well[:30], until_told=False)
         assert not predicted(lived, THAW.fault).is_gap
+
+
+def test_one_days_warm_spell_makes_no_promise(tmp_path):
+    def with_a_delivery(hours):
+        days = np.floor(hours / 24)
+        return freezer(hours) + 3.5 * (abs(hours + 23) < 0.9) + 0.5 * (days == -2) - 0.2 * (days == -3)
+
+    case = THAW._replace(
+        healthy=with_a_delivery,
+        fault="weak cooling",
+        faulty=lambda well, hours, _: well + 6 * towards(hours, 8),
+    )
+    with site_for(tmp_path, case) as lived:
+        readings = prepare(lived, case)
+        assert_comes_true(lived, predicted(lived, case.fault), readings)
 
 
 def test_a_false_alarm_that_accepted_a_level_is_respected(tmp_path):

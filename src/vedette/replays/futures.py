@@ -1,6 +1,7 @@
 """The readings that a series would give from now on: if all went well, and with a fault."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from vedette.core.units import SAME
 HORIZON = 3 * DAY
 """A fault is followed for this long."""
 MOST_READINGS = 20_000
-DAYS_TO_CHOOSE_FROM = 3
+DAYS_TRIED = 3
 SEAM = HOUR
 """A past day joins the present over about this time, so that the joint is no event."""
 ASSUMED_PACE = MINUTE
@@ -25,10 +26,15 @@ LEAST_CHANGES = 100
 """It takes so many rises to tell a counter from a level that is rising, unless it is known to be a meter."""
 
 
-class Future:
-    """A recent ordinary day, over and over, from the series' last reading on."""
+class Period(NamedTuple):
+    from_ns: int
+    length_ns: int
 
-    def __init__(self, history: Batch, own: int, series: Series, is_use: bool) -> None:
+
+class Future:
+    """A recent day, over and over, from the series' last reading on."""
+
+    def __init__(self, history: Batch, own: int, series: Series, is_use: bool, period: Period) -> None:
         self._own, self._series = own, series
         past = history[history.series == own]
         self.start_ns, self._last = int(past.times_ns[-1]), float(past.values[-1])
@@ -40,7 +46,7 @@ class Future:
         self._reports_changes = self._is_binary and rises + falls > (1 - RARELY) * len(changes) > 0
         self._step = float(np.diff(np.unique(past.values)).min()) if rises + falls else 0.0
         self.past = past
-        self.healthy = self._continued(history)
+        self.healthy = self._continued(history, period)
         self._is_own: Flags = self.healthy.series == own
 
     def levels(self, readings: Batch, until_ns: int) -> Floats:
@@ -78,13 +84,12 @@ class Future:
         values[self._is_own] = faulty * gaps_h if self._is_amounts else faulty
         return Batch.of(self.healthy.series, self.healthy.times_ns, values)
 
-    def _continued(self, history: Batch) -> Batch:
-        """Repeat the most ordinary of the last days, or all there is of a younger series."""
+    def _continued(self, history: Batch, period: Period) -> Batch:
         past, start_ns = self.past, self.start_ns
         if len(past) == 1:
             times_ns = np.arange(ASSUMED_PACE, HORIZON, ASSUMED_PACE) + start_ns
             return Batch.of(np.full(len(times_ns), self._own), times_ns, np.full(len(times_ns), self._last))
-        from_ns, length_ns = self._ordinary_period()
+        from_ns, length_ns = period
         pattern = history[(from_ns < history.times_ns) & (history.times_ns <= from_ns + length_ns)]
         before, parts = float(_held(past, np.array([from_ns]))[0]), []
         for series in np.unique(pattern.series):
@@ -101,18 +106,16 @@ class Future:
         joined = Batch.join(parts)
         return joined[np.argsort(joined.times_ns, kind="stable")]
 
-    def _ordinary_period(self) -> tuple[int, int]:
-        """Return the start and the length of the stretch to repeat. A day with an outage is passed over."""
-        past, start_ns = self.past, self.start_ns
-        days = []
-        for from_ns in range(start_ns - DAY, int(past.times_ns[0]) - 1, -DAY)[:DAYS_TO_CHOOSE_FROM]:
-            day = past.values[(from_ns < past.times_ns) & (past.times_ns <= from_ns + DAY)]
-            if len(day):
-                days.append((float(np.ptp(day) if self.is_counter else day.mean()), len(day), from_ns))
-        if not days:
-            return int(past.times_ns[0]), start_ns - int(past.times_ns[0])
-        whole = sorted(day for day in days if 2 * day[1] > max(count for _, count, _ in days))
-        return whole[(len(whole) - 1) // 2][2], DAY
+
+def recent_days(times_ns: Ints) -> list[Period]:
+    """Return the last days that had no outage, the latest first, or all there is of a younger series."""
+    first_ns, last_ns = int(times_ns[0]), int(times_ns[-1])
+    counts = {
+        from_ns: int(((from_ns < times_ns) & (times_ns <= from_ns + DAY)).sum())
+        for from_ns in range(last_ns - DAY, first_ns - 1, -DAY)[:DAYS_TRIED]
+    }
+    whole = [Period(from_ns, DAY) for from_ns, count in counts.items() if 2 * count > max(counts.values())]
+    return whole or [Period(first_ns, last_ns - first_ns)]
 
 
 def thinned(batches: Iterator[Batch], readings: int, most: int) -> Batch:

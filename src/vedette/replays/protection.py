@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from vedette.alerts.service import OWN_DEVICE
 from vedette.core import words
-from vedette.core.faults import Fault, likely_faults
+from vedette.core.faults import DEAD_SENSOR, STUCK_SENSOR, Fault, likely_faults
 from vedette.core.series import Series
 from vedette.core.times import HOUR, MINUTE
 from vedette.detect.rules.matching import Matcher
@@ -16,10 +16,20 @@ from vedette.engine.services import Services
 from vedette.replays import remedies
 from vedette.replays.hearing import Audience, Heard
 from vedette.replays.look_back import looking_back
-from vedette.replays.trials import Raised, Trial
+from vedette.replays.trials import Raised, Trial, noticed_after, troubles
 
 Obstacle = Literal[
-    "no channel", "filtered", "failing", "paused", "hours", "unwatched", "imported", "learning", "too small"
+    "no channel",
+    "filtered",
+    "failing",
+    "paused",
+    "hours",
+    "unwatched",
+    "imported",
+    "learning",
+    "too small",
+    "silent",
+    "stuck",
 ]
 
 OBSTACLES: dict[Obstacle, str] = {
@@ -32,7 +42,15 @@ OBSTACLES: dict[Obstacle, str] = {
     "imported": "Its readings were imported, so none are expected.",
     "learning": "The series is still being learned.",
     "too small": "It is too close to what counts as usual for the series.",
+    "silent": "Its readings have stopped.",
+    "stuck": "Its sensor is stuck.",
 }
+
+_BLINDING: dict[Obstacle, tuple[Fault, ...]] = {
+    "silent": (DEAD_SENSOR,),
+    "stuck": (STUCK_SENSOR, DEAD_SENSOR),
+}
+"""The alerts under which a sensor shows no fault, each with the faults that are tried all the same."""
 
 NOTABLE_WAIT = 2 * MINUTE
 KEPT_FOR = 6 * HOUR
@@ -55,6 +73,8 @@ class Prospect(NamedTuple):
     obstacle: Obstacle | None
     """What holds the message back, or delays it."""
     remedy: Remedy | None = None
+    is_in_trouble: bool = False
+    """Whether it has an open alert, and so was tried as it was before."""
 
     @property
     def is_gap(self) -> bool:
@@ -64,7 +84,8 @@ class Prospect(NamedTuple):
     def sentence(self) -> str:
         subject = self.fault.described(self.source)
         if self.heard:
-            return f"{subject} would reach {' and '.join(self.heard.channels)} {soon(self.heard.after_ns)}."
+            reach = f"{subject} would reach {' and '.join(self.heard.channels)} {soon(self.heard.after_ns)}"
+            return f"{reach}, once the open alert is over." if self.is_in_trouble else f"{reach}."
         if self.noticed_ns is None:
             return f"{subject} would not be noticed."
         return f"{subject} would be noticed {soon(self.noticed_ns)}, but nobody would be told."
@@ -104,12 +125,18 @@ def prospects(services: Services, series: int, with_remedies: bool = True) -> li
         if (trial := Trial.of(services, series)) is None:
             return []
         audience, found = Audience(services), []
+        kinds = {alert.kind for alert in troubles(services, series)}
         for fault in likely_faults(services.quantity(series), trial.source):
+            if blinded := [kind for kind, tried in _BLINDING.items() if kind in kinds and fault not in tried]:
+                found.append(Prospect(series, trial.source, fault, None, None, blinded[0]))
+                continue
             raised = trial.run(fault)
             heard = audience.first_to_hear(raised)
-            noticed_ns = next((one.after_ns for one in raised if one.alert.severity != "minor"), None)
+            noticed_ns = noticed_after(raised)
             obstacle = _obstacle(services, trial, audience, fault, raised, heard)
-            prospect = Prospect(series, trial.source, fault, heard, noticed_ns, obstacle)
+            prospect = Prospect(
+                series, trial.source, fault, heard, noticed_ns, obstacle, is_in_trouble=bool(kinds)
+            )
             if with_remedies and prospect.is_gap and audience.working:
                 prospect = prospect._replace(remedy=_remedy(services, trial, audience, fault))
             found.append(prospect)

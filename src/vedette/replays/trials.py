@@ -13,13 +13,13 @@ from vedette.core.faults import Fault
 from vedette.core.memory import Rows
 from vedette.core.records import Configured, Readings, Tick
 from vedette.core.settings import encode_settings
-from vedette.core.times import EARLIEST, LATEST, SECOND, WEEK
+from vedette.core.times import DAY, EARLIEST, LATEST, SECOND, WEEK
 from vedette.detect.rules.settings import Rule
 from vedette.engine.pipeline import Pipeline
 from vedette.engine.services import Services
 from vedette.formats.parquet import Selection
 from vedette.replays.copies import SeriesCopy
-from vedette.replays.futures import HORIZON, Future, thinned
+from vedette.replays.futures import HORIZON, Future, recent_days, thinned
 
 LEARNED_FROM = 5 * WEEK
 MOST_READINGS = 60_000
@@ -43,8 +43,15 @@ class Trial:
         pipeline = copy.pipeline()
         copy.learn(pipeline, history)
         self._learned = pipeline.save()
-        self.future = Future(history, copy.own, copy.source, services.quantity(series).is_use)
-        self._anyway = {_mark(one) for one in self._play(pipeline, self.future.healthy)}
+        is_use, days = (
+            services.quantity(series).is_use,
+            recent_days(history.times_ns[history.series == copy.own]),
+        )
+        self._futures = [Future(history, copy.own, copy.source, is_use, day) for day in days]
+        self.future = self._futures[0]
+        self._anyway = [
+            {_mark(one) for one in self._play(self._pipeline(), future.healthy)} for future in self._futures
+        ]
 
     @classmethod
     def of(cls, services: Services, series: int) -> "Trial | None":
@@ -52,7 +59,10 @@ class Trial:
         store = services.store
         copy = SeriesCopy(store, services.settings.detect, series)
         last_ns = int(store.history.current()["last_ns"][series])
-        for end_ns in dict.fromkeys([min(last_ns, _trouble_since(services, series) - 1), last_ns]):
+        onsets_ns = [one.finding.onset_ns for one in troubles(services, series) if one.kind not in _ABSENCES]
+        well_ns = min([last_ns + 1, *onsets_ns]) - 1
+        # Whole days back, since at its onset a series is on the brink, and any fault would tip it over.
+        for end_ns in dict.fromkeys([last_ns + (well_ns - last_ns) // DAY * DAY, well_ns, last_ns]):
             start_ns = max(end_ns - LEARNED_FROM, EARLIEST)
             readings = store.history.view.extent(Selection(copy.ids, start_ns, end_ns))[0]
             history = thinned(copy.read(start_ns, end_ns), readings, MOST_READINGS * len(copy.ids))
@@ -61,17 +71,30 @@ class Trial:
         return None
 
     def run(self, fault: Fault, further: Rule | None = None) -> list[Raised]:
-        """Return what the fault raises, with one more rule if given. What comes without it doesn't count."""
+        """Return what the fault raises, with one more rule if given. What comes without it doesn't count.
+
+        One day's defrost or delivery may give a fault away early, so the middle one of several days counts.
+        """
+        if fault.shape is None:
+            return self._fall_silent(self._pipeline(further, is_learned=False))
+        outcomes = [
+            [
+                one
+                for one in self._play(self._pipeline(further), future.with_fault(fault))
+                if _mark(one) not in anyway
+            ]
+            for future, anyway in zip(self._futures, self._anyway, strict=True)
+        ]
+        return sorted(outcomes, key=lambda raised: noticed_after(raised) or LATEST)[len(outcomes) // 2]
+
+    def _pipeline(self, further: Rule | None = None, is_learned: bool = True) -> Pipeline:
         pipeline = self._copy.pipeline()
-        if fault.shape:
+        if is_learned:
             pipeline.load(self._learned)
         if further:
             settings = structs.replace(pipeline.settings, rules=(*pipeline.settings.rules, further))
             pipeline.apply(Configured(encode_settings(settings), at_ns=self.future.start_ns))
-        if fault.shape is None:
-            return self._fall_silent(pipeline)
-        raised = self._play(pipeline, self.future.with_fault(fault))
-        return [one for one in raised if _mark(one) not in self._anyway]
+        return pipeline
 
     def _play(self, pipeline: Pipeline, readings: Batch) -> list[Raised]:
         """The last reading comes live, so that time passes for a sensor that reports only changes."""
@@ -108,6 +131,17 @@ class Trial:
         return raised
 
 
+def troubles(services: Services, series: int) -> list[Alert]:
+    """Return the series' open alerts that matter, and that nobody has called false."""
+    alerts = services.store.alerts.of_series([series], LATEST, LATEST, MOST_OPEN_ALERTS)
+    return [alert for alert in alerts if alert.severity != "minor" and alert.real is not False]
+
+
+def noticed_after(raised: list[Raised]) -> int | None:
+    """Return how soon there was an alert that matters."""
+    return next((one.after_ns for one in raised if one.alert.severity != "minor"), None)
+
+
 def _wait(pipeline: Pipeline, now_ns: int, until_ns: int) -> Iterator[tuple[int, Alert]]:
     """Let time pass as the engine does, with a tick whenever a watcher waits for one."""
     while (due_ns := pipeline.deadline_ns()) is not None:
@@ -116,19 +150,6 @@ def _wait(pipeline: Pipeline, now_ns: int, until_ns: int) -> Iterator[tuple[int,
             return
         for alert in pipeline.apply(Tick(at_ns=now_ns)):
             yield now_ns, alert
-
-
-def _trouble_since(services: Services, series: int) -> int:
-    """Return when the oldest open alert began that matters, and that nobody has called false."""
-    alerts = services.store.alerts.of_series([series], LATEST, LATEST, MOST_OPEN_ALERTS)
-    return min(
-        (
-            alert.finding.time_ns
-            for alert in alerts
-            if alert.severity != "minor" and alert.kind not in _ABSENCES and alert.real is not False
-        ),
-        default=LATEST,
-    )
 
 
 def _mark(raised: Raised) -> tuple[object, ...]:
