@@ -21,6 +21,7 @@ from vedette.features.reports.coverage import Span
 from vedette.features.reports.scope import Scope
 from vedette.features.reports.summary import readings
 from vedette.features.reports.summary.use import counted, use_in
+from vedette.settings.entries import SeriesSettings
 from vedette.store.folder import Folder
 
 ZONE = find_zone("Europe/Berlin")
@@ -117,6 +118,15 @@ def test_a_week_is_quiet_only_if_it_was_watched_throughout(dairy, monkeypatch):
     summary = dairy.summary(device="chest")
     assert not summary.is_quiet
     assert lines(summary)["To see to"] == ["chest: no readings for 5 hours in all."]
+
+
+def test_a_dead_sensor_that_only_a_rule_watches_makes_no_quiet_week(dairy):
+    dairy.configure(series=(SeriesSettings(device="chest", watch=False),))
+    dairy.report(16 * DAY, freezer=-18, chest=-20)
+    dairy.report(5 * DAY, freezer=-18)
+    summary = dairy.summary()
+    assert not summary.is_quiet
+    assert lines(summary)["To see to"] == ["chest: no readings since Wed 18 Mar 07:45."]
 
 
 def test_the_worst_comes_first_and_a_channel_hears_only_of_its_own(dairy):

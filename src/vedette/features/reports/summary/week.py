@@ -10,6 +10,7 @@ from vedette.alerts.service import OWN_DEVICE
 from vedette.core import words
 from vedette.core.alert import Alert
 from vedette.core.times import LATEST, from_datetime, to_datetime
+from vedette.detect.rules.matching import Matcher
 from vedette.engine.services import Services
 from vedette.features.reports.coverage import Span
 from vedette.features.reports.scope import Scope
@@ -56,7 +57,9 @@ class _Week:
         self._faulty = [one for one in self._minor if one.kind in _SENSOR_FAULTS and one.ended_ns is None]
 
         self._ids = self._expected()
-        self._watched = [id_ for id_ in self._ids if services.settings.detect.of(self._index[id_]).watch]
+        detect, rules = services.settings.detect, Matcher(services.settings.detect)
+        self._learned = [id_ for id_ in self._ids if detect.of(self._index[id_]).watch]
+        self._watched = sorted({*self._learned, *(id_ for id_ in self._ids if rules.of(self._index[id_]))})
         self._found = Examination(services, self._week, self._before).run(self._ids, self._troubled)
         self._stopped = upkeep.stopped(services, self._watched, end_ns)
         reporting = set(self._watched).difference(self._stopped)
@@ -104,7 +107,7 @@ class _Week:
             return "limits were broken"
         if self._stopped or self._patchy or self._faulty or not (self._watched and services.is_watching):
             return f"{NOTHING_FOUND}, but not all was watched"
-        if found.new or any(services.progress(id_) < 1 for id_ in self._watched):
+        if found.new or any(services.progress(id_) < 1 for id_ in self._learned):
             return f"{NOTHING_FOUND} so far"
         return NOTHING_FOUND if found.examined < len(self._ids) or self._false_alarms else QUIET
 
