@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from datetime import time
 from functools import cached_property
 from hashlib import sha256
-from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from msgspec import Meta, structs
+from msgspec import structs
 
 from vedette.alerts.sending import check_url
 from vedette.core.errors import InputError
@@ -40,7 +39,7 @@ class Channel(Section, frozen=True, dict=True):
     all_clear: bool = True
     photos: bool = True
     """Send the incident's photo with its messages."""
-    digest: Annotated[str, Meta(pattern=r"^(off|([01]?\d|2[0-3]):[0-5]\d)$")] = "08:00"
+    digest: str = "08:00"
     """When the day's minor things are sent, or "off"."""
     summary: str = "off"
     """When the weekly summary is sent, like "Mon 08:00", or "off"."""
@@ -49,6 +48,8 @@ class Channel(Section, frozen=True, dict=True):
 
     def __post_init__(self) -> None:
         check_url(self.url)
+        if not re.fullmatch(r"off|([01]?\d|2[0-3]):[0-5]\d", self.digest):
+            raise InputError(f'"{self.digest}" is not a time for the digest. Write it like 08:00, or off.')
         if self.summary != "off":
             weekly_time(self.summary)
 

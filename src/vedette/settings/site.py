@@ -1,6 +1,7 @@
 """A site's settings as one value: the kernel's keys, and those that features add. None are needed."""
 
 import glob
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -87,7 +88,7 @@ class SiteSettings(Section, frozen=True, dict=True):
     units: System | None = None
     """Which units are shown. Without it, each series is shown as it is stored."""
     sensitivity: Sensitivity | None = None
-    public_url: Annotated[str, Meta(pattern=r"^https?://[^\s,;]+$")] | None = None
+    public_url: str | None = None
     retention: Duration | None = None
     retention_megabytes: Annotated[float, Meta(ge=1, le=1e9)] | None = None
     rollups: bool = True
@@ -110,6 +111,10 @@ class SiteSettings(Section, frozen=True, dict=True):
         if self.retention and self.retention.ns < DAY:
             raise InputError(
                 '`retention` must be a day or more. "m" means minutes: write six months as "180d".'
+            )
+        if self.public_url is not None and not re.fullmatch(r"https?://[^\s,;]+", self.public_url):
+            raise InputError(
+                f'"{self.public_url}" is not a web address. Write the public_url like https://vedette.example.org.'
             )
         in_order(self.virtual)
         read_known(self.known)

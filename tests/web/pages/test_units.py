@@ -35,6 +35,8 @@ def test_the_site_is_set_unless_the_file_sets_it(server):
     assert server.http.patch("/api/site", json={"retention": None}).json()["retention"] is None
     for change in {"sensitivity": 0.8}, {"units": "furlongs"}, {"retention": "6m"}, {"known": ["file"]}:
         assert server.http.patch("/api/site", json=change).status_code == 400
+    refusal = server.http.patch("/api/site", json={"public_url": "example.org"}).json()["message"]
+    assert "like https://" in refusal
     assert server.client(server.token("operator")).patch("/api/site", json={}).status_code == 403
     assert server.get("/api/site") == site | {"retention": None}
 
