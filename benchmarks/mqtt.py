@@ -9,7 +9,8 @@ import psutil
 from benchmarks.measure import cpu_seconds, report, sensor_values
 from tests.support.folders import scratch
 from tests.support.mqtt import Mosquitto, connect_packet, packet, publish_packet
-from tests.support.servers import Server, eventually
+from tests.support.mqtt_steps import Stepper
+from tests.support.servers import ADMIN, Server, eventually
 
 DEVICES = 1000
 IN_FLIGHT = 10
@@ -125,7 +126,30 @@ def losses(what, server, fleet):
     )
 
 
+def wear(server, qos, retain, seconds):
+    """Bytes written for each message, while 200 sensors send a new value every ten seconds."""
+    client, process = Stepper(server.mqtt_port, ADMIN, version=4), psutil.Process(server.process.pid)
+    heat = sensor_values(seconds // 10, 200, every_s=10).ravel()
+    before, started = process.io_counters().write_bytes, time.monotonic()
+    for n, value in enumerate(heat):
+        time.sleep(max(0, started + n / 20 - time.monotonic()))
+        client.publish(f"room-{n % 200}/sensor/heat/state", b"%.3f" % value, qos, retain)
+    client.leave()
+    return (process.io_counters().write_bytes - before) / len(heat)
+
+
+def retaining():
+    with scratch() as folder, Server(folder / "data") as server:
+        wear(server, 0, True, 20)  # This makes the series, and uses up the saves that a quiet broker has.
+        for qos, seconds in [(0, 30), (1, 20)]:
+            retained, plain = (wear(server, qos, retain, seconds) for retain in (True, False))
+            report(
+                f"written for a message at QoS {qos}", f"{plain:,.0f} bytes, or {retained:,.0f} if retained"
+            )
+
+
 def main():
+    retaining()
     for measure, what, setting in [
         (speed, "embedded broker", embedded(each=200)),
         (speed, "from Mosquitto, MQTT 5", from_mosquitto(each=400)),
