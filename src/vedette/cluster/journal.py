@@ -154,7 +154,7 @@ class StreamJournal(Journal):
         if (position := self._numbering.position(sequence)) <= self.position:
             raise self._leased.lose("NATS has given a sequence number twice.")
         if is_event:
-            row = position, now_ns, type(record).__name__, codec.VERSION, 0, codec.encode(record)
+            row = position, now_ns, type(record).__name__, codec.VERSION, 0, codec.encode(record), None, None
             with self._database.write() as connection:
                 # A worker that never took its own event may have left a row here, whose message was lost.
                 schema.put(connection, schema.journal, **dict(zip(_row.keys(), row, strict=True)))

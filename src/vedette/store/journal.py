@@ -38,9 +38,11 @@ PATIENCE_S = 1.0
 
 _row = schema.journal.c
 _INSERT = (
-    "INSERT INTO journal (position, written_ns, kind, version, readings, body) VALUES (?, ?, ?, ?, ?, ?)"
+    "INSERT INTO journal (position, written_ns, kind, version, readings, body, broker_position, broker_body) "
+    "VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 )
-_AFTER = sa.select(schema.journal).where(_row.position > sa.bindparam("after")).order_by(_row.position)
+_RECORDS = sa.select(_row.position, _row.kind, _row.version, _row.body)  # Every format has these columns.
+_AFTER = _RECORDS.where(_row.position > sa.bindparam("after")).order_by(_row.position)
 
 
 class Committed(NamedTuple):
@@ -102,7 +104,7 @@ class GroupCommit(ABC):
 
         With no records, it still commits changes to the series, and is done no sooner than earlier ones.
         Patient records spare the disk: they wait for others until the last commit is PATIENCE_S old.
-        `changes` of the broker's state share the records' transaction, and so cost no sync of their own.
+        `changes` of the broker's state share the records' row, and so cost no write of their own.
         """
         with self._lock:
             if self._closed:
@@ -185,6 +187,7 @@ class Journal(GroupCommit):
         with database.read() as connection:
             newest = sa.select(_row.position, _row.written_ns).order_by(_row.position.desc()).limit(1)
             last = connection.execute(newest).first()
+            self._broker_position = broker_log.last_position(connection)
         self.written_ns: int = last.written_ns if last else 0
         self._unread: deque[Entry] = deque()
         """The newest entries, so that a reader that keeps up needs no query."""
@@ -226,11 +229,9 @@ class Journal(GroupCommit):
             held = schema.positions.c
             forwarded = connection.scalar(sa.select(held.position).where(held.consumer == FORWARDER))
             passed = passed if forwarded is None else min(passed, forwarded)
-            connection.execute(
-                sa.delete(schema.journal).where(
-                    _row.position <= passed, sa.text(f"NOT ({schema.IS_LASTING.text})")
-                )
-            )
+            dropped = sa.and_(_row.position <= passed, sa.text(f"NOT ({schema.IS_LASTING.text})"))
+            broker_log.take_over(connection, dropped)
+            connection.execute(sa.delete(schema.journal).where(dropped))
         with self._lock:
             self._unread, self._unread_weight = deque(), 0
 
@@ -240,25 +241,34 @@ class Journal(GroupCommit):
 
     def _commit(self, new: list[Entry], changes: Changes) -> None:
         now_ns = self._clock()
+        rider = self._rider(changes)
         rows = [
             (position, now_ns, type(record).__name__, codec.VERSION, size(record), codec.encode(record))
+            + (rider if rider and position == new[-1][0] else (None, None))
             for position, record in new
         ]
         states = [state for _, record in new if isinstance(record, Readings) for state in record.states]
         with self._series.saving() as changed, self._series.fields.saving() as fields:
-            if len(rows) == 1 and not (changed or states or changes or fields):
+            if len(rows) == 1 and not (changed or states or fields):
                 self._database.write_one(_INSERT, rows[0])
             else:
                 with self._database.write() as connection:
                     catalog.put_series(connection, changed)
                     catalog.add_states(connection, states)
-                    broker_log.append(connection, changes)
                     put_fields(connection, fields)
                     if not rows:
+                        if rider:
+                            broker_log.append(connection, rider)
                         return
                     connection.exec_driver_sql(_INSERT, rows)
         self.written_ns = now_ns
         self._announce(new)
+
+    def _rider(self, changes: Changes) -> broker_log.Row | None:
+        if not changes:
+            return None
+        self._broker_position += 1
+        return broker_log.Row(self._broker_position, broker_log.pack(changes))
 
     def _announce(self, new: list[Entry]) -> None:
         try:

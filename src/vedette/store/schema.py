@@ -47,6 +47,8 @@ journal = sa.Table(
     _required("version", sa.Integer),
     _required("readings", sa.Integer),
     _required("body", sa.LargeBinary),
+    sa.Column("broker_position", sa.Integer),
+    sa.Column("broker_body", sa.LargeBinary),
     sa.Index("ix_journal_lasting", "position", sqlite_where=IS_LASTING, postgresql_where=IS_LASTING),
 )
 

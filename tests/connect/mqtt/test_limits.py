@@ -16,7 +16,7 @@ from vedette.connect.mqtt.retention import Retention
 from vedette.connect.mqtt.router import Router
 from vedette.connect.mqtt.sessions import Errand, Session, Subscription
 from vedette.core.access import Grant, Role
-from vedette.store import schema
+from vedette.store import broker_log, journal, schema
 from vedette.store.folder import Folder
 
 PLAIN = Subscription(1, [], no_echo=False, keeps_retain_flag=False)
@@ -132,6 +132,33 @@ def test_the_log_is_folded_once_most_of_it_is_outdated(parts):
             await parts.keeper.tidy()
             assert 1 <= len(parts.rows()) <= 11
         assert (await parts.restarted()).retained() == {"kept": b"1", "large": b"29" * 100_000}
+
+    on_a_loop(work)
+
+
+def test_changes_ride_with_readings_and_keep_their_order_through_trimming_and_folding(parts):
+    async def change(payload, with_a_reading):
+        if with_a_reading:
+            parts.site.messages.take_values("probe", {"heat": 1})
+        parts.publish("latest", payload, retain=True)
+        parts.publish(payload.decode(), retain=True)
+        await parts.keeper.commit()
+        assert (await parts.restarted()).retained()["latest"] == payload
+
+    async def work():
+        store = parts.site.store
+        for payload, with_a_reading in [(b"a", True), (b"b", False), (b"c", True), (b"d", True)]:
+            await change(payload, with_a_reading)
+        assert len(parts.rows()) == 1
+        with store.database.write() as connection:
+            journal.save_position(connection, "reader", store.journal.position)
+        store.journal.trim("reader")
+        assert len(parts.rows()) == 3
+        await change(b"e", False)
+        broker_log.fold(store.database)
+        assert len(parts.rows()) == 1
+        await change(b"f", True)
+        assert (await parts.restarted()).retained().keys() == {"latest", *"abcdef"}
 
     on_a_loop(work)
 

@@ -30,6 +30,7 @@ def test_retained_messages_and_sessions_outlive_a_kill(server, join):
     sender.publish("cmnd/kill/a", b"stale", MessageExpiryInterval=1)
     expired_s = time.monotonic() + 1
     sender.publish("cmnd/kill/b", b"queued", retain=True, ContentType="word")
+    bridge.publish("zigbee2mqtt/cellar", b'{"heat":3}', retain=True)
     sender.offer("sensors/once/heat", b"5", 2, packet_id=77)
     sender.expect(PUBREC)
 
@@ -56,7 +57,10 @@ def test_retained_messages_and_sessions_outlive_a_kill(server, join):
     assert not join("wiped", **LASTING).resumed
     late = join()
     late.subscribe("zigbee2mqtt/#")
-    assert [heard[:4] for heard in late.rest()] == [("zigbee2mqtt/bridge/state", b"online", 0, True)]
+    assert [heard[:4] for heard in late.rest()] == [
+        ("zigbee2mqtt/bridge/state", b"online", 0, True),
+        ("zigbee2mqtt/cellar", b'{"heat":3}', 1, True),
+    ]
 
 
 @pytest.mark.slow

@@ -63,6 +63,15 @@ def test_a_subscription_chooses_when_it_gets_retained_messages(join, handling, r
         assert len(client.rest()) == expected
 
 
+def test_subscribing_again_replaces_the_options(join):
+    client = join()
+    client.subscribe("cmnd/again/a", 0b0101, SubscriptionIdentifier=1)
+    client.publish("cmnd/again/a", b"not echoed")
+    client.subscribe("cmnd/again/a", 0b1010)
+    client.publish("cmnd/again/a", b"echoed", 2, retain=True)
+    assert [heard[1:5] for heard in client.rest()] == [(b"echoed", 2, True, {})]
+
+
 def test_an_expired_message_is_not_delivered_whether_queued_unconfirmed_or_retained(join):
     relay, sender = join("stale", **LASTING), join()
     relay.subscribe("cmnd/stale/#", 2)

@@ -50,6 +50,8 @@ def upgrade() -> None:
         sa.Column("time_ns", sa.BigInteger, nullable=False),
         sa.Column("text", sa.Text, nullable=False),
     )
+    op.add_column("journal", sa.Column("broker_position", sa.Integer))
+    op.add_column("journal", sa.Column("broker_body", sa.LargeBinary))
     op.create_table(
         "broker_log",
         sa.Column("position", sa.Integer, primary_key=True),
