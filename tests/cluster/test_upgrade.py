@@ -25,7 +25,12 @@ def test_a_cluster_of_the_last_release_is_upgraded_and_keeps_device_classes(engi
                 for column in "device_class", "unit_origin", "sent_unit", "fate", "written_as", "is_imported":
                     connection.exec_driver_sql(f"ALTER TABLE {name}.series DROP COLUMN {column}")
                 connection.exec_driver_sql(f"ALTER TABLE {name}.alerts DROP COLUMN withdrawn")
-                connection.exec_driver_sql(f"DROP TABLE {name}.last_states, {name}.routes")
+                connection.exec_driver_sql(f"ALTER TABLE {name}.signoffs DROP series, DROP zone")
+                connection.exec_driver_sql(
+                    f"ALTER TABLE {name}.journal DROP broker_position, DROP broker_body"
+                )
+                for table in "last_states", "routes", "broker_log", "number_fields", "text_fields":
+                    connection.exec_driver_sql(f"DROP TABLE {name}.{table}")
             for name in (tables.COMMON, *map(tables.schema_of, old.partitions)):
                 connection.exec_driver_sql(f"ALTER TABLE {name}.tokens DROP COLUMN owner")
         mark(old, b"0002")
