@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from vedette.core.arrays import Flags, Floats, Floats32, Ids, Ints
 from vedette.core.batch import Batch
 from vedette.core.records import Relearn
-from vedette.core.series import Fate
+from vedette.core.series import Fate, Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import EARLIEST, LATEST
 from vedette.core.units import Conversion, converted
@@ -59,6 +59,11 @@ class Calibrations:
     def replaced(self) -> set[int]:
         """Return the sensors whose calibration no longer says anything of their series' new readings."""
         return self._saved.replaced
+
+    def sensor_of(self, index: SeriesIndex, series: int) -> Series:
+        """Return the name under which the series' present sensor reports, and so is calibrated."""
+        working = (id_ for id_ in (series, *index.feeders(series)) if id_ not in self.replaced)
+        return index[next(working, series)]
 
     def follow(
         self, entries: list[dict[str, Any]], changes: Mapping[int, Conversion], relearned: Iterable[Relearn]

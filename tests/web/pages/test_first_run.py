@@ -242,3 +242,19 @@ def test_every_kind_of_sender_has_a_page_with_its_addresses_filled_in(server):
     for kind, sender in SENDERS.items():
         shown = server.http.get("/add", params={"kind": kind}).raise_for_status().text
         assert ("TOKEN" in shown, "{host}" in shown, "{port}" in shown) == (True, False, False), sender.title
+
+
+def test_a_series_page_calibrates_the_sensor_that_has_taken_over(server, browser):
+    for device in "vat", "new-probe":
+        report(server, device, "temperature", [4.0], unit="°C")
+    [old], [new] = (server.get("/api/series", device=device) for device in ("vat", "new-probe"))
+    server.http.post(f"/api/series/{new['id']}/merge", json={"into": old["id"]}).raise_for_status()
+    with signed_in(browser, server) as tab:
+        tab.page.goto(f"/series/{old['id']}")
+        tab.page.get_by_role("button", name="Edit", exact=True).click()
+        tab.page.get_by_label("Then add").fill("-1.5")
+        tab.page.get_by_role("button", name="Calibrate it").click()
+        expect(tab.page.get_by_text("Times 1, plus -1.5")).to_be_visible()
+        tab.check()
+    report(server, "new-probe", "temperature", [5.0], unit="°C")
+    eventually(lambda: server.get("/api/series", device="vat")[0]["last_value"] == 3.5)

@@ -56,7 +56,7 @@ def series_page(
 ) -> Response:
     index, now = services.store.series, Moment.now(services)
     id = known_series(services, id)
-    series = index[id]
+    series, sensor = index[id], services.store.calibrations.sensor_of(index, id)
     return page(
         request,
         "series.html",
@@ -66,7 +66,8 @@ def series_page(
         count=int(now.totals["count"][id]) if id < len(now.totals) else 0,
         others={other: index[known_series(services, other)] for other in others or () if other != id},
         most_others=MOST_PANELS - 1,
-        settings=services.settings.of_series(series),
+        sensor=sensor,
+        settings=services.settings.of_series(sensor),
         quantity=services.quantity(id),
         quantities=[(name, name) for name in sorted(QUANTITIES)],
         units=alternatives(series.unit),
@@ -78,6 +79,7 @@ def series_page(
         if not services.store.sites.of(series.device)
         else [],
         entry=own_entry(editor, "series", device=series.device, metric=series.metric),
+        sensor_entry=own_entry(editor, "series", device=sensor.device, metric=sensor.metric),
         incidents=services.store.incidents.search(INCIDENTS_SHOWN, series=[id])[0],
         strikes=[strike for strike in services.store.history.view.strikes if strike.series == id],
         is_paused=services.alerts.is_paused,
