@@ -1,7 +1,8 @@
 """Seeded writes and queries, for Vedette and InfluxDB alike.
 
 Left out is what InfluxDB leaves to chance, such as the order of two lines that have the same time, and what
-version 1.6 gets wrong: abs() of an integer, LIMIT on several aggregates, integral() of several series.
+version 1.6 gets wrong: abs() of an integer, LIMIT on several aggregates, integral() of several series,
+and a percentile so low that a bucket has none.
 """
 
 from random import Random
@@ -43,7 +44,7 @@ def writes(seed):
     lines.sort()
     third = len(lines) // 3
     parts = [lines[:third], lines[third : 2 * third], lines[2 * third :]]
-    again = [[], random.sample(parts[0][-60:], 20), random.sample(parts[1][-60:], 20)]
+    again = [[], random.sample(parts[0][-60:], 20), random.sample(parts[0][-60:] + parts[1], 60)]
     return ["\n".join(line(*one) for one in own + more) for own, more in zip(parts, again, strict=True)]
 
 
@@ -77,7 +78,8 @@ class Queries:
     def field_condition(self):
         return self.pick(
             "heat > 10", "wet <= 40.5", "n = 3", "open = true", "mode = 'auto'", "mode =~ /o/", "5 > heat",
-            "(heat < 0 OR host = 'b')", "heat * 2 > wet", "(n != 2 AND heat >= -2.5)", "'b' = host",
+            "(heat < 0 OR host = 'b')", "heat * 2 > wet",
+            "heat / n >= 0", "(n != 2 AND heat >= -2.5)", "'b' = host",
         )  # fmt: skip
 
     def where(self, hours=60, needs_end=False, on_fields=0.25):
@@ -116,7 +118,7 @@ class Queries:
             "mean", "mean", "count", "sum", "min", "max", "first", "last", "median", "spread", "stddev"
         )
         return self.pick(
-            *[f"{function}({self.field()})"] * 8, f"percentile({self.field()}, {self.pick(5, 50, 95.5)})"
+            *[f"{function}({self.field()})"] * 8, f"percentile({self.field()}, {self.pick(50, 75, 95.5)})"
         )
 
     def aggregates(self):

@@ -67,7 +67,7 @@ def test_generated_queries_give_influxdbs_json(servers):
 
 def test_influxdbs_own_command_prints_the_same(servers):
     token = servers[0].token("viewer")
-    query = "SELECT mean(heat), last(open) FROM air GROUP BY room; SELECT * FROM air LIMIT 4; SHOW SERIES"
+    query = "SELECT sum(heat), last(open) FROM air GROUP BY room; SELECT * FROM air LIMIT 4; SHOW SERIES"
     options = "-username", "any", "-password", token, "-database", "bench", "-precision", "rfc3339"
     ours, theirs = (
         subprocess.run(

@@ -214,6 +214,9 @@ def test_replaced_struck_merged_and_deleted_readings(tmp_path):
     with server:
         write(server, f"m,host=new v=30 {T + 2}\nm,host=new v=5 {T + 4}")
         assert values() == [1, 2, 30, 4, 5]
+        write(server, f"m,host=old v=20 {T + 1}")
+        assert rows(server, "SELECT last(v) FROM m WHERE host = 'old'") == [[1, 20]]
+        write(server, f"m,host=old v=2 {T + 1}")
         ids = {one["device"]: one["id"] for one in server.get("/api/series")}
         server.http.post(f"/api/series/{ids['old']}/merge", json={"into": ids["new"]}).raise_for_status()
         eventually(lambda: values() == values("old") == values("new") == [1, 2, 30, 4, 5])

@@ -1,4 +1,4 @@
-"""From a group's rows to its columns: gaps are filled, and then come transformations and arithmetic."""
+"""From DuckDB's rows to the reply's columns: filling gaps, transformations and arithmetic."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -37,21 +37,21 @@ class Values(NamedTuple):
 
 
 class Frame:
-    """The rows of one group. With GROUP BY time(), the empty buckets are among them."""
+    """Rows, with the empty buckets among them. If the plan fills or transforms, they are of one group."""
 
     def __init__(self, plan: Plan, lines: Lines, rows: Table, session: Session) -> None:
         self._plan, self._lines, self._rows = plan, lines, rows
         self.times_ns: Ints = rows["time_ns"]
+        self.groups: Ints = rows["grp"]
         self._places: Ints | slice = slice(None)
-        self._fills = bool(plan.buckets) and plan.select.fill != "none"
-        self._fills &= not any(one.call.function in functions.SEVERAL_ROWS for one in plan.aggregates)
-        if plan.buckets and self._fills:
+        if plan.buckets and plan.fills:
             start_ns, end_ns = plan.period_read
             period = Period(start_ns if start_ns > EARLIEST else int(self.times_ns.min()), end_ns)
             session.expect(plan.buckets.count(period) * (1 + len(plan.columns)))
             starts = np.union1d(plan.buckets.starts(period), self.times_ns)
             places = np.searchsorted(starts, self.times_ns)
             self.times_ns = starts[::-1] if plan.select.descending else starts
+            self.groups = np.full(len(starts), self.groups[0])
             self._places = len(starts) - 1 - places if plan.select.descending else places
 
     def column(self, node: Node, lead: int = 0) -> Values:
@@ -103,7 +103,7 @@ class Frame:
                 kind == "boolean" and function in ("sum", "spread")
             )
             values = _of_numbers(function, values)._replace(kind="float" if is_float else kind)
-        if plan.buckets and self._fills and values.shown.any() and function != "integral":
+        if plan.buckets and plan.fills and values.shown.any() and function != "integral":
             start_ns, end_ns = plan.period_with(aggregate.lead)
             first_ns = start_ns if start_ns > EARLIEST else self.times_ns[values.shown].min()
             inside = (self.times_ns >= plan.buckets.start_of(np.array([first_ns]))) & (
@@ -113,7 +113,9 @@ class Frame:
             values = values._replace(
                 numbers=np.where(inside, self._filled(values, fill), np.nan), shown=inside
             )
-        return self._or_filled(values) if aggregate.field in self._lines.wanted else values
+        has_kind = function in (*functions.GIVE_FLOATS, "count")
+        has_kind |= any(aggregate.field in one.kinds for one in plan.measurements)
+        return self._or_filled(values) if has_kind else values
 
     def _filled(self, values: Values, fill: str | float) -> Floats:
         numbers, known, kind, _ = values

@@ -78,7 +78,9 @@ class Conditions:
                 sql, texts = column(field)
                 passing = set(self._passing(operator, wanted, texts or ()))
                 return f"{sql} IN ({listed(code for code, one in enumerate(texts or ()) if one in passing)})"
-        return self._arithmetic(condition, column)
+            case Operation(operator, parts) if operator in MIRRORED:
+                return f" {operator} ".join(self._arithmetic(part, column) for part in parts)
+        raise InputError("A regular expression is matched against a tag or a field.")
 
     def _arithmetic(self, node: Node, column: Callable[[str], Column]) -> str:
         match node:
@@ -87,14 +89,12 @@ class Conditions:
             case Name(field) if is_field(node, self._measurement) and column(field).texts is None:
                 return column(field).sql
             case Name() | Constant():
-                return "NULL"
-            case Operation(operator, parts):
+                return "NULL::DOUBLE"
+            case Operation("+" | "-" | "*" | "/" | "%" as operator, parts):
                 left, right = (self._arithmetic(part, column) for part in parts)
-                return (
-                    f"if({right} = 0, 0, {left} / {right})"
-                    if operator == "/"
-                    else f"({left} {operator} {right})"
-                )
+                if operator == "/":  # InfluxDB divides by zero to get zero.
+                    right = f"list_transform([{right}], lambda by_: if(by_ = 0, 'inf'::DOUBLE, by_))[1]"
+                return f"({left} {operator} {right})"
             case Call("abs" | "ceil" | "floor" | "round" as function, (argument,)):
                 return f"{function}({self._arithmetic(argument, column)})"
             case Call(function):

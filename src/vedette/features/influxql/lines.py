@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from vedette.core.batch import Batch
+from vedette.core.errors import LimitError
 from vedette.core.units import SAME
 from vedette.features.influxql.conditions import Column, Conditions, fields_in, is_field, number_sql
-from vedette.features.influxql.measurements import ALERTS, Measurement, Point, Source
+from vedette.features.influxql.measurements import ALERTS, MOST_TEXTS, Measurement, Point, Source
 from vedette.features.influxql.planning import Plan
 from vedette.features.influxql.points import Points
 from vedette.features.influxql.session import Session
@@ -106,6 +107,7 @@ class Lines:
     def _list(self, session: Session) -> Batch:
         """Return the points that are not in the history. Their series count down from -1."""
         listed: list[tuple[int, str, Sequence[Point]]] = []
+        count = 0
         for place, (_, source) in enumerate(self._sources):
             if not isinstance(source.origin, int):
                 listed.append(
@@ -116,6 +118,8 @@ class Lines:
                     )
                 )
                 session.check()
+                if (count := count + len(listed[-1][2])) > MOST_TEXTS:
+                    raise LimitError(f"The period has more than the limit of {MOST_TEXTS:,} changes of text.")
         codes: dict[str, dict[str | float, float]] = {}
         for field in self._texts:
             texts = self._texts[field] = sorted(

@@ -19,6 +19,7 @@ from vedette.store.store import Stored
 
 ALERTS = "vedette_alerts"
 MOST_ALERTS = 10_000
+MOST_TEXTS = 200_000
 
 Point = tuple[int, str | float]
 Listing = Callable[[int, int], Sequence[Point]]
@@ -153,7 +154,7 @@ class Measurements:
         own = sa.select(row.time_ns, row.text).where(row.device == device, row.name == name)
         queries = (
             own.where(row.time_ns < start_ns).order_by(row.time_ns.desc()).limit(1),
-            own.where(row.time_ns.between(start_ns, end_ns)),
+            own.where(row.time_ns.between(start_ns, end_ns)).limit(MOST_TEXTS + 1),
             sa.select(last.time_ns, last.text).where(last.device == device, last.name == name),
         )
         with self.stored.database.read() as connection:

@@ -94,19 +94,21 @@ class Buckets:
     def start_sql(self, time: str, period: Period) -> str:
         """Return SQL that does what `start_of` does, for times in or next to the period."""
         changes, aheads = self._clock_in(period)
-        length, shifted = self.length_ns, f"({time} - {self.offset_ns})"
-
-        def ahead(at: str) -> str:
-            cases = (f"WHEN {at} < {change} THEN {old}" for change, old in zip(changes, aheads, strict=False))
-            return f"(CASE {' '.join(cases)} ELSE {aheads[-1]} END)"
-
-        # DuckDB's remainder has the sign of the dividend, so times are counted from a bucket before them all.
+        length = self.length_ns
+        # DuckDB's remainder has the sign of the dividend, so times count from a bucket before them all.
         origin = min(0, (period.start_ns - 2 * DAY) // length - 3) * length
-        if not changes:
-            return f"({time} - ({time} + {aheads[0] - self.offset_ns - origin}) % {length})"
-        start = f"({shifted} - ({shifted} + {ahead(shifted)} + {-origin}) % {length})"
-        change = f"({ahead(shifted)} - {ahead(start)})"
-        return f"({start} + if(abs({change}) < {length}, {change}, 0) + {self.offset_ns})"
+        *earlier, last = (
+            f"({time} - ({time} + {ahead - self.offset_ns - origin}) % {length})" for ahead in aheads
+        )
+        cases = []
+        for place, change_ns in enumerate(changes):
+            # The rest of the bucket in which the clock changes is the one part that follows neither clock.
+            rest_ns = -(change_ns + aheads[place + 1]) % length
+            until_ns = min([change_ns + rest_ns, *changes[place + 1 : place + 2]]) + self.offset_ns
+            [start_ns] = self.start_of(np.array([change_ns + self.offset_ns]))
+            cases.append(f"WHEN {time} < {change_ns + self.offset_ns} THEN {earlier[place]}")
+            cases.append(f"WHEN {time} < {until_ns} THEN {start_ns}")
+        return f"(CASE {' '.join(cases)} ELSE {last} END)" if cases else last
 
     def count(self, period: Period) -> int:
         """Return about how many the period reaches."""

@@ -68,6 +68,12 @@ class Plan:
             return None
         return call if self.names or not self.buckets or call.function in SEVERAL_ROWS else None
 
+    @property
+    def fills(self) -> bool:
+        """Return whether empty buckets get rows."""
+        has_one_each = not any(one.call.function in SEVERAL_ROWS for one in self.aggregates)
+        return bool(self.buckets) and self.select.fill != "none" and has_one_each
+
     def period_with(self, lead: int) -> Period:
         """Return the period, with some buckets added at the end where the rows begin."""
         (start_ns, end_ns), lead_ns = self.period, lead * self.buckets.length_ns if self.buckets else 0

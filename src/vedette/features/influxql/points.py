@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-import numpy as np
-
 from vedette.core.batch import Batch
+from vedette.core.times import EARLIEST, LATEST
 from vedette.features.influxql.periods import Period
 from vedette.features.influxql.session import Table
 from vedette.formats.parquet import Extent, Selection
@@ -13,7 +12,6 @@ from vedette.store.history import History
 from vedette.store.ordering import by_series_and_time
 from vedette.store.segments import Segment, reaching
 
-_MOST_OVERLAPS = 16
 _FEW = 20_000
 
 
@@ -42,8 +40,15 @@ class Points:
         parts = ["FROM held"] if held else []
         parts += [self._scan(self._files, selection)] if self._files else []
         self.sql = " UNION ALL ".join(parts)
-        if overlaps := _overlaps(self._files, tail, selection):
-            self.sql = self._without_repeats(overlaps, selection)
+        if late := [
+            f"SELECT *, {rank} AS rank FROM ({sql})" for rank, sql in enumerate(self._late(tail, selection))
+        ]:
+            self.sql = f"""
+                WITH late AS (
+                    SELECT series, time_ns, arg_max(value, rank) FROM ({" UNION ALL ".join(late)}) GROUP BY ALL
+                )
+                FROM ({self.sql}) ANTI JOIN late USING (series, time_ns) UNION ALL FROM late
+            """
         assert selection.series is not None
         struck = [
             f"series = {one.series:d} AND time_ns BETWEEN {one.start_ns:d} AND {one.end_ns:d}"
@@ -55,20 +60,23 @@ class Points:
         if struck:
             self.sql = f"FROM ({self.sql}) WHERE NOT ({' OR '.join(struck)})"
 
-    def _scan(self, files: Sequence[Segment], selection: Selection, numbered: bool = False) -> str:
-        return self._view.parquet.scan([self._view.folder / one.name for one in files], selection, numbered)
+    def _scan(self, files: Sequence[Segment], selection: Selection) -> str:
+        return self._view.parquet.scan([self._view.folder / one.name for one in files], selection)
 
-    def _without_repeats(self, overlaps: list[Period], selection: Selection) -> str:
-        """Looking for repeats costs far more than reading, so it is done only where there can be any."""
-        inside = " OR ".join(f"time_ns BETWEEN {start_ns} AND {end_ns}" for start_ns, end_ns in overlaps)
-        around = Selection(selection.series, overlaps[0].start_ns, overlaps[-1].end_ns)
-        ranked = self._scan(reaching(self._files, around), around, numbered=True)
-        if self.tables:
-            ranked += f" UNION ALL SELECT *, {len(self._files)} FROM held"
-        return f"""
-            FROM ({self.sql}) WHERE NOT ({inside}) UNION ALL
-            SELECT series, time_ns, arg_max(value, file_index) FROM ({ranked}) WHERE {inside} GROUP BY ALL
-        """
+    def _late(self, tail: Batch, selection: Selection) -> Iterator[str]:
+        """Yield SQL for what each layer has in the time that older ones cover, where repeats can be."""
+        covered = selection._replace(start_ns=LATEST, end_ns=EARLIEST)
+        for _, files in groupby(self._files, lambda one: one.position):
+            layer = list(files)
+            if late := reaching(layer, covered):
+                yield self._scan(late, covered)
+            first_ns = min(covered.start_ns, *(one.first_ns for one in layer))
+            last_ns = max(covered.end_ns, *(one.last_ns for one in layer))
+            covered = Selection(
+                selection.series, max(first_ns, selection.start_ns), min(last_ns, selection.end_ns)
+            )
+        if ((tail.times_ns >= covered.start_ns) & (tail.times_ns <= covered.end_ns)).any():
+            yield f"FROM held WHERE time_ns BETWEEN {covered.start_ns} AND {covered.end_ns}"
 
 
 def _newest(history: History, selection: Selection) -> Batch | None:
@@ -81,25 +89,3 @@ def _newest(history: History, selection: Selection) -> Batch | None:
     return (
         None if (newest.times_ns > selection.end_ns).any() else newest[newest.times_ns >= selection.start_ns]
     )
-
-
-def _overlaps(files: Sequence[Segment], tail: Batch, selection: Selection) -> list[Period]:
-    """Return, in order, periods outside which no reading is stored twice. A layer has none twice itself."""
-    layers = [list(layer) for _, layer in groupby(files, lambda one: one.position)]
-    spans = [Period(min(one.first_ns for one in own), max(one.last_ns for one in own)) for own in layers]
-    spans += [Period(*Extent.of(tail)[1:])] if tail else []
-    clipped = (Period(max(start, selection.start_ns), min(end, selection.end_ns)) for start, end in spans)
-    found = list(_shared(sorted(clipped)))
-    if len(found) > _MOST_OVERLAPS:
-        return [Period(found[0].start_ns, max(one.end_ns for one in found))]
-    ends = np.maximum.accumulate([one.end_ns for one in found]).tolist()
-    return [Period(one.start_ns, end_ns) for one, end_ns in zip(found, ends, strict=True)]
-
-
-def _shared(spans: list[Period]) -> Iterator[Period]:
-    """Yield the part of each span that an earlier one covers."""
-    reached_ns = None
-    for start_ns, end_ns in spans:
-        if reached_ns is not None and start_ns <= reached_ns:
-            yield Period(start_ns, min(end_ns, reached_ns))
-        reached_ns = end_ns if reached_ns is None else max(reached_ns, end_ns)

@@ -13,6 +13,7 @@ from vedette.core.zones import offsets
 from vedette.features.influxql.columns import Values
 
 _WHOLE_BELOW = 2.0**63
+_CHARACTERS_OF_A_VALUE = 32
 
 
 class Series(Struct, kw_only=True, omit_defaults=True):
@@ -26,6 +27,17 @@ class Result(Struct, omit_defaults=True):
     statement_id: int
     series: list[Series] = []
     error: str = ""
+
+
+def weight(values: Values, rows: Ints) -> int:
+    """Return how many values some rows of a column count as. A long text counts as several."""
+    if values.kind != "string":
+        return len(rows)
+    codes = values.numbers[rows]
+    lengths = np.array([len(text or "") for text in values.texts], np.int64)
+    return (
+        len(rows) + int(lengths[codes[np.isfinite(codes)].astype(np.int64)].sum()) // _CHARACTERS_OF_A_VALUE
+    )
 
 
 def cells(values: Values, rows: Ints) -> list[Any]:

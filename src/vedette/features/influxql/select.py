@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from vedette.core.arrays import Flags, Ints
 from vedette.features.influxql import reply
 from vedette.features.influxql.columns import Frame
 from vedette.features.influxql.lines import Lines
@@ -26,21 +27,35 @@ def _series(
 ) -> Iterator[reply.Series]:
     if made.period.start_ns > made.period.end_ns or (lines := Lines(made, measurement, session)).is_empty:
         return
-    width = 1 + len(made.columns)
-    rows = session.fetch(rows_sql(made, lines), lines.tables, width)
-    bounds = np.searchsorted(rows["grp"], np.arange(len(lines.groups) + 1)).tolist()
-    for group, (start, end) in zip(lines.groups, pairwise(bounds), strict=True):
-        if start == end:
-            continue
-        frame = Frame(made, lines, {name: column[start:end] for name, column in rows.items()}, session)
+    rows = session.fetch(rows_sql(made, lines), lines.tables, 1 + len(made.columns))
+    # Filling and transforming look along a group. All else is quicker for all groups at once.
+    parts = (
+        _runs(rows["grp"]) if made.fills or made.is_transformed else [slice(None)] * bool(len(rows["grp"]))
+    )
+    for part in parts:
+        frame = Frame(made, lines, {name: column[part] for name, column in rows.items()}, session)
         columns = [frame.column(node) for _, node in made.columns]
-        shown = np.flatnonzero(np.logical_or.reduce([one.shown for one in columns]))[made.select.rows]
-        session.spend(len(shown) * width)
-        if len(shown):
-            times = reply.times(frame.times_ns[shown], epoch_ns, made.zone)
+        shown = np.flatnonzero(np.logical_or.reduce([one.shown for one in columns]))
+        shown = shown[_within_limit(frame.groups[shown], made.select)]
+        session.spend(len(shown) + sum(reply.weight(one, shown) for one in columns))
+        times = reply.times(frame.times_ns[shown], epoch_ns, made.zone)
+        values = list(zip(times, *(reply.cells(one, shown) for one in columns), strict=True))
+        for run in _runs(groups := frame.groups[shown]):
             yield reply.Series(
                 name=measurement.name,
-                tags=dict(zip(made.keys, group, strict=True)),
+                tags=dict(zip(made.keys, lines.groups[groups[run.start]], strict=True)),
                 columns=[made.time_column, *(name for name, _ in made.columns)],
-                values=list(zip(times, *(reply.cells(one, shown) for one in columns), strict=True)),
+                values=values[run],
             )
+
+
+def _runs(groups: Ints) -> list[slice]:
+    """Return where the rows of each group are."""
+    starts = np.flatnonzero(np.diff(groups, prepend=-1)).tolist()
+    return [slice(*ends) for ends in pairwise([*starts, len(groups)])]
+
+
+def _within_limit(groups: Ints, statement: Select) -> Flags:
+    """Mark the rows that LIMIT and OFFSET leave of each group."""
+    places = np.arange(len(groups)) - np.searchsorted(groups, groups) - statement.offset
+    return (places >= 0) & (places < (statement.limit or len(groups)))

@@ -1,11 +1,13 @@
 """Answers a query's statements, one after the other."""
 
 from collections.abc import Mapping
+from typing import Annotated
 
 import duckdb
 import msgspec
 
 from vedette.core.errors import InputError
+from vedette.core.times import EARLIEST, LATEST
 from vedette.features.influxql.grammar import UNITS, parse
 from vedette.features.influxql.reply import Result
 from vedette.features.influxql.select import select
@@ -13,6 +15,7 @@ from vedette.features.influxql.session import Session
 from vedette.features.influxql.show import show
 from vedette.features.influxql.syntax import Select, Show
 
+_Parameters = dict[str, bool | Annotated[int, msgspec.Meta(ge=EARLIEST, le=LATEST)] | float | str]
 _EPOCHS = UNITS | {"n": UNITS["ns"], "us": UNITS["u"], "": None, "rfc3339": None}
 
 
@@ -21,9 +24,7 @@ def answer(asked: Mapping[str, str], session: Session) -> bytes:
     if (epoch := asked.get("epoch", "")) not in _EPOCHS:
         raise InputError(f'The epoch "{epoch[:20]}" is not one of {", ".join(UNITS)}.')
     try:
-        parameters = msgspec.json.decode(
-            asked.get("params") or "{}", type=dict[str, bool | int | float | str]
-        )
+        parameters = msgspec.json.decode(asked.get("params") or "{}", type=_Parameters)
     except msgspec.DecodeError as error:
         raise InputError(f"The params can't be used: {error}") from error
     results = []
