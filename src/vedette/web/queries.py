@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import duckdb
 from fastapi import Request
@@ -74,7 +74,8 @@ class Queries:
         work, hang_up = asyncio.wrap_future(started), asyncio.ensure_future(_hang_up(request))
         self._under_way += 1
         try:
-            await asyncio.wait([work, hang_up], timeout=self.seconds, return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [work, hang_up]
+            await asyncio.wait(either, timeout=self.seconds, return_when=asyncio.FIRST_COMPLETED)
             if work.done():
                 return work.result()
             if hang_up.done():

@@ -167,7 +167,8 @@ def _moving_average(numbers: Floats, width: int) -> Floats:
     """A running sum takes in each number and lets the oldest go, so it stays as small as one window's."""
     if len(numbers) < width:
         return numbers[:0]
-    return np.cumsum(np.append(numbers[:width].sum(), numbers[width:] - numbers[:-width])) / width
+    sums: Floats = np.cumsum(np.append(numbers[:width].sum(), numbers[width:] - numbers[:-width]))
+    return sums / width
 
 
 def _of_numbers(function: str, values: Values) -> Values:

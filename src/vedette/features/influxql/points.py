@@ -45,7 +45,8 @@ class Points:
         ]:
             self.sql = f"""
                 WITH late AS (
-                    SELECT series, time_ns, arg_max(value, rank) FROM ({" UNION ALL ".join(late)}) GROUP BY ALL
+                    SELECT series, time_ns, arg_max(value, rank) FROM ({" UNION ALL ".join(late)})
+                    GROUP BY ALL
                 )
                 FROM ({self.sql}) ANTI JOIN late USING (series, time_ns) UNION ALL FROM late
             """

@@ -30,7 +30,7 @@ class Session:
         self, sources: Iterable[Name | Regex], start_ns: int = EARLIEST, end_ns: int = LATEST
     ) -> list[Measurement]:
         """Return those that are named and exist, in order. Alerts have to be asked for by name."""
-        found = {}
+        found: dict[str, Measurement] = {}
         for source in sources:
             if isinstance(source, Regex):
                 found |= {name: self.known[name] for name in self.matching(source, self.known)}
