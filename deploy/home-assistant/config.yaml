@@ -9,6 +9,8 @@ backup: cold
 uart: true
 webui: "http://[HOST]:[PORT:8470]/"
 watchdog: "http://[HOST]:[PORT:8470]/health"
+environment:
+  VEDETTE_HOSTNAME: homeassistant.local
 ports:
   8470/tcp: 8470
   1883/tcp: null
@@ -16,5 +18,5 @@ ports_description:
   8470/tcp: Pages and API
   1883/tcp: Vedette's own MQTT broker. Leave it off if you run Mosquitto.
 map:
-  - type: addon_config
+  - type: app_config
     read_only: false

@@ -29,6 +29,7 @@ from vedette.connect.sources import SourcesConfig
 from vedette.connect.supervisor import Wanted
 from vedette.core.access import Grant, Role
 from vedette.core.errors import VedetteError
+from vedette.core.hosts import outside_name
 from vedette.core.links import Listening
 from vedette.core.story import Story
 from vedette.core.timebase import REAL_TIME, Timebase
@@ -138,7 +139,7 @@ class Server:
         """Return the address for other computers, or with `here` for this one."""
         host = self.host
         if loopback := {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host):
-            host = loopback if here else socket.gethostname()
+            host = loopback if here else outside_name()
         scheme += "s" if tls else ""
         return f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 

@@ -13,6 +13,7 @@ from vedette.cluster.survey import PartitionSurvey
 from vedette.cluster.worker import address_of
 from vedette.core.errors import BusyError
 from vedette.core.events import Events
+from vedette.core.hosts import outside_name
 from vedette.core.series_index import SeriesIndex
 from vedette.core.worker import Worker
 from vedette.engine.intake import Intake
@@ -51,7 +52,7 @@ def run_front(cluster: Cluster, host: str, port: int, on_ready: Callable[[str], 
         surveyor = Worker("surveyor", look, pause_s=1)
         surveyor.start()
         try:
-            on_ready(address_of(listener, "https" if tls else "http"))
+            on_ready(address_of(listener, "https" if tls else "http", outside_name()))
             web.run([listener])
         finally:
             surveyor.stop()

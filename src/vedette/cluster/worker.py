@@ -111,7 +111,7 @@ def run_worker(cluster: Cluster, host: str, port: int, on_ready: Callable[[str],
     cluster.settings()
     warm_up()
     with bind(host, port, "--port") as listener, suppress(KeyboardInterrupt):
-        keeper = Keeper(cluster, address := address_of(listener))
+        keeper = Keeper(cluster, address := address_of(listener, "http", socket.gethostname()))
         web = web_server(keeper, None, None)
         listener.listen(web.config.backlog)
         keeper.start()
@@ -122,7 +122,8 @@ def run_worker(cluster: Cluster, host: str, port: int, on_ready: Callable[[str],
             keeper.stop()
 
 
-def address_of(listener: socket.socket, scheme: str = "http") -> str:
+def address_of(listener: socket.socket, scheme: str, name: str) -> str:
+    """`name` stands for this computer, if it listens on all its addresses."""
     host, port, *_ = listener.getsockname()
-    host = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    host = name if host in ("0.0.0.0", "::") else host
     return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"

@@ -1,13 +1,13 @@
 """The first run: from a token to a test message."""
 
 import glob
-import socket
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
 from vedette.core.errors import NotFoundError
+from vedette.core.hosts import outside_name
 from vedette.core.links import Listening
 from vedette.core.names import unused
 from vedette.core.series import Series
@@ -256,7 +256,7 @@ def _addresses(request: Request, listening: Listening) -> dict[str, object]:
     """Return the server's address as the browser used it, but not loopback if others can reach it."""
     url = request.base_url
     if url.hostname in _LOOPBACK and listening.host not in _LOOPBACK:
-        url = url.replace(hostname=socket.gethostname())
+        url = url.replace(hostname=outside_name())
     return {
         "url": str(url).rstrip("/"),
         "host": url.hostname,
