@@ -1,8 +1,9 @@
 """Readings laid out as rows and columns, as they come from a file or a data frame."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -66,6 +67,29 @@ class Table:
             self,
             series=[structs.replace(series, device=series.device or device) for series in self.series],
             states=[structs.replace(state, device=state.device or device) for state in self.states],
+        )
+
+    def without(self, is_unwanted: Callable[[str, str], bool]) -> Self:
+        """Return a copy without the series and states that are unwanted, by their device and name.
+
+        In a long table, an entity goes whole.
+        """
+        kept = np.array([not is_unwanted(series.device, series.metric) for series in self.series], bool)
+        table = replace(self, states=[one for one in self.states if not is_unwanted(one.device, one.name)])
+        if kept.all():
+            return table
+        if self.entities is None:
+            return replace(table, series=list(compress(self.series, kept)), values=self.values[:, kept])
+        width = self.values.shape[1]
+        stays = kept.reshape(-1, width).all(axis=1)
+        rows = stays[self.entities]
+        return replace(
+            table,
+            series=list(compress(self.series, stays.repeat(width))),
+            times_ns=self.times_ns[rows],
+            values=self.values[rows],
+            rows=self.rows[rows],
+            entities=(np.cumsum(stays, dtype=np.int32) - 1)[self.entities[rows]],
         )
 
     def from_file(self) -> Self:

@@ -57,7 +57,8 @@ class Core:
                 }
             case "config/device_registry/list":
                 return [
-                    {"id": id_, "name": "ZG-227", "name_by_user": name} for id_, name in self.devices.items()
+                    {"id": id_, "name": "ZG-227", "name_by_user": name, "identifiers": [["mqtt", id_]]}
+                    for id_, name in self.devices.items()
                 ]
             case "history/history_during_period":
                 start, end = (datetime.fromisoformat(command[key]) for key in ("start_time", "end_time"))

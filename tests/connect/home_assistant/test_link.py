@@ -39,6 +39,8 @@ def test_history_live_changes_and_a_gap_are_each_stored_once(server, core, run):
         run(core.set(HEAT, "unavailable", time_s + 1))
     for id_, state in [(DOOR, "off"), (MODE, "eco"), ("sensor.vedette_alerts", "1"), ("light.hall", "on")]:
         run(core.set(id_, state, now - 9000))
+    core.devices["vedette_0a1b2c3d"], core.homes["binary_sensor.renamed"] = "Watchdog", "vedette_0a1b2c3d"
+    run(core.set("binary_sensor.renamed", "on", now - 9000))
     run(core.set(MODE, "boost", now - 10))
     run(core.set("sensor.phone_steps", "5", now))
     with (

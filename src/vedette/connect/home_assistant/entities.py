@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from vedette.connect.home_assistant.session import CommandError, HomeAssistantSession
+from vedette.core.announcements import is_announced, is_announced_device
 from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import parse_time
@@ -43,6 +44,7 @@ class Directory:
         self._given: dict[str, str] = {}
         """The device of each entity so far. One that has only texts has no series to tell it."""
         self._devices: dict[str, Device] = {}
+        self._own: set[str] = set()
 
     async def load(self, session: HomeAssistantSession) -> None:
         try:
@@ -57,6 +59,11 @@ class Directory:
             for id_, title in titles.items()
         }
         self._devices = {one["ei"]: named[one["di"]] for one in entities if one.get("di") in named}
+        own = {id_ for id_, one in devices.items() if is_announced_device(one.get("identifiers", ()))}
+        self._own = {one["ei"] for one in entities if one.get("di") in own}
+
+    def is_own(self, entity_id: str, attributes: dict[str, Any]) -> bool:
+        return entity_id in self._own or is_announced(entity_id, attributes)
 
     def series(self, entity_id: str, attributes: dict[str, Any]) -> Series:
         series = entity_series(entity_id, attributes, self._devices.get(entity_id))

@@ -102,8 +102,9 @@ class HomeAssistant(Link):
         added = [
             Entity(id_, self._directory.series(id_, state["a"]), state["s"], time_ns(state["lc"]))
             for id_, state in states.items()
+            if not self._directory.is_own(id_, state["a"])
         ]
-        if span_ns := self._settings.history.ns:
+        if added and (span_ns := self._settings.history.ns):
             age_s = to_seconds(self._services.clock() - max(entity.changed_ns for entity in added))
             await asyncio.sleep(lag_s - max(age_s, 0))
             await history.catch_up(self._services, session, added, span_ns)

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import msgspec
 
+from vedette.core.announcements import MARK, entity_id_of, root_topic
 from vedette.core.errors import BusyError
 from vedette.core.links import Publisher
 from vedette.engine.services import Services
@@ -27,7 +28,7 @@ def status_topic(services: Services) -> str:
 
 
 def _root(services: Services) -> str:
-    return f"vedette/{services.store.site[:8]}"
+    return root_topic(services.store.site)
 
 
 class Announcer:
@@ -38,6 +39,7 @@ class Announcer:
         self._publisher = publisher
         self._id = _root(services).replace("/", "_")
         self._told: Problems = {}
+        self._announced: set[str | None] = set()
 
     def home_assistant_said(self, status: bytes) -> None:
         if status == b"online":
@@ -70,23 +72,38 @@ class Announcer:
             topic = f"{_root(self._services)}/{key}"
             if device not in self._told:
                 self._introduce(device, f"{self._id}_{key}", topic)
-            details = {"open_alerts": len(summaries), "summaries": summaries[:MAX_SUMMARIES]}
+            details = {"open_alerts": len(summaries), "summaries": summaries[:MAX_SUMMARIES], MARK: "yes"}
             self._publisher.publish(f"{topic}/alerts", msgspec.json.encode(details), retain=True)
             self._publisher.publish(f"{topic}/problem", b"ON" if summaries else b"OFF", retain=True)
-        self._told = problems
+        for device in self._announced - problems.keys():
+            self._withdraw(_key(device))
+        self._told, self._announced = problems, set(problems)
 
     def _introduce(self, device: str | None, id_: str, topic: str) -> None:
+        name = "Problem" if device is None else f"{device} problem"
         entity = {
-            "name": "Problem" if device is None else f"{device} problem",
+            "name": name,
+            "default_entity_id": entity_id_of(name),
             "unique_id": id_,
             "device_class": "problem",
-            "state_topic": f"{topic}/problem",
+            # One message gives the state and the attributes, so that no state goes out without the mark.
+            "state_topic": f"{topic}/alerts",
+            "value_template": "{{ 'ON' if value_json.open_alerts else 'OFF' }}",
             "json_attributes_topic": f"{topic}/alerts",
             "availability_topic": status_topic(self._services),
             "device": {"identifiers": [self._id], "name": "Vedette"},
         }
-        config = f"homeassistant/binary_sensor/{id_}/config"
-        self._publisher.publish(config, msgspec.json.encode(entity), retain=True)
+        self._publisher.publish(_config_topic(id_), msgspec.json.encode(entity), retain=True)
+
+    def _withdraw(self, key: str) -> None:
+        """The entity of a device that is gone would say for ever that all is well."""
+        topic = f"{_root(self._services)}/{key}"
+        for retained in _config_topic(f"{self._id}_{key}"), f"{topic}/alerts", f"{topic}/problem":
+            self._publisher.publish(retained, b"", retain=True)
+
+
+def _config_topic(id_: str) -> str:
+    return f"homeassistant/binary_sensor/{id_}/config"
 
 
 def _key(device: str | None) -> str:

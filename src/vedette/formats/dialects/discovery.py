@@ -31,8 +31,6 @@ def route(levels: list[str]) -> Route | None:
     match levels:
         case ["homeassistant", "status"]:
             return Route(read=zigbee2mqtt.expect_cache)
-        case ["homeassistant", _, *ids, _] if any(id_.startswith("vedette") for id_ in ids):
-            return Route()
         case ["homeassistant", _, device, *rest, "state"] if len(rest) < 2:
             # Home-made sensors often keep their state beside their description.
             return Route(device, plain.read, rest[0] if rest else plain.BARE, "".join(rest))
@@ -46,8 +44,7 @@ def route(levels: list[str]) -> Route | None:
 def is_description(topic: str) -> bool:
     if not (topic.endswith("/config") and topic.startswith("homeassistant/")):
         return False
-    _, component, *ids = topic.split("/")
-    return component in _DESCRIBED and not any(id_.startswith("vedette") for id_ in ids)
+    return topic.split("/")[1] in _DESCRIBED
 
 
 def describe(payload: bytes, route_of: Callable[[str], Route], out: Collector) -> None:

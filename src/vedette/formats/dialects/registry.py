@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from vedette.core.announcements import is_announced_topic
 from vedette.core.errors import InputError, LimitError
 from vedette.core.extensions import extensions
 from vedette.formats.dialects import (
@@ -107,9 +108,9 @@ def route_of(topic: str) -> Route:
 
 @lru_cache(1 << 16)
 def _route_of(topic: str) -> Route:
-    levels = topic.split("/")
-    if levels[0] == "vedette" or topic.startswith("$"):
+    if is_announced_topic(topic) or topic.startswith("$"):
         return Route()
+    levels = topic.split("/")
     dialects = (*DIALECTS, *extensions("dialects").values())
     return next(filter(None, (dialect(levels) for dialect in dialects)), None) or plain.route(levels)
 

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
+from vedette.core.announcements import MARK, is_announced
 from vedette.core.errors import InputError
 from vedette.core.series import Series
 from vedette.core.table import Table
@@ -29,7 +30,7 @@ from vedette.formats.lineprotocol.fields import Field, Head
 
 _HISTORY = re.compile(r'\s*\[(\s*\[\s*\]\s*,)*\s*\[\s*\{.*"entity_id"', re.DOTALL)
 _STATISTICS = re.compile(rf'\s*\{{[^\[]*"{ENTITY_ID.pattern}"\s*:\s*\[\s*\{{[^}}]*"start"')
-_DESCRIBING = "unit_of_measurement", "friendly_name", "device_class"
+_DESCRIBING = "unit_of_measurement", "friendly_name", "device_class", MARK
 _STATE_COLUMNS = "", "state", "value", "mean"
 
 
@@ -70,6 +71,9 @@ def as_entities(table: Table, homes: Homes, device: str | None) -> Table:
         series = entity if column.lower() in _STATE_COLUMNS else attribute_series(entity, column)
         return homes.titled(structs.replace(series, unit=unit))
 
+    table = table.without(lambda device, name: is_announced(device or name))
+    if not table.series:
+        raise InputError("The file has only Vedette's own entities, which are not read.")
     keys = {key: named(*key) for key in {(state.device, state.name) for state in table.states}}
     states = [
         structs.replace(state, device=series.device, name=series.metric)

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 
 from msgspec import structs
 
+from vedette.core.announcements import is_announced
 from vedette.core.series import Series
 from vedette.core.units import symbol_of
 from vedette.formats.home_assistant import ENTITY_ID, attribute_series, series_at
@@ -33,6 +34,10 @@ def entity_in(head: Head) -> str | None:
         return None
     entity_id = f"{tags['domain']}.{tags['entity_id']}"
     return entity_id if ENTITY_ID.fullmatch(entity_id) else None
+
+
+def is_own(entity_id: str, field: Field, texts: Mapping[str, str]) -> bool:
+    return is_announced(entity_id, _attributes(field, texts))
 
 
 def series_of(entity_id: str, field: Field, texts: Mapping[str, str], device: str) -> Series | None:

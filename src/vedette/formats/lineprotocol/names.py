@@ -11,6 +11,7 @@ from typing import Protocol
 from msgspec import Struct, structs
 
 from vedette.core.access import only_as
+from vedette.core.announcements import is_announced
 from vedette.core.errors import InputError, LimitError
 from vedette.core.line_fields import FieldKind, NumberField, TextField
 from vedette.core.series import MAX_NAME_LENGTH, Series, Tags
@@ -43,6 +44,8 @@ class LineNames:
     def __init__(self, index: SeriesIndex) -> None:
         self._index = index
         self._homes = Homes(index)
+        self._own: set[str] = set()
+        """Vedette's own entities, as their lines showed them when their numbers were named."""
 
     def check(self, field: Field, device: str | None) -> None:
         if len(field.head.measurement) + len(field.name) >= MAX_NAME_LENGTH:
@@ -54,9 +57,13 @@ class LineNames:
             raise InputError(only_as(device))
 
     def series(self, field: Field, device: str | None, texts: Texts) -> Series | None:
-        """Return the series of a field's numbers, unless they only describe another."""
+        """Return the series of a field's numbers, unless they only describe another or are Vedette's own."""
         said, plain = _about(field.head), _plain(field, device)
         if entity_id := said.entity_id:
+            if entities.is_own(entity_id, field, texts):
+                self._own.add(entity_id)
+                return None
+            self._own.discard(entity_id)
             series = entities.series_of(entity_id, field, texts, self._home(entity_id, field, device))
             series = series and self._homes.titled(series)
         elif said.host and plain.device != device:
@@ -95,6 +102,8 @@ class LineNames:
         index, by_token = self._index, device is not None
         if series and not series.written_as:
             return index.inlet(series, by_token)
+        if _about(field.head).entity_id in self._own:
+            return UNKNOWN
         plain = _plain(field, device)
         stored = index.find(plain) if device in (None, plain.device) else None
         if series is None:  # One that is stored would be missed.
@@ -106,6 +115,8 @@ class LineNames:
     def _states(self, field: Field, device: str | None) -> list[StateName]:
         said, plain = _about(field.head), _plain(field, device)
         if entity_id := said.entity_id:
+            if entity_id in self._own or is_announced(entity_id):
+                return []
             name = entities.state_of(entity_id, field)
             names = [(self._home(entity_id, field, device), name)] if name else []
         elif said.host and plain.device != device:
