@@ -52,13 +52,13 @@ $(PEERS)/conda/installed:
 	micromamba create --yes --quiet --prefix $(abspath $(@D)) --channel conda-forge python=3.14.8 ntfy=2.21.0
 	touch $@
 
-$(PEERS)/%/installed: $(PINS)/%.in $(PEERS)/conda/installed | .venv/tools
+$(PEERS)/%/installed: $(PINS)/%.txt $(PEERS)/conda/installed | .venv/tools
 	$(BIN)/uv venv --quiet --allow-existing --python $(PEERS)/conda/bin/python $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --requirement $<
 	touch $@
 
 $(PEERS)/node-red/installed:
-	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(@D) node-red@4.1.18 node-red-contrib-influxdb@0.7.0
+	npm install --loglevel error --no-audit --no-fund --ignore-scripts --prefix $(@D) node-red@4.1.18 node-red-contrib-influxdb@0.7.0
 	touch $@
 
 test-peers: setup $(patsubst %,$(PEERS)/%/installed,home-assistant esphome node-red)
@@ -89,3 +89,6 @@ screenshot: setup
 
 lock: setup
 	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 --no-header --no-annotate --quiet --output-file requirements.lock
+	for wanted in $(PINS)/*.in; do \
+		$(BIN)/uv pip compile $$wanted --python-version 3.14.8 --no-header --no-annotate --quiet --output-file $${wanted%.in}.txt || exit; \
+	done
