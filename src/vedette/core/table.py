@@ -81,7 +81,7 @@ class Table:
         if self.entities is None:
             return replace(table, series=list(compress(self.series, kept)), values=self.values[:, kept])
         width = self.values.shape[1]
-        stays = kept.reshape(-1, width).all(axis=1)
+        stays = np.asarray(kept.reshape(-1, width).all(axis=1))
         rows = stays[self.entities]
         return replace(
             table,

@@ -148,10 +148,11 @@ def test_an_alert_shows_in_home_assistant(server, mosquitto, embedded):
             report(0)
             config = hear(entity)
             assert config["unique_id"].startswith("vedette")
-            assert hear(lambda: latest.get(config["state_topic"])) == "OFF"
+            problem = config["state_topic"].replace("/alerts", "/problem")
+            assert hear(lambda: latest.get(problem)) == "OFF"
             assert latest[config["availability_topic"]] == "online"
             report(200)
-            hear(lambda: latest[config["state_topic"]] == "ON")
+            hear(lambda: latest[problem] == "ON")
             assert "200" in json.loads(latest[config["json_attributes_topic"]])["summaries"][0]
             latest.clear()
             assistant.publish("homeassistant/status", "online")
