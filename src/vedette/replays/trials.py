@@ -48,7 +48,9 @@ class Trial:
             recent_days(history.times_ns[history.series == copy.own]),
         )
         self._futures = [Future(history, copy.own, copy.source, is_use, day) for day in days]
-        self.future = self._futures[0]
+        self._futures.sort(key=lambda one: one.healthy.values[one.healthy.series == copy.own].mean())
+        self.future = self._futures[(len(days) - 1) // 2]
+        """The most ordinary of them."""
         self._anyway = [
             {_mark(one) for one in self._play(self._pipeline(), future.healthy)} for future in self._futures
         ]
