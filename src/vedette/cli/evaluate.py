@@ -39,10 +39,10 @@ def evaluate(
     """Score the alerts on files whose events are known, beside two plain detectors."""
     from vedette.core import words
     from vedette.detect.evaluation import total
-    from vedette.engine.evaluate import evaluate_file
     from vedette.engine.options import settings_for
     from vedette.formats.labelled import WINDOWS, read_labelled
     from vedette.formats.tables import ReadOptions
+    from vedette.replays.evaluate import evaluate_file
 
     if any((path / WINDOWS).is_file() for path in paths):
         timezone = timezone or "UTC"  # So that a benchmark's score is the same on every computer.
