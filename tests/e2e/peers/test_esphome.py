@@ -49,7 +49,7 @@ def test_with_the_manuals_lines_nothing_restarts_the_relay(settings):
 
 def test_its_search_finds_a_device_and_adds_nothing(server, settings, tmp_path):
     log, environment = tmp_path / "log", os.environ | {"PYTHONUNBUFFERED": "1"}
-    with Client(server.mqtt_port, server.token("admin")) as device:
+    with Client(server.mqtt_port, server.token("device", "pond")) as device:
         assert device.subscribe("esphome/discover")
         with running(esphome("discover", settings), log, lambda: not device.inbox.empty(), env=environment):
             device.publish("esphome/discover/pond", '{"name": "pond", "ip": "127.0.0.1", "port": 6053}')
