@@ -29,9 +29,12 @@ def folder(tmp_path):
     return folder
 
 
-def test_its_series_are_kept_and_the_folder_says_that_it_is_newer(folder):
+def test_its_series_are_kept_and_once_owned_the_folder_says_that_it_is_newer(folder):
     with read_store(folder) as stored:
         assert list(stored.series) == [PROBE]
+    assert folder.check() == 2
+    with own_store(folder) as store:
+        assert list(store.series) == [PROBE]
     assert folder.check() == FORMAT > 2
 
 

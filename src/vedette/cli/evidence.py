@@ -2,7 +2,7 @@
 
 import re
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +18,7 @@ from vedette.core.times import EARLIEST, LATEST, parse_bound
 
 if TYPE_CHECKING:
     from vedette.features.cameras.evidence.verify import Verification
+    from vedette.store.folder import Folder
     from vedette.vision.pictures import Picture
 
 app = typer.Typer(help="Export stored photos as evidence.", no_args_is_help=True, rich_markup_mode=None)
@@ -45,20 +46,21 @@ def export(
     from vedette.features.cameras.evidence.export import Export
     from vedette.features.cameras.evidence.verify import open_origin
     from vedette.store.blocks import INCIDENT, Search
-    from vedette.store.folder import Folder
+    from vedette.store.database import Database
 
     if out.suffix.lower() != ".zip":
         raise InputError(f"Photos are exported as a ZIP file. End {out.name} in .zip.")
     zone = find_zone(timezone)
     period = parse_bound(start, zone, EARLIEST), parse_bound(end, zone, LATEST)
     search = Search("photo", device, place, None, *period, INCIDENT + incident if incident else None)
-    with open_origin(Folder(data)) as origin:
+    with open_origin(folder := _with_key(data)) as origin:
         exported = Export(origin.database, origin.blocks, search, watermark)
         with progress_bar("Exporting") as show, replacing(out) as draft, draft.open("wb") as file:
             for done, chunk in enumerate(exported.zipped(time.time_ns())):
                 file.write(chunk)
                 show(done / len(exported.photos))
-        audit(origin.database, "exported", count := words.count(len(exported.entries), "photo"))
+    with closing(Database(folder.catalog)) as database:  # Every format has the same audit log.
+        audit(database, "exported", count := words.count(len(exported.entries), "photo"))
     for fault in exported.faults:
         remark(f"Warning: {fault.source}: {fault.summary} The manifest says so.")
     print(f"Wrote {count} to {out}, signed with the key {exported.signer.public_key}")
@@ -68,10 +70,17 @@ def export(
 def key(data: Data = None) -> None:
     """Show the public key with which others can verify this site's exports. It is no secret."""
     from vedette.features.cameras.evidence.verify import open_origin
+
+    with open_origin(_with_key(data)) as origin:
+        print(origin.signer.public_key)
+
+
+def _with_key(data: Path | None) -> "Folder":
     from vedette.store.folder import Folder
 
-    with open_origin(Folder(data)) as origin:
-        print(origin.signer.public_key)
+    if (folder := Folder(data)).check() == 1:
+        raise InputError(f"{folder.path} has format 1, without photos or a key. Start the server on it once.")
+    return folder
 
 
 def verify(

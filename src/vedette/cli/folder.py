@@ -19,6 +19,15 @@ def catalog(data: Path | None, create: bool = False) -> Iterator["Database"]:
         yield database
 
 
+@contextmanager
+def catalog_to_read(data: Path | None) -> Iterator["Database"]:
+    from vedette.store.folder import Folder
+    from vedette.store.store import read_catalog
+
+    with read_catalog(Folder(data)) as database:
+        yield database
+
+
 def audit(database: "Database", action: str, detail: str) -> None:
     from vedette.core.incident import Act
     from vedette.store.activity import Activity

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vedette.cli.folder import audit, catalog
+from vedette.cli.folder import audit, catalog, catalog_to_read
 from vedette.cli.output import print_table, remark
 from vedette.cli.serve import HOST, PORT, Data
 from vedette.core.access import Grant, Role
@@ -54,7 +54,7 @@ def list_(data: Data = None) -> None:
     from vedette.core.times import to_datetime
     from vedette.store.users import Users
 
-    with catalog(data) as database:
+    with catalog_to_read(data) as database:
         users = {"", *(user.name for user in Users(database).all())}
         rows = [
             (

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vedette.cli.folder import audit, catalog
+from vedette.cli.folder import audit, catalog, catalog_to_read
 from vedette.cli.output import print_table, remark
 from vedette.cli.serve import Data
 from vedette.core.access import Role
@@ -49,7 +49,7 @@ def list_(data: Data = None) -> None:
     """List the users."""
     from vedette.store.users import Users
 
-    with catalog(data) as database:
+    with catalog_to_read(data) as database:
         print_table(("Role", "Name"), [(user.role, user.name) for user in Users(database).all()])
 
 

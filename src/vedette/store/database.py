@@ -37,12 +37,18 @@ class Database:
     is_fenced = False
     """Whether another process may take the catalog over at any moment, so that only a write can tell."""
 
-    def __init__(self, path: Path, page_bytes: int = 4096) -> None:
-        """Large pages suit large rows, and make a small commit write more. A file keeps the size it has."""
+    def __init__(self, path: Path, page_bytes: int = 4096, as_guest: bool = False) -> None:
+        """Large pages suit large rows, and make a small commit write more. A file keeps the size it has.
+
+        A guest only reads, and leaves the file and its log as they are, even after a kill.
+        """
         self.path = path
         if not path.exists():
             path.touch(mode=0o600)  # SQLite gives its side files the same permissions.
         url = sa.URL.create("sqlite", database=str(path))
+        # On closing, a connection that may write folds the log in. One that may not leaves a new log behind.
+        if as_guest and path.with_name(f"{path.name}-wal").exists():
+            url = url.set(database=path.absolute().as_uri(), query={"mode": "ro", "uri": "true"})
         self._engine = sa.create_engine(
             url, connect_args={"timeout": 30}, max_overflow=-1, hide_parameters=True
         )

@@ -347,12 +347,12 @@ def is_current(database: Database) -> bool:
         return bool(connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == REVISION)
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, copy_of: Path | None = None) -> None:
     """Bring the catalog up to date, in one transaction."""
     if is_current(database):
         return
     with database.write() as connection:
-        upgrade(connection, database.path)
+        upgrade(connection, copy_of or database.path)
 
 
 def upgrade(connection: sa.Connection, path: Path, stamp: str | None = None) -> None:

@@ -25,6 +25,7 @@ from vedette.store.incidents import Incidents
 from vedette.store.journal import GroupCommit, Journal
 from vedette.store.media import Media
 from vedette.store.outbox import Outbox
+from vedette.store.scratch import copy_database, scratch_folder
 from vedette.store.shelving import holding_files
 from vedette.store.sites import Sites
 from vedette.store.snapshots import Name, Snapshots
@@ -94,7 +95,7 @@ class Store(Stored, FrontStore):
 
 @contextmanager
 def open_catalog(folder: Folder, create: bool = False) -> Iterator[Database]:
-    """Open the catalog, even beside a running server. The folder is owned only to create or upgrade it."""
+    """Open the catalog to write, even beside a server. The folder is owned only to create or upgrade it."""
     if create and not folder.exists:
         with folder.owned():
             pass
@@ -107,9 +108,26 @@ def open_catalog(folder: Folder, create: bool = False) -> Iterator[Database]:
 
 
 @contextmanager
+def read_catalog(folder: Folder) -> Iterator[Database]:
+    """Open the catalog to read. An older one stays as it is, and a passing copy of it is upgraded."""
+    folder.check()
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(Database(folder.catalog, as_guest=True)))
+        if not schema.is_current(database):
+            size = sum(path.stat().st_size for path in folder.path.glob(f"{folder.catalog.name}*"))
+            copy = Folder(stack.enter_context(scratch_folder(size))).catalog
+            with closing(database), database.read() as connection:
+                copy_database(connection, copy)
+            database = stack.enter_context(closing(Database(copy)))
+            schema.migrate(database, folder.catalog)
+        yield database
+
+
+@contextmanager
 def read_store(folder: Folder) -> Iterator[Stored]:
     """Open the folder for reading, as it is at this moment."""
-    with open_catalog(folder) as database, closing(Parquet()) as parquet, holding_files(folder.history):
+    folder.check()
+    with holding_files(folder.history), read_catalog(folder) as database, closing(Parquet()) as parquet:
         with database.read() as connection:
             stored = Stored(
                 database, catalog.load_series(connection), History(connection, folder.history, parquet)

@@ -16,8 +16,9 @@ from typing import IO, NamedTuple
 from vedette.core.errors import DiskError, InputError, StoreError
 from vedette.core.files import replacing, sync_folder
 from vedette.store.backup.listing import Listed, Sums, read_listing
-from vedette.store.backup.moment import File, blocks_now, files_at_one_moment, scratch_folder
+from vedette.store.backup.moment import File, blocks_now, files_at_one_moment
 from vedette.store.folder import Folder
+from vedette.store.scratch import scratch_folder
 from vedette.store.segments import Segment
 from vedette.store.soundness import Soundness
 

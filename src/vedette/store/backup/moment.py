@@ -1,26 +1,22 @@
 """The files of a data folder as they were at one moment, whether or not a server is running."""
 
-import shutil
-import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from vedette.core.errors import DiskError, SnapshotError, StoreError
-from vedette.core.files import DRAFT_SUFFIX, why_unwritable
+from vedette.core.files import DRAFT_SUFFIX
 from vedette.store import journal, outlines, snapshots
 from vedette.store.backup.listing import Listed, list_blocks, read_listing
-from vedette.store.database import Database, explained
+from vedette.store.database import Database
 from vedette.store.folder import Folder
+from vedette.store.scratch import copy_database, scratch_folder
 from vedette.store.shelving import holding_files
 
 _ATTEMPTS = 20
-# A copy that left less than this would make the server turn readings away.
-_SPARE_BYTES = 200_000_000
 
 
 class File(NamedTuple):
@@ -61,34 +57,8 @@ def files_at_one_moment(folder: Folder, spare: Path | None = None) -> Iterator[F
 
 def blocks_now(folder: Folder) -> set[str]:
     """Return the names of the blocks that the retention has not deleted by now."""
-    with closing(Database(folder.catalog)) as database, database.read() as connection:
+    with closing(Database(folder.catalog, as_guest=True)) as database, database.read() as connection:
         return {one.name for one in list_blocks(database, connection)}
-
-
-@contextmanager
-def scratch_folder(size: int, first: Path | None = None, last: Path | None = None) -> Iterator[Path]:
-    """Make a private folder in the first place that has room to spare, or else in the one with the most."""
-    places = [place for place in (first, _temporary(), last, Path("/dev/shm")) if place and place.is_dir()]
-    for place in sorted(places, key=lambda place: -min(shutil.disk_usage(place).free, size + _SPARE_BYTES)):
-        if shutil.disk_usage(place).free > size and not why_unwritable(place):
-            try:
-                scratch = TemporaryDirectory(prefix=".backup-", dir=place)
-            except PermissionError:
-                continue
-            with scratch as path:
-                yield Path(path)
-            return
-    raise StoreError(
-        f"A copy of the databases needs {size / 1e6:,.1f} MB, and the disk is full or can't be written in "
-        f"each of {', '.join(map(str, places))}. Name a folder with room in the variable TMPDIR."
-    )
-
-
-def _temporary() -> Path | None:
-    try:
-        return Path(gettempdir())
-    except FileNotFoundError:  # It tries a write in each of the usual places.
-        return None
 
 
 def _size(folder: Folder) -> int:
@@ -118,11 +88,7 @@ def _copy_databases(folder: Folder, copy: Folder) -> None:
             if journal.position_of(catalog, snapshots.CONSUMER) > (saved[1] if saved else 1 << 62):
                 continue
             for path, connection in held.items():
-                try:
-                    with closing(sqlite3.connect(path)) as target:
-                        connection.connection.backup(target)
-                except sqlite3.Error as error:
-                    raise explained(error, path) from error
+                copy_database(connection, path)
             return
     raise StoreError(f"{folder.snapshots} is older than the journal. Start the server once, and try again.")
 
@@ -143,7 +109,7 @@ def _snapshot(folder: Folder, stack: ExitStack) -> tuple[sa.Connection, int] | N
 
 @contextmanager
 def _reading(path: Path) -> Iterator[sa.Connection]:
-    with closing(Database(path)) as database, database.read() as connection:
+    with closing(Database(path, as_guest=True)) as database, database.read() as connection:
         yield connection
 
 

@@ -23,7 +23,7 @@ class Origin(msgspec.Struct):
 
 def origin_of(folder: Folder) -> Origin:
     folder.check()
-    with closing(Database(folder.catalog)) as database, database.read() as connection:
+    with closing(Database(folder.catalog, as_guest=True)) as database, database.read() as connection:
         position = connection.scalar(sa.select(sa.func.max(schema.journal.c.position)))
         return Origin(schema.meta_value(connection, "site").decode(), position or 0)
 

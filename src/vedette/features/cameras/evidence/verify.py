@@ -18,7 +18,7 @@ from vedette.store.blocks import Blocks
 from vedette.store.database import Database
 from vedette.store.folder import Folder
 from vedette.store.seals import Signer, is_signed
-from vedette.store.store import open_catalog
+from vedette.store.store import read_catalog
 from vedette.vision import watermark
 from vedette.vision.pictures import SUFFIXES, Picture, read_picture
 
@@ -44,7 +44,7 @@ class PhotoOrigin:
 
 @contextmanager
 def open_origin(folder: Folder) -> Iterator[PhotoOrigin]:
-    with open_catalog(folder) as database:
+    with read_catalog(folder) as database:
         with database.read() as connection:
             signer = Signer(connection)
         yield PhotoOrigin(database, Blocks(database, folder.media), signer)
