@@ -3,12 +3,13 @@ import pytest
 
 from tests.support.deadlines import step_until_done
 from tests.support.sites import load_config
-from vedette.core.batch import Batch
+from vedette.core.batch import Batch, State
 from vedette.core.errors import InputError
 from vedette.core.records import Readings
 from vedette.core.series import Series
 from vedette.core.times import DAY, HOUR, MINUTE
 from vedette.formats.parquet import Selection
+from vedette.store import catalog, old_states, sql
 from vedette.store.folder import Folder
 from vedette.store.retention import ROLLUP_SPAN, Keeping
 from vedette.store.sql import query
@@ -115,3 +116,66 @@ def test_a_clock_that_leaps_ahead_deletes_nothing_for_a_day(tmp_path):
         for day, readings in [(900, 2880), (900.9, 2880), (3, 2880), (901, 2880), (902, 0)]:
             settle(store, round(day * DAY))
             assert store.history.view.extent(FIRST).readings == readings
+
+
+def flapping(store, times_ns):
+    """Store one state that changes at each of these times, and one that was only said at the first."""
+    states = [State("pump", "mode", time_ns, ("auto", "hand")[n % 2]) for n, time_ns in enumerate(times_ns)]
+    store.journal.append(Readings(Batch.empty(), [State("pump", "firmware", 0, "1.2"), *states])).result()
+
+
+def changes(store, name):
+    return [one.time_ns for one in catalog.state_changes(store.database, {"pump"}) if one.name == name]
+
+
+@pytest.mark.parametrize(
+    ("now_ns", "oldest_ns"), [(10 * DAY, 8 * DAY), (10 * DAY + MINUTE, 8 * DAY), (99 * DAY, 10 * DAY - HOUR)]
+)
+def test_old_states_go_but_not_the_one_that_held_at_the_cut(tmp_path, monkeypatch, now_ns, oldest_ns):
+    monkeypatch.setattr(old_states, "AT_ONCE", 7)
+    with own_store(Folder(tmp_path), lambda: 0) as store:
+        flapping(store, range(0, 10 * DAY, HOUR))
+        settle(store, now_ns)
+        assert len(changes(store, "mode")) == 240
+        store.archiver.keeping = Keeping(2 * DAY)
+        settle(store, now_ns)
+        assert changes(store, "mode") == list(range(oldest_ns, 10 * DAY, HOUR))
+        assert changes(store, "firmware") == [0]
+
+
+@pytest.mark.parametrize(("size", "fewest", "most"), [(10**6, 5000, 5000), (100_000, 1400, 1600), (10, 1, 1)])
+def test_the_oldest_states_go_when_they_outgrow_the_size(tmp_path, size, fewest, most):
+    times_ns = range(0, 5000 * MINUTE, MINUTE)
+    with own_store(Folder(tmp_path), lambda: 0) as store:
+        flapping(store, times_ns)
+        store.archiver.keeping = Keeping(size=size)
+        settle(store, 4 * DAY)
+        kept = changes(store, "mode")
+        assert fewest <= len(kept) <= most
+        assert (kept, changes(store, "firmware")) == (list(times_ns[-len(kept) :]), [0])
+
+
+def test_a_flood_of_states_leaves_the_readings_most_of_the_size(tmp_path):
+    with own_store(Folder(tmp_path), lambda: 0) as store:
+        times_ns = np.arange(20_000) * MINUTE
+        ids = np.full(len(times_ns), store.series.add(Series("pump", "current")))
+        values = np.random.default_rng(0).normal(size=len(ids))
+        store.journal.append(Readings(Batch.of(ids, times_ns, values))).result()
+        flapping(store, times_ns.tolist())
+        store.archiver.keeping = Keeping(size=100_000, rollups=False)
+        settle(store, 14 * DAY)
+        files, states = (
+            sum(one.size for one in store.history.view.shelf.files),
+            old_states.size(store.database),
+        )
+        assert files > 50_000 and 20_000 < states <= 100_000 - files
+
+
+@pytest.mark.parametrize("count", [9, 10, 11])
+def test_a_query_gets_all_states_and_only_if_it_asks(tmp_path, monkeypatch, count):
+    monkeypatch.setattr(sql, "ROWS_AT_ONCE", 5)
+    with own_store(Folder(tmp_path), lambda: 0) as store:
+        flapping(store, range(0, (count - 1) * HOUR, HOUR))
+        with query(store, "SELECT count(*) FROM states", "UTC", True) as (_, rows):
+            assert list(rows) == [(count,)]
+        assert "firmware" not in str(sql.tables(store, store.history.view, "SELECT 1", "UTC").statements)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from vedette.core.events import Events
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, SECOND
-from vedette.store import journal, merging, moving, outlines, retention, schema
+from vedette.store import journal, merging, moving, old_states, outlines, retention, schema
 from vedette.store.damage import Damage
 from vedette.store.database import Database
 from vedette.store.history import CONSUMER, History
@@ -28,7 +28,7 @@ class Archiver:
     """Moves readings into files, and merges and expires those. Any thread may call `move`."""
 
     def __init__(self, database: Database, history: History, events: Events, now_ns: int) -> None:
-        self._history = history
+        self._database, self._history = database, history
         self._shelver = Shelver(database, history)
         self.damage = Damage(database, history, self._shelver, events)
         self.keeping = Keeping()
@@ -39,6 +39,8 @@ class Archiver:
         self._flushed_ns, self._filled_ns = now_ns, now_ns - CALM_AFTER
         self._full_tail = FLUSH_READINGS
         self._expired: tuple[Keeping, int] | None = None
+        self._fitted: tuple[int, int] | None = None
+        self._room = 0
         self._merging: Iterator[bool] | None = None
         self._is_settled = False
         self._lock = threading.Lock()
@@ -111,14 +113,15 @@ class Archiver:
         self._full_tail = min(max(FLUSH_READINGS, FLUSH_PER_SERIES * len(totals)), MOST_FLUSH_READINGS)
 
     def _expire_by_age(self, now_ns: int) -> bool:
-        """Delete old readings, only daily and when the setting changes, as that rewrites a layer."""
+        """Delete what is old, only daily and when the setting changes, as that rewrites a layer."""
         keeping = self.keeping
         if self._expired == (keeping, now_ns // DAY) or (keeping.age_ns and self._calendar.doubts(now_ns)):
             return False
         self._calendar.believe(now_ns if keeping.age_ns else LATEST)
+        keep_ns = now_ns - keeping.age_ns if keeping.age_ns else EARLIEST
         if keeping.age_ns:
             self._flush(now_ns)
-        keep_ns = now_ns - keeping.age_ns if keeping.age_ns else EARLIEST
+            old_states.expire(self._database, keep_ns)
         self._is_settled = False
         if retention.expire(self._history, self._shelver, keep_ns, EARLIEST if keeping.rollups else LATEST):
             return True
@@ -129,8 +132,12 @@ class Archiver:
         """Start on what the latest change of the files calls for."""
         if self._is_settled:
             return False
-        if self.keeping.size:
-            keep_ns, keep_rollups_ns = retention.cuts_for_size(self._history.view, self.keeping.size)
+        if size := self.keeping.size:
+            # Measuring the states reads them all, so it is done only once for each flush.
+            if self._fitted != (size, self._flushed):
+                self._room = retention.fit_states(self._database, self._history.view, size)
+                self._fitted = size, self._flushed
+            keep_ns, keep_rollups_ns = retention.cuts_for_size(self._history.view, self._room)
             keep_rollups_ns = keep_rollups_ns if self.keeping.rollups else LATEST
             if retention.expire(self._history, self._shelver, keep_ns, keep_rollups_ns):
                 return True

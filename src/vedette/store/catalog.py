@@ -14,6 +14,9 @@ from vedette.store import schema
 from vedette.store.database import Database, execute_many
 from vedette.store.line_fields import text_fields
 
+_MOST_LISTED = 500
+"""A statement takes only so many parameters."""
+
 # Plain SQL, since SQLAlchemy would take longer over each of 100,000 new series than SQLite does.
 _PUT_SERIES = """
     INSERT INTO series (
@@ -133,9 +136,11 @@ def rename_state(database: Database, device: str, old: str, new: str) -> None:
 
 def state_changes(database: Database, devices: set[str] | None = None) -> list[State]:
     """Return the changes of state of these devices, or of all, in order of time."""
+    query = sa.select(schema.states).order_by(schema.states.c.time_ns)
+    if devices is not None and len(devices) <= _MOST_LISTED:
+        query = query.where(schema.states.c.device.in_(devices))
     with database.read() as connection:
-        rows = connection.execute(sa.select(schema.states).order_by(schema.states.c.time_ns))
-        return [State(*row) for row in rows if devices is None or row.device in devices]
+        return [State(*row) for row in connection.execute(query) if devices is None or row.device in devices]
 
 
 def latest_states(database: Database, device: str | None = None) -> list[State]:

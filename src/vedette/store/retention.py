@@ -1,4 +1,4 @@
-"""Deletes old readings, if the user has asked for that, and keeps their extremes as roll-ups."""
+"""Deletes old readings and states, if the user has asked for that, and keeps extremes as roll-ups."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from vedette.core.batch import Batch
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, WEEK
 from vedette.formats.parquet import Selection
-from vedette.store import merging, schema
+from vedette.store import merging, old_states, schema
 from vedette.store.database import Database
 from vedette.store.history import History
 from vedette.store.ordering import by_series_and_time
@@ -22,6 +22,8 @@ from vedette.store.view import View
 ROLLUP_SPAN = 3 * HOUR
 SHRUNK = 0.9
 """A history that has outgrown its size is cut to this share of it, so that it isn't cut again at once."""
+STATES_SHARE = 0.25
+"""Readings crowd states out only down to this share of the size."""
 CUT_EVERY = 10 * MINUTE
 LEAP, DOUBTED_FOR = WEEK, DAY
 
@@ -57,6 +59,16 @@ class Calendar:
             with self._database.write() as connection:
                 schema.put(connection, schema.meta, name=self._name, value=b"%d" % now_ns)
             self._believed_ns = now_ns
+
+
+def fit_states(database: Database, view: View, size: int) -> int:
+    """Cut the states down to what the files leave of the size, or to their share. Return the files' room."""
+    share, taken = round(STATES_SHARE * size), old_states.size(database)
+    room = max(share, size - sum(one.size for one in view.shelf.files))
+    if taken > room:
+        old_states.shed(database, taken - round(SHRUNK * room))
+        taken = old_states.size(database)
+    return size - min(taken, share)
 
 
 def cuts_for_size(view: View, size: int) -> tuple[int, int]:

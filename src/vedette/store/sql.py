@@ -1,16 +1,18 @@
 """The data folder as SQL tables, for DuckDB. docs/server.md lists their columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import duckdb
 import msgspec
 import numpy as np
+import sqlalchemy as sa
 
 from vedette.core.errors import InputError
 from vedette.formats.parquet import Extent, Selection
-from vedette.store import catalog
+from vedette.store import schema
 from vedette.store.alerts import AlertLog
 from vedette.store.ordering import by_series_and_time
 from vedette.store.selects import Rows, Tables, select
@@ -18,6 +20,7 @@ from vedette.store.store import Stored
 from vedette.store.view import View
 
 MOST_OVERLAPS = 64
+ROWS_AT_ONCE = 20_000
 
 _TIME = "make_timestamptz({}::BIGINT // 1000)"
 _COLUMN_TYPES = {
@@ -48,26 +51,29 @@ def tables(stored: Stored, view: View, sql: str, timezone: str) -> Tables:
     """Return the tables for a query. Their files stay for as long as the caller keeps the view."""
     index, tail = stored.series, by_series_and_time(view.tail)
     series = [(id_, one.device, one.metric, dict(one.tags), one.unit) for id_, one in index.live()]
-    # These two cost a Python object for each row, so they are filled only for a query that names them.
-    states = [
-        (one.time_ns, one.device, one.name, one.text)
-        for one in (catalog.state_changes(stored.database) if "states" in sql.lower() else ())
-    ]
+    # States and alerts may be many, so their tables are filled only for a query that names them.
     alerts = [
         (one.finding.time_ns, one.source.device, one.source.metric, one.kind, one.state, one.summary)
         for one in (AlertLog(stored.database, index).newest() if "alerts" in sql.lower() else ())
     ]
     statements = [
         ("SET TimeZone = ?", [timezone]),
-        _table("series", "id device metric tags unit", series),
-        _table("states", "time device name text", states),
-        _table("alerts", "time device metric kind state summary", alerts),
-        _table("strikes", "series start_ns end_ns reason", [strike[:4] for strike in view.strikes]),
+        *_table("series", "id device metric tags unit", series),
+        *_table("states", "time device name text", _states(stored) if "states" in sql.lower() else ()),
+        *_table("alerts", "time device metric kind state summary", alerts),
+        *_table("strikes", "series start_ns end_ns reason", [strike[:4] for strike in view.strikes]),
         _readings("readings", _latest_values(view, "FROM tail")),
         _readings("rollups", _latest_values(view.of_rollups(), "FROM tail WHERE false")),
     ]
     files = [str(path) for one in (view, view.of_rollups()) for path in one.paths(Selection())]
     return Tables(statements, {"series": tail.series, "time_ns": tail.times_ns, "value": tail.values}, files)
+
+
+def _states(stored: Stored) -> Iterator[tuple[Any, ...]]:
+    row = schema.states.c
+    query = sa.select(row.time_ns, row.device, row.name, row.text).order_by(row.time_ns)
+    with stored.database.read() as connection:
+        yield from map(tuple, connection.execute(query))
 
 
 def _readings(name: str, rows: str) -> tuple[str, list[str]]:
@@ -117,13 +123,17 @@ def _overlaps(view: View) -> list[tuple[int, int]]:
     return list(zip(starts[[0, *cuts + 1]].tolist(), ends[[*cuts, -1]].tolist(), strict=True))
 
 
-def _table(name: str, columns: str, rows: Sequence[Sequence[Any]]) -> tuple[str, list[str]]:
-    """Rows go as one JSON text, which DuckDB takes far quicker than objects."""
+def _table(name: str, columns: str, rows: Iterable[Sequence[Any]]) -> Iterator[tuple[str, list[str]]]:
+    """Rows go as JSON texts, which DuckDB takes far quicker than objects, but in many times their size."""
     selected = ", ".join(
         f"{_COLUMN_TYPES.get(column, '{}').format(f'(row ->> {place})')} AS {column}"
         for place, column in enumerate(columns.split())
     )
-    return (
-        f"CREATE TEMP TABLE {name} AS SELECT {selected} FROM unnest(?::JSON::JSON[]) AS rows(row)",
-        [msgspec.json.encode(rows).decode()],
-    )
+    source, rest = f"SELECT {selected} FROM unnest(?::JSON::JSON[]) AS rows(row)", iter(rows)
+    action = f"CREATE TEMP TABLE {name} AS"
+    while True:
+        some = list(islice(rest, ROWS_AT_ONCE))
+        yield f"{action} {source}", [msgspec.json.encode(some).decode()]
+        if len(some) < ROWS_AT_ONCE:
+            return
+        action = f"INSERT INTO {name}"
