@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -29,3 +31,16 @@ def test_a_reading_that_was_replaced_counts_once(tmp_path, monkeypatch, most_ove
         assert len(store.history.view.segments) == 11
         with sql.query(store, "SELECT metric::INT, time_ns, value FROM readings", "UTC", False) as (_, rows):
             assert sorted(rows) == sorted((*key, value) for key, value in truth.items())
+
+
+def test_a_query_that_outgrows_the_memory_goes_on_in_a_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("VEDETTE_MEMORY_MB", "300")
+    asked = """
+        SELECT count(*), current_setting('memory_limit'), current_setting('temp_directory')
+        FROM (SELECT DISTINCT range, -range FROM range(3_000_000))
+    """
+    with own_store(Folder(tmp_path)) as store, sql.query(store, asked, "UTC", False) as (_, rows):
+        [(count, limit, spilled_to)] = rows
+        assert (count, limit) == (3_000_000, "61.0 MiB")
+        assert Path(spilled_to).is_dir()
+    assert not Path(spilled_to).exists()

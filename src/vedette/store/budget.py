@@ -19,11 +19,16 @@ class Budget(NamedTuple):
     """The share of their full length that queues may have."""
 
 
-def budget() -> Budget:
-    """Return the limits that suit this computer's memory, of which series may take a third."""
+def memory_bytes() -> int:
+    """Return Vedette's share of this computer's memory, which is all of it unless the user says otherwise."""
     given = os.environ.get("VEDETTE_MEMORY_MB")
     if given and not (given.isdecimal() and int(given) >= 100):
         raise InputError(f'VEDETTE_MEMORY_MB is "{given}", and should be a whole number of at least 100.')
-    memory = int(given) * 10**6 if given else psutil.virtual_memory().total
+    return int(given) * 10**6 if given else int(psutil.virtual_memory().total)
+
+
+def budget() -> Budget:
+    """Return the limits that suit this computer's memory, of which series may take a third."""
+    memory = memory_bytes()
     series = round(memory // 3 // SERIES_BYTES, -3)
     return Budget(min(series, MAX_SERIES), min(max(memory / AMPLE_BYTES, 0.25), 1))

@@ -1,7 +1,8 @@
 """The data folder as SQL tables, for DuckDB. docs/server.md lists their columns."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -10,15 +11,22 @@ import msgspec
 import numpy as np
 import sqlalchemy as sa
 
-from vedette.core.errors import InputError
+from vedette.core.errors import InputError, LimitError, StoreError
 from vedette.formats.parquet import Extent, Selection
 from vedette.store import schema
 from vedette.store.alerts import AlertLog
+from vedette.store.budget import memory_bytes
 from vedette.store.ordering import by_series_and_time
+from vedette.store.scratch import scratch_folder
 from vedette.store.selects import Rows, Tables, select
 from vedette.store.store import Stored
 from vedette.store.view import View
 
+OWN_BYTES = 200_000_000
+"""The command takes this much before it runs a query."""
+LEAST_BYTES = 64_000_000
+THREAD_BYTES = 250_000_000
+"""Each thread needs room of its own to group readings."""
 MOST_OVERLAPS = 64
 ROWS_AT_ONCE = 20_000
 
@@ -39,12 +47,34 @@ def query(
 ) -> Iterator[tuple[Sequence[str], Rows]]:
     """Run a SELECT of the folder's owner, who may read other files with it too."""
     view = stored.history.view
-    with view.parquet.cursor() as cursor:
-        tables(stored, view, sql, timezone).create(cursor)
+    with _within_memory() as database:
         try:
-            yield select(cursor, sql, times_as_seconds)
+            tables(stored, view, sql, timezone).create(database)
+            yield select(database, sql, times_as_seconds)
+        except duckdb.OutOfMemoryException as error:
+            raise LimitError(
+                "The query needs more memory than it may take, or more room in the temporary folder. "
+                f"Ask for less, or see to VEDETTE_MEMORY_MB and TMPDIR. {str(error).splitlines()[0]}"
+            ) from error
         except duckdb.Error as error:
             raise InputError(str(error)) from error
+
+
+@contextmanager
+def _within_memory() -> Iterator[duckdb.DuckDBPyConnection]:
+    """Yield an empty database that puts on the disk what doesn't fit in Vedette's share of the memory."""
+    limit = max((memory_bytes() - OWN_BYTES) // 2, LEAST_BYTES)  # DuckDB takes more than it counts.
+    config: dict[str, Any] = {
+        "memory_limit": f"{limit}B",
+        "threads": max(1, min(os.cpu_count() or 1, limit // THREAD_BYTES)),
+        "temp_directory": "",
+        "autoinstall_known_extensions": False,
+        "enable_external_file_cache": False,
+    }
+    with ExitStack() as stack:
+        with suppress(StoreError):  # Most queries need no disk, and are answered though it is full.
+            config["temp_directory"] = str(stack.enter_context(scratch_folder(0)))
+        yield stack.enter_context(duckdb.connect(config=config))
 
 
 def tables(stored: Stored, view: View, sql: str, timezone: str) -> Tables:
