@@ -18,6 +18,7 @@ from vedette.store.alerts import AlertLog
 from vedette.store.budget import memory_bytes
 from vedette.store.ordering import by_series_and_time
 from vedette.store.scratch import scratch_folder
+from vedette.store.segments import Segment
 from vedette.store.selects import Rows, Tables, select
 from vedette.store.store import Stored
 from vedette.store.view import View
@@ -119,31 +120,45 @@ def _readings(name: str, rows: str) -> tuple[str, list[str]]:
 def _latest_values(view: View, tail: str) -> str:
     """Return SQL that gives each series and time once, with the value that was stored last.
 
-    Grouping takes memory for every reading, so only the periods in which one may be stored twice are grouped.
+    Grouping takes memory for every reading, so only those that may replace another are grouped. The rest
+    stream past them.
     """
-    paths = view.paths(Selection())
+    later, periods = _overlaps(view)
+    doubtful = " OR ".join(f"time_ns BETWEEN {start} AND {end}" for start, end in _few(periods)) or "false"
+    paths = view.of(later).paths(Selection())
     ranked = f"SELECT *, {len(paths)} AS rank FROM ({tail})"
     if paths:
         ranked += f" UNION ALL {view.parquet.scan(paths, Selection(), numbered=True)}"
-    doubtful = " OR ".join(f"time_ns BETWEEN {start} AND {end}" for start, end in _overlaps(view)) or "false"
+    rest = f"SELECT series, time_ns, value FROM ({ranked}) WHERE NOT ({doubtful})"
+    if others := view.of(list(set(view.segments).difference(later))).paths(Selection()):
+        rest += f" UNION ALL {view.parquet.scan(sorted(others), Selection())}"
+    replacing = f"({ranked}) WHERE {doubtful}"
     return f"""
-        SELECT series, time_ns, value FROM ({ranked}) WHERE NOT ({doubtful}) UNION ALL
-        SELECT series, time_ns, arg_max(value, rank) FROM ({ranked}) WHERE {doubtful} GROUP BY ALL
+        FROM ({rest}) ANTI JOIN (FROM {replacing}) USING (series, time_ns) UNION ALL
+        SELECT series, time_ns, arg_max(value, rank) FROM {replacing} GROUP BY ALL
     """
 
 
-def _overlaps(view: View) -> list[tuple[int, int]]:
-    """Return a few periods that cover all in which two files, or a file and the tail, may share a reading."""
+def _overlaps(view: View) -> tuple[list[Segment], list[tuple[int, int]]]:
+    """Return the files that may repeat an earlier reading, and the periods in which they or the tail may."""
     boxes = [(one.first_ns, one.last_ns, one.first_series, one.last_series) for one in view.segments]
     if len(tail := view.tail):
         boxes.append((*Extent.of(tail)[1:], int(tail.series.min()), int(tail.series.max())))
+    first, last, low, high = np.array(boxes, np.int64).reshape(-1, 4).T
+    periods = {}
+    for place, (first_ns, last_ns, lowest, highest) in enumerate(boxes):
+        met = np.flatnonzero(
+            ((last >= first_ns) & (first <= last_ns) & (high >= lowest) & (low <= highest))[:place]
+        )
+        if len(met):
+            periods[place] = max(first_ns, int(first[met].min())), min(last_ns, int(last[met].max()))
     # A file of format 1 is not relied on to hold each reading once.
-    periods = [(one.first_ns, one.last_ns) for one in view.segments if one.checksum is None]
-    first, last, low, high = np.array(sorted(boxes), np.int64).reshape(-1, 4).T
-    for place in range(1, len(boxes)):
-        met = (last[:place] >= first[place]) & (low[:place] <= high[place]) & (high[:place] >= low[place])
-        if met.any():
-            periods.append((first[place], min(last[place], last[:place][met].max())))
+    periods |= {place: boxes[place][:2] for place, one in enumerate(view.segments) if one.checksum is None}
+    return [one for place, one in enumerate(view.segments) if place in periods], list(periods.values())
+
+
+def _few(periods: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Return a few periods that cover all of these."""
     if not periods:
         return []
     starts, ends = np.array(sorted(periods), np.int64).T
