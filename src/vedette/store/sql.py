@@ -104,7 +104,8 @@ def _states(stored: Stored) -> Iterator[tuple[Any, ...]]:
     row = schema.states.c
     query = sa.select(row.time_ns, row.device, row.name, row.text).order_by(row.time_ns)
     with stored.database.read() as connection:
-        yield from map(tuple, connection.execute(query))
+        for some in connection.execute(query).partitions(ROWS_AT_ONCE):
+            yield from map(tuple, some)
 
 
 def _readings(name: str, rows: str) -> tuple[str, list[str]]:
