@@ -117,7 +117,7 @@ def test_a_token_from_one_front_end_works_at_the_other_within_its_role(site):
     )
     site.front.settle()
     [flow] = site.front.get("/api/series", device="pump")
-    assert (flow["unit"], flow["last_value"]) == ("m³/h", 6)
+    assert (flow["unit"], flow["last_value"]) == ("l/s", pytest.approx(6 / 3.6))
     assert site.front.get("/api/states", device="pump")[0]["text"] == "manual"
     assert "By hand" in [alert["rule"] for alert in site.front.get("/api/alerts")]
 

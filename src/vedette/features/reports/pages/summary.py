@@ -66,7 +66,11 @@ def get_summary(summary: Asked) -> Response:
 @router.get("/summary", dependencies=[signed_in()])
 def summary_page(request: Request, services: TheServices, summary: Asked) -> Response:
     sent_to = [channel for channel in services.settings.channels if channel.summary != "off"]
-    return page(request, "summary.html", summary=summary, sent_to=sent_to)
+    view, start_ns = services.store.history.view, summary.period.start_ns
+    has_earlier = (
+        any(one.first_ns < start_ns for one in view.segments) or (view.tail.times_ns < start_ns).any()
+    )
+    return page(request, "summary.html", summary=summary, sent_to=sent_to, has_earlier=has_earlier)
 
 
 @router.get("/places/records", dependencies=[signed_in()])
