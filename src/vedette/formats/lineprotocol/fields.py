@@ -1,6 +1,7 @@
 """From the escaped bytes of a line to its words."""
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -46,6 +47,7 @@ def read_head(raw: bytes) -> Head:
     return Head(measurement.translate(_RESTORE) if escaped else measurement, tuple(sorted(tags.items())))
 
 
+@lru_cache(maxsize=4096)  # Many heads have the same few fields.
 def read_name(raw: bytes) -> str:
     name = _decode(raw)
     return _ESCAPE_IN_NAME.sub(r"\1", name) if "\\" in name else name

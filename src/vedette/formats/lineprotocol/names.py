@@ -58,7 +58,13 @@ class LineNames:
 
     def series(self, field: Field, device: str | None, texts: Texts) -> Series | None:
         """Return the series of a field's numbers, unless they only describe another or are Vedette's own."""
-        said, plain = _about(field.head), _plain(field, device)
+        said = _about(field.head)
+        return self._better(field, device, texts, said, said.plain(field, device))
+
+    def _better(
+        self, field: Field, device: str | None, texts: Texts, said: "_About", plain: Series
+    ) -> Series | None:
+        """Return what `series` does, which is `plain` itself unless the line has a better name."""
         if entity_id := said.entity_id:
             if entities.is_own(entity_id, field, texts):
                 self._own.add(entity_id)
@@ -75,9 +81,15 @@ class LineNames:
         return series and structs.replace(series, written_as=(plain.key,))
 
     def inlet(self, field: Field, device: str | None, texts: Texts, kind: FieldKind) -> int:
-        series = self.series(field, device, texts)
-        if (id_ := self._inlet(field, device, series)) != UNKNOWN:
-            self.note(field, device, series or _plain(field, device), kind)
+        said = _about(field.head)
+        plain = said.plain(field, device)
+        series = self._better(field, device, texts, said, plain)
+        if series is plain:
+            id_ = self._index.inlet(plain, device is not None)
+        else:
+            id_ = UNKNOWN if said.entity_id in self._own else self._renamed(plain, series, device)
+        if id_ != UNKNOWN:
+            self._index.fields.note_number(said.number(field, device, series or plain, kind))
         return id_
 
     def is_known(self, series: Series) -> bool:
@@ -85,26 +97,20 @@ class LineNames:
 
     def note(self, field: Field, device: str | None, series: Series, kind: FieldKind) -> None:
         """Have queries find the series under the field's names."""
-        self._index.fields.note_number(
-            NumberField(
-                field.head.measurement, _tags(field, device), field.name, kind, series.key, series.unit
-            )
-        )
+        self._index.fields.note_number(_about(field.head).number(field, device, series, kind))
 
     def states(self, field: Field, device: str | None) -> list[StateName]:
         names = self._states(field, device)
         if names:
-            text = TextField(field.head.measurement, _tags(field, device), field.name, *names[0])
+            text = TextField(
+                field.head.measurement, _about(field.head).tags(field, device), field.name, *names[0]
+            )
             self._index.fields.note_text(text)
         return names
 
-    def _inlet(self, field: Field, device: str | None, series: Series | None) -> int:
+    def _renamed(self, plain: Series, series: Series | None, device: str | None) -> int:
+        """Return the id for a field that has a better name than the plain one, or none."""
         index, by_token = self._index, device is not None
-        if series and not series.written_as:
-            return index.inlet(series, by_token)
-        if _about(field.head).entity_id in self._own:
-            return UNKNOWN
-        plain = _plain(field, device)
         stored = index.find(plain) if device in (None, plain.device) else None
         if series is None:  # One that is stored would be missed.
             return UNKNOWN if stored is None else index.inlet(plain)
@@ -113,7 +119,8 @@ class LineNames:
         return index.inlet(series, by_token, formerly=None if stored is None else plain)
 
     def _states(self, field: Field, device: str | None) -> list[StateName]:
-        said, plain = _about(field.head), _plain(field, device)
+        said = _about(field.head)
+        plain = said.plain(field, device)
         if entity_id := said.entity_id:
             if entity_id in self._own or is_announced(entity_id):
                 return []
@@ -145,6 +152,19 @@ class _About(Struct, frozen=True, gc=False):
     host: str
     """The host of which `device` is only a part, if any."""
 
+    def plain(self, field: Field, device: str | None) -> Series:
+        measurement = field.head.measurement
+        return Series(self.device or device or measurement, _metric(measurement, field.name), self.other_tags)
+
+    def tags(self, field: Field, device: str | None) -> Tags:
+        """Lines that only their tokens tell apart get the tag `device`."""
+        tags = field.head.tags
+        return tuple(sorted((*tags, ("device", device)))) if device and not self.device else tags
+
+    def number(self, field: Field, device: str | None, series: Series, kind: FieldKind) -> NumberField:
+        tags = self.tags(field, device)
+        return NumberField(field.head.measurement, tags, field.name, kind, series.key, series.unit)
+
 
 @lru_cache(maxsize=ROWS_PER_CALL)
 def _about(head: Head) -> _About:
@@ -155,15 +175,10 @@ def _about(head: Head) -> _About:
     return _About(device, tuple(tags.items()), entity_id, host)
 
 
-def _plain(field: Field, device: str | None) -> Series:
-    measurement, said = field.head.measurement, _about(field.head)
-    return Series(said.device or device or measurement, f"{measurement}.{field.name}", said.other_tags)
-
-
-def _tags(field: Field, device: str | None) -> Tags:
-    """Lines that only their tokens tell apart get the tag `device`."""
-    tags = field.head.tags
-    return tuple(sorted((*tags, ("device", device)))) if device and not _about(field.head).device else tags
+@lru_cache(maxsize=4096)
+def _metric(measurement: str, name: str) -> str:
+    """Return one text for all series of a metric, which is then hashed and held in memory once."""
+    return f"{measurement}.{name}"
 
 
 def _too_long(name: str) -> str:

@@ -28,11 +28,13 @@ from vedette.formats.lineprotocol.lines import (
     VALUE_END,
     read_lines,
 )
-from vedette.formats.lineprotocol.names import LineNames, Names, StateName
+from vedette.formats.lineprotocol.names import LineNames, Names, StateName, Texts
 from vedette.formats.lineprotocol.tokens import FAILURES
 
 _SAMPLE_BYTES = 120
 _MOST_NOTED = 50_000
+_KINDS: tuple[FieldKind, ...] = "float", "integer", "boolean"
+_NO_TEXTS: Texts = {}
 _Texts = dict[int, dict[str, str]]
 """By where the line starts, and by field."""
 
@@ -127,13 +129,15 @@ class LineParser:
     ) -> dict[int, str]:
         """Give the entries of these rows their series, and return why some get none."""
         refused = {}
-        last_rows = list({entry: row for row, _, entry in self._located(new)}.values())
-        for line, _, _, equals, end, entry in self._spans[last_rows].tolist():
-            kind = _kind(message.body[equals + 1 : end])
+        rows = np.flatnonzero(new)
+        last_rows = dict(zip(self._spans[rows, ENTRY].tolist(), rows.tolist(), strict=True))
+        spans = self._spans[list(last_rows.values())]
+        inlet, device, words = self._names.inlet, message.device, self._keys.words
+        for entry, line, kind in zip(
+            last_rows, spans[:, LINE].tolist(), _kinds(message.body, spans), strict=True
+        ):
             try:
-                self._keys.words[entry] = self._names.inlet(
-                    named[entry], message.device, of_line.get(line, {}), kind
-                )
+                words[entry] = inlet(named[entry], device, of_line.get(line, _NO_TEXTS), kind)
             except InputError as error:
                 refused[entry] = str(error)
         return refused
@@ -189,9 +193,9 @@ class LineParser:
             try:
                 if line != head_line:
                     head, head_line = read_head(body[line:head_end]), line
-                named[entry] = Field(head, read_name(body[name:name_end]))
-                self._names.check(named[entry], message.device)
-                noted[entry] = named[entry]
+                named[entry] = own = Field(head, read_name(body[name:name_end]))
+                self._names.check(own, message.device)
+                noted[entry] = own
             except InputError as error:
                 refused[entry] = str(error)
         return named, refused
@@ -264,8 +268,12 @@ class _Message:
         return rejects
 
 
-def _kind(number: bytes) -> FieldKind:
-    return "boolean" if number[0] >= ord("A") else "integer" if number[-1] in b"iu" else "float"
+def _kinds(body: bytes, spans: Ints) -> list[FieldKind]:
+    """Tell the kind of each row's number by its first and last character."""
+    text = np.frombuffer(body, np.uint8)
+    first, last = text[spans[:, NAME_END] + 1], text[spans[:, VALUE_END] - 1]
+    places = np.where(first >= ord("A"), 2, (last == ord("i")) | (last == ord("u")))
+    return [_KINDS[place] for place in places.tolist()]
 
 
 def _read_float(raw: bytes) -> float:
