@@ -124,6 +124,8 @@ def test_a_mistake_says_how_to_go_on(assistant):
     assert "`devices`" in assistant.ask("history", fails=True, device="fridge")
     assert "temperature" in assistant.ask("history", fails=True, device="freezer", metric="temp")
     assert "not a time" in assistant.ask("incidents", fails=True, start="last night")
+    assert "date alone" in assistant.ask("incidents", fails=True, start="2026-03-10", end="2026-03-10")
+    assert "not after" in assistant.ask("history", fails=True, device="freezer", end="3d")
     assert "not an id" in assistant.ask("incident", fails=True, id="../tokens")
 
 

@@ -49,6 +49,16 @@ class Site:
             return self.now_s if given == "now" else to_seconds(parse_time(given, self.zone))
         raise InputError(f'"{given}" is not a time. Write it like {self.clock(self.now_s)}, or 12h for ago.')
 
+    def period(self, start: str, end: str) -> Json:
+        """Read two such times. An empty period is refused, as its reply would say that nothing happened."""
+        start_s, end_s = self.moment(start), self.moment(end)
+        if start_s is not None and end_s is not None and end_s <= start_s:
+            raise InputError(
+                f"The period would end at {self.clock(end_s)}, which is not after its start at "
+                f"{self.clock(start_s)}. A date alone means the beginning of that day."
+            )
+        return {"start": start_s, "end": end_s}
+
     def clock(self, time_s: float, form: str = "%Y-%m-%d %H:%M") -> str:
         return to_datetime(round(time_s) * SECOND, self.zone).strftime(form)
 

@@ -42,7 +42,7 @@ def incidents(site: Site, search: str = "", start: Time = "", end: Time = "", op
     The first three come in full: their alerts, the evidence, and who was told and answered. `search` is a
     word of a device, place or title, like "freezer". `open` instead lists all that still hold, of any age.
     """
-    period = {"start": site.moment(start), "end": site.moment(end)}
+    period = site.period(start, end)
     found, total = site.listed("/api/incidents", text=search, open=open, limit=MOST_INCIDENTS, **period)
     for one in found[:TOLD_IN_FULL]:
         yield from incident(site, one["id"])
@@ -85,7 +85,7 @@ def history(
     """Give a series' statistics for a period, and its course, thinned so that the extremes are kept."""
     series = _series(site, device, metric, tags)
     unit = series["display_unit"]
-    asked = _naming(series) | {"start": site.moment(start), "end": site.moment(end), "unit": unit}
+    asked = _naming(series) | site.period(start, end) | {"unit": unit}
     course, whole = site.get("/api/readings", points=points, **asked), site.get("/api/statistics", **asked)
     readings = list(zip(course["times"], course["values"], strict=True))
     if not readings:
