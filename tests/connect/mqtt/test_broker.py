@@ -82,6 +82,7 @@ def test_a_will_is_sent_and_stored_only_when_the_connection_breaks(server, versi
         leaving("1").close()
         leaving("2").break_off()
         assert watcher.next().payload == b"2"
+        watcher.publish("cmnd/after/will", "", qos=1)  # Its receipt means that all before it is stored.
     assert values(server, f"will-{version}") == [2]
 
 

@@ -2,13 +2,14 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import sqlalchemy as sa
 
 from tests.support.sites import open_site
 from vedette.connect.mqtt import keeper, retention, sessions
-from vedette.connect.mqtt.access import MqttCaller
+from vedette.connect.mqtt.access import MqttCaller, Owner, Reserved
 from vedette.connect.mqtt.keeper import Keeper, Part
 from vedette.connect.mqtt.publications import Publication
 from vedette.connect.mqtt.restoring import restore
@@ -36,8 +37,8 @@ class Parts:
     def _note(self, client, topic, reason):
         self.notes.append(reason)
 
-    def publish(self, topic, payload=b"1", retain=False, **options):
-        self.router.route(Publication(topic, payload, 1, retain, CALLER), self.session, **options)
+    def publish(self, topic, payload=b"1", retain=False, qos=1, **options):
+        self.router.route(Publication(topic, payload, qos, retain, CALLER), self.session, **options)
 
     def queued(self):
         return [one.publication.topic for one in iter(lambda: self.session.next_due(100), None)]
@@ -92,11 +93,11 @@ def test_past_the_room_on_disk_a_message_is_still_delivered_and_that_is_said(par
     assert parts.notes == ["there is no room to store it, so it won't outlive a restart"]
 
 
-def test_a_message_waits_for_the_disk_and_a_command_overtakes_it(parts):
+def test_only_a_message_at_qos_2_waits_for_the_disk_and_a_command_overtakes_it(parts):
     async def work():
-        parts.router.subscribe(parts.session, "#", PLAIN)
-        parts.publish("early")
-        parts.publish("waiting", stored=(stored := asyncio.Future()))
+        parts.router.subscribe(parts.session, "#", PLAIN._replace(qos=2))
+        parts.publish("early", stored=(stored := asyncio.Future()))
+        parts.publish("waiting", qos=2, stored=stored)
         parts.router.route(Publication("command", b"", 1, False), errand=Errand(60))
         assert parts.queued() == ["early", "command"]
         stored.set_result(None)
@@ -186,5 +187,22 @@ def test_a_relays_state_from_before_a_restart_is_not_taken_for_its_word(parts):
         new.publish("relay/state", b"ON", retain=True)
         new.router.recall()
         assert heard == [(b"ON", False), (b"ON", True)]
+
+    on_a_loop(work)
+
+
+def test_a_writers_queued_command_is_dropped_once_the_actuator_is_armed(parts):
+    async def work():
+        parts.session.save()
+        parts.router.subscribe(parts.session, "cmnd/#", PLAIN)
+        writer = MqttCaller("other", Grant(Role.WRITER))
+        parts.router.route(Publication("cmnd/heater/POWER", b"ON", 1, False, writer))
+        parts.publish("cmnd/heater/Dimmer")
+        await parts.keeper.commit()
+        new = await parts.restarted()
+        [new.session] = new.sessions.values()
+        new.router.reserved = Reserved({"cmnd/heater/POWER": Owner("", print)})
+        new.session.rewind(partial(new.router.is_harmless, new.session))
+        assert new.queued() == ["cmnd/heater/Dimmer"]
 
     on_a_loop(work)

@@ -28,15 +28,19 @@ def test_retained_messages_and_sessions_outlive_a_kill(server, join):
     relay.expect(PUBREL)
     relay.break_off()
     sender.publish("cmnd/kill/a", b"stale", MessageExpiryInterval=1)
-    expired_s = time.monotonic() + 1
     sender.publish("cmnd/kill/b", b"queued", retain=True, ContentType="word")
     bridge.publish("zigbee2mqtt/cellar", b'{"heat":3}', retain=True)
     sender.offer("sensors/once/heat", b"5", 2, packet_id=77)
     sender.expect(PUBREC)
+    join("back", will=("cmnd/kill/will", "gone", {"WillDelayInterval": 5}), **LASTING).break_off()
+    bridge.publish("zigbee2mqtt/cleared/availability", b"online", retain=True)  # The will is stored too.
+    bridge.publish("zigbee2mqtt/cleared/availability", b"", retain=True)
+    join("back", **LASTING)
+    expired_s = time.monotonic() + 5
 
     server.kill()
     server.start()
-    time.sleep(max(0, expired_s - time.monotonic()))
+    time.sleep(max(0, expired_s - time.monotonic()) + 1.5)  # Wills are looked at each second.
 
     sender = join("sender", **LASTING)
     sender.publish("sensors/once/heat", b"5", 2, packet_id=77)

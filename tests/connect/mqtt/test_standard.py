@@ -88,6 +88,13 @@ def test_an_expired_message_is_not_delivered_whether_queued_unconfirmed_or_retai
     assert 50 < heard.properties["MessageExpiryInterval"] <= 98
 
 
+def test_a_message_that_may_not_wait_reaches_those_who_are_listening(join):
+    client = join()
+    client.subscribe("cmnd/now/a")
+    client.publish("cmnd/now/a", b"x", MessageExpiryInterval=0)
+    assert payloads(client) == [b"x"]
+
+
 @pytest.mark.parametrize("version", [4, 5])
 def test_an_unfinished_delivery_goes_on_where_it_stopped(join, version):
     name, topic = f"unfinished-{version}", f"cmnd/unfinished-{version}/a"
@@ -197,11 +204,10 @@ def test_a_client_gets_no_more_at_once_and_nothing_larger_than_it_takes(join):
 
 def test_a_client_that_leaves_more_unfinished_than_it_was_told_is_dropped(join):
     client = join()
-    for _ in range(most := client.told["ReceiveMaximum"]):
+    for _ in range((most := client.told["ReceiveMaximum"]) + 1):
         client.offer("cmnd/flood/a", b"", 2)
     for _ in range(most):
-        client.expect(PUBREC)
-    client.offer("cmnd/flood/a", b"", 2)
+        client.receipt(PUBREL, int.from_bytes(client.expect(PUBREC)))
     assert client.last_word() == 0x93
 
 
@@ -212,6 +218,7 @@ def test_a_client_that_leaves_more_unfinished_than_it_was_told_is_dropped(join):
         (lambda client: client.send(0x30, b"\0\1a\3\x23\0\0"), 0x94),
         (lambda client: client.offer("a/+", b""), 0x90),
         (lambda client: client.offer("a", b"", ContentType="x" * 5000), 0x95),
+        (lambda client: client.offer("a", bytes(16 << 20)), 0x95),
         (lambda client: client.send(0x82, b"\0\1\0\0\x0a$share/a/b\5"), 0x82),
         (lambda client: client.send(0xE0, b"\0\5\x11\0\0\0\1"), 0x82),
     ],

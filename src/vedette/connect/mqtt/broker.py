@@ -105,6 +105,8 @@ class Broker:
             stream.write(say_no(error.reason))
             self._note(name, "connection", str(error))
             _warn(f"The MQTT client at {name} was turned away: {error}", int(time.monotonic() // 600))
+            if say_no == stream.codec.disconnect:
+                await stream.linger()
         finally:
             stream.close()
             self._clients.pop(stream).set_result(None)
@@ -142,6 +144,7 @@ class Broker:
             earlier.close(Reason.TAKEN_OVER)  # Without its will: the client is back.
             await earlier.ended.wait()
         revision = self._keeper.revision
+        cancels_will = key in self._sessions and self._sessions[key].will is not None
         session, resumed = self._open_session(key, caller, connect, stream.codec.version)
         connection = self._connections[key] = Connection(
             stream, connect, session, self._router, self._services.messages, self._keeper, self._note
@@ -152,7 +155,7 @@ class Broker:
         if connect.properties.get(Property.SESSION_EXPIRY, 0) > session.lifetime_s:
             told[Property.SESSION_EXPIRY] = session.lifetime_s
         try:
-            if not resumed:
+            if cancels_will or not resumed:
                 await self._keeper.settle(revision)
             stream.write(stream.codec.accept(resumed, told))
             await connection.run()

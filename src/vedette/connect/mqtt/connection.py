@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from contextlib import suppress
+from functools import partial
 
 from vedette.connect.mqtt.fields import Properties, Property, ProtocolError, Reason
 from vedette.connect.mqtt.keeper import Keeper
@@ -66,6 +67,8 @@ class Connection:
 
     async def run(self) -> None:
         """Converse until the connection ends, and all that it brought is stored."""
+        # An actuator may have been armed since its messages were queued.
+        self._session.rewind(partial(self._router.is_harmless, self._session))
         sending = asyncio.create_task(self._outlet.run())
         try:
             with suppress(OSError, EOFError):
@@ -124,7 +127,7 @@ class Connection:
             if self._receipts.has_failed:
                 return
         revision = self._keeper.revision
-        self._router.route(publication, session, stored if qos else None)
+        self._router.route(publication, session, stored)
         if qos == 2:
             session.await_release(packet_id)
         if qos:

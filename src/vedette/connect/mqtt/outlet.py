@@ -25,7 +25,6 @@ class Outlet:
 
     async def run(self) -> None:
         session = self._session
-        session.rewind()
         with suppress(OSError):
             while self._stream.is_open:
                 session.woken.clear()

@@ -28,7 +28,8 @@ class Publication(NamedTuple):
         if not given:
             return cls(topic, payload, qos, retain, sender)
         passed_on = write_properties({name: value for name, value in given.items() if name in PASSED_ON})
-        expires_s = now_s + given.get(Property.MESSAGE_EXPIRY, math.inf)
+        # With an expiry of 0, it is still meant for those who are listening now.
+        expires_s = now_s + max(given.get(Property.MESSAGE_EXPIRY, math.inf), 1)
         return cls(topic, payload, qos, retain, sender, passed_on, expires_s)
 
     @property

@@ -154,13 +154,14 @@ class Router:
                 tap(publication.payload, retained)
 
     def _may_reach(self, session: Session, publication: Publication) -> bool:
-        """Return whether a subscriber gets a message.
+        return session.caller.may_read(publication.topic) and self.is_harmless(session, publication)
+
+    def is_harmless(self, session: Session, publication: Publication) -> bool:
+        """Return whether a message leaves the armed actuators alone.
 
         An armed actuator's device gets no command from a writer, since it may be in a group or have an alias.
         """
         topic, caller = publication.topic, publication.sender
-        if not session.caller.may_read(topic):
-            return False
         if not (self.reserved.commands and caller and caller.grant.role == Role.WRITER):
             return True
         if not (topic in self.reserved.commands or is_order(topic, publication.payload)):
@@ -188,7 +189,7 @@ class Router:
         stored: asyncio.Future[None] | None = None,
         errand: Errand | None = None,
     ) -> None:
-        """Retain and queue a message. Subscribers get it once `stored` is done."""
+        """Retain and queue a message. Those who must get it exactly once wait until `stored` is done."""
         topic = publication.topic
         if sender and not sender.caller.may_pass_on(topic):
             return
@@ -205,7 +206,7 @@ class Router:
             as_shared = publication._replace(topic=f"v1/devices/me/{rest}")
             takers += self._takers(as_shared, sender, lambda session: session.caller.grant.device == device)
         for session, copy, labels in takers:
-            session.queue(Delivery(copy, labels, errand, stored))
+            session.queue(Delivery(copy, labels, errand, stored if copy.qos == 2 else None))
 
     def _takers(
         self, publication: Publication, sender: Session | None, may_read: Callable[[Session], bool]

@@ -63,7 +63,7 @@ class Delivery:
     labels: list[int]
     errand: Errand | None = None
     stored: asyncio.Future[None] | None = None
-    """It is not sent before this is done, so that nobody gets what a kill could undo."""
+    """It is not sent before this is done, or else a kill could have it sent twice."""
     packet_id: int = 0
     number: int = 0
     """Its place in the order of the session's messages."""
@@ -170,11 +170,17 @@ class Session:
         self._queue.append(delivery)
         self._queued_bytes += publication.size
 
-    def rewind(self) -> None:
-        """Put what was sent and not confirmed back at the head of the queue, for a new connection."""
+    def rewind(self, may_stay: Callable[[Publication], bool]) -> None:
+        """Ready the queue for a new connection: what is unconfirmed leads, and what may not stay goes."""
         self._queue.extendleft(reversed(self.unconfirmed.values()))
         self._queued_bytes += sum(delivery.publication.size for delivery in self.unconfirmed.values())
         self.unconfirmed.clear()
+        for _ in range(len(self._queue)):
+            if (oldest := self._take_oldest()).is_released or may_stay(oldest.publication):
+                self._queue.append(oldest)
+                self._queued_bytes += oldest.publication.size
+            else:
+                self.finish(oldest)
 
     def next_due(self, window: int) -> Delivery | None:
         """Take the oldest message that is not stale, unless it has to wait for the disk or for receipts."""

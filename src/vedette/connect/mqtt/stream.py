@@ -1,6 +1,7 @@
 """A client's socket, as a stream of packets."""
 
 import asyncio
+from contextlib import suppress
 
 from vedette.connect.mqtt.fields import Reason
 from vedette.connect.mqtt.packets import Codec, Packet
@@ -8,17 +9,19 @@ from vedette.connect.mqtt.packets import Codec, Packet
 READ_BYTES = 1 << 16
 LAST_WORD_S = 0.05
 """The time that a DISCONNECT gets to leave, since an orderly close waits for a peer that may be dead."""
+LINGER_S = 5
 
 
 class PacketStream:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
         self._hanging_up: asyncio.TimerHandle | None = None
+        self._has_said_all = False
         self.codec = Codec()
 
     @property
     def is_open(self) -> bool:
-        return not (self._hanging_up or self._writer.is_closing())
+        return not (self._hanging_up or self._has_said_all or self._writer.is_closing())
 
     async def read(self) -> Packet:
         """Return the next packet. Raise EOFError at the end, and ProtocolError for a mistake."""
@@ -46,6 +49,16 @@ class PacketStream:
             )
         elif not self._hanging_up:
             self._writer.transport.abort()
+
+    async def linger(self) -> None:
+        """Let a client finish sending. A close would reset its connection before it has read the reason."""
+        self._has_said_all = True
+        with suppress(OSError):
+            if self._writer.can_write_eof() and not self._writer.is_closing():
+                self._writer.write_eof()
+            async with asyncio.timeout(LINGER_S):
+                while await self._reader.read(READ_BYTES):
+                    pass
 
     def close(self) -> None:
         if self._hanging_up:
