@@ -1,9 +1,11 @@
 """What Vedette announces to Home Assistant comes back by no path."""
 
 import json
+import logging
 
 import pytest
 
+from vedette.connect.home_assistant.settings import HomeAssistantSettings
 from vedette.core.errors import InputError
 from vedette.core.series_index import SeriesIndex
 from vedette.formats.dialects import topic_device
@@ -68,12 +70,14 @@ def test_not_in_an_export(tmp_path, content):
     (path := tmp_path / "export").write_text(content)
     table = read_history([path], ReadOptions(), index := SeriesIndex(), None)
     assert {one.device for one in (*table.series, *table.states)} == {DOOR}
+    assert any(f"binary_sensor.{OWN}" in note for note in table.notes)
     [(readings, _)] = table.records(index)
     assert index.devices() == [DOOR] and len(readings.batch)
 
 
-def test_an_export_of_nothing_else_says_so(tmp_path):
-    (path := tmp_path / "history.csv").write_text(panel(OWN))
+@pytest.mark.parametrize("content", [panel(OWN), line(OWN, True)])
+def test_an_export_of_nothing_else_says_so(tmp_path, content):
+    (path := tmp_path / "export").write_text(content)
     with pytest.raises(InputError, match="Vedette's own"):
         read_history([path], ReadOptions(), SeriesIndex(), None)
 
@@ -85,6 +89,9 @@ def test_an_export_of_nothing_else_says_so(tmp_path):
         "barn/vedette/0a1b2c3d/pond_12345678/alerts",
         "homeassistant/binary_sensor/vedette_0a1b2c3d_site/config",
         f"homeassistant/binary_sensor/{OWN}/state",
+        f"homeassistant/binary_sensor/{OWN}_2/state",
+        "homeassistant/binary_sensor/vedette_problem/state",
+        f"homeassistant/binary_sensor/vedette_{'wen_shi_' * 29}/state",
         f"home/stream/binary_sensor/{OWN}/state",
         f"home/stream/binary_sensor/{OWN}/open_alerts",
     ],
@@ -92,3 +99,31 @@ def test_an_export_of_nothing_else_says_so(tmp_path):
 def test_not_on_a_topic(topic):
     assert topic_device(topic) is None
     assert topic_device(f"home/stream/binary_sensor/{DOOR}/state") == "stream"
+
+
+@pytest.mark.parametrize("name", ["la_vedette_door", "vedette_running", "la_vedette_pump_problem"])
+def test_a_real_sensor_with_vedette_in_its_name_is_read_by_every_path(tmp_path, name):
+    LineParser(index := SeriesIndex()).parse(line(name, False).encode())
+    assert index.devices() == [name]
+    assert topic_device(f"homeassistant/binary_sensor/{name}/state") == name
+    assert topic_device(f"boat/binary_sensor/{name}/state") == "boat"
+    assert HomeAssistantSettings(url="http://127.0.0.1:8123", token="t").picks(f"binary_sensor.{name}")
+    for content in panel(name), json.dumps([state(name, False)]):
+        (path := tmp_path / "export").write_text(content)
+        assert [one.device for one in read_history([path], ReadOptions(), SeriesIndex(), None).series] == [
+            name
+        ]
+
+
+def test_a_boat_called_vedette_has_its_topics():
+    assert topic_device("vedette/sensor/bilge/state") == "vedette"
+
+
+def test_the_log_names_once_what_is_passed_over_for_its_id_alone(caplog):
+    parser = LineParser(SeriesIndex())
+    with caplog.at_level(logging.INFO, "vedette"):
+        for _ in range(2):
+            parser.parse((line("vedette_bilge_problem", False) + line("vedette_well_problem", True)).encode())
+        topic_device("boat/binary_sensor/vedette_engine_problem/state")
+    named = [message.split()[0] for message in caplog.messages]
+    assert named == ["binary_sensor.vedette_bilge_problem", "binary_sensor.vedette_engine_problem"]

@@ -10,6 +10,7 @@ from vedette.store import journal
 from vedette.store.folder import Folder
 from vedette.store.store import open_catalog
 
+OWN = "binary_sensor.vedette_pond_problem"
 HEAT, DOOR, MODE = "sensor.freezer_temperature", "binary_sensor.freezer_door", "sensor.freezer_mode"
 
 
@@ -37,7 +38,7 @@ def test_history_live_changes_and_a_gap_are_each_stored_once(server, core, run):
     for time_s, value in past:
         run(core.set(HEAT, str(value), time_s))
         run(core.set(HEAT, "unavailable", time_s + 1))
-    for id_, state in [(DOOR, "off"), (MODE, "eco"), ("sensor.vedette_alerts", "1"), ("light.hall", "on")]:
+    for id_, state in [(DOOR, "off"), (MODE, "eco"), (OWN, "on"), ("light.hall", "on")]:
         run(core.set(id_, state, now - 9000))
     core.devices["vedette_0a1b2c3d"], core.homes["binary_sensor.renamed"] = "Watchdog", "vedette_0a1b2c3d"
     run(core.set("binary_sensor.renamed", "on", now - 9000))

@@ -60,10 +60,10 @@ def test_topics_name_the_device_and_the_metric(topic, payload, readings):
         ("application/1/device/a/command/down", "a"),
         ("v1/devices/me/attributes", None),
         ("v1/devices/me/rpc/request/1", None),
-        ("vedette/alerts/a", None),
+        ("vedette/0a1b2c3d/site/alerts", None),
         ("$SYS/broker/load", None),
         ("tasmota/discovery/AA/sensors", None),
-        ("homeassistant/binary_sensor/vedette_1/state", None),
+        ("homeassistant/binary_sensor/vedette_problem/state", None),
     ],
 )
 def test_commands_and_the_like_are_neither_readings_nor_rejects(topic, device):

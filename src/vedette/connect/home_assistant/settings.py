@@ -28,7 +28,6 @@ class HomeAssistantSettings(Section, frozen=True):
         return f"{self.prefix}Home Assistant"
 
     def picks(self, entity_id: str) -> bool:
-        """Return whether to read an entity: never Vedette's own, lest it raise alerts about its alerts."""
         return any(fits(entity_id, pattern) for pattern in self.entities) and not any(
-            fits(entity_id, pattern) for pattern in ("*vedette*", *self.exclude)
+            fits(entity_id, pattern) for pattern in self.exclude
         )

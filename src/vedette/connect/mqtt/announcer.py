@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import msgspec
 
-from vedette.core.announcements import MARK, entity_id_of, root_topic
+from vedette.core.announcements import MARK, object_id_of, root_topic
 from vedette.core.errors import BusyError
 from vedette.core.links import Publisher
 from vedette.engine.services import Services
@@ -83,7 +83,8 @@ class Announcer:
         name = "Problem" if device is None else f"{device} problem"
         entity = {
             "name": name,
-            "default_entity_id": entity_id_of(name),
+            "default_entity_id": f"binary_sensor.{object_id_of(name)}",
+            "object_id": object_id_of(name),  # Before 2025.10, Home Assistant knows only this.
             "unique_id": id_,
             "device_class": "problem",
             # One message gives the state and the attributes, so that no state goes out without the mark.

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from vedette.core.announcements import MARK, is_announced
+from vedette.core.announcements import MARK, is_announced, notes_on
 from vedette.core.errors import InputError
 from vedette.core.series import Series
 from vedette.core.table import Table
@@ -71,6 +71,7 @@ def as_entities(table: Table, homes: Homes, device: str | None) -> Table:
         series = entity if column.lower() in _STATE_COLUMNS else attribute_series(entity, column)
         return homes.titled(structs.replace(series, unit=unit))
 
+    own = set(filter(is_announced, {one.device or one.metric for one in table.series}))
     table = table.without(lambda device, name: is_announced(device or name))
     if not table.series:
         raise InputError("The file has only Vedette's own entities, which are not read.")
@@ -81,7 +82,8 @@ def as_entities(table: Table, homes: Homes, device: str | None) -> Table:
         if (series := keys[state.device, state.name]) and state.text not in NO_VALUE
     ]
     series_named = [named(one.device, one.metric, one.unit) for one in table.series]
-    return replace(table, series=series_named, states=states, is_as_sent=True)
+    notes = [*table.notes, *notes_on(own)]
+    return replace(table, series=series_named, states=states, notes=notes, is_as_sent=True)
 
 
 def _add_states(states: list[Mapping[str, Any]], points: Points) -> None:

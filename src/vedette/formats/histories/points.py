@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 from msgspec import structs
 
+from vedette.core.announcements import notes_on
 from vedette.core.arrays import Ids, Ints
 from vedette.core.batch import Batch, State
 from vedette.core.errors import InputError
@@ -73,14 +74,13 @@ class Points:
             for _, series, own in named
         ]
         if not parts:
-            raise InputError("there are no readings in it")
+            raise InputError(". ".join(["there are no readings in it", *notes_on(names.own)]).rstrip("."))
         every, entities = _united(parts, batch)
         rows = np.flatnonzero(entities >= 0)
         states = sorted(self._states(names, device), key=lambda state: state.time_ns)
         times_ns, values = batch.times_ns[rows], batch.values[rows, None]
-        table = Table(
-            every, times_ns, values, rows, entities[rows], states, notes=self.notes, is_as_sent=True
-        )
+        notes = [*self.notes, *notes_on(names.own)]
+        table = Table(every, times_ns, values, rows, entities[rows], states, notes=notes, is_as_sent=True)
         return table.in_time_order()
 
     def _rows_by_field(self, batch: Batch) -> Iterator[tuple[Field, Ints]]:

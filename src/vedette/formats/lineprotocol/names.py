@@ -44,7 +44,7 @@ class LineNames:
     def __init__(self, index: SeriesIndex) -> None:
         self._index = index
         self._homes = Homes(index)
-        self._own: set[str] = set()
+        self.own: set[str] = set()
         """Vedette's own entities, as their lines showed them when their numbers were named."""
 
     def check(self, field: Field, device: str | None) -> None:
@@ -67,9 +67,9 @@ class LineNames:
         """Return what `series` does, which is `plain` itself unless the line has a better name."""
         if entity_id := said.entity_id:
             if entities.is_own(entity_id, field, texts):
-                self._own.add(entity_id)
+                self.own.add(entity_id)
                 return None
-            self._own.discard(entity_id)
+            self.own.discard(entity_id)
             series = entities.series_of(entity_id, field, texts, self._home(entity_id, field, device))
             series = series and self._homes.titled(series)
         elif said.host and plain.device != device:
@@ -87,7 +87,7 @@ class LineNames:
         if series is plain:
             id_ = self._index.inlet(plain, device is not None)
         else:
-            id_ = UNKNOWN if said.entity_id in self._own else self._renamed(plain, series, device)
+            id_ = UNKNOWN if said.entity_id in self.own else self._renamed(plain, series, device)
         if id_ != UNKNOWN:
             self._index.fields.note_number(said.number(field, device, series or plain, kind))
         return id_
@@ -122,7 +122,7 @@ class LineNames:
         said = _about(field.head)
         plain = said.plain(field, device)
         if entity_id := said.entity_id:
-            if entity_id in self._own or is_announced(entity_id):
+            if entity_id in self.own or is_announced(entity_id):
                 return []
             name = entities.state_of(entity_id, field)
             names = [(self._home(entity_id, field, device), name)] if name else []
