@@ -1,5 +1,7 @@
 """The weekly summary in a browser, and from a running server."""
 
+import time
+
 import pytest
 from playwright.sync_api import expect
 
@@ -31,6 +33,10 @@ def test_the_summary_leads_to_what_it_tells_of_and_follows_the_answer(server, br
             page.get_by_role("button", name="Acknowledge").first.click()
         page.goto("/summary")
         expect(page.get_by_role("link", name="Too warm: <b>cooler")).not_to_contain_text("Nobody")
+        expect(page.get_by_role("link", name="The week before")).to_have_count(0)
+        earlier = {"device": "lathe", "metric": "battery", "value": 20, "time": time.time() - 9 * 86_400}
+        server.http.post("/api/readings", json=earlier).raise_for_status()
+        page.reload()
         page.get_by_role("link", name="The week before").click()
         expect(page.get_by_text("is shown as it is now")).to_be_visible()
         page.get_by_role("link", name="Last month's records").click()
