@@ -14,7 +14,8 @@ import polars as pl
 
 from benchmarks.load import as_lines, posts, send_all
 from benchmarks.measure import cpu_seconds, report, seconds
-from benchmarks.peers import WRITE, InfluxDB, Vedette, installed
+from benchmarks.peers import WRITE, Vedette, installed
+from tests.support.databases import InfluxDB
 from tests.support.folders import scratch
 from tests.support.servers import ADMIN
 from vedette.core.batch import Batch

@@ -12,7 +12,8 @@ from urllib.parse import urlencode
 from benchmarks.history import DAY_S, NOW_S, as_requests, rest
 from benchmarks.load import send_all
 from benchmarks.measure import report
-from benchmarks.peers import InfluxDB, Vedette, installed
+from benchmarks.peers import Vedette, installed
+from tests.support.databases import InfluxDB
 from tests.support.folders import scratch
 from tests.support.servers import ADMIN
 

@@ -15,7 +15,8 @@ import psutil
 
 from benchmarks.load import EVERY_S, as_json, as_lines, posts, readings, send_all
 from benchmarks.measure import cpu_seconds, report
-from benchmarks.peers import WRITE, InfluxDB, Vedette, VictoriaMetrics, installed
+from benchmarks.peers import WRITE, Vedette, VictoriaMetrics, installed
+from tests.support.databases import InfluxDB
 from tests.support.folders import scratch
 
 

@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.fuzz.targets import mqtt
 from tests.support.mqtt import packet
-from tests.support.mqtt_bytes import decoded
+from tests.support.mqtt_bytes import check_codec, decoded, sound_sessions
 
-CHECK, SEEDS = mqtt(None)
+SEEDS = sound_sessions()
 CONNECT = {4: packet(0x10, "MQTT", b"\4\2\0\0", ""), 5: packet(0x10, "MQTT", b"\5\2\0\0\0", "")}
 
 
@@ -23,7 +22,7 @@ def test_any_bytes_are_packets_or_a_clear_error(seed, changes):
     data = bytearray(seed)
     for at, new in changes:
         data[at % len(seed) : at % len(seed) + 1] = new
-    CHECK(bytes(data))
+    check_codec(bytes(data))
 
 
 @pytest.mark.parametrize(

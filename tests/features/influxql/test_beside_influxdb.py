@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from benchmarks.peers import InfluxDB
 from tests.features.influxql.generated import Queries, writes
+from tests.support.databases import InfluxDB
 from tests.support.servers import Server
 
 pytestmark = [
