@@ -24,7 +24,7 @@ class NumberField(NamedTuple):
 class TextField(NamedTuple):
     measurement: str
     tags: Tags
-    """A state has no tags, so several heads may write to one. These are the tags that all of them have."""
+    """A state has no tags, so several heads may write to one. A tag in which they differ is empty."""
     name: str
     device: str
     state: str
@@ -48,7 +48,9 @@ class LineFields:
         with self._lock:
             key = field._replace(tags=())
             if known := self._texts.get(key):
-                field = field._replace(tags=tuple(tag for tag in known.tags if tag in field.tags))
+                shared = dict(set(known.tags) & set(field.tags))
+                keys = sorted(dict(known.tags + field.tags))
+                field = field._replace(tags=tuple((key, shared.get(key, "")) for key in keys))
             if field != known:
                 self._texts[key], self._unsaved[field] = field, None
 

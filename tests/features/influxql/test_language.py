@@ -18,6 +18,11 @@ air,host=a,room=x heat=8,n=3i,open=false,mode="off" {T + 180}
 air,device=b heat=-4 {T + 10}
 disk,device=sda1,host=a free=7i {T}
 °F,domain=sensor,entity_id=fridge value=41 {T}
+door,domain=binary_sensor,entity_id=door state="on",value=1 {T}
+door,domain=binary_sensor,entity_id=door state="off",value=0 {T + 5}
+door,domain=lock,entity_id=bolt state="jammed" {T + 7}
+check,host=h,url=up took=1,result="fine" {T}
+check,host=h,url=down took=9,result="timeout" {T + 1}
 it's\\ "odd",k\\,ey=');-- a.b=1 {T}
 """
 RULE = '[[rule]]\nname = "Too warm"\ndevice = "oven"\nmetric = "heat"\nabove = 5\n'
@@ -80,6 +85,19 @@ def shown(server, query):
         (f"SELECT derivative(max(heat), 1m) FROM air WHERE {PERIOD} GROUP BY time(90s)", [[180, 5.5 / 3]]),
         ("SELECT integral(heat, 30s) FROM air WHERE host = 'a'", [[0, 28.25]]),
         ("SELECT heat FROM air WHERE time > now()", []),
+        (
+            f"SELECT heat FROM air WHERE device = 'b' OR host = 'a' AND time < {T}s + 2 * 10s",
+            [[0, 1.5], [10, -4]],
+        ),
+        (f"SELECT heat FROM air WHERE host = 'a' OR device = 'b' AND time > {T + 99}s", [[180, 8]]),
+        ("SELECT free FROM disk WHERE 'All' =~ /All/ AND 1 < 2", [[0, 7]]),
+        ("SELECT free FROM disk WHERE 'b' = 'All' OR 2 < 1 OR host::field = 'a'", []),
+        ("SELECT *::tag, free, host::field FROM disk", [[0, "sda1", "a", 7, None]]),
+        ("SELECT state FROM door", [[0, "on"], [5, "off"], [7, "jammed"]]),
+        ("SELECT last(state) FROM door WHERE entity_id = 'door'", [[5, "off"]]),
+        ("SELECT value, state FROM door WHERE state = 'on'", [[0, 1, "on"]]),
+        ("SELECT last(result) FROM check GROUP BY host", [[1, "timeout"]]),
+        ("SELECT took FROM check WHERE url = 'down'", [[1, 9]]),
     ],
 )
 def test_a_query_gives_its_rows(server, query, expected):
@@ -117,6 +135,12 @@ def test_a_day_follows_the_zones_clock(server):
         ("SHOW CONTINUOUS QUERIES", "SHOW CONTINUOUS QUERIES"),
         ("SELECT holt_winters(mean(heat), 1, 1) FROM air", "holt_winters()"),
         ("SELECT heat FROM air WHERE time > 0 OR n = 1", "time with OR"),
+        ("SELECT heat FROM air WHERE n = 1 OR time > 0 AND time < 9", "time with OR"),
+        ("SELECT heat FROM air WHERE 2 > 1 + 0", "constants alone"),
+        ("SELECT mean(heat::tag) FROM air", "mean() of a tag"),
+        ("SELECT last(result) FROM check GROUP BY url", 'texts of "result" apart by url'),
+        ("SELECT last(result) FROM check WHERE url = 'up'", 'texts of "result" apart by url'),
+        ("SELECT count(took) FROM check WHERE result = 'timeout'", 'texts of "result" apart by url'),
         ("SELECT heat, mean(n) FROM air", "mixing"),
         ("SELECT mean(mode) FROM air", "takes numbers"),
         ("SELECT heat FROM air WHERE host =~ /(/", "not a regular expression"),

@@ -85,7 +85,7 @@ class Frame:
             numbers = self._spread(self._rows[sql])
             return Values(numbers, ~np.isnan(numbers), measurement.kinds[name.text], texts or ())
         nowhere = np.zeros(len(self.times_ns), np.bool_)
-        if name.text not in measurement.tags:
+        if name.is_field or name.text not in measurement.tags:
             return Values(np.full(len(nowhere), np.nan), nowhere)
         heads, codes = np.unique(self._rows["head"], return_inverse=True)
         values = [dict(measurement.heads[head]).get(name.text) for head in heads]

@@ -1,6 +1,7 @@
 """A condition on tags chooses heads before anything is read. One on fields becomes SQL."""
 
 from collections.abc import Callable, Collection, Iterable
+from operator import eq, ge, gt, le, lt, ne
 from typing import NamedTuple
 
 from vedette.core.errors import InputError
@@ -18,6 +19,8 @@ from vedette.features.influxql.syntax import (
     UnsupportedError,
     walk,
 )
+
+_COMPARISONS = {"=": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 class Column(NamedTuple):
@@ -103,13 +106,19 @@ class Conditions:
 
     def _by_tag(self, operator: str, left: Node, right: Node) -> set[int]:
         match left, right:
+            case Name(key, is_field=True), _ if key in self._measurement.tags:
+                return set()
             case Name(key), Regex() | Constant(str()):
                 values = self._measurement.tags.get(key, {"": self._every_head})
                 return set().union(*(values[value] for value in self._passing(operator, right, values)))
             case Constant(), Name():
                 return self._by_tag(MIRRORED[operator], right, left)
-            case Constant(one), Constant(other) if operator in ("=", "!="):
-                return self.heads(Constant((one == other) == (operator == "=")))
+            case Constant(str(text)), Regex() | Constant():
+                return self._every_head if self._passing(operator, right, [text]) else set()
+            case Constant(int(one) | float(one)), Constant(int(other) | float(other)):
+                return self._every_head if _COMPARISONS[operator](one, other) else set()
+            case _ if not any(isinstance(node, Name) for side in (left, right) for node in walk(side)):
+                raise UnsupportedError("a condition on constants alone, unless it compares two of one kind")
             case Name(key), Name(other) if key in self._measurement.tags:
                 raise UnsupportedError(f"comparing two tags. A tag's value goes in single quotes: '{other}'")
         return set()  # A field that this measurement lacks, or a tag that is taken for a number.

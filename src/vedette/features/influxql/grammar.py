@@ -195,7 +195,7 @@ class _Builder(Transformer[Token, list[Statement]]):
     def name(self, word: str, cast: str = "") -> Node:
         if cast.lower() not in ("", "tag", "field", "float"):
             raise UnsupportedError(f"the cast ::{cast}")
-        return Name(word, is_tag=cast.lower() == "tag")
+        return Name(word, is_tag=cast.lower() == "tag", is_field=cast.lower() == "field")
 
     def star(self, star: Token, cast: str | None) -> Node:
         return Star((cast or "").lower())

@@ -6,12 +6,13 @@ import numpy as np
 
 from vedette.core.batch import Batch
 from vedette.core.errors import LimitError
-from vedette.core.units import SAME
-from vedette.features.influxql.conditions import Column, Conditions, fields_in, is_field, number_sql
+from vedette.core.units import SAME, Conversion
+from vedette.features.influxql.conditions import Column, Conditions, fields_in, is_field, listed, number_sql
 from vedette.features.influxql.measurements import ALERTS, MOST_TEXTS, Measurement, Point, Source
 from vedette.features.influxql.planning import Plan
 from vedette.features.influxql.points import Points
 from vedette.features.influxql.session import Session
+from vedette.features.influxql.syntax import Name, UnsupportedError, walk
 from vedette.formats.parquet import Selection
 
 Group = tuple[str, ...]
@@ -35,6 +36,7 @@ class Lines:
         self._held = texts if self._needs_whole_lines and measurement.name != ALERTS else []
 
         self.groups, self._group_of, self._sources = self._choose()
+        self._refuse_blends()
         self._texts: dict[str, list[str]] = {field: [] for field in texts}
         ids = sorted({one.origin for _, one in self._sources if isinstance(one.origin, int)})
         newest_only = not (plan.buckets or self._tested) and len(self._fields) == 1
@@ -99,6 +101,20 @@ class Lines:
             [(head, one) for head, one in sources if head in group_of and one.field in self._fields],
         )
 
+    def _refuse_blends(self) -> None:
+        """Raise if the answer depends on which head wrote a text, and that was not stored."""
+        needed = {one.text for one in walk(self._plan.condition) if isinstance(one, Name)}
+        needed.update(self._plan.keys)
+        blends = [one for one in self.measurement.blends if one.field in self._fields]
+        unclear = [one for one in blends if one.lost_tags & needed]
+        if self._needs_whole_lines:
+            unclear += [one for _, one in self._sources if one.lost_tags and one.field in self._tested]
+        if unclear:
+            field, tags = unclear[0].field, ", ".join(sorted(unclear[0].lost_tags))
+            raise UnsupportedError(
+                f'telling the texts of "{field}" apart by {tags}, since a device has one state of each name'
+            )
+
     def _counted(self, group: Group) -> str:
         """Return the key by which InfluxDB counts groups off for SLIMIT, which is not their order."""
         keys = [key for key, value in zip(self._plan.keys, group, strict=True) if value]
@@ -106,11 +122,11 @@ class Lines:
 
     def _list(self, session: Session) -> Batch:
         """Return the points that are not in the history. Their series count down from -1."""
-        listed: list[tuple[int, str, Sequence[Point]]] = []
+        found: list[tuple[int, str, Sequence[Point]]] = []
         count = 0
         for place, (_, source) in enumerate(self._sources):
             if not isinstance(source.origin, int):
-                listed.append(
+                found.append(
                     (
                         -1 - place,
                         source.field,
@@ -118,17 +134,18 @@ class Lines:
                     )
                 )
                 session.check()
-                if (count := count + len(listed[-1][2])) > MOST_TEXTS:
+                if (count := count + len(found[-1][2])) > MOST_TEXTS:
                     raise LimitError(f"The period has more than the limit of {MOST_TEXTS:,} changes of text.")
         codes: dict[str, dict[str | float, float]] = {}
         for field in self._texts:
             texts = self._texts[field] = sorted(
-                {str(text) for _, own, points in listed if own == field for _, text in points}
+                {str(text) for _, own, points in found if own == field for _, text in points}
+                | {word for _, one in self._sources if one.field == field for word in one.words}
             )
             codes[field] = {text: code for code, text in enumerate(texts)}
         rows = [
             (id_, time_ns, codes[field][value] if field in codes else value)
-            for id_, field, points in listed
+            for id_, field, points in found
             for time_ns, value in points
         ]
         return Batch.of(*zip(*rows, strict=True)) if rows else Batch.empty()
@@ -146,6 +163,13 @@ class Lines:
             return [(start_ns, before[0][1]), *inside]
         return inside
 
+    def _conversion(self, source: Source) -> Conversion:
+        """Return what turns a stored number into its lines' unit, or into the place of its word."""
+        if not source.words:
+            return source.convert
+        of_zero, of_one = map(self._texts[source.field].index, source.words)
+        return Conversion(float(of_one - of_zero), float(of_zero))
+
     def _labelled_points(self) -> str:
         """Return SQL for the points with their group, head and field, in the unit of their lines."""
         rows = [
@@ -154,15 +178,20 @@ class Lines:
                 self._group_of[head],
                 head,
                 self._fields.index(one.field),
-                *one.convert,
+                *self._conversion(one),
             )
             for place, (head, one) in enumerate(self._sources)
         ]
         names = "series", "grp", "head", "field", "scale", "shift"
         labels = dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
         value = "value"
-        if any(one.convert != SAME for _, one in self._sources):
+        if any(self._conversion(one) != SAME for _, one in self._sources):
             value = "if(scale = 1 AND shift = 0, value, printf('%.12g', value * scale + shift)::DOUBLE)"
+        if worded := {one.origin for _, one in self._sources if one.words and isinstance(one.origin, int)}:
+            is_word = (
+                f"series IN ({listed(worded)}) AND field IN ({listed(map(self._fields.index, self._texts))})"
+            )
+            value = f"if({is_word}, (value != 0)::INTEGER * scale + shift, {value})"
         if len(rows) == 1:
             _, group, head, field, scale, shift = rows[0]
             source = f"""

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from vedette.core.line_fields import FieldKind
+from vedette.core.line_fields import FieldKind, NumberField
 from vedette.core.series import Series, Tags
 from vedette.core.times import SECOND
 from vedette.core.units import SAME, Conversion, conversion
+from vedette.formats.lineprotocol import entities
 from vedette.store import catalog, schema
 from vedette.store.alerts import AlertLog
 from vedette.store.line_fields import number_fields, text_fields
@@ -37,6 +38,10 @@ class Source(NamedTuple):
     convert: Conversion = SAME
     is_alias: bool = False
     """Whether these are the names of a series that was merged into the origin."""
+    words: tuple[str, ...] = ()
+    """The texts that 0 and 1 stand for, if the origin has them as numbers."""
+    lost_tags: frozenset[str] = frozenset()
+    """The tags that told its lines apart, if several heads wrote to one state."""
 
 
 class Measurement:
@@ -54,6 +59,7 @@ class Measurement:
             if (one.kind == "string") == (self.kinds[one.field] == "string"):
                 self._sources[one.tags].append(one)
         self.heads = sorted(self._sources)
+        self.blends = [one for one in sources if one.lost_tags]
 
     @cached_property
     def tags(self) -> dict[str, dict[str, set[int]]]:
@@ -133,15 +139,18 @@ class Measurements:
                 written.add(id_)
                 convert = conversion(index[id_].unit, unit) or SAME
                 is_alias = index[id_].key != named.key
-                yield (
-                    number.measurement,
-                    Source(number.tags, number.name, number.kind, id_, convert, is_alias),
-                )
+                source = Source(number.tags, number.name, number.kind, id_, convert, is_alias)
+                yield number.measurement, source
+                if _is_on_or_off(number):
+                    state_of_it = source._replace(field=entities.STATE, kind="string", words=("off", "on"))
+                    yield number.measurement, state_of_it
         listings = {state: partial(self._changes, *state) for state in states}
         for text in texts:
             if (state := (index.routes.get(text.device, text.device), text.state)) in states:
                 written.add(state)
-                yield text.measurement, Source(text.tags, text.name, "string", listings[state])
+                tags = tuple(tag for tag in text.tags if tag[1])
+                lost = frozenset(key for key, value in text.tags if not value)
+                yield text.measurement, Source(tags, text.name, "string", listings[state], lost_tags=lost)
         for id_, series in index.live():
             if id_ not in written and (series.device, series.metric) not in written:
                 yield series.metric, Source(_tags(series), "value", "float", id_)
@@ -161,6 +170,12 @@ class Measurements:
             return sorted(
                 {(time_ns, text) for query in queries for time_ns, text in connection.execute(query)}
             )
+
+
+def _is_on_or_off(number: NumberField) -> bool:
+    """Home Assistant writes such a state as a word and as a number, and only the number is stored."""
+    tags = dict(number.tags)
+    return number.name == entities.VALUE and "entity_id" in tags and tags.get("domain") in entities.TWO_STATES
 
 
 def _tags(series: Series, **more: str) -> Tags:

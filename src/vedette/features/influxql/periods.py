@@ -37,12 +37,17 @@ class Period(NamedTuple):
 def split_period(condition: Node, now_ns: int, zone: ZoneInfo) -> tuple[Period, Node]:
     """Return the period that a condition asks for, and the rest of the condition."""
     match condition:
-        case _ if not any(isinstance(node, Name) and node.is_time for node in walk(condition)):
+        case _ if not _is_on_time(condition):
             return Period(), condition
         case Junction("AND", parts):
             periods, rest = zip(*(split_period(part, now_ns, zone) for part in parts), strict=True)
             starts, ends = zip(*periods, strict=True)
             return Period(max(starts), min(ends)), Junction("AND", rest)
+        case Junction("OR", (*others, Junction("AND") as last)) if not any(map(_is_on_time, others)):
+            # In `a OR b AND $timeFilter`, InfluxDB applies the period to all, which is also what is meant.
+            period, rest_of_last = split_period(last, now_ns, zone)
+            if not all(map(_is_on_time, last.arguments)):
+                return period, Junction("OR", (*others, rest_of_last))
         case Operation(operator, (Name(is_time=True), other)) if operator in MIRRORED and operator != "!=":
             at = min(max(instant(other, now_ns, zone), EARLIEST + 1), LATEST - 1)
             start_ns = {">": at + 1, ">=": at, "=": at}.get(operator, EARLIEST)
@@ -50,6 +55,10 @@ def split_period(condition: Node, now_ns: int, zone: ZoneInfo) -> tuple[Period, 
         case Operation(operator, (other, Name(is_time=True) as time)) if operator in MIRRORED:
             return split_period(Operation(MIRRORED[operator], (time, other)), now_ns, zone)
     raise UnsupportedError("conditions on time with OR, != or arithmetic on time itself")
+
+
+def _is_on_time(condition: Node) -> bool:
+    return any(isinstance(node, Name) and node.is_time for node in walk(condition))
 
 
 def instant(node: Node, now_ns: int, zone: ZoneInfo) -> int:
@@ -63,6 +72,8 @@ def instant(node: Node, now_ns: int, zone: ZoneInfo) -> int:
         case Operation("+" | "-" as operator, parts):
             left, right = (instant(part, now_ns, zone) for part in parts)
             return left + right if operator == "+" else left - right
+        case Operation("*", (Duration(ns), Constant(int(times))) | (Constant(int(times)), Duration(ns))):
+            return ns * times
     raise InputError("A time is now(), a date in single quotes or a number, plus or minus a duration.")
 
 

@@ -151,6 +151,8 @@ def _inputs(node: Node, lead: int = 0) -> Iterator[Aggregate | Name | Star | Reg
         case Call(function, (argument, *_)) if function in AGGREGATES:
             if not isinstance(argument, Name | Star | Regex):
                 raise InputError(f"expected field argument in {function}()")
+            if isinstance(argument, Name) and argument.is_tag:
+                raise UnsupportedError(f"{function}() of a tag")
             yield Aggregate(node, lead)
         case Call(function, (argument, *_)) if function in TRANSFORMATIONS:
             yield from _inputs(argument, lead + lead_of(node))
@@ -218,6 +220,8 @@ def _expanded(
     takes_flags = takes_texts or (isinstance(node, Call) and node.function in ("min", "max"))
     left_out = {"string": not takes_texts, "boolean": not takes_flags}
     names = [Name(field) for field, kind in kinds.items() if not left_out.get(kind)]
+    if wildcard == Star("tag"):
+        names = []
     if node is wildcard and wildcard != Star("field"):
         names += [Name(key, is_tag=True) for key in tags]
     if isinstance(wildcard, Regex):

@@ -20,6 +20,8 @@ class Name:
     text: str
     is_tag: bool = False
     """Whether `::tag` follows it. Otherwise it is a tag only if there is no such field."""
+    is_field: bool = False
+    """Whether `::field` follows it."""
 
     @property
     def is_time(self) -> bool:

@@ -21,7 +21,7 @@ _DESCRIPTIONS = {
     *("friendly_name", "unit_of_measurement", "device_class", "state_class", "last_reset"),
     *("icon", "entity_picture", "attribution", "supported_features"),
 }
-_TWO_STATES = ("binary_sensor", "switch")
+TWO_STATES = ("binary_sensor", "switch")
 # People copy these from the examples in its manuals. Any other tag may tell two installations apart.
 _IDLE_TAGS = re.compile(r"source=(ha|hass|home.?assistant)|instance=prod", re.IGNORECASE)
 _LIKE_A_UNIT = re.compile(r"(?!(?i:ha)$)[A-Za-z]{1,3}|.*[°%/²³µμ€$£].*")
@@ -58,7 +58,7 @@ def series_of(entity_id: str, field: Field, texts: Mapping[str, str], device: st
 def state_of(entity_id: str, field: Field) -> str | None:
     """Return the name of a field's texts, unless they only describe the entity or repeat its value."""
     if field.name == STATE:
-        return None if entity_id.partition(".")[0] in _TWO_STATES else entity_id
+        return None if entity_id.partition(".")[0] in TWO_STATES else entity_id
     name = field.name.removesuffix("_str")
     return None if name in _DESCRIPTIONS else f"{entity_id}.{name}"
 
