@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -157,6 +158,21 @@ def test_a_refusal_names_its_cause(server, query, words):
     assert words in reply.get("results", [reply])[0]["error"]
 
 
+def test_csv_is_given_to_whoever_accepts_only_that(server):
+    def asked(query):
+        return server.http.get("/query", params={"q": query}, headers={"Accept": "application/csv"})
+
+    assert asked("SELECT heat, open FROM air GROUP BY host LIMIT 1; SELECT mode FROM air LIMIT 1").text == (
+        f"name,tags,time,heat,open\nair,,{T + 10}000000000,-4,\nair,host=a,{T}000000000,1.5,true\n\n"
+        f"name,tags,time,mode\nair,,{T}000000000,auto\n"
+    )
+    assert asked("SELECT mean(mode) FROM air").status_code == 400
+
+
+def test_a_chunk_ends_its_line(server):
+    assert server.http.get("/query", params={"q": "SHOW SERIES", "chunked": "true"}).text.endswith("}\n")
+
+
 def test_a_viewer_may_query_and_a_writer_may_only_ask_for_databases(server):
     viewer, writer, anyone = server.token("viewer"), server.token("writer"), server.client()
 
@@ -224,6 +240,20 @@ def test_other_series_alerts_and_the_example_dashboard(server):
     assert len(queries) > 5
     for query in queries:
         assert shown(server, re.sub(r"\$\w+", lambda name: variables[name[0]], query)), query
+
+
+def test_an_older_folder_has_its_history_under_the_next_lines_names(tmp_path):
+    archive = Path(__file__).parents[2] / "fixtures/format-2/lines.tar.xz"
+    shutil.unpack_archive(archive, tmp_path / "data", filter="data")
+    with Server(tmp_path / "data") as server:
+        write(
+            server,
+            f"°C,domain=sensor,entity_id=fridge value=5 {T}\ndisk,device=sda1,host=a used_percent=9 {T}",
+        )
+        eventually(
+            lambda: rows(server, "SELECT count(value) FROM \"°C\" WHERE entity_id = 'fridge'") == [[0, 7]]
+        )
+        assert rows(server, "SELECT count(used_percent) FROM disk WHERE host = 'a'") == [[0, 7]]
 
 
 def test_replaced_struck_merged_and_deleted_readings(tmp_path):

@@ -1,6 +1,9 @@
-"""Results in the shape of InfluxDB's JSON."""
+"""Results in the shape of InfluxDB's JSON and CSV."""
 
-from collections.abc import Sequence
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -8,9 +11,11 @@ import numpy as np
 from msgspec import Struct
 
 from vedette.core.arrays import Ints
+from vedette.core.errors import InputError
 from vedette.core.times import MINUTE, SECOND
 from vedette.core.zones import offsets
 from vedette.features.influxql.columns import Values
+from vedette.formats.export import spreadsheet_text
 
 _WHOLE_BELOW = 2.0**63
 _CHARACTERS_OF_A_VALUE = 32
@@ -27,6 +32,33 @@ class Result(Struct, omit_defaults=True):
     statement_id: int
     series: list[Series] = []
     error: str = ""
+
+
+def as_csv(results: Sequence[Result]) -> bytes:
+    """Return a table for each statement. CSV has no place for an error, so one fails the request."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    for result in results:
+        if result.error:
+            raise InputError(result.error)
+        if result.series:
+            text.write("\n" if text.tell() else "")
+            writer.writerow(["name", "tags", *map(_csv_cell, result.series[0].columns)])
+        for series in result.series:
+            tags = ",".join(tag_pairs(one for one in series.tags.items() if one[1]))
+            writer.writerows(map(_csv_cell, (series.name, tags, *row)) for row in series.values)
+    return text.getvalue().encode()
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, str):
+        return spreadsheet_text(value)
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def tag_pairs(tags: Iterable[tuple[str, str]]) -> list[str]:
+    """Return tags as line protocol writes them."""
+    return ["=".join(re.sub(r"[ ,=]", r"\\\g<0>", part) for part in tag) for tag in tags]
 
 
 def weight(values: Values, rows: Ints) -> int:

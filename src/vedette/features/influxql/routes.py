@@ -53,9 +53,12 @@ async def query(
     if not influx.opening(asked):
         raise InputError('missing required parameter "q"')
 
+    is_csv = request.headers.get("accept") in ("application/csv", "text/csv")
+
     def job(allowance: Allowance) -> bytes:
         from vedette.features.influxql.statements import answer  # Its parser is loaded when first needed.
 
-        return answer(asked, Session(measurements, allowance, services.clock()))
+        return answer(asked, Session(measurements, allowance, services.clock()), is_csv)
 
-    return Response(await bounded(request, job, fresh=False), media_type="application/json")
+    body = await bounded(request, job, fresh=False)
+    return Response(body, media_type="text/csv" if is_csv else "application/json")

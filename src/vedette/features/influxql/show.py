@@ -10,7 +10,7 @@ from vedette.core.zones import find_zone
 from vedette.features.influxql.conditions import Conditions, fields_in
 from vedette.features.influxql.measurements import ALERTS, Measurement, Source
 from vedette.features.influxql.periods import split_period
-from vedette.features.influxql.reply import Series
+from vedette.features.influxql.reply import Series, tag_pairs
 from vedette.features.influxql.session import Session
 from vedette.features.influxql.syntax import Name, Show, UnsupportedError
 
@@ -81,5 +81,4 @@ def _heads(statement: Show, measurement: Measurement, session: Session) -> set[T
 
 
 def _key(measurement: str, tags: Tags) -> str:
-    pairs = ("=".join(re.sub(r"[ ,=]", r"\\\g<0>", part) for part in tag) for tag in tags)
-    return ",".join([re.sub(r"[ ,]", r"\\\g<0>", measurement), *pairs])
+    return ",".join([re.sub(r"[ ,]", r"\\\g<0>", measurement), *tag_pairs(tags)])

@@ -9,7 +9,7 @@ import msgspec
 from vedette.core.errors import InputError
 from vedette.core.times import EARLIEST, LATEST
 from vedette.features.influxql.grammar import UNITS, parse
-from vedette.features.influxql.reply import Result
+from vedette.features.influxql.reply import Result, as_csv
 from vedette.features.influxql.select import select
 from vedette.features.influxql.session import Session
 from vedette.features.influxql.show import show
@@ -19,22 +19,23 @@ _Parameters = dict[str, bool | Annotated[int, msgspec.Meta(ge=EARLIEST, le=LATES
 _EPOCHS = UNITS | {"n": UNITS["ns"], "us": UNITS["u"], "": None, "rfc3339": None}
 
 
-def answer(asked: Mapping[str, str], session: Session) -> bytes:
-    """Return the JSON for a request's parameters. A statement that fails has the reason in its result."""
+def answer(asked: Mapping[str, str], session: Session, is_csv: bool) -> bytes:
+    """Return the reply to a request's parameters. A statement that fails has the reason in its result."""
     if (epoch := asked.get("epoch", "")) not in _EPOCHS:
         raise InputError(f'The epoch "{epoch[:20]}" is not one of {", ".join(UNITS)}.')
     try:
         parameters = msgspec.json.decode(asked.get("params") or "{}", type=_Parameters)
     except msgspec.DecodeError as error:
         raise InputError(f"The params can't be used: {error}") from error
-    results = []
+    results, epoch_ns = [], _EPOCHS[epoch] or (1 if is_csv else None)
     for number, statement in enumerate(parse(asked["q"], parameters)):
         session.check()
         try:
             if isinstance(statement, Select):
-                results.append(Result(number, select(statement, session, _EPOCHS[epoch])))
+                results.append(Result(number, select(statement, session, epoch_ns)))
             elif isinstance(statement, Show):
                 results.append(Result(number, show(statement, session, asked.get("db", ""))))
         except (InputError, duckdb.DataError) as error:
             results.append(Result(number, error=str(error)))
-    return msgspec.json.encode({"results": results})
+    # Clients that ask for chunks read them line by line.
+    return as_csv(results) if is_csv else msgspec.json.encode({"results": results}) + b"\n"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from vedette.core.errors import InputError
@@ -20,8 +20,8 @@ class Name:
     text: str
     is_tag: bool = False
     """Whether `::tag` follows it. Otherwise it is a tag only if there is no such field."""
-    is_field: bool = False
-    """Whether `::field` follows it."""
+    is_field: bool = field(default=False, compare=False)
+    """Whether `::field` follows it. With or without that, it is the same field."""
 
     @property
     def is_time(self) -> bool:
