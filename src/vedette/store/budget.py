@@ -32,3 +32,11 @@ def budget() -> Budget:
     memory = memory_bytes()
     series = round(memory // 3 // SERIES_BYTES, -3)
     return Budget(min(series, MAX_SERIES), min(max(memory / AMPLE_BYTES, 0.25), 1))
+
+
+def decoded_readings(series: int) -> int:
+    """Return how many readings of files may be held in memory, at 20 bytes each, for so many series.
+
+    That is a million and a hundred for each series, but no more than a twentieth of the memory.
+    """
+    return min(1_000_000 + 100 * series, memory_bytes() // 20 // 20)

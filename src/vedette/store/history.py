@@ -12,8 +12,9 @@ import sqlalchemy as sa
 from vedette.core.arrays import Structs
 from vedette.core.batch import Batch
 from vedette.core.records import Readings
-from vedette.formats.parquet import Parquet
+from vedette.formats.parquet import Parquet, Selection
 from vedette.store import journal, schema, totals
+from vedette.store.recall import Recall
 from vedette.store.segments import Segment, damaged_segments, live_segments
 from vedette.store.soundness import Soundness
 from vedette.store.strikes import Strike, load_strikes
@@ -39,6 +40,7 @@ class History:
             load_strikes(connection),
         )
         self._shelves = [ref(shelf)]
+        self._recall = Recall()
         parquet.meets_format_1 = any(
             one.checksum is None for one in [*shelf.files, *damaged_segments(connection)]
         )
@@ -58,6 +60,16 @@ class History:
             self.view = replace(
                 self.view, tail=self._extended(self.view.tail, batches), position=entries[-1][0]
             )
+
+    def at_hand(self, selection: Selection) -> Batch | None:
+        """Return a few readings of one series if they are in memory. The event loop may call it."""
+        return self._recall.read(self.view, selection)
+
+    def bring_to_hand(self, selection: Selection) -> Batch | None:
+        """Do as `at_hand` does, after decoding the series' files if there is room for them."""
+        view = self.view
+        self._recall.prepare(view, selection)
+        return self._recall.read(view, selection)
 
     def counted(self) -> tuple[View, Structs]:
         """Return the history as it is now, and its totals by series id. An empty series may have no row."""
@@ -134,6 +146,7 @@ class History:
         shelf = Shelf(files)
         self._shelves.append(ref(shelf))
         self.view = replace(self.view, shelf=shelf, segments=shelf.segments, tail=tail)
+        self._recall.let_go(shelf.segments)
 
     def _extended(self, tail: Batch, batches: list[Batch]) -> Batch:
         """Return the tail with the batches added. Earlier views share its memory, up to their own end."""

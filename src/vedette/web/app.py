@@ -50,6 +50,7 @@ from vedette.web.pages.survey import Surveyor
 from vedette.web.queries import Queries
 from vedette.web.replies import json_reply
 from vedette.web.shell import Shell
+from vedette.web.short_cuts import ShortCut, attempt
 
 HEADERS = [*influx.HEADERS, ("X-Content-Type-Options", "nosniff")]
 WRITES = dict.fromkeys(influx.PRECISIONS, influx.write) | {"/api/readings": readings.add_readings}
@@ -129,12 +130,16 @@ def create_app(
     api.state.is_remote, api.state.offers = services.store.sites.of, Offers(services)
     api.state.surveyor, api.state.sparklines = Surveyor(services), Sparklines(services.store.history)
     api.state.queries = Queries()
+    short_cuts: dict[str, ShortCut] = {"/api/readings": readings.readings_at_once}
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        scope["app"] = api
+        short_cut = short_cuts.get(scope["path"]) if scope["method"] == "GET" else None
+        if short_cut and (response := attempt(short_cut, Request(scope))):
+            return await response(scope, receive, send)
         if scope["path"] not in WRITES or scope["method"] != "POST":
             return await api(scope, receive, send)
         # Routing and middleware cost several times what a small write does, so writes go around them.
-        scope["app"] = api
         request = Request(scope, receive)
         try:
             response = await WRITES[scope["path"]](request)

@@ -16,6 +16,7 @@ from vedette.core.batch import Batch
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.periods import parse_period
 from vedette.core.series import Alias, Series
+from vedette.core.series_index import SeriesIndex
 from vedette.core.times import SECOND, to_seconds
 from vedette.core.units import Display, conversion
 from vedette.engine.services import Services
@@ -27,10 +28,13 @@ from vedette.web.access import TheFrontServices, TheServices, authorize, declare
 from vedette.web.bodies import documented
 from vedette.web.ingest import Ingest
 from vedette.web.replies import Paged, json_reply
+from vedette.web.short_cuts import MOST_AT_ONCE, query_pairs
 
 router = APIRouter(prefix="/api", tags=["Readings"])
 
 _CHUNK = 1 << 16
+_OPENING, _BETWEEN = b'{"times":[', b'],"values":['
+_PLAIN = {"device", "metric", "tag", "start", "end", "unit"}
 
 
 class _Listed(msgspec.Struct, gc=False):
@@ -78,14 +82,33 @@ def get_readings(
     series = np.array([find_series(services, device, metric, tag or [])], np.int32)
     display = _display(services.store.series[int(series[0])], unit)
     selection = Selection(series, *parse_period(start, end, services.zone))
-    view = services.store.history.view
-    if struck:
-        view = replace(view, strikes=())
+    history = services.store.history
+    if not (points or struck) and (few := history.bring_to_hand(selection)) is not None:
+        return _whole_reply(few, display)
+    view = replace(history.view, strikes=()) if struck else history.view
     batches = iter([thinned(view, selection, points)]) if points else view.read(selection)
     read = list(islice(batches, 2))
     if len(read) < 2 and sum(map(len, read)) <= _CHUNK:  # Streaming costs more than a short answer does.
-        return Response(b"".join(_as_json(read, display)), media_type="application/json")
+        return _whole_reply(Batch.join(read), display)
     return StreamingResponse(_as_json(chain(read, batches), display), media_type="application/json")
+
+
+def readings_at_once(request: Request) -> Response | None:
+    """Do as `get_readings` does, for a few readings that are in memory."""
+    services: Services = request.app.state.services
+    authorize(request, services, "view")
+    pairs = query_pairs(request)
+    if not {"device", "metric"} <= (asked := dict(pairs)).keys() <= _PLAIN:
+        return None
+    index, tags = services.store.series, [value for name, value in pairs if name == "tag"]
+    fitting = _fitting(index, _wanted(index, asked["device"], asked["metric"], tags))
+    if len(fitting) != 1:
+        return None
+    period = parse_period(asked.get("start"), asked.get("end"), services.zone)
+    few = services.store.history.at_hand(Selection(np.array(fitting, np.int32), *period))
+    if few is None or len(few) > MOST_AT_ONCE:
+        return None
+    return _whole_reply(few, _display(index[fitting[0]], asked.get("unit", "")))
 
 
 @router.get("/statistics", dependencies=[needs("view")])
@@ -188,22 +211,32 @@ def list_rejects(services: TheFrontServices) -> Response:
 def find_series(services: Services, device: str, metric: str, tags: list[str]) -> int:
     """Return a series' id. Tags may be left out as long as only one series fits."""
     index = services.store.series
-    device = index.device_named(device)
-    wanted = Series(device, metric, tuple(sorted(tag.partition("=")[::2] for tag in tags)))
-    if (exact := index.find(wanted)) is not None:
-        return exact
-
-    def fits(series: Series | Alias) -> bool:
-        return (series.device, series.metric) == (device, metric) and set(wanted.tags) <= set(series.tags)
-
-    fitting = [id_ for id_ in index.of_device(device) if fits(index[id_])]
-    fitting = fitting or [id_ for id_, series in index.live() if any(map(fits, series.aliases))]
+    wanted = _wanted(index, device, metric, tags)
+    fitting = _fitting(index, wanted) or [
+        id_ for id_, series in index.live() if any(_fits(alias, wanted) for alias in series.aliases)
+    ]
     if not fitting:
         raise NotFoundError(f'There is no series "{wanted.name}". GET /api/series lists them.')
     if len(fitting) > 1:
         examples = "; ".join(index[id_].name for id_ in fitting[:3])
         raise InputError(f"{len(fitting)} series fit, such as {examples}. Choose one with tag=key=value.")
     return fitting[0]
+
+
+def _wanted(index: SeriesIndex, device: str, metric: str, tags: list[str]) -> Series:
+    return Series(index.device_named(device), metric, tuple(sorted(tag.partition("=")[::2] for tag in tags)))
+
+
+def _fitting(index: SeriesIndex, wanted: Series) -> list[int]:
+    """Return the series of that very name, or else those of its device that have further tags."""
+    if (exact := index.find(wanted)) is not None:
+        return [exact]
+    return [id_ for id_ in index.of_device(wanted.device) if _fits(index[id_], wanted)]
+
+
+def _fits(series: Series | Alias, wanted: Series) -> bool:
+    is_named_so = (series.device, series.metric) == (wanted.device, wanted.metric)
+    return is_named_so and set(wanted.tags) <= set(series.tags)
 
 
 def _display(series: Series, unit: str) -> Display:
@@ -216,20 +249,33 @@ def _display(series: Series, unit: str) -> Display:
     return Display(unit or series.unit, convert)
 
 
+def _whole_reply(batch: Batch, display: Display) -> Response:
+    times, values = _seconds(batch.times_ns), _items(display.levels(batch.values))
+    return Response(_OPENING + times + _BETWEEN + values + _closing(display), media_type="application/json")
+
+
 def _as_json(batches: Iterable[Batch], display: Display) -> Iterator[bytes]:
     """The values wait, on disk if they are many, until all the times are out."""
     with SpooledTemporaryFile(8 << 20) as values:
-        opening, comma = b'{"times":[', b""
+        opening, comma = _OPENING, b""
         for batch in batches:
             for start in range(0, len(batch), _CHUNK):
-                whole, fraction = np.divmod(batch.times_ns[start : start + _CHUNK], SECOND)
-                yield opening + comma + _items(whole + fraction / SECOND if fraction.any() else whole)
+                yield opening + comma + _seconds(batch.times_ns[start : start + _CHUNK])
                 values.write(comma + _items(display.levels(batch.values[start : start + _CHUNK])))
                 opening, comma = b"", b","
-        yield opening + b'],"values":['
+        yield opening + _BETWEEN
         values.seek(0)
         yield from iter(lambda: values.read(1 << 20), b"")
-        yield b'],"unit":%b}' % msgspec.json.encode(display.unit) if display.unit else b"]}"
+        yield _closing(display)
+
+
+def _closing(display: Display) -> bytes:
+    return b'],"unit":%b}' % msgspec.json.encode(display.unit) if display.unit else b"]}"
+
+
+def _seconds(times_ns: Ints) -> bytes:
+    whole, fraction = np.divmod(times_ns, SECOND)
+    return _items(whole + fraction / SECOND if np.count_nonzero(fraction) else whole)
 
 
 def _items(numbers: Floats | Ints) -> bytes:
