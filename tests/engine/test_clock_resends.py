@@ -8,6 +8,7 @@ from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.formats.clocks.dating import Clocks
+from vedette.formats.clocks.past import RememberedPast
 
 NOW = 1_798_902_000 * SECOND
 
@@ -16,7 +17,7 @@ NOW = 1_798_902_000 * SECOND
 def send():
     series = SeriesIndex()
     series.add(Series("logger", "heat"))
-    clocks = Clocks(series, lambda _: 0)
+    clocks = Clocks(series, RememberedPast())
 
     def send(times_ns, now_ns):
         batch = Batch.of([0] * len(times_ns), np.array(times_ns, np.int64), np.ones(len(times_ns)))

@@ -6,9 +6,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
 
-import numpy as np
-
-from vedette.core.batch import NO_TIME, Batch, Parsed
+from vedette.core.batch import NO_TIME, Parsed
 from vedette.core.errors import BusyError, InputError
 from vedette.core.records import Availability, Readings, Record
 from vedette.core.times import LATEST, MICROSECOND
@@ -16,11 +14,12 @@ from vedette.engine.events import Admitting
 from vedette.engine.rejects import Rejects
 from vedette.engine.screen import Screen
 from vedette.formats.clocks.dating import Clocks
-from vedette.formats.parquet import Selection
+from vedette.formats.clocks.past import RememberedPast
 from vedette.learn.virtual.sensors import VirtualSensors
 from vedette.settings.site import SiteSettings
 from vedette.store.broker_log import NO_CHANGES, Changes
 from vedette.store.history import History
+from vedette.store.past import StoredPast
 from vedette.store.store import FrontStore
 
 MAX_WAITING = 4_000_000
@@ -41,7 +40,7 @@ class Intake:
         self._backlog = backlog
         self._clock = clock
         self._lock = threading.Lock()
-        self.clocks = Clocks(store.series, self._stored_until, self._stored)
+        self.clocks = Clocks(store.series, StoredPast(history) if history else RememberedPast())
         self.is_full = False
         """Whether the disk has no room to spare."""
         self.rejects = Rejects()
@@ -136,15 +135,3 @@ class Intake:
             or self._backlog() > leeway * MAX_BACKLOG
             or (self._history is not None and len(self._history.view.tail) > share * MAX_TAIL)
         )
-
-    def _stored_until(self, series: int) -> int:
-        if self._history is None:
-            return 0
-        _, totals = self._history.counted()
-        return int(totals["last_ns"][series]) if series < len(totals) and totals["count"][series] else 0
-
-    def _stored(self, series: int, start_ns: int, end_ns: int) -> Batch:
-        if self._history is None:
-            return Batch.empty()
-        selection = Selection(np.array([series], np.int32), start_ns, end_ns)
-        return Batch.join(list(self._history.view.slices(selection)))

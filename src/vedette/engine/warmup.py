@@ -10,6 +10,7 @@ from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import DetectSettings
 from vedette.engine.pipeline import Pipeline
 from vedette.formats.clocks.dating import Clocks
+from vedette.formats.clocks.past import RememberedPast
 from vedette.formats.decimals import as_decimals
 from vedette.formats.lineprotocol import LineParser
 from vedette.store import totals
@@ -27,7 +28,7 @@ def warm_up() -> None:
     ruled.apply(Tick(at_ns=SECOND))
     ruled.apply(Readings(batch, arrived_ns=SECOND))
     ruled.deadline_ns()
-    Clocks(index, lambda series: 0).date(Parsed(batch), SECOND)
+    Clocks(index, RememberedPast()).date(Parsed(batch), SECOND)
     totals.add_newer(np.zeros(len(index), totals.TOTAL), outline(by_series_and_time(batch), SPAN))
     as_decimals(batch)
     extremes(batch.times_ns, batch.values)

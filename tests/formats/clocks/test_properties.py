@@ -11,6 +11,7 @@ from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.formats.clocks.dating import Clocks
+from vedette.formats.clocks.past import RememberedPast
 
 NOW = 1_798_902_000 * SECOND
 KINDS = "right", "ahead", "behind", "boot", "unit", "glitch", "ahead with a glitch", "set right"
@@ -22,10 +23,11 @@ class Server:
     def __init__(self, restarts=False):
         self.series, self.stored, self.restarts, self.saved = SeriesIndex(), {}, restarts, b""
         self.series.add(Series("logger", "heat"))
+        self.past = RememberedPast(room=1000)
         self.start()
 
     def start(self):
-        self.clocks = Clocks(self.series, lambda _: max(self.stored, default=0))
+        self.clocks = Clocks(self.series, self.past)
         if self.saved:
             self.clocks.load(self.saved)
 
@@ -40,6 +42,7 @@ class Server:
         times_ns = dated.batch.times_ns.tolist()
         assert max(times_ns) <= now_ns + 6 * MINUTE
         self.stored.update(zip(times_ns, dated.batch.values.tolist(), strict=True))
+        self.past.note(dated.batch)
         return times_ns
 
     def upload(self, given_ns, values, size, now_ns):

@@ -5,7 +5,6 @@ wherever freshness counts. Times that can't be kept go to `corrections`.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 
 import msgspec
@@ -19,8 +18,8 @@ from vedette.core.errors import InputError
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import SECOND, to_datetime
-from vedette.formats.clocks.clashes import Stored, set_apart
 from vedette.formats.clocks.corrections import JITTER, REFUSED, DeviceClock, is_date
+from vedette.formats.clocks.past import Past
 from vedette.formats.clocks.stamping import PACE, SOME_COUNT, sift, stamp
 
 LEAP = 30 * SECOND
@@ -42,14 +41,8 @@ class _Saved(Struct):
 class Clocks:
     """Dates what devices send. One thread at a time may change it, and any may ask for a lag."""
 
-    def __init__(
-        self,
-        series: SeriesIndex,
-        stored_until: Callable[[int], int],
-        stored: Stored = lambda *_: Batch.empty(),
-    ) -> None:
-        """`stored_until` gives the time of a series' newest stored reading."""
-        self._series, self._stored_until, self._stored = series, stored_until, stored
+    def __init__(self, series: SeriesIndex, past: Past) -> None:
+        self._series, self._past = series, past
         self._devices: dict[str, DeviceClock] = defaultdict(DeviceClock)
         self._now_ns = 0
         self._stamps_ns = np.zeros(0, np.int64)
@@ -204,19 +197,20 @@ class Clocks:
     def _correct(self, device: str, series: Ids, given_ns: Ints, values: Floats) -> Ints:
         clock = self._devices[device]
         before, is_dated, has_series = clock.outline, is_date(given_ns, self._now_ns), series >= 0
-        stored_ns = max(map(self._stored_until, np.unique(series[has_series]).tolist()), default=0)
+        stored_ns = max(map(self._past.newest_ns, np.unique(series[has_series]).tolist()), default=0)
         was_in_doubt = self._corrected[series[has_series]].all()
         times_ns = clock.correct(series, given_ns, values, max(stored_ns, 0), self._now_ns)
         # Such a time is a resend only if it has the value that is stored. Readings come before states.
-        late = np.flatnonzero((times_ns != given_ns) & (times_ns > REFUSED) & (times_ns <= stored_ns))
-        if len(late := late[late < len(values)]):
-            apart_ns = set_apart(Batch(series[late], times_ns[late], values[late]), self._stored)
+        moved = np.flatnonzero(((times_ns != given_ns) & (times_ns > REFUSED))[: len(values)])
+        if len(late := moved[times_ns[moved] <= stored_ns]):
+            apart_ns = self._past.set_apart(Batch(series[late], times_ns[late], values[late]))
             could_be_right = stored_ns < given_ns.min() and given_ns.max() <= self._now_ns + JITTER
             if could_be_right and is_dated.all() and (apart_ns != times_ns[late]).any():
                 clock.believe()
-                times_ns = given_ns
+                times_ns, moved = given_ns, moved[:0]
             else:
                 times_ns[late] = apart_ns
+        self._past.note(Batch(series[moved], times_ns[moved], values[moved]))
         own, counts = series[has_series], np.where(is_dated, 0, np.maximum(given_ns, 0))[has_series]
         were_counting = self._counts[own] > 0
         self._counts[own] = counts
@@ -239,7 +233,7 @@ class Clocks:
         moved = set()
         for series in changed.tolist():
             pace, device = self._paces[series], self._series[series].device
-            if pace["lag_ns"] and self._stored_until(series) > pace["last_ns"] + JITTER:
+            if pace["lag_ns"] and self._past.newest_ns(series) > pace["last_ns"] + JITTER:
                 if device not in moved:
                     self._devices[device].move(int(pace["lag_ns"]), self._now_ns)
                     moved.add(device)
