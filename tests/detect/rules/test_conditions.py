@@ -57,6 +57,16 @@ def test_a_rate_does_not_depend_on_how_often_the_sensor_reports(every_s, per_10m
     assert line.changes == ["open"] * alerts
 
 
+@pytest.mark.parametrize(("test", "sign"), [("rises", 1), ("falls", -1)])
+@pytest.mark.parametrize(("later_s", "alerts"), [(20, 1), (595, 1), (680, 0)])
+@pytest.mark.parametrize("dip_at", [H, H + 10, H + 70])
+def test_a_change_counts_from_a_single_reading_within_its_time(test, sign, later_s, alerts, dip_at):
+    line = Timeline(f'{test} = 2, within = "10m"')
+    values = {at: 0.6 * (at >= dip_at + later_s) for at in range(0, 2 * H, 5)} | {dip_at: -1.5}
+    line.backlog([(at, sign * value) for at, value in values.items()], None)
+    assert line.changes.count("open") == alerts
+
+
 def test_a_fall_is_over_when_an_on_change_sensor_goes_quiet():
     line = Timeline('falls = 2, within = "10m"')
     line.send(0, 10)

@@ -71,9 +71,15 @@ WINDOW = _layout(
     expires_ns=np.int64,
     slots=np.int64,  # how many have been begun
     starts_ns=(np.int64, SLOTS),
-    sums=(np.float64, SLOTS),
+    sums=(np.float64, SLOTS),  # for a change, the first reading alone
     counts=(np.float64, SLOTS),
+    dips=(np.float64, SLOTS),  # the lowest and the highest reading, less the first
+    peaks=(np.float64, SLOTS),
+    dips_ns=(np.int64, SLOTS),
+    peaks_ns=(np.int64, SLOTS),
 )
+EXTREMES = ("dips", "peaks", "dips_ns", "peaks_ns")
+"""Zeros in these fields say that a slot has none."""
 NO_WINDOW = {"low": -np.inf, "high": np.inf, "up": np.nan, "down": np.nan, "expires_ns": LATEST}
 
 TERM = _layout(

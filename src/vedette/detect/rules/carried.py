@@ -10,7 +10,7 @@ from vedette.core.arrays import Structs
 from vedette.core.errors import SnapshotError, SnapshotVersionError
 from vedette.core.times import EARLIEST
 from vedette.detect.rules.binding import Binding
-from vedette.detect.rules.board import CHECK, WINDOW
+from vedette.detect.rules.board import CHECK, EXTREMES, WINDOW
 
 _LAYOUT = msgspec.json.encode([CHECK.descr, WINDOW.descr])
 _CHECK_STATE = [name for name in CHECK.names or () if name not in ("rule", "term", "key")]
@@ -95,15 +95,16 @@ class Carried:
 
 
 def _read(saved: bytes, fields: list[list[Any]], layout: np.dtype[np.void]) -> Structs:
-    """Read saved rows by the names of their fields, since an earlier version saved more of them."""
+    """Read saved rows by the names of their fields, since earlier versions saved more, and no extremes."""
     stored = np.frombuffer(
         saved, np.dtype([(name, kind, *map(tuple, shape)) for name, kind, *shape in fields])
     )
     rows = np.zeros(len(stored), layout)
     for name in layout.names or ():
-        if name not in (stored.dtype.names or ()) or stored.dtype[name] != layout[name]:
+        if name in (stored.dtype.names or ()) and stored.dtype[name] == layout[name]:
+            rows[name] = stored[name]
+        elif name not in EXTREMES:
             raise SnapshotVersionError("its layout is that of another version")
-        rows[name] = stored[name]
     return rows
 
 

@@ -208,7 +208,8 @@ class Replay:
 
 
 _GAP = np.dtype([(name, board.GAPS[name].base) for name in board.GAPS.names or () if name != "count"])
-_Slot = tuple[int, float, float]
+_Slot = tuple[float, ...]
+_OF_A_SLOT = ("starts_ns", "sums", "counts", *board.EXTREMES)
 
 
 def _around(gaps: Structs, time_ns: int) -> Structs:
@@ -217,11 +218,12 @@ def _around(gaps: Structs, time_ns: int) -> Structs:
 
 def _slots(window: Row) -> list[_Slot]:
     """Return the window's slots, oldest first."""
-    slots = zip(*(window[field].tolist() for field in ("starts_ns", "sums", "counts")), strict=True)
+    slots = zip(*(window[field].tolist() for field in _OF_A_SLOT), strict=True)
     return sorted(list(slots)[: window["slots"]])
 
 
 def _fill(window: Row, slots: list[_Slot]) -> None:
     window["slots"] = len(slots := slots[-SLOTS:])
     for place, slot in enumerate(slots):
-        window["starts_ns"][place], window["sums"][place], window["counts"][place] = slot
+        for field, value in zip(_OF_A_SLOT, slot, strict=True):
+            window[field][place] = value

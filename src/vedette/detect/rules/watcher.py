@@ -177,6 +177,8 @@ class Rules(Watcher):
             windows = self._bound().board.windows
             rows = (windows["series"] == series) & ~windows["is_mean"]
             windows["sums"][rows] = windows["sums"][rows] * convert.scale + convert.offset
+            windows["dips"][rows] *= convert.scale
+            windows["peaks"][rows] *= convert.scale
 
     def unhear(self, series: Ids) -> None:
         """Forget the newest readings of these series, so that their readings can be given again."""

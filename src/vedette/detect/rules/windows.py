@@ -20,15 +20,26 @@ def slide(window: Row, time_ns: int, value: float) -> None:
         slot = window.slots % SLOTS
         window.slots += 1
         window.starts_ns[slot], window.sums[slot], window.counts[slot] = time_ns, value, 1
+        window.dips[slot] = window.peaks[slot] = 0
     elif window.is_mean:
         window.sums[slot] += value
         window.counts[slot] += 1
+    else:
+        _keep_extreme(window, slot, time_ns, value - window.sums[slot])
     if window.is_mean:
         window.up = window.down = _mean(window, time_ns)
     else:
         _change(window, slot, time_ns, value)
         # A sensor that speaks only on change has stopped changing once it has been quiet for this long.
         window.expires_ns = time_ns + max(window.span_ns, gap_ns + gap_ns // 2)
+
+
+@inlined
+def _keep_extreme(window: Row, slot: int, time_ns: int, beyond: float) -> None:
+    if beyond <= window.dips[slot]:
+        window.dips[slot], window.dips_ns[slot] = beyond, time_ns
+    if beyond >= window.peaks[slot]:
+        window.peaks[slot], window.peaks_ns[slot] = beyond, time_ns
 
 
 @inlined
@@ -43,10 +54,17 @@ def _mean(window: Row, time_ns: int) -> float:
 
 @inlined
 def _change(window: Row, slot: int, time_ns: int, value: float) -> None:
-    """Measure the change since each slot's first reading. One from before the span counts in proportion."""
+    """Measure the change since each slot's lowest, highest and first reading.
+
+    A first reading from before the span counts in proportion.
+    """
     up = down = 0.0
     for _ in range(min(window.slots, SLOTS)):
         change, age_ns = value - window.sums[slot], time_ns - window.starts_ns[slot]
+        if time_ns - window.dips_ns[slot] <= window.span_ns:
+            up = max(up, change - window.dips[slot])
+        if time_ns - window.peaks_ns[slot] <= window.span_ns:
+            down = min(down, change - window.peaks[slot])
         if age_ns > window.span_ns:
             change *= window.span_ns / age_ns
         up, down = max(up, change), min(down, change)
