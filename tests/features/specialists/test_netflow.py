@@ -72,7 +72,10 @@ def test_an_exporter_that_falls_silent_is_told_of_and_a_quiet_spell_is_not(tmp_p
         return [rig.site.store.series[alert.finding.series].device for alert in rig.open_alerts("silent")]
 
     async def story():
+        await rounds(1, "198.51.100.1")
+        assert "No exporter is sending" in link.trouble
         await rounds(10, "192.0.2.1", "192.0.2.2")
+        assert link.trouble is None
         assert await rounds(10, "192.0.2.1") == []
         assert await rounds(10, "192.0.2.1") == ["network exporter 192.0.2.2"]
         assert "192.0.2.2" in rig.waiting()[0].title + rig.waiting()[0].body

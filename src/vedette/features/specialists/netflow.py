@@ -86,6 +86,7 @@ class Netflow(Link, asyncio.DatagramProtocol):
     async def _note_exporters(self) -> None:
         """Give each exporter a steady reading as a device, whose end raises the usual alert of silence."""
         heard = self._quiet_rounds
+        self.trouble = None if heard else "No exporter is sending. Check its target, and `exporters`"
         self._quiet_rounds = {sender: count + 1 for sender, count in heard.items() if count < QUIET_ROUNDS}
         for sender in heard:
             with suppress(BusyError):
