@@ -52,9 +52,9 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
 
 @contextmanager
 def saying_if_compiling() -> Iterator[None]:
-    from vedette.core.kernels import announce_compiling
+    from vedette.core.kernel_cache import before_compiling
 
-    with announce_compiling(
+    with before_compiling(
         lambda: remark("Compiling for this computer. That takes a minute, and only this once.")
     ):
         yield
