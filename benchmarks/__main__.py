@@ -11,6 +11,7 @@ BENCHMARKS = [
     "python",
     "writes",
     "small_site",
+    "memory",
     "soak",
     "history",
     "influxql",
