@@ -38,7 +38,7 @@ demo: .venv/vision .venv/kernels
 	$(BIN)/vedette demo $(ARGS)
 
 test: setup build/thingsboard
-	$(BIN)/python -c 'from vedette.engine.warmup import warm_up; warm_up()'
+	$(BIN)/vedette compile
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow and not cluster and not peers" $(ARGS)
 
 test-slow: setup

@@ -23,6 +23,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from vedette.app.application import Application, open_application
+from vedette.app.compiling import load_kernels
 from vedette.app.features import FEATURES, settings_shape
 from vedette.connect.mqtt.remote import usual_port
 from vedette.connect.sources import SourcesConfig
@@ -35,7 +36,6 @@ from vedette.core.story import Story
 from vedette.core.timebase import REAL_TIME, Timebase
 from vedette.core.worker import Worker, working_beside_the_loop
 from vedette.engine.services import FrontServices, Services
-from vedette.engine.warmup import warm_up
 from vedette.features.base import Feature
 from vedette.settings.editor import SettingsEditor
 from vedette.settings.file import SettingsFile, do_without_a_file
@@ -74,7 +74,7 @@ class Server:
         file = SettingsFile(self.config_file, self.folder.path, shape) if self.config_file else None
         at_start = file.at_start if file else shape()
         tls = at_start.tls.context() if at_start.tls else None
-        warm_up()  # Before the site opens: from then on, a device that isn't heard counts as silent.
+        load_kernels()  # Before the site opens: from then on, a device that isn't heard counts as silent.
         with (
             open_application(self.folder, self.timebase, self.features) as application,
             bind(self.host, self.port, "--port") as listener,

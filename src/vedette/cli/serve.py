@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vedette.cli.output import remark, saying_if_compiling
-from vedette.core.errors import DiskError
+from vedette.core.errors import DiskError, VedetteError
 
 if TYPE_CHECKING:
     from vedette.app.server import Server
@@ -77,6 +77,19 @@ def demo(
         demo_server(Folder(data or Path(scratch)), config, host, port, mqtt_port) as server,
     ):
         _run(server)
+
+
+def compile_() -> None:
+    """Compile now what the server's first start would, as when building a container image."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from vedette.app.compiling import compile_kernels
+    from vedette.core.kernel_cache import writable_folder
+
+    if not (folder := writable_folder()):
+        raise VedetteError("There is no folder to keep compiled code in. Name one with NUMBA_CACHE_DIR.")
+    with saying_if_compiling():
+        compile_kernels()
+    remark(f"Compiled code is kept in {folder}")
 
 
 def _run(server: "Server") -> None:

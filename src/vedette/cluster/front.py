@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+from vedette.app.compiling import load_kernels
 from vedette.app.server import bind, web_server
 from vedette.cluster.cluster import Cluster
 from vedette.cluster.dispatch import Dispatcher
@@ -18,7 +19,6 @@ from vedette.core.series_index import SeriesIndex
 from vedette.core.worker import Worker
 from vedette.engine.intake import Intake
 from vedette.engine.services import FrontServices
-from vedette.engine.warmup import warm_up
 from vedette.store.activity import Activity
 from vedette.store.budget import budget
 from vedette.store.notes import load_note
@@ -30,7 +30,7 @@ def run_front(cluster: Cluster, host: str, port: int, on_ready: Callable[[str], 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     config = cluster.settings().config
     tls = config.tls.context() if config.tls else None
-    warm_up()
+    load_kernels()
     series = SeriesIndex()  # It learns nothing of them, so the memory's budget doesn't limit their number.
     with (
         closing(Dispatcher(series, cluster)) as dispatch,

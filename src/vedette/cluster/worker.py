@@ -12,13 +12,13 @@ from contextlib import suppress
 from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from vedette.app.compiling import load_kernels
 from vedette.app.server import bind, web_server
 from vedette.cluster import leases
 from vedette.cluster.cluster import Cluster
 from vedette.cluster.partition import Partition
 from vedette.core.errors import BusyError, InputError, VedetteError
 from vedette.core.worker import Worker
-from vedette.engine.warmup import warm_up
 from vedette.web.errors import explain
 from vedette.web.weather_stations import WUNDERGROUND
 
@@ -109,7 +109,7 @@ def run_worker(cluster: Cluster, host: str, port: int, on_ready: Callable[[str],
     """Run a worker until it is interrupted or terminated."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cluster.settings()
-    warm_up()
+    load_kernels()
     with bind(host, port, "--port") as listener, suppress(KeyboardInterrupt):
         keeper = Keeper(cluster, address := address_of(listener, "http", socket.gethostname()))
         web = web_server(keeper, None, None)
