@@ -14,7 +14,7 @@ from vedette.engine import intake, messages
 from vedette.formats.dialects import Message
 from vedette.formats.parquet import Selection
 from vedette.settings.entries import DeviceSettings, SeriesSettings
-from vedette.store import journal
+from vedette.store import journal, submissions
 from vedette.store.folder import Folder
 from vedette.web.pages.survey import Surveyor
 
@@ -40,7 +40,7 @@ def test_messages_of_one_turn_share_a_commit_that_no_caller_can_cancel(tmp_path)
 def test_a_busy_intake_holds_messages_back_up_to_a_bound_and_loses_none(tmp_path, monkeypatch):
     monkeypatch.setattr(intake, "MAX_BACKLOG", -1)
     monkeypatch.setattr(messages, "MAX_WAITING", 1)
-    monkeypatch.setattr(messages, "RETRY_S", 0.01)
+    monkeypatch.setattr(submissions, "RETRY_S", 0.01)
 
     async def work(site):
         refused, submit = asyncio.Event(), site.intake.submit
@@ -68,9 +68,10 @@ def test_a_busy_intake_holds_messages_back_up_to_a_bound_and_loses_none(tmp_path
 
 def test_messages_that_nobody_awaits_share_a_commit_and_keep_their_own_times(tmp_path, monkeypatch):
     monkeypatch.setattr(journal, "PATIENCE_S", 3600)
+    monkeypatch.setattr(journal, "SPARE_COMMITS", 0)
 
     async def work(site):
-        await site.messages.take(Message("sensors/a/x", b"1"))
+        await site.messages.take(Message("sensors/a/x", b"1"), patient=True)
         for value in (b"2", b"3"):
             await site.messages.take(Message("sensors/a/x", value), awaited=False)
         taken_ns = site.clock()

@@ -58,6 +58,10 @@ class Watcher(ABC):
     def take_over(self, findings: Iterable[Finding]) -> None:  # noqa: B027
         """Adopt conditions with a `rule` that were open when memory was lost. No relearning ends those."""
 
+    def is_urgent(self, readings: Readings) -> bool:
+        """Say whether readings must not wait a fraction of a second to be stored. Any thread may ask."""
+        return False
+
     def deadline_ns(self) -> int | None:
         """Return when a `Tick` could next make a difference."""
         return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from vedette.core.alert import Alert
 from vedette.core.events import Question
+from vedette.core.records import Readings
 from vedette.settings.site import SiteSettings
 
 
@@ -17,6 +18,13 @@ class SettingsChanged:
 
 class Admitting:
     """Live readings are about to be given their time of arrival."""
+
+
+@dataclass(frozen=True)
+class CanWait(Question[bool]):
+    """Asks, from any thread, whether readings can wait a fraction of a second for a shared commit."""
+
+    readings: Readings
 
 
 class Scored:

@@ -10,7 +10,7 @@ from vedette.core.batch import NO_TIME, Parsed
 from vedette.core.errors import BusyError, InputError
 from vedette.core.records import Availability, Readings, Record
 from vedette.core.times import LATEST, MICROSECOND
-from vedette.engine.events import Admitting
+from vedette.engine.events import Admitting, CanWait
 from vedette.engine.rejects import Rejects
 from vedette.engine.screen import Screen
 from vedette.formats.clocks.dating import Clocks
@@ -85,7 +85,7 @@ class Intake:
         """Do as `submit` does, and also return what to tell the sender: `parsed`, less the undatable.
 
         With `whole`, such a part raises InputError, and nothing is stored. `changes` of the broker's state
-        are committed with the readings.
+        are committed with the readings. `patient` ones wait for a shared commit, unless they are urgent.
         """
         self.check_room(few=len(parsed.batch) <= FEW)
         with self._lock:
@@ -107,7 +107,9 @@ class Intake:
             states = tuple(dated.states)
             self.screen.states.give_series(states, self._store.series)
             batch = self.virtual.extend(dated.batch)
-            records: list[Record] = [Readings(batch, states, now_ns)] if batch or states else []
+            readings = Readings(batch, states, now_ns)
+            records: list[Record] = [readings] if batch or states else []
+            patient = patient and self._can_wait(readings)
             records += [
                 Availability(device, online, tuple(self._store.series.of_device(device)), at_ns=now_ns)
                 for device, online in dated.availability
@@ -127,6 +129,10 @@ class Intake:
         """No reading enters for the length of the block."""
         with self._lock:
             yield self.clocks
+
+    def _can_wait(self, readings: Readings) -> bool:
+        """Many readings are worth a commit. And with nobody to ask, as at a front end, any may be urgent."""
+        return len(readings.batch) <= FEW and all(self._store.events.offer(CanWait(readings)) or [False])
 
     def _is_behind(self, leeway: float) -> bool:
         share = leeway * self._store.budget.queues

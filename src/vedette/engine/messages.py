@@ -2,10 +2,9 @@
 
 import asyncio
 import logging
-from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 from vedette.core.batch import Parsed, Reject
@@ -17,12 +16,12 @@ from vedette.engine.events import BlockArrived
 from vedette.engine.intake import Intake
 from vedette.formats.dialects import Collector, Message, blocks, read
 from vedette.formats.dialects.collector import Context
-from vedette.store.broker_log import NO_CHANGES, Changes, Key
+from vedette.store.broker_log import Changes, Key
+from vedette.store.submissions import Submissions
 
 log = logging.getLogger(__name__)
 
 MAX_WAITING = 1_000_000
-RETRY_S = 0.25
 
 
 class Receipt(NamedTuple):
@@ -44,12 +43,12 @@ class Messages:
         self._collector = Collector(series, context)
         self._gathered: asyncio.Future[None] | None = None
         self._storing: asyncio.Task[None] | None = None
-        self._stalled = self._awaited = False
-        self._failed: deque[Parsed] = deque()
+        self._awaited = self._hurried = False
+        self._submissions = Submissions(self._submit)
         self._changes: dict[Key, object] = {}
 
-    def take(self, message: Message, awaited: bool = True) -> asyncio.Future[None]:
-        """Take a message. One that no sender awaits may wait for a shared commit, but its future does not."""
+    def take(self, message: Message, awaited: bool = True, patient: bool = False) -> asyncio.Future[None]:
+        """A `patient` message may wait for company. So may one that nobody awaits, but not its future."""
         if message.topic.startswith(blocks.PREFIX) and not message.retained:
             use, device, options = blocks.parts(message.topic)
             if message.time_ns:
@@ -57,7 +56,7 @@ class Messages:
             block = BlockArrived(use, device, message.payload, options, message.device)
             if taken := self._events.ask(block):
                 return asyncio.create_task(_stored_or_rejected(taken[0]))
-        stored = self._admit(awaited)
+        stored = self._admit(awaited, patient)
         read(message, self._collector)
         while self._collector.announcements:
             self._events.offer(self._collector.announcements.pop())
@@ -76,11 +75,12 @@ class Messages:
         """Have everything that was taken so far stored now."""
         return self._admit()
 
-    def keep(self, changes: Changes) -> asyncio.Future[None]:
-        """Have changes of the broker's state stored now, in one transaction with what was just taken."""
+    def keep(self, changes: Changes, patient: bool = False) -> asyncio.Future[None]:
+        """Have changes of the broker's state stored, in one transaction with what was just taken."""
         self._changes.update(changes)
         self._awaited = True
-        return self._gathered or self._admit()
+        self._hurried |= not patient
+        return self._gathered or self._admit(patient=patient)
 
     def take_values(
         self,
@@ -106,7 +106,7 @@ class Messages:
         self, add: Callable[[Collector], object], device: str | None, sender: str
     ) -> Receipt:
         """Take readings from a caller that can send again, and so is turned away rather than kept waiting."""
-        if self._stalled or self._intake.busy:
+        if self._submissions.is_stalled or self._intake.busy:
             raise BusyError("The server can't store readings just now. Send these again shortly.")
         stored, out = self._admit(), self._collector
         out.own_device, out.sender = device, sender
@@ -122,53 +122,36 @@ class Messages:
         await stored
         return receipt
 
-    def _admit(self, awaited: bool = True) -> asyncio.Future[None]:
+    def _admit(self, awaited: bool = True, patient: bool = False) -> asyncio.Future[None]:
         if self._gathered is None:
             self._gathered = _Shared()
             self._storing = self._storing or asyncio.create_task(self._store_all())
         elif len(self._collector) >= MAX_WAITING:
             raise BusyError("The server has more messages than it can keep up with.")
         self._awaited |= awaited
+        self._hurried |= awaited and not patient
         return self._gathered
 
     async def _store_all(self) -> None:
         try:
             while stored := self._gathered:
-                awaited, self._gathered, self._awaited = self._awaited, None, False
-                changes, self._changes = self._changes, {}
+                awaited, hurried, changes = self._awaited, self._hurried, self._changes
+                self._gathered, self._awaited, self._hurried, self._changes = None, False, False, {}
                 try:
-                    parsed = self._collector.drain()
-                    while self._failed:
-                        await self._store(self._failed.popleft(), awaited=True)
-                    await self._store(parsed, awaited, changes)
-                    stored.set_result(None)
+                    self._submissions.add(self._collector.drain(), changes, not hurried, stored)
                 except Exception as error:
                     log.exception("Messages could not be stored.")
                     stored.set_exception(error)
+                    continue
+                if hurried or self._submissions.is_stalled:
+                    await asyncio.wait([stored])
+                elif not awaited:
+                    stored.set_result(None)
         finally:
             self._storing = None
 
-    async def _store(self, parsed: Parsed, awaited: bool, changes: Changes = NO_CHANGES) -> None:
-        while True:
-            try:
-                safe = self._intake.submit(parsed, "messages", patient=not awaited, changes=changes)
-                stored = asyncio.wrap_future(safe)
-                if awaited:
-                    await stored
-                else:
-                    stored.add_done_callback(partial(self._keep_if_failed, parsed))
-            except BusyError:
-                self._stalled = True
-                await asyncio.sleep(RETRY_S)
-            else:
-                self._stalled = False
-                return
-
-    def _keep_if_failed(self, parsed: Parsed, stored: asyncio.Future[int]) -> None:
-        if isinstance(stored.exception(), BusyError):
-            self._failed.append(parsed)
-            if self._gathered is None:
-                self._admit()
+    def _submit(self, parsed: Parsed, changes: Changes, patient: bool) -> Future[int]:
+        return self._intake.submit(parsed, "messages", patient=patient, changes=changes)
 
 
 async def _stored_or_rejected(taken: Awaitable[object]) -> None:

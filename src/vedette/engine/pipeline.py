@@ -78,6 +78,9 @@ class Pipeline:
             return earliest_deadline(self._watchers)
         return min(filter(None, map(self._guard.deadline_ns, self._watchers)), default=None)
 
+    def is_urgent(self, readings: Readings) -> bool:
+        return any(watcher.is_urgent(readings) for watcher in self._watchers)
+
     def last_ns(self, series: int) -> int:
         """Return the time of the newest reading of the series that has been scored."""
         return self.silence.last_ns(series)

@@ -19,7 +19,7 @@ from vedette.core.timebase import Timebase
 from vedette.core.times import MINUTE
 from vedette.core.worker import Worker
 from vedette.core.zones import find_zone
-from vedette.engine.events import Scored, SettingsChanged
+from vedette.engine.events import CanWait, Scored, SettingsChanged
 from vedette.engine.feedback import Feedback, relearning, with_siblings
 from vedette.engine.identity import Identity
 from vedette.engine.intake import Intake
@@ -91,6 +91,7 @@ class Services(FrontServices):
         self._engine = Worker("engine", self._keep_up, pause_s=0.5)
         self._archiver = Worker("archiver", lambda: store.archiver.step(self.clock()), pause_s=0.5)
         self.events.on(Committed, self._wake)
+        self.events.on(CanWait, lambda asked: not self.runner.pipeline.is_urgent(asked.readings))
         self.events.on(DamageChecked, lambda event: self.alerts.report("history", "damaged", event.trouble))
 
         configured = [record for _, record in store.journal.lasting() if isinstance(record, Configured)]

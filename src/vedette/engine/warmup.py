@@ -28,6 +28,7 @@ def warm_up() -> None:
     ruled.apply(Tick(at_ns=SECOND))
     ruled.apply(Readings(batch, arrived_ns=SECOND))
     ruled.deadline_ns()
+    ruled.is_urgent(Readings(batch))
     Clocks(index, RememberedPast()).date(Parsed(batch), SECOND)
     totals.add_newer(np.zeros(len(index), totals.TOTAL), outline(by_series_and_time(batch), SPAN))
     as_decimals(batch)

@@ -1,6 +1,7 @@
 """The ordered log of records. A record is stored once its commit has been synced, and not before."""
 
 import logging
+import math
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -34,7 +35,8 @@ FORWARDER = "centre"
 """This consumer counts only while it has a position."""
 
 READINGS_AT_ONCE = 1 << 19
-PATIENCE_S = 1.0
+PATIENCE_S, SPARE_COMMITS = 0.8, 8
+"""Patient records get a commit this often, and after a lull, so many more at once."""
 
 _row = schema.journal.c
 _INSERT = (
@@ -95,7 +97,8 @@ class GroupCommit(ABC):
         self._stored = _promise()
         self._wanted = self._closed = False
         self._hurried = threading.Event()
-        self._committed_s = time.monotonic() - PATIENCE_S
+        self._ration_s = -math.inf
+        """From when patient records may have a commit of their own."""
         self._writer = Worker("journal writer", self._commit_group, pause_s=60)
         self._writer.start()
 
@@ -103,7 +106,7 @@ class GroupCommit(ABC):
         """Return a future of a position at or after the records' once safe, or one that raises BusyError.
 
         With no records, it still commits changes to the series, and is done no sooner than earlier ones.
-        Patient records spare the disk: they wait for others until the last commit is PATIENCE_S old.
+        Patient records spare the disk: they wait for others, for PATIENCE_S at most.
         `changes` of the broker's state share the records' row, and so cost no write of their own.
         """
         with self._lock:
@@ -139,8 +142,8 @@ class GroupCommit(ABC):
     def _commit_group(self) -> None:
         if not self._wanted:
             return
-        self._hurried.wait(self._committed_s + PATIENCE_S - time.monotonic())
-        self._committed_s = time.monotonic()
+        if not self._hurried.wait(max(self._ration_s - time.monotonic(), 0)):
+            self._ration_s = max(self._ration_s, time.monotonic() - SPARE_COMMITS * PATIENCE_S) + PATIENCE_S
         with self._lock:
             if not self._closed:
                 self._hurried.clear()

@@ -13,7 +13,7 @@ MAX_HEAD = 2048
 
 _STARTS = tuple(f"POST {path}".encode() for path in PRECISIONS)
 _END = b"\r\n\r\n"
-_NOT_PLAIN = {b"content-encoding", b"transfer-encoding", b"expect", b"upgrade"}
+_NOT_PLAIN = {b"content-encoding", b"transfer-encoding", b"expect", b"upgrade", b"x-forwarded-for"}
 
 
 class RequestHead(NamedTuple):

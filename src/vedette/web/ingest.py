@@ -1,7 +1,7 @@
 """What all routes that take readings have in common."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 
 from fastapi import Request, Response
@@ -13,13 +13,17 @@ from vedette.core.errors import BusyError, InputError
 from vedette.core.worker import thread_pool
 from vedette.engine.services import FrontServices
 from vedette.formats.lineprotocol import LineParser
-from vedette.web.access import sender_of
+from vedette.store.senders import Senders
+from vedette.web.access import address_of, sender_of
 from vedette.web.bodies import MAX_BODY, read_body
 from vedette.web.errors import refusal
 
 # Up to this size, parsing is quicker than handing the body to another thread.
 SMALL_BODY = 16 << 10
 MAX_BYTES_UNDER_WAY = 4 * MAX_BODY
+
+PROMPT = "vedette.prompt"
+"""This key of a request's scope says whether it came right after the last reply on its connection."""
 
 Parse = Callable[[bytes, LineParser], Parsed]
 
@@ -32,6 +36,7 @@ class Ingest:
         self._loop_parser = LineParser(services.store.series)
         self._thread_parser = LineParser(services.store.series)
         self._thread = thread_pool("parser")
+        self._senders = Senders()
         self._bytes_under_way = 0
         self._most_bytes = MAX_BYTES_UNDER_WAY * services.store.budget.queues
 
@@ -47,12 +52,25 @@ class Ingest:
                 else:
                     intake.check_room()  # Parsing in vain would take the time that it needs to catch up.
                     parsed = await asyncio.wrap_future(self._thread.submit(parse, body, self._thread_parser))
-                parsed, stored = intake.admit(parsed, sender)
-                await asyncio.wrap_future(stored)
+                with self._turn(request, grant, parsed) as patient:
+                    parsed, stored = intake.admit(parsed, sender, patient)
+                    await asyncio.wrap_future(stored)
         except InputError as error:
             intake.rejects.add(sender, [Reject("request", str(error), "")], 1, self.services.clock())
             raise
         return _complaint(parsed, grant) if parsed.rejected else Response(status_code=204)
+
+    @contextmanager
+    def _turn(self, request: Request, grant: Grant, parsed: Parsed) -> Iterator[bool]:
+        """Yield whether the sender can wait for company. The block ends when it has its answer."""
+        if request.scope.get(PROMPT, True) and not is_relayed(request):
+            yield False
+            return
+        sender = (address_of(request), grant), subject_of(parsed)
+        try:
+            yield self._senders.can_wait(*sender)
+        finally:
+            self._senders.answered(*sender)
 
     @contextmanager
     def _room(self, size: int) -> Iterator[None]:
@@ -64,6 +82,16 @@ class Ingest:
             yield
         finally:
             self._bytes_under_way -= size
+
+
+def is_relayed(request: Request) -> bool:
+    """Say whether a proxy passed the request on. Its connections say nothing of any one sender."""
+    return "x-forwarded-for" in request.headers
+
+
+def subject_of(parsed: Parsed) -> Hashable:
+    """Return what a sender's next write is likely to have in common with this one."""
+    return int(parsed.batch.series[0]) if parsed.batch else parsed.states[0].device if parsed.states else None
 
 
 def _complaint(parsed: Parsed, grant: Grant) -> Response:

@@ -1,12 +1,16 @@
 """uvicorn's HTTP, with a short cut for small writes, and a spelling that ThingSpeak's library needs."""
 
 import asyncio
+import math
+import time
 from functools import lru_cache
 from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from vedette.store.senders import PROMPT_S
 from vedette.web.heads import head_of
+from vedette.web.ingest import PROMPT
 from vedette.web.small_writes import SmallWrites, Write
 
 STALLED_S = 60
@@ -15,8 +19,8 @@ STALLED_S = 60
 class Http(HttpToolsProtocol):
     """A request costs several times as much in ASGI as a reading does in all the rest.
 
-    So a small write on a connection that has been used before goes to `SmallWrites`. uvicorn sees none of its
-    bytes, unless it isn't stored there; it then gets them all, as if they had only just come.
+    So a small write that comes right after a reply on its connection goes to `SmallWrites`. uvicorn sees none
+    of its bytes, unless it isn't stored there; it then gets them all, as if they had only just come.
     """
 
     def __init__(self, small_writes: SmallWrites, **options: Any) -> None:
@@ -24,6 +28,7 @@ class Http(HttpToolsProtocol):
         self._small_writes = small_writes
         self._held = b""  # The start of a small write, or what has come after one.
         self._storing = b""
+        self._answered_s = -math.inf
         self._amid_request = self._lately_used = self._stopping = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -58,7 +63,7 @@ class Http(HttpToolsProtocol):
             return
         # uvicorn runs this timer from a reply to the next byte. Without it, the connection counts as stalled.
         idle = self.timeout_keep_alive_task and not (self._amid_request or self.flow.write_paused)
-        head = head_of(data) if idle else None
+        head = head_of(data) if idle and self._is_prompt() else None
         if head is None or len(data) > head.end:
             super().data_received(data)
         elif len(data) < head.end:
@@ -72,6 +77,7 @@ class Http(HttpToolsProtocol):
         if self.transport.is_closing():
             return
         if stored:
+            self._answered_s = time.monotonic()
             self.transport.write(_no_content(*self.server_state.default_headers))
         else:
             super().data_received(request)
@@ -84,6 +90,14 @@ class Http(HttpToolsProtocol):
     def on_message_begin(self) -> None:
         super().on_message_begin()
         self._amid_request = True
+        cast(dict[str, Any], self.scope)[PROMPT] = self._is_prompt()
+
+    def on_response_complete(self) -> None:
+        self._answered_s = time.monotonic()
+        super().on_response_complete()
+
+    def _is_prompt(self) -> bool:
+        return time.monotonic() - self._answered_s < PROMPT_S
 
     def on_headers_complete(self) -> None:
         super().on_headers_complete()

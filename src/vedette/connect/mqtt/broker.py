@@ -27,6 +27,7 @@ from vedette.core.access import Grant
 from vedette.core.batch import Reject
 from vedette.core.errors import BusyError, DiskError
 from vedette.engine.services import Services
+from vedette.store.senders import Senders
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ class Broker:
         self._services = services
         self._announcer = Announcer(services, self)
         self._keeper = Keeper(services.messages, services.store.database)
+        self._senders = Senders()
         self._retention = Retention(self._keeper)
         self._router = Router(self._retention, self._note, self._announcer.home_assistant_said)
         self._sessions: dict[SessionKey, Session] = {}
@@ -146,9 +148,8 @@ class Broker:
         revision = self._keeper.revision
         cancels_will = key in self._sessions and self._sessions[key].will is not None
         session, resumed = self._open_session(key, caller, connect, stream.codec.version)
-        connection = self._connections[key] = Connection(
-            stream, connect, session, self._router, self._services.messages, self._keeper, self._note
-        )
+        parts = self._router, self._services.messages, self._keeper, self._senders, self._note
+        connection = self._connections[key] = Connection(stream, connect, session, *parts)
         told = dict(OFFERS)
         if not connect.client_id:
             told[Property.ASSIGNED_CLIENT_ID] = session.client_id

@@ -28,9 +28,12 @@ from vedette.connect.mqtt.sessions import Note, Session, Subscription
 from vedette.connect.mqtt.stream import PacketStream
 from vedette.engine.messages import Messages
 from vedette.formats.dialects import blocks
+from vedette.store.senders import Senders
 
 MAX_ALIASES = 64
 MAX_LIFETIME_S = 24 * 3600
+AT_ONCE_S = 0.01
+"""A client that publishes this soon after an acknowledgement is busy. A gateway may do so by chance."""
 
 OFFERS: Properties = {
     Property.RECEIVE_MAXIMUM: MAX_WAITING,
@@ -49,14 +52,17 @@ class Connection:
         router: Router,
         messages: Messages,
         keeper: Keeper,
+        senders: Senders,
         note: Note,
     ) -> None:
         self._stream, self._codec = stream, stream.codec
         self._session = session
         self._router = router
         self._keeper = keeper
+        self._senders, self._address = senders, (stream.host, session.caller.token)
+        self._acknowledged_s = -math.inf
         self._outlet = Outlet(stream, connect.properties, session, note)
-        self._receipts = Receipts[bytes](messages, lambda all_: stream.write(b"".join(all_)), self._give_up)
+        self._receipts = Receipts[bytes](messages, self._acknowledge, self._give_up)
         self._patience_s = 1.5 * connect.keep_alive_s or math.inf
         self._topics_by_alias: dict[int, str] = {}
         self.will = Will.of(connect.will, session.caller) if connect.will else None
@@ -121,7 +127,12 @@ class Connection:
         if refusal := self._router.refusal(publication, session):
             await self._receipts.add(None, self._codec.receipt(kind, packet_id, refusal) if qos else b"")
             return
-        stored = await self._receipts.take(publication.to_store(session.caller), awaited=qos > 0)
+        is_in_doubt = qos == 1 and time.monotonic() - self._acknowledged_s >= AT_ONCE_S
+        sender = self._address, (session.caller.token, packet.topic)
+        patient = is_in_doubt and self._senders.can_wait(*sender)
+        stored = await self._receipts.take(publication.to_store(session.caller), qos > 0, patient)
+        if is_in_doubt:
+            stored.add_done_callback(lambda _: self._senders.answered(*sender))
         if qos == 2 and publication.topic.startswith(blocks.PREFIX):
             await self._receipts.settled()  # A block is stored apart, and must be safe before its id is.
             if self._receipts.has_failed:
@@ -131,7 +142,7 @@ class Connection:
         if qos == 2:
             session.await_release(packet_id)
         if qos:
-            self._reply(self._codec.receipt(kind, packet_id), revision)
+            self._reply(self._codec.receipt(kind, packet_id), revision, patient)
         else:
             self._receipts.give(b"")
 
@@ -162,11 +173,16 @@ class Connection:
         answer = Reason.SUCCESS if is_known else Reason.NO_SUCH_PACKET
         self._reply(self._codec.receipt(reply, packet_id, answer), revision)
 
-    def _reply(self, reply: bytes, revision: int) -> None:
+    def _reply(self, reply: bytes, revision: int, patient: bool = False) -> None:
         """Reply once all that has changed since a revision of the broker's state is stored."""
         if self._keeper.revision != revision:
-            self._receipts.hold_for(self._keeper.commit())
+            self._receipts.hold_for(self._keeper.commit(patient))
         self._receipts.give(reply)
+
+    def _acknowledge(self, receipts: list[bytes]) -> None:
+        if packets := b"".join(receipts):
+            self._acknowledged_s = time.monotonic()
+            self._stream.write(packets)
 
     async def _subscribe(self, packet: Subscribe) -> None:
         if any(one.no_echo and is_share(one.pattern) for one in packet.filters):

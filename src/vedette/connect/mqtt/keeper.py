@@ -37,7 +37,7 @@ PATIENCE_S = 2
 class Keeper:
     """Gathers changes, of which only the last for each key is written. It lives on the event loop.
 
-    A change that is to be acknowledged is committed at once, in the transaction that has its readings.
+    A change that is to be acknowledged is committed in the transaction that has its readings.
     The others go along with it, or else are rationed, which spares a memory card.
     """
 
@@ -77,11 +77,11 @@ class Keeper:
             self._changes[key] = None
             self.revision += 1
 
-    def commit(self) -> asyncio.Future[None]:
+    def commit(self, patient: bool = False) -> asyncio.Future[None]:
         """Return a future that is done once all changes so far are on disk."""
         changes, self._changes = self._changes, {}
         self._logged_bytes += sum(self._sizes.get(key, ENTRY_BYTES) for key in changes)
-        self._committed = self._messages.keep(changes)
+        self._committed = self._messages.keep(changes, patient)
         return self._committed
 
     async def settle(self, since: int) -> None:

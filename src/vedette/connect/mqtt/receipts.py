@@ -29,7 +29,7 @@ class Receipts(Generic[Receipt]):
         self._give_up = give_up
         self._groups: deque[tuple[asyncio.Future[None], list[Receipt]]] = deque()
         self._count = self._bytes = 0
-        self._failed = self._lingering = False
+        self._failed = self._lingering = self._patient = False
         self._empty = asyncio.Event()
         self._empty.set()
 
@@ -50,12 +50,12 @@ class Receipts(Generic[Receipt]):
         if self._count >= MAX_WAITING or self._bytes >= MAX_WAITING_BYTES:
             await self.settled()
 
-    async def take(self, message: Message, awaited: bool) -> asyncio.Future[None]:
+    async def take(self, message: Message, awaited: bool, patient: bool = False) -> asyncio.Future[None]:
         """Have a message stored, hold later receipts back for it, and return the future of that."""
         await self.make_room()
-        stored = await self._take(message, awaited)
+        stored = await self._take(message, awaited, patient)
         self._bytes += len(message.payload)
-        self._lingering = not awaited
+        self._lingering, self._patient = not awaited, patient
         self.hold_for(stored)
         return stored
 
@@ -75,16 +75,16 @@ class Receipts(Generic[Receipt]):
 
     async def settled(self) -> None:
         """Wait until all is on disk, what needs no acknowledgement too."""
-        if self._lingering:
+        if self._lingering or (self._patient and self._groups):
             self._lingering = False
             with suppress(BusyError):
                 await self._messages.flush()
         await self._empty.wait()
 
-    async def _take(self, message: Message, awaited: bool) -> asyncio.Future[None]:
+    async def _take(self, message: Message, awaited: bool, patient: bool) -> asyncio.Future[None]:
         while True:
             try:
-                return self._messages.take(message, awaited)
+                return self._messages.take(message, awaited, patient)
             except BusyError:
                 await asyncio.sleep(RETRY_S)
 

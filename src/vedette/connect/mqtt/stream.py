@@ -23,6 +23,11 @@ class PacketStream:
     def is_open(self) -> bool:
         return not (self._hanging_up or self._has_said_all or self._writer.is_closing())
 
+    @property
+    def host(self) -> str:
+        """Return the client's address, which is unknown if it has hung up at once."""
+        return str((self._writer.get_extra_info("peername") or [""])[0])
+
     async def read(self) -> Packet:
         """Return the next packet. Raise EOFError at the end, and ProtocolError for a mistake."""
         while (packet := self.codec.next_packet()) is None:

@@ -18,6 +18,7 @@ from vedette.core.watcher import Trace, Watcher
 from vedette.detect.rules import board, edits, explain, sweeps
 from vedette.detect.rules.binding import Binding
 from vedette.detect.rules.carried import Carried, RuleMove
+from vedette.detect.rules.crossings import any_crosses
 from vedette.detect.rules.findings import Findings, ended, withdrawn
 from vedette.detect.rules.late import Late
 from vedette.detect.rules.limits import code_of
@@ -121,6 +122,15 @@ class Rules(Watcher):
                 findings = self._settle(now_ns)
                 return findings + self._judge_late(now_ns) if self._late.due_ns <= now_ns else findings
         return []
+
+    def is_urgent(self, readings: Readings) -> bool:
+        """A reading is urgent if it takes a test across its limit, in either direction."""
+        if not self._settings.rules:
+            return False
+        if (binding := self._binding) is None:
+            return True
+        batch, texts, _ = arranged(readings.batch, self._states.with_series(readings.states), None, True)
+        return any_crosses(binding.board, *batch.columns, texts)
 
     def deadline_ns(self) -> int | None:
         if not self._settings.rules:

@@ -7,6 +7,7 @@ import msgspec
 
 from vedette.alerts.troubles import Troubles
 from vedette.core.series import Series
+from vedette.engine.events import CanWait
 from vedette.engine.services import Services
 from vedette.features.actuators.config import CONTROLLER
 from vedette.features.actuators.control.loop import Loop
@@ -37,6 +38,7 @@ class Controllers:
         self._sound_ns: dict[str, int] = {}
         self._troubles = Troubles(services.store, services.alerts, CONTROLLER, "alarm")
         services.events.on(Reviewing, lambda _: self.review())
+        services.events.on(CanWait, self._can_wait)
 
     def configure(self, controllers: Sequence[Controller]) -> None:
         marks = {one.name: fingerprint([level.test for level in one.levels]) for one in controllers}
@@ -54,6 +56,13 @@ class Controllers:
         demands = [demand for loop in loops.values() for demand in loop.demands(self._read, statuses)]
         self._actuators.want("the controllers", demands)
         self._raise_alerts(loops)
+
+    def _can_wait(self, asked: CanWait) -> bool:
+        """What a controller goes by can't wait, nor can a new series, which may turn out to be that."""
+        if not self._loops:
+            return True
+        known, sources = self._ids_among[0], set(self._ids.copy().values())
+        return all(id_ < known and id_ not in sources for id_ in asked.readings.batch.series.tolist())
 
     def _read(self, source: Series, max_age_ns: int) -> float | None:
         id_, responses = self._id_of(source), self._responses

@@ -94,6 +94,10 @@ class FireWatch(Watcher):
             findings += self._judge(int(nodes[at]), int(own.times_ns[at]), int(places[at]))
         return findings
 
+    def is_urgent(self, readings: Readings) -> bool:
+        index, ids = self._series, readings.batch.series.tolist() if self._is_on else ()
+        return any(self._entries_of(one.device) for id_ in set(ids) for one in index[id_].guises())
+
     def _settings(self, device: str) -> FireSettings:
         """A node may have been chosen under any name of any of its series."""
         index = self._series

@@ -1,0 +1,80 @@
+"""Tells a lone sender, whose write can wait for company, from a busy one, which waiting would throttle.
+
+A busy sender is back as soon as it has its answer. That shows in what it writes to, or else in its address.
+But many devices may share an address, and then one of them is always about to come. So each wait also
+measures how closely an address's writes follow each other when none is answered. Only a write that comes
+much sooner than that after an answer was waiting for it.
+"""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from math import inf
+
+PROMPT_S = 0.25
+"""A sender that is back within this long was held up by its last write."""
+CHANCE = 0.125
+"""About this share of a crowd's commits is followed by a write that passes for a busy sender's."""
+TELLING_WAIT_S = 0.1
+"""A shorter wait says too little of an address."""
+BELIEVED_S = 10.0
+"""After this long, an address has to wait once more, in case it has become a crowd's."""
+SLOWER_BY, JITTER_S = 4, 0.02
+"""A write that takes this much longer to come than the quickest did is no longer of the same loop."""
+
+
+@dataclass(slots=True)
+class _Habit:
+    answered_s: float = -inf
+    prompt_s: float = 0.0
+    measured_s: float = -inf
+    waiting: int = 0
+    waiting_since_s: float = 0.0
+
+
+class Senders:
+    """For one thread. An `address` says where a write is from, and a `subject` what it is about."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._habits: OrderedDict[Hashable, _Habit] = OrderedDict()
+        self._answered_s: OrderedDict[Hashable, float] = OrderedDict()
+
+    def can_wait(self, address: Hashable, subject: Hashable) -> bool:
+        """Note a write, which has to be `answered` later, and say whether its sender has time."""
+        now_s, habit = self._clock(), self._habit(address)
+        if not habit.waiting:
+            habit.waiting_since_s = now_s
+        habit.waiting += 1
+        away_s = now_s - habit.answered_s
+        if away_s > PROMPT_S or now_s - habit.measured_s > BELIEVED_S:
+            habit.prompt_s = 0
+        if away_s < habit.prompt_s:
+            habit.prompt_s = min(habit.prompt_s, SLOWER_BY * away_s + JITTER_S)
+            return False
+        return now_s - self._answered_s.get(subject, -inf) >= PROMPT_S
+
+    def answered(self, address: Hashable, subject: Hashable) -> None:
+        """Note the end of a write. The others that were waiting at its address shared its commit."""
+        now_s, habit = self._clock(), self._habit(address)
+        if habit.waiting and (waited_s := now_s - habit.waiting_since_s) >= TELLING_WAIT_S:
+            apart_s = waited_s / (habit.waiting - 1) if habit.waiting > 1 else inf
+            habit.prompt_s, habit.measured_s = min(CHANCE * apart_s, PROMPT_S), now_s
+        habit.waiting, habit.answered_s = 0, now_s
+        self._answered_s[subject] = now_s
+        self._answered_s.move_to_end(subject)
+        self._forget(now_s)
+
+    def _habit(self, address: Hashable) -> _Habit:
+        habit = self._habits[address] = self._habits.pop(address, None) or _Habit()
+        return habit
+
+    def _forget(self, now_s: float) -> None:
+        """Both are in the order of their last use, and the newest entry of each stays."""
+        while now_s - next(iter(self._answered_s.values())) > PROMPT_S:
+            self._answered_s.popitem(last=False)
+        while (
+            not (first := next(iter(self._habits.values()))).waiting and now_s - first.answered_s > PROMPT_S
+        ):
+            self._habits.popitem(last=False)
