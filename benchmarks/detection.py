@@ -23,9 +23,9 @@ from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.core.watcher import Trace
 from vedette.detect.baselines import BASELINES, alert_rows
 from vedette.detect.evaluation import judge, total
-from vedette.detect.harm.state import HARM
+from vedette.detect.harm.state import HARM, PAST
 from vedette.detect.normal import NormalWatcher
-from vedette.detect.normal.state import STATE
+from vedette.detect.normal.state import PROFILES, STATE
 from vedette.detect.settings import DetectSettings
 from vedette.simulate.sensors import MONDAY_NS, Recording
 
@@ -211,7 +211,7 @@ def speed():
     ]:
         readings_per_s = ours(*run)
         print(f"  {title:38}{readings_per_s:12,.0f}{readings_per_s / theirs:12.0f}")
-    print(f"  {STATE.itemsize + HARM.itemsize:,} bytes a series")
+    print(f"  {sum(part.itemsize for part in (STATE, PROFILES, HARM, PAST)):,} bytes a series")
 
 
 PARTS = {"labelled": labelled, "healthy": healthy, "faults": simulated_faults, "speed": speed}

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 _PAGE = 64
 _LARGE_BYTES, _RESERVED_BYTES = 16 << 20, 1 << 30
+_NO_ANNEX = np.dtype([])
 
 
 class Memory(Protocol):
@@ -29,14 +30,19 @@ class Memory(Protocol):
 class Rows:
     """A structured array with a row per series, for kernels to work on. It grows on demand."""
 
-    def __init__(self, dtype: np.dtype[Any], **initial: float) -> None:
-        """A new row is all zeros but for the fields named in `initial`."""
+    def __init__(self, dtype: np.dtype[Any], annex: np.dtype[Any] = _NO_ANNEX, /, **initial: float) -> None:
+        """A new row is all zeros but for the fields named in `initial`.
+
+        The `annex` is the rest of each row, in an array of its own. It is for fields that stay zero for a
+        long time, since the system gives memory only to pages that are written to.
+        """
         self._blank = np.zeros((), dtype)
         for field, value in initial.items():
             self._blank[field] = value
-        self._storage = np.zeros(0, dtype)
+        self._storage, self._annex_storage = np.zeros(0, dtype), np.zeros(0, annex)
         self._changed = np.zeros(0, np.bool_)
         self.array: Structs = self._storage
+        self.annex: Structs = self._annex_storage
 
     def __len__(self) -> int:
         return len(self.array)
@@ -49,18 +55,20 @@ class Rows:
 
     def reset(self, ids: Ids) -> None:
         self.edit(ids)[ids] = self._blank
+        self.annex[ids] = np.zeros((), self.annex.dtype)
 
     def _grow(self, length: int) -> None:
         known = len(self.array)
         if length <= known:
             return
         if length > len(self._storage):
-            self._storage = _room_for(length, self._blank.dtype)
+            self._storage, self._annex_storage = _room_for(length, self.array.dtype, self.annex.dtype)
             _raw(self._storage[:known])[:] = _raw(self.array)
+            _fill(self._annex_storage[:known], _raw(self.annex))
             self._changed = np.pad(self._changed, (0, len(self._storage) - len(self._changed)))
         if (blank := _raw(self._blank.reshape(1))).any():
             _raw(self._storage[known:length])[:] = blank
-        self.array = self._storage[:length]
+        self.array, self.annex = self._storage[:length], self._annex_storage[:length]
         self._changed[known:length] = True
 
     def save(self, whole: bool) -> Iterator[tuple[str, bytes]]:
@@ -68,7 +76,8 @@ class Rows:
         yield "length", b"%d" % len(self)
         rows = np.arange(len(self)) if whole else np.flatnonzero(self._changed)
         for page in np.unique(rows // _PAGE):
-            yield str(page), _raw(self.array[page * _PAGE : (page + 1) * _PAGE]).tobytes()
+            within = slice(page * _PAGE, (page + 1) * _PAGE)
+            yield str(page), np.hstack([_raw(self.array[within]), _raw(self.annex[within])]).tobytes()
         if not whole:
             self._changed[:] = False
 
@@ -78,13 +87,17 @@ class Rows:
         try:
             self._grow(length := int(parts["length"]))
             for start in range(0, length, _PAGE):
-                page = _raw(self.array[start : min(start + _PAGE, length)])
-                page[:] = np.frombuffer(parts[str(start // _PAGE)], np.uint8).reshape(page.shape)
+                within = slice(start, min(start + _PAGE, length))
+                rows, annex = self.array[within], self.annex[within]
+                page = np.frombuffer(parts[str(start // _PAGE)], np.uint8)
+                page = page.reshape(len(rows), rows.itemsize + annex.itemsize)
+                _raw(rows)[:] = page[:, : rows.itemsize]
+                _fill(annex, page[:, rows.itemsize :])
         except (KeyError, ValueError) as error:
             raise SnapshotError("a part of it is missing") from error
 
     def _layout(self) -> bytes:
-        return msgspec.json.encode(self._blank.dtype.descr)
+        return msgspec.json.encode(self.array.dtype.descr + self.annex.dtype.descr)
 
 
 class Notes(Generic[T]):
@@ -109,13 +122,19 @@ class Notes(Generic[T]):
             raise SnapshotVersionError("its layout is that of another version") from error
 
 
-def _room_for(length: int, dtype: np.dtype[Any]) -> Structs:
+def _room_for(length: int, *dtypes: np.dtype[Any]) -> list[Structs]:
     """Allocate zeros with room to spare: growing holds a large array twice, and unwritten zeros are free."""
-    spare = length // 2
-    if length * dtype.itemsize > _LARGE_BYTES:
+    spare, row_bytes = length // 2, sum(dtype.itemsize for dtype in dtypes)
+    if length * row_bytes > _LARGE_BYTES:
         with suppress(MemoryError):  # A small computer may refuse to promise so much.
-            return np.zeros(length + max(spare, _RESERVED_BYTES // dtype.itemsize), dtype)
-    return np.zeros(length + spare, dtype)
+            return [np.zeros(length + max(spare, _RESERVED_BYTES // row_bytes), dtype) for dtype in dtypes]
+    return [np.zeros(length + spare, dtype) for dtype in dtypes]
+
+
+def _fill(rows: Structs, content: Bytes) -> None:
+    """Write to the rows, unless that would only put zeros over zeros, and so take memory for nothing."""
+    if content.max(initial=0) or _raw(rows).max(initial=0):
+        _raw(rows)[:] = content
 
 
 def _raw(rows: Structs) -> Bytes:

@@ -76,6 +76,8 @@ def test_the_kept_peaks_are_the_highest_of_the_epochs_after_fading():
 def test_the_daily_profile_is_the_average_day():
     day = 5 * np.sin(np.arange(288) * 2 * np.pi / 288)
     values = np.tile(day, 20) + 0.3 * noise(20 * 288)
-    [row] = rows_after_each_reading(made(values, 5 * MINUTE), first=len(values) - 1)
+    recording = made(values, 5 * MINUTE)
+    feed(watcher := watcher_for(recording), recording)
+    [row], [slots] = watcher.memory["rows"].array, watcher.memory["rows"].annex
     naive = values.reshape(20, DAY_SLOTS, -1).mean(axis=(0, 2))
-    assert row["level"][0] + row["profile"][:DAY_SLOTS] == pytest.approx(naive, abs=0.2)
+    assert row["level"][0] + slots["profile"][:DAY_SLOTS] == pytest.approx(naive, abs=0.2)

@@ -13,12 +13,12 @@ from vedette.core.series_index import SeriesIndex
 from vedette.core.watcher import Trace
 from vedette.detect.evaluation import judge
 from vedette.detect.normal import NormalWatcher
-from vedette.detect.normal.state import STATE
+from vedette.detect.normal.state import PROFILES, STATE
 from vedette.detect.settings import DetectSettings, Watch
 
 
 def test_a_series_takes_at_most_8_kb():
-    assert STATE.itemsize <= 8192
+    assert STATE.itemsize + PROFILES.itemsize <= 8192
 
 
 def test_more_sensitivity_gives_more_alerts_and_the_same_scores():

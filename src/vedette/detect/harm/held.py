@@ -46,8 +46,6 @@ def start(harm: Row, now_ns: int, level: float) -> None:
         for side in range(2):
             harm.held[span, side] = harm.today[span, side] = harm.bar[span, side] = math.nan
             harm.common[span, side] = harm.scatter[span, side] = math.nan
-            for day in range(DAYS):
-                harm.day[span, side, day] = math.nan
 
 
 @inlined
@@ -132,43 +130,53 @@ def is_day_over(harm: Row, now_ns: int) -> bool:
 
 
 @borrowing
-def end_day(harm: Row, now_ns: int) -> None:
+def end_day(harm: Row, past: Row, now_ns: int) -> None:
+    _begin_days(harm, past)
     harm.day_ns = now_ns
     for span in range(SPAN_COUNT):
         for side in range(2):
-            _push(harm.day[span, side], harm.today[span, side])
+            _push(past.day[span, side], harm.today[span, side])
             harm.today[span, side] = math.nan
     harm.days += 1
     age_ns = now_ns - harm.born_ns
     if age_ns <= DAY:
         harm.first_days = harm.days
     elif harm.first_days and age_ns >= SETTLING_IN_NS:
-        _drop_days(harm, harm.days - harm.first_days)
+        _drop_days(past, harm.days - harm.first_days)
         harm.first_days = 0
 
 
 @borrowing
-def _drop_days(harm: Row, kept: int) -> None:
-    for span in range(SPAN_COUNT):
-        for side in range(2):
-            for day in range(kept, DAYS):
-                harm.day[span, side, day] = math.nan
+def _begin_days(harm: Row, past: Row) -> None:
+    """This waits until they are needed, so that they take no memory before."""
+    if not harm.days:
+        _drop_days(past, harm.days)
 
 
 @borrowing
-def seed(harm: Row, span: int, side: int, level: float) -> None:
+def _drop_days(past: Row, kept: int) -> None:
+    for span in range(SPAN_COUNT):
+        for side in range(2):
+            for day in range(kept, DAYS):
+                past.day[span, side, day] = math.nan
+
+
+@borrowing
+def seed(harm: Row, past: Row, span: int, side: int, level: float) -> None:
     """Start from what is known otherwise. It stands in the oldest week, so real days soon take its place."""
+    _begin_days(harm, past)
     for day in range(DAYS - WEEK // DAY, DAYS):
-        harm.day[span, side, day] = level - outward(harm.origin, side)
+        past.day[span, side, day] = level - outward(harm.origin, side)
     harm.days = WEEK // DAY
 
 
 @borrowing
-def sum_up(harm: Row, now_ns: int) -> None:
+def sum_up(harm: Row, past: Row, now_ns: int) -> None:
+    _begin_days(harm, past)
     odd = min((now_ns - harm.born_ns) // WEEK, ODD_DAYS)
     for span in range(SPAN_COUNT):
         for side in range(2):
-            days = harm.day[span, side]
+            days = past.day[span, side]
             known = _at_least(days, -math.inf, DAYS)
             common, total = _ranked(days, known // 2, DAYS), 0.0
             for level in days:

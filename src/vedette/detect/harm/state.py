@@ -92,9 +92,10 @@ _HELD = [
     ("accepted_ns", "i8"),
     ("accepted_alert_ns", "i8"),
     ("accepted", "f8", _LEVELS),  # What a person has called normal.
-    ("day", "f4", (*_LEVELS, DAYS)),
 ]
 HARM = np.dtype([*_BUCKET, *_ALERT, *_HELD], align=True)
+PAST = np.dtype([("day", "f4", (*_LEVELS, DAYS))])
+"""Each day's furthest held levels. They are the row's annex, which means nothing until it has `days`."""
 HARM_BYTES = np.dtype(_BUCKET).itemsize + 16
 """The part of a row that every bucket touches, with the alert's flags."""
 

@@ -44,6 +44,7 @@ MOVED = 0.2
 def report(
     row: Row,
     harm: Row,
+    past: Row,
     choice: Row,
     quantity: Row,
     strength: float,
@@ -57,7 +58,7 @@ def report(
         is_over = not row.stuck and conditions.is_over(row, strength, choice.threshold, choice.pinned)
         is_over &= quantity.follows_detector or not harm.is_held
         if not harm.closed_early and (is_over or _is_over_early(row, harm, choice, quantity)):
-            made = _end(row, harm, reports, made)
+            made = _end(row, harm, past, reports, made)
         if is_over or (harm.closed_early and is_news):
             row.kind = NONE
     begins = row.kind == NONE and (is_news or strength >= choice.threshold)
@@ -137,7 +138,7 @@ def _is_over_early(row: Row, harm: Row, choice: Row, quantity: Row) -> bool:
 
 
 @borrowing
-def _end(row: Row, harm: Row, reports: Structs, made: int) -> int:
+def _end(row: Row, harm: Row, past: Row, reports: Structs, made: int) -> int:
     came_back = harm.was_outside and not harm.is_away
     is_changed = harm.is_away if harm.is_held else conditions.is_still_changed(row, not came_back)
     write(reports[made], row, row.kind, ACCEPTED if is_changed else ENDED, 0.0)
@@ -149,7 +150,7 @@ def _end(row: Row, harm: Row, reports: Structs, made: int) -> int:
             margins.learn_routine(harm, row.last_ns)
         elif not harm.is_accepted:
             margins.vouch(harm, row.last_ns)
-        held.sum_up(harm, row.last_ns)
+        held.sum_up(harm, past, row.last_ns)
     harm.closed_early, harm.is_held, harm.lagging = True, False, 0
     return made + 1
 

@@ -52,8 +52,6 @@ def set_clock(row: Row, starts_ns: Ints, ahead_ns: Ints) -> None:
 
 @borrowing
 def forget(row: Row) -> None:
-    for place in range(DAY_SLOTS + WEEK_SLOTS):
-        row.profile[place] = row.visits[place] = row.surprise[place] = 0
     for index in range(PENDING_SLOTS):
         row.pending[index] = math.nan
     for period in range(2):
@@ -63,25 +61,32 @@ def forget(row: Row) -> None:
 
 
 @borrowing
-def advance(row: Row, learning: bool) -> None:
+def forget_profiles(slots: Row) -> None:
+    for place in range(DAY_SLOTS + WEEK_SLOTS):
+        if slots.visits[place]:  # Writing to the others would take memory.
+            slots.profile[place] = slots.visits[place] = slots.surprise[place] = 0
+
+
+@borrowing
+def advance(row: Row, slots: Row, learning: bool) -> None:
     """Move on to the bucket's slot, and look up what is expected there."""
     slot = (row.last_ns + row.ahead_ns) // SLOT_NS
     if not row.slot_count:
         row.slot = slot
         row.level[DAILY] = row.level[WEEKLY] = row.mean
     elif slot > row.slot:
-        _leave_slots(row, slot - row.slot, learning)
+        _leave_slots(row, slots, slot - row.slot, learning)
         row.slot, row.slot_total, row.slot_count = slot, 0.0, 0
         for period in range(2):
-            _expect(row, period)
-        tried = row.visits[_place(WEEKLY, slot)] > 1
+            _expect(row, slots, period)
+        tried = slots.visits[_place(WEEKLY, slot)] > 1
         row.weekly = tried and row.miss[WEEKLY] < WEEKLY_GAIN * row.miss[DAILY]
     row.slot_total += row.mean
     row.slot_count += 1
 
 
 @borrowing
-def _leave_slots(row: Row, passed: int, learning: bool) -> None:
+def _leave_slots(row: Row, slots: Row, passed: int, learning: bool) -> None:
     """Slots between two buckets take the nearer one's value, unless the sensor was away.
 
     A slot is held back until it is out of reach, and only then teaches. Otherwise a fault would be its
@@ -93,35 +98,35 @@ def _leave_slots(row: Row, passed: int, learning: bool) -> None:
         held = row.pending[slot % PENDING_SLOTS]
         if learning and not math.isnan(held):
             for period in range(2):
-                _teach(row, period, slot - PENDING_SLOTS, held)
+                _teach(row, slots, period, slot - PENDING_SLOTS, held)
         value = row.slot_total / row.slot_count if 2 * step <= passed else row.mean
         row.pending[slot % PENDING_SLOTS] = math.nan if away and step else value
 
 
 @borrowing
-def _teach(row: Row, period: int, slot: int, value: float) -> None:
+def _teach(row: Row, slots: Row, period: int, slot: int, value: float) -> None:
     place = _place(period, slot)
-    error = value - row.level[period] - row.profile[place]
-    visits = row.visits[place]
-    row.visits[place] = min(visits + 1, 255)
+    error = value - row.level[period] - slots.profile[place]
+    visits = slots.visits[place]
+    slots.visits[place] = min(visits + 1, 255)
     if not visits:
-        row.profile[place] = error
+        slots.profile[place] = error
         return
-    if row.visits[_place(WEEKLY, slot)]:  # The two profiles are compared where both had a say.
+    if slots.visits[_place(WEEKLY, slot)]:  # The two profiles are compared where both had a say.
         usual_range = row.bar[MEAN, UP] + row.bar[MEAN, DOWN]
         row.miss[period] += (min(abs(error), usual_range) - row.miss[period]) / WEEK_SLOTS
 
     # On a steep edge, being a little early or late is no surprise.
-    edge = abs(row.profile[_place(period, slot + 1)] - row.profile[_place(period, slot - 1)])
+    edge = abs(slots.profile[_place(period, slot + 1)] - slots.profile[_place(period, slot - 1)])
     limit = SURPRISE * row.error[period] + edge
     surprise = int(error > limit) - int(error < -limit)
     tamed = min(max(error, -limit), limit)
     rate = 1 / min(visits + 1.0, DAILY_VISITS if period == DAILY else WEEKLY_VISITS)
-    if surprise and (surprise == row.surprise[place] or _first_was_odd(row, period, slot, value)):
-        row.profile[place] += error * (rate if period == DAILY else 1.0)
+    if surprise and (surprise == slots.surprise[place] or _first_was_odd(row, slots, period, slot, value)):
+        slots.profile[place] += error * (rate if period == DAILY else 1.0)
     elif not surprise or visits == 1:
-        row.profile[place] += tamed * rate
-    row.surprise[place] = surprise
+        slots.profile[place] += tamed * rate
+    slots.surprise[place] = surprise
 
     level_slots = max(LEVEL_SLOTS, LEVEL_BUCKETS * row.pace_ns / SLOT_NS)
     row.level[period] += tamed * (SURPRISE_LEVEL if surprise else 1.0) / level_slots
@@ -140,25 +145,25 @@ def _learn_error(row: Row, period: int, visits: int, error: float, limit: float)
 
 
 @borrowing
-def _first_was_odd(row: Row, period: int, slot: int, value: float) -> bool:
+def _first_was_odd(row: Row, slots: Row, period: int, slot: int, value: float) -> bool:
     """Where the first two weeks disagree, the one that is more like any other day is believed."""
-    if period != WEEKLY or row.visits[_place(WEEKLY, slot)] != 2:
+    if period != WEEKLY or slots.visits[_place(WEEKLY, slot)] != 2:
         return False
-    daily = row.level[DAILY] + row.profile[_place(DAILY, slot)]
-    first = row.level[WEEKLY] + row.profile[_place(WEEKLY, slot)]
+    daily = row.level[DAILY] + slots.profile[_place(DAILY, slot)]
+    first = row.level[WEEKLY] + slots.profile[_place(WEEKLY, slot)]
     return bool(abs(value - daily) < abs(first - daily))
 
 
 @borrowing
-def _expect(row: Row, period: int) -> None:
+def _expect(row: Row, slots: Row, period: int) -> None:
     """Set the expected range from the slots within reach. It is NaN on the first visit."""
     here = _place(period, row.slot)
-    low = high = row.profile[here] if row.visits[here] else math.nan
+    low = high = slots.profile[here] if slots.visits[here] else math.nan
     reach = REACH if row.pace_ns < REACH * SLOT_NS else 1
     for slot in range(row.slot - reach, row.slot + reach + 1):
         place = _place(period, slot)
-        if row.visits[place] and row.visits[here]:
-            low, high = min(low, row.profile[place]), max(high, row.profile[place])
+        if slots.visits[place] and slots.visits[here]:
+            low, high = min(low, slots.profile[place]), max(high, slots.profile[place])
     row.expected_low[period], row.expected_high[period] = row.level[period] + low, row.level[period] + high
 
 

@@ -1,4 +1,4 @@
-"""What is remembered about a series: one row of a structured array, of under 8 KB.
+"""What is remembered about a series: one row of a structured array and its annex, under 8 KB in all.
 
 Each group of fields belongs to the module that it is named after. Where a field has a low and a high
 side, the low side is kept negated, so that on both sides more means further out.
@@ -143,10 +143,6 @@ _RHYTHM = [
     ("miss", "f8", 2),  # The mean error, surprises included.
     ("expected_low", "f8", 2),
     ("expected_high", "f8", 2),
-    # These are per slot: the day's, then the week's.
-    ("profile", "f4", DAY_SLOTS + WEEK_SLOTS),
-    ("visits", "u1", DAY_SLOTS + WEEK_SLOTS),
-    ("surprise", "i1", DAY_SLOTS + WEEK_SLOTS),
 ]
 
 STATE = np.dtype(
@@ -165,6 +161,9 @@ STATE = np.dtype(
     ],
     align=True,
 )
+_SLOTS = DAY_SLOTS + WEEK_SLOTS
+PROFILES = np.dtype([("profile", "f4", _SLOTS), ("visits", "u1", _SLOTS), ("surprise", "i1", _SLOTS)])
+"""The day's slots, and then the week's. They are the row's annex, which is not written in the first hour."""
 
 
 def _bytes_of(first: str, following: str) -> tuple[int, int]:
@@ -179,6 +178,6 @@ BUCKET_BYTES = (
     _bytes_of("bar", "stale"),
     _bytes_of("excess", "routine"),
     _bytes_of("kind", "calm_buckets"),
-    _bytes_of("glitching", "profile"),
+    (_bytes_of("glitching", "stuck")[0], STATE.itemsize),
 )
 """The parts of a row that every reading touches, and those that every bucket does."""

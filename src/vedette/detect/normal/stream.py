@@ -29,7 +29,9 @@ CACHED_ROWS = 2000
 @borrowing
 def watch(
     rows: Structs,
+    profiles: Structs,
     harms: Structs,
+    pasts: Structs,
     choices: Structs,
     quantities: Structs,
     board: Structs,
@@ -71,8 +73,9 @@ def watch(
             if gross or time_ns >= row.due_ns:
                 if time_ns >= row.ahead_until_ns:
                     rhythm.set_clock(row, starts_ns, ahead_ns)
+                slots, harm, past, choice = profiles[id_], harms[id_], pasts[id_], choices[id_]
                 made = _close_bucket(
-                    row, harms[id_], choices[id_], quantities, board, id_, is_vouched, reports
+                    row, slots, harm, past, choice, quantities, board, id_, is_vouched, reports
                 )
         if len(scores):
             broken = glitch and not is_vouched
@@ -150,7 +153,9 @@ def _set_aside(row: Row, harm: Row, time_ns: int, code: float, vouched: bool, re
 @borrowing
 def _close_bucket(
     row: Row,
+    slots: Row,
     harm: Row,
+    past: Row,
     choice: Row,
     quantities: Structs,
     board: Structs,
@@ -162,15 +167,16 @@ def _close_bucket(
     if is_meter != row.meter and row.kind == NONE:
         row.meter = not row.meter
         _forget(row, harm)
+        rhythm.forget_profiles(slots)
         return 0
     made = 0
     if buckets.close(row):
-        is_news = weighing.weigh(row, harm, choice, quantities, board, series, vouched)
+        is_news = weighing.weigh(row, harm, past, choice, quantities, board, series, vouched)
         quantity = quantities[harm.quantity]
         made = _report_sensor(row, harm, quantity, vouched, reports)
-        strength = 0.0 if row.stuck else _judge(row, choice, vouched)
+        strength = 0.0 if row.stuck else _judge(row, slots, choice, vouched)
         if is_news or row.kind != NONE or strength >= choice.threshold:
-            made = episodes.report(row, harm, choice, quantity, strength, is_news, reports, made)
+            made = episodes.report(row, harm, past, choice, quantity, strength, is_news, reports, made)
         _show(row, harm, BROKEN_STRENGTH if row.stuck else strength)
         if row.stuck:
             buckets.interrupt(row, row.still_ns)
@@ -181,9 +187,9 @@ def _close_bucket(
 
 
 @inlined
-def _judge(row: Row, choice: Row, vouched: bool) -> float:
+def _judge(row: Row, slots: Row, choice: Row, vouched: bool) -> float:
     learning = _is_learning(row, choice, vouched)
-    rhythm.advance(row, learning)
+    rhythm.advance(row, slots, learning)
     if learning:
         habits.turn_hour(row)
     peaks.vouch(row, vouched)

@@ -15,13 +15,13 @@ from vedette.core.watcher import Trace, Watcher
 from vedette.core.zones import find_zone, offsets
 from vedette.detect.harm import acceptance
 from vedette.detect.harm.explain import HarmStanding
-from vedette.detect.harm.state import HARM, NAMES, NEIGHBOUR, NEIGHBOURS, quantity_rows
+from vedette.detect.harm.state import HARM, NAMES, NEIGHBOUR, NEIGHBOURS, PAST, quantity_rows
 from vedette.detect.normal import explain, stream
 from vedette.detect.normal.catalog import GLITCH, KINDS, MEAN, STUCK
 from vedette.detect.normal.choices import Choices
 from vedette.detect.normal.peaks import RANK_EPOCHS
 from vedette.detect.normal.reports import CHANGES, REPORT
-from vedette.detect.normal.state import STATE
+from vedette.detect.normal.state import PROFILES, STATE
 from vedette.detect.settings import DetectSettings
 
 _NOTHING_VOUCHED = np.zeros(0, np.bool_)
@@ -45,8 +45,8 @@ class NormalWatcher(Watcher):
         self._offsets = offsets(self._zone)
         self._choices = Choices(series, settings)
         self._reports = np.zeros(_REPORTS_PER_READING, REPORT)
-        self._rows = Rows(STATE)
-        self._harms = Rows(HARM)
+        self._rows = Rows(STATE, PROFILES)
+        self._harms = Rows(HARM, PAST)
         self._board = Rows(NEIGHBOUR)
         self._marks: Notes[list[Marked]] = Notes(list[Marked], [])
         self.memory = {"rows": self._rows, "harms": self._harms, "board": self._board, "marks": self._marks}
@@ -55,12 +55,13 @@ class NormalWatcher(Watcher):
         batch = readings.batch
         rows, harms = self._rows.edit(batch.series), self._harms.edit(batch.series)
         choices, board = self._choices.first(len(rows)), self._board.edit(_BOARD)
+        learned = rows, self._rows.annex, harms, self._harms.annex
         inputs = batch.series, batch.times_ns, batch.values, self._vouched(batch), *self._offsets
         outputs = *trace, self._reports
         findings: list[Finding] = []
         done = 0
         while done < len(batch):
-            done, made = stream.watch(rows, harms, choices, _QUANTITY_ROWS, board, *inputs, *outputs, done)
+            done, made = stream.watch(*learned, choices, _QUANTITY_ROWS, board, *inputs, *outputs, done)
             for report in self._reports[:made] if made else ():
                 findings.append(self._finding(report, int(batch.series[done - 1]), done - 1))
         return findings

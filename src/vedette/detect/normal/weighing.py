@@ -20,7 +20,14 @@ RECURS_WITHIN_NS = 26 * HOUR
 
 @inlined
 def weigh(
-    row: Row, harm: Row, choice: Row, quantities: Structs, board: Structs, series: int, vouched: bool
+    row: Row,
+    harm: Row,
+    past: Row,
+    choice: Row,
+    quantities: Structs,
+    board: Structs,
+    series: int,
+    vouched: bool,
 ) -> bool:
     if not harm.started or harm.named != choice.quantity:
         harm.started &= quantities[harm.quantity].is_use == quantities[choice.quantity].is_use
@@ -32,27 +39,34 @@ def weigh(
         if row.buckets == 1:
             return False
     if not harm.started:
-        _start(row, harm, choice, row.total / weight, is_use and not row.meter)
+        _start(row, harm, past, choice, row.total / weight, is_use and not row.meter)
     if not held.take(harm, row.last_ns, row.total, weight):
         return False
-    return _close_block(row, harm, choice, quantities, board, series, vouched)
+    return _close_block(row, harm, past, choice, quantities, board, series, vouched)
 
 
 @borrowing
-def _start(row: Row, harm: Row, choice: Row, level: float, has_amounts: bool) -> None:
+def _start(row: Row, harm: Row, past: Row, choice: Row, level: float, has_amounts: bool) -> None:
     """Where the detector knows the series already, as after an upgrade, its averages give the first usual."""
     held.start(harm, row.last_ns, level)
     if row.last_ns - row.born_ns > DAY and row.epochs[MEDIUM] and not has_amounts:
         harm.born_ns = row.born_ns
         for span in range(SPAN_COUNT):
             for side in range(2):
-                held.seed(harm, span, side, row.bar[MIDDLE if span == HALF_HOUR else MEDIUM, side])
-        _sum_up(row, harm, choice)
+                held.seed(harm, past, span, side, row.bar[MIDDLE if span == HALF_HOUR else MEDIUM, side])
+        _sum_up(row, harm, past, choice)
 
 
 @borrowing
 def _close_block(
-    row: Row, harm: Row, choice: Row, quantities: Structs, board: Structs, series: int, vouched: bool
+    row: Row,
+    harm: Row,
+    past: Row,
+    choice: Row,
+    quantities: Structs,
+    board: Structs,
+    series: int,
+    vouched: bool,
 ) -> bool:
     now_ns, quantity = row.last_ns, quantities[harm.quantity]
     is_long = held.close_block(harm, now_ns)
@@ -78,15 +92,15 @@ def _close_block(
 
     margins.learn(harm, quantity, choice, row.grain, now_ns)
     if held.is_day_over(harm, now_ns):
-        held.end_day(harm, now_ns)
+        held.end_day(harm, past, now_ns)
         if not harm.is_held:  # Or the usual would come to meet the fault, and it would seem to be over.
-            _sum_up(row, harm, choice)
+            _sum_up(row, harm, past, choice)
     return is_news
 
 
 @borrowing
-def _sum_up(row: Row, harm: Row, choice: Row) -> None:
-    held.sum_up(harm, row.last_ns)
+def _sum_up(row: Row, harm: Row, past: Row, choice: Row) -> None:
+    held.sum_up(harm, past, row.last_ns)
     margins.learn_home(harm, row.last_ns)
     harm.quantity = behaviour.refine(harm, choice, row.graded, row.rises, band.overall(row)[0], row.last_ns)
 
