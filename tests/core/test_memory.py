@@ -27,7 +27,7 @@ def test_rows_keep_their_content_as_they_grow_and_save_what_changed(large_bytes,
     assert again.array["level"].tolist() == [1.5] * 501
 
 
-def test_an_annex_is_saved_as_the_end_of_each_row():
+def test_an_annex_is_saved_as_the_end_of_each_row_unless_it_is_zeros():
     front, annex = np.dtype([("level", "f8")]), np.dtype([("slots", "f4", 6)])
     rows, joined = Rows(front, annex, level=1.5), Rows(np.dtype(front.descr + annex.descr), level=1.5)
     for id_ in (3, 70, 500):
@@ -35,11 +35,13 @@ def test_an_annex_is_saved_as_the_end_of_each_row():
         rows.annex["slots"][id_] = joined.edit(ids(id_))["slots"][id_] = id_
     rows.reset(ids(70))
     joined.reset(ids(70))
-    saved = dict(joined.save(whole=True))
-    assert dict(rows.save(whole=True)) == saved
-    rows.annex["slots"][200] = 1
-    rows.load(saved)
-    assert np.flatnonzero(rows.annex["slots"][:, 0]).tolist() == [3, 500]
+    plain, sparing = dict(joined.save(whole=True)), dict(rows.save(whole=True))
+    assert (sparing["0"], len(sparing["1"])) == (plain["0"], 64 * front.itemsize)
+    for saved in (plain, sparing):
+        rows.annex["slots"][[3, 200]] = 1
+        rows.load(saved)
+        assert rows.annex["slots"].tolist() == joined.array["slots"].tolist()
+        assert rows.array["level"].tolist() == [1.5] * 501
 
 
 def test_a_page_that_is_cut_short_is_refused():

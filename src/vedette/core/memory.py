@@ -34,7 +34,7 @@ class Rows:
         """A new row is all zeros but for the fields named in `initial`.
 
         The `annex` is the rest of each row, in an array of its own. It is for fields that stay zero for a
-        long time, since the system gives memory only to pages that are written to.
+        long time, since the system gives memory only to pages that are written to. Zeros in it are not saved.
         """
         self._blank = np.zeros((), dtype)
         for field, value in initial.items():
@@ -64,7 +64,7 @@ class Rows:
         if length > len(self._storage):
             self._storage, self._annex_storage = _room_for(length, self.array.dtype, self.annex.dtype)
             _raw(self._storage[:known])[:] = _raw(self.array)
-            _fill(self._annex_storage[:known], _raw(self.annex))
+            _fill(_raw(self._annex_storage[:known]), _raw(self.annex))
             self._changed = np.pad(self._changed, (0, len(self._storage) - len(self._changed)))
         if (blank := _raw(self._blank.reshape(1))).any():
             _raw(self._storage[known:length])[:] = blank
@@ -77,7 +77,8 @@ class Rows:
         rows = np.arange(len(self)) if whole else np.flatnonzero(self._changed)
         for page in np.unique(rows // _PAGE):
             within = slice(page * _PAGE, (page + 1) * _PAGE)
-            yield str(page), np.hstack([_raw(self.array[within]), _raw(self.annex[within])]).tobytes()
+            content, annex = _raw(self.array[within]), _raw(self.annex[within])
+            yield str(page), (content if _is_zero(annex) else np.hstack([content, annex])).tobytes()
         if not whole:
             self._changed[:] = False
 
@@ -88,11 +89,11 @@ class Rows:
             self._grow(length := int(parts["length"]))
             for start in range(0, length, _PAGE):
                 within = slice(start, min(start + _PAGE, length))
-                rows, annex = self.array[within], self.annex[within]
-                page = np.frombuffer(parts[str(start // _PAGE)], np.uint8)
-                page = page.reshape(len(rows), rows.itemsize + annex.itemsize)
-                _raw(rows)[:] = page[:, : rows.itemsize]
-                _fill(annex, page[:, rows.itemsize :])
+                rows, annex = _raw(self.array[within]), _raw(self.annex[within])
+                page = np.frombuffer(parts[str(start // _PAGE)], np.uint8).reshape(len(rows), -1)
+                front, rest = np.hsplit(page, [self.array.itemsize])
+                rows[:] = front.reshape(rows.shape)
+                _fill(annex, rest.reshape(annex.shape) if rest.size else np.zeros(1, np.uint8))
         except (KeyError, ValueError) as error:
             raise SnapshotError("a part of it is missing") from error
 
@@ -131,10 +132,14 @@ def _room_for(length: int, *dtypes: np.dtype[Any]) -> list[Structs]:
     return [np.zeros(length + spare, dtype) for dtype in dtypes]
 
 
-def _fill(rows: Structs, content: Bytes) -> None:
+def _is_zero(content: Bytes) -> bool:
+    return not content.max(initial=0)  # Several times as quick as `any`.
+
+
+def _fill(rows: Bytes, content: Bytes) -> None:
     """Write to the rows, unless that would only put zeros over zeros, and so take memory for nothing."""
-    if content.max(initial=0) or _raw(rows).max(initial=0):
-        _raw(rows)[:] = content
+    if not (_is_zero(content) and _is_zero(rows)):
+        rows[:] = content
 
 
 def _raw(rows: Structs) -> Bytes:

@@ -18,7 +18,7 @@ Name = tuple[str, str]
 """A name is that of a memory, and of a part of it."""
 
 _POSITION = ("journal", "position")
-_QUICK_LEVEL = -5
+_QUICK_LEVEL = -20
 _PAGE_BYTES = 1 << 16
 
 TABLE = sa.Table(
