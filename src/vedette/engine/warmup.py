@@ -6,8 +6,10 @@ from vedette.core.batch import Parsed
 from vedette.core.records import Readings, Tick
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import SECOND
+from vedette.core.watcher import Trace
 from vedette.detect.rules.settings import Rule
 from vedette.detect.settings import DetectSettings
+from vedette.detect.verdicts.looks import NO_SIZE, Stretch, grown
 from vedette.engine.pipeline import Pipeline
 from vedette.formats.clocks.dating import Clocks
 from vedette.formats.clocks.past import RememberedPast
@@ -31,5 +33,6 @@ def warm_up() -> None:
     ruled.is_urgent(Readings(batch))
     Clocks(index, RememberedPast()).date(Parsed(batch), SECOND)
     totals.add_newer(np.zeros(len(index), totals.TOTAL), outline(by_series_and_time(batch), SPAN))
+    grown(NO_SIZE, Stretch.of(batch, Trace.blank(len(batch)), np.arange(len(batch))))
     as_decimals(batch)
     extremes(batch.times_ns, batch.values)

@@ -1,13 +1,12 @@
 """Follows one open condition: measures it, and says when it can be held back no longer."""
 
-import numpy as np
 from msgspec import Struct, structs
 
 from vedette.core import words
 from vedette.core.findings import Finding
 from vedette.core.series import Series
 from vedette.core.times import EARLIEST, HOUR, LATEST, to_seconds
-from vedette.detect.verdicts.looks import NO_SIZE, PEAKS, Appearance, Size, Stretch, grown
+from vedette.detect.verdicts.looks import NO_SIZE, Appearance, Size, Stretch, grown
 from vedette.detect.verdicts.verdict_memory import Ruling
 
 GRACE_NS = 2 * HOUR
@@ -34,20 +33,17 @@ class OpenCondition(Struct):
 
     def follow(self, stretch: Stretch) -> int | None:
         """Take readings up to the first that has to alert, and return that one's place in the stretch."""
-        start = int(np.searchsorted(stretch.times_ns, self.last_ns, side="right"))
+        start = int(stretch.times_ns.searchsorted(self.last_ns, side="right"))
         if start == len(stretch.times_ns):
             return None
-        times_ns, readings = stretch.times_ns[start:], stretch.sizes()[start:]
-        if self.covered_ns is not None:
-            # What happens later is not what the person judged, and must not pass for a false alarm.
-            readings[times_ns > self.covered_ns, PEAKS] = 0
-        sizes = grown(self.size, readings)
-        held = np.ones(len(sizes), np.bool_)
+        fresh = stretch.only(slice(start, None)) if start else stretch
+        # What happens later is not what the person judged, and must not pass for a false alarm.
+        sizes = grown(self.size, fresh, LATEST if self.covered_ns is None else min(self.covered_ns, LATEST))
+        times_ns, taken = fresh.times_ns, len(sizes)
         if self.ruling:
-            held = self.ruling.holds(sizes, Appearance.of(self.finding).spread) & (
-                times_ns <= self.ruling.until_ns
-            )
-        taken = len(sizes) if held.all() else int(held.argmin())
+            held = self.ruling.holds(sizes, Appearance.of(self.finding).spread)
+            held &= times_ns <= self.ruling.until_ns
+            taken = taken if held.all() else int(held.argmin())
         if taken:
             self.size, self.last_ns = tuple(sizes[taken - 1].tolist()), int(times_ns[taken - 1])
         return None if taken == len(sizes) else start + taken

@@ -12,13 +12,13 @@ from msgspec import Struct
 from vedette.core.arrays import Flags, Floats, Ints
 from vedette.core.batch import Batch
 from vedette.core.findings import Finding
-from vedette.core.times import to_seconds
+from vedette.core.kernels import borrowing
+from vedette.core.times import LATEST, to_seconds
 from vedette.core.watcher import Trace
 
 ABOVE, BELOW, STRENGTH, AREA, PERSISTENCE = range(5)
 """The furthest reading on either side of the usual range, from its middle; the highest score, as odds;
 the summed distance outside the range; and the summed odds of the abnormal readings."""
-PEAKS, SUMS = slice(ABOVE, AREA), slice(AREA, None)
 
 Size = tuple[float, float, float, float, float]
 NO_SIZE: Size = (0.0, 0.0, 0.0, 0.0, 0.0)
@@ -63,15 +63,7 @@ class Stretch(NamedTuple):
         return cls(indices, batch.times_ns[indices], values, low, high, scores, trace.abnormal[indices])
 
     def only(self, which: slice | Flags) -> Self:
-        return type(self)._make(column[which] for column in self)
-
-    def sizes(self) -> Floats:
-        """Return the size of each reading by itself. With no usual range, it has no distances."""
-        over, under = np.fmax(self.values - self.high, 0), np.fmax(self.low - self.values, 0)
-        spread = (self.high - self.low) / 2
-        odds = np.minimum(self.scores, _HIGHEST_SCORE) / (1 - np.minimum(self.scores, _HIGHEST_SCORE))
-        above, below = np.where(over > 0, over + spread, 0), np.where(under > 0, under + spread, 0)
-        return np.column_stack([above, below, odds, over + under, odds * self.abnormal])
+        return self._make([column[which] for column in self])
 
 
 def has_lasted(finding: Finding) -> bool:
@@ -79,12 +71,41 @@ def has_lasted(finding: Finding) -> bool:
     return "held" in finding.evidence
 
 
-def grown(size: Size, readings: Floats) -> Floats:
-    """Return the size after each of these further readings."""
-    sizes = np.vstack([size, readings])
-    np.maximum.accumulate(sizes[:, PEAKS], out=sizes[:, PEAKS])
-    np.cumsum(sizes[:, SUMS], axis=0, out=sizes[:, SUMS])
-    return sizes[1:]
+def grown(size: Size, stretch: Stretch, peaks_until_ns: int = LATEST) -> Floats:
+    """Return the size after each of these further readings. With no usual range, one has no distances."""
+    sizes = np.empty((len(stretch.indices), len(size)))
+    _grow(*size, *stretch[1:], peaks_until_ns, sizes)
+    return sizes
+
+
+@borrowing
+def _grow(
+    above: float,
+    below: float,
+    strength: float,
+    area: float,
+    persistence: float,
+    times_ns: Ints,
+    values: Floats,
+    low: Floats,
+    high: Floats,
+    scores: Floats,
+    abnormal: Flags,
+    peaks_until_ns: int,
+    sizes: Floats,
+) -> None:
+    for at in range(len(values)):
+        over, under = np.fmax(values[at] - high[at], 0.0), np.fmax(low[at] - values[at], 0.0)
+        spread, score = (high[at] - low[at]) / 2, min(scores[at], _HIGHEST_SCORE)
+        odds = score / (1 - score)
+        if times_ns[at] <= peaks_until_ns:
+            above = max(above, over + spread if over > 0 else 0.0)
+            below = max(below, under + spread if under > 0 else 0.0)
+            strength = max(strength, odds)
+        area += over + under
+        persistence += odds * abnormal[at]
+        sizes[at, ABOVE], sizes[at, BELOW], sizes[at, STRENGTH] = above, below, strength
+        sizes[at, AREA], sizes[at, PERSISTENCE] = area, persistence
 
 
 class Appearance(Struct, frozen=True, forbid_unknown_fields=True):

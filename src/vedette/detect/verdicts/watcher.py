@@ -116,11 +116,14 @@ class Verdicts(Watcher):
     def _stretches(self, batch: Batch, trace: Trace, series: list[int]) -> Iterator[tuple[int, Stretch]]:
         wanted = np.zeros(len(self._series), np.bool_)
         wanted[series] = True
-        indices = np.flatnonzero(wanted[batch.series])
+        indices = np.flatnonzero(wanted.take(batch.series))
         if len(indices):
-            indices = indices[np.argsort(batch.series[indices], kind="stable")]
-            for own in np.split(indices, np.flatnonzero(np.diff(batch.series[indices])) + 1):
-                yield int(batch.series[own[0]]), Stretch.of(batch, trace, own)
+            ids = batch.series[indices]
+            scored = Stretch.of(batch, trace, indices[ids.argsort(kind="stable")])
+            present = np.unique(ids)
+            ends = batch.series[scored.indices].searchsorted(present, side="right").tolist()
+            for id_, start, end in zip(present.tolist(), [0, *ends], ends, strict=False):
+                yield id_, scored.only(slice(start, end))
 
     def _judge(
         self, findings: list[Finding], stretches: dict[int, Stretch], trace: Trace, now_ns: int | None
@@ -130,7 +133,7 @@ class Verdicts(Watcher):
 
         def follow(series: int, stop: int) -> None:
             if stretch := stretches.get(series):
-                cut = int(np.searchsorted(stretch.indices, stop))
+                cut = int(stretch.indices.searchsorted(stop))
                 stretches[series] = stretch.only(slice(cut, None))
                 passed.extend(self._follow(series, stretch.only(slice(cut)), trace))
 
@@ -142,8 +145,8 @@ class Verdicts(Watcher):
                 passed += self._change(condition, finding)
             else:
                 passed += self._begin(finding, now_ns)
-        for series in stretches:
-            follow(series, len(trace.scores))
+        for series, rest in stretches.items():
+            passed += self._follow(series, rest, trace)
         return sorted(passed, key=lambda finding: (finding.index, finding.series))
 
     def _begin(self, finding: Finding, now_ns: int | None) -> list[Finding]:
@@ -212,7 +215,8 @@ class Verdicts(Watcher):
                 condition.follow(stretch)
             if not condition.ruling:
                 self._verdicts.note(condition.finding, condition.size)
-                trace.abnormal[stretch.indices[quiet:]] |= condition.finding.kind == missed.KIND
+                if condition.finding.kind == missed.KIND:
+                    trace.abnormal[stretch.indices[quiet:]] = True
             unseen = min(unseen, quiet)
         trace.abnormal[stretch.indices[:unseen]] = False
 
