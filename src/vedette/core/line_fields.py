@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from vedette.core.series import SeriesKey, Tags
 
 FieldKind = Literal["float", "integer", "boolean", "string"]
 
 
-class NumberField(NamedTuple):
+class NumberField(Struct, frozen=True, gc=False):
     measurement: str
     tags: Tags
     name: str

@@ -1,10 +1,12 @@
 """SQLite, set up so that a commit that has returned survives a power cut."""
 
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,8 @@ _PRAGMAS = (
     f"journal_size_limit = {64 << 20}",
 )
 _OF_THE_DISK = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY}
+_VALUES = re.compile(r"VALUES (\([?, ]+\))")
+_ROWS_AT_ONCE = 64
 
 
 class FencedError(VedetteError):
@@ -152,9 +156,18 @@ def explained(error: BaseException | None, path: Path) -> StoreError:
 
 def execute_many(connection: sa.Connection, statement: str, rows: list[tuple[Any, ...]]) -> None:
     """Run plain SQL for each row, with `?` for its parameters, on a cluster's PostgreSQL too."""
+    if connection.dialect.name != "sqlite":
+        statement = statement.replace("?", "%s")
+    elif len(rows) >= _ROWS_AT_ONCE and (values := _VALUES.search(statement)):
+        # The driver lets go of the GIL for each statement, and getting it back costs more than a row does.
+        starts = range(0, len(rows) - _ROWS_AT_ONCE + 1, _ROWS_AT_ONCE)
+        connection.exec_driver_sql(
+            statement.replace(values[1], ", ".join([values[1]] * _ROWS_AT_ONCE)),
+            [tuple(chain.from_iterable(rows[start : start + _ROWS_AT_ONCE])) for start in starts],
+        )
+        rows = rows[len(starts) * _ROWS_AT_ONCE :]
     if rows:
-        is_sqlite = connection.dialect.name == "sqlite"
-        connection.exec_driver_sql(statement if is_sqlite else statement.replace("?", "%s"), rows)
+        connection.exec_driver_sql(statement, rows)
 
 
 def _configure(page_bytes: int, connection: Any, _record: Any) -> None:
