@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vedette.charts.subjects import ScanLike
-from vedette.core import words
+from vedette.core import paged, words
 from vedette.core.table import Table
 from vedette.core.times import to_datetime
 from vedette.core.zones import offsets
@@ -53,8 +53,8 @@ class RowNumbers:
     axis: ClassVar[dict[str, Any]] = {"type": "linear", "tickformat": ",", "tickprefix": "row "}
 
     def place(self, times_ns: ArrayLike) -> list[Any]:
-        positions = np.searchsorted(self.table.times_ns, np.asarray(times_ns, np.int64))
-        return list(self.table.rows.take(positions, mode="clip").tolist())
+        positions = paged.searched(self.table.times_ns, np.asarray(times_ns, np.int64))
+        return list(paged.taken(self.table.rows, positions.clip(0, len(self.table) - 1)).tolist())
 
     def name(self, time_ns: int) -> str:
         return f"row {self.place([time_ns])[0]:,}"

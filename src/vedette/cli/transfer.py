@@ -42,8 +42,6 @@ def import_(
     keep_last: reading.KeepLast = False,
 ) -> None:
     """Store a file's readings and learn from them. The server may be running."""
-    import numpy as np
-
     from vedette.app.importing import import_table, stored_series
     from vedette.formats.histories import read_history
     from vedette.formats.tables import ReadOptions, refuse_shared_times
@@ -73,8 +71,8 @@ def import_(
         if not keep_last:
             refuse_shared_times(table, files[0])
         outcomes = import_table(table, device or files[0].stem, folder, timezone)
-    readings = int(np.isfinite(table.values).sum())
-    print(f"Imported {words.count(readings, 'reading')} of {len(table.series):,} series into {folder.path}")
+    readings = words.count(table.count_readings(), "reading")
+    print(f"Imported {readings} of {len(table.series):,} series into {folder.path}")
     for line in _told(outcomes, f" --data {shlex.quote(str(data))}" if data else ""):
         print(line)
 

@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 from msgspec import structs
 
-from vedette.core.arrays import Floats, Ids, Ints
+from vedette.core import paged
+from vedette.core.arrays import Flags, Floats, Ids, Ints
 from vedette.core.batch import Batch, State
 from vedette.core.records import Readings
 from vedette.core.series import Series
@@ -24,7 +25,10 @@ DEFAULT_EVERY = "5m"
 
 @dataclass(frozen=True)
 class Table:
-    """Rows in order of time. Rows with the same time keep the order that they were given in."""
+    """Rows in order of time. Rows with the same time keep the order that they were given in.
+
+    The arrays of a large file are `paged`, and nothing here holds more than a piece of them.
+    """
 
     series: Sequence[Series]
     times_ns: Ints
@@ -49,17 +53,30 @@ class Table:
         return len(self.times_ns)
 
     def in_time_order(self) -> Self:
-        if not (self.times_ns[1:] < self.times_ns[:-1]).any():
-            return self
-        order = np.argsort(self.times_ns, kind="stable")
-        entities = None if self.entities is None else self.entities[order]
-        return replace(
-            self,
-            times_ns=self.times_ns[order],
-            values=self.values[order],
-            rows=self.rows[order],
-            entities=entities,
-        )
+        return self._with(paged.sorted_by(*self._arrays))
+
+    def only(self, rows: Flags) -> Self:
+        return self._with(paged.selected(rows, *self._arrays))
+
+    def pieces(self) -> Iterator[Self]:
+        """Yield the rows a piece at a time. Those that have the same time stay together."""
+        start, step = 0, max(1, paged.PIECE // max(1, self.values.shape[1]))
+        while start < len(self):
+            stop = min(start + step, len(self))
+            while stop < len(self) and self.times_ns[stop] == self.times_ns[stop - 1]:
+                stop = bisect_right(self.times_ns, self.times_ns[stop], stop, min(stop + step, len(self)))
+            parts = [array[start:stop] for array in self._arrays]
+            yield self._with(parts)
+            paged.release(*parts)
+            start = stop
+
+    def count_readings(self) -> int:
+        return paged.count_of(np.isfinite, self.values)
+
+    def cells_of(self, series: int) -> tuple[slice | Flags, int]:
+        """Return the rows and the column in which a series has its values."""
+        entity, column = divmod(series, self.values.shape[1])
+        return slice(None) if self.entities is None else self.entities == entity, column
 
     def of_device(self, device: str) -> Self:
         """Return a copy in which the series and states that name no device belong to this one."""
@@ -79,40 +96,34 @@ class Table:
         if kept.all():
             return table
         if self.entities is None:
-            return replace(table, series=list(compress(self.series, kept)), values=self.values[:, kept])
+            values = paged.computed(lambda part: part[:, kept], self.values)
+            return replace(table, series=list(compress(self.series, kept)), values=values)
         width = self.values.shape[1]
         stays = np.asarray(kept.reshape(-1, width).all(axis=1))
-        rows = stays[self.entities]
-        return replace(
-            table,
-            series=list(compress(self.series, stays.repeat(width))),
-            times_ns=self.times_ns[rows],
-            values=self.values[rows],
-            rows=self.rows[rows],
-            entities=(np.cumsum(stays, dtype=np.int32) - 1)[self.entities[rows]],
-        )
+        renumbered = paged.computed((np.cumsum(stays, dtype=np.int32) - 1).take, self.entities)
+        table = replace(table, series=list(compress(self.series, stays.repeat(width))), entities=renumbered)
+        return table.only(paged.computed(stays.take, self.entities))
 
     def from_file(self) -> Self:
         """Return a copy whose series, if they are new to a site, wait there for their live namesakes."""
         return replace(self, series=[structs.replace(series, is_imported=True) for series in self.series])
 
-    def records(self, index: SeriesIndex, size: int = 1 << 18) -> Iterator[tuple[Readings, Ints]]:
-        """Yield about `size` readings at a time, row by row, each with its position in `values.flat`."""
+    def records(self, index: SeriesIndex, size: int | None = None) -> Iterator[tuple[Readings, Ints]]:
+        """Yield a piece, or `size` cells, at a time, row by row, with their positions in `values.flat`."""
         destinations = [index.destination(series) for series in self.series]
         ids = np.array([id_ for id_, _ in destinations], np.int32)
         scales, offsets = np.array([convert for _, convert in destinations]).reshape(-1, 2).T
         converts = any(convert != SAME for _, convert in destinations)
         width = self.values.shape[1]
-        step = max(1, size // max(1, width))
         told = 0
-        for start in range(0, len(self), step):
-            block = self.values[start : start + step]
+        for span in paged.spans(*self._arrays, cells=size):
+            block = self.values[span]
             present = np.isfinite(block)
-            cells = np.flatnonzero(present) + start * width
+            cells = np.flatnonzero(present) + span.start * width
             rows, columns = np.divmod(cells, width)
             if self.entities is not None:
                 columns += self.entities[rows] * width
-            end_ns = self.times_ns[start : start + step].max()
+            end_ns = self.times_ns[span].max()
             due = bisect_right(self.states, end_ns, lo=told, key=lambda state: state.time_ns)
             values = (
                 converted(block[present], scales[columns], offsets[columns]) if converts else block[present]
@@ -120,3 +131,11 @@ class Table:
             batch = Batch.of(ids[columns], self.times_ns[rows], values)
             yield Readings(batch, tuple(self.states[told:due])), cells
             told = due
+
+    @property
+    def _arrays(self) -> list[paged.Array]:
+        return [self.times_ns, self.values, self.rows, *([] if self.entities is None else [self.entities])]
+
+    def _with(self, arrays: list[paged.Array]) -> Self:
+        times_ns, values, rows, *entities = arrays
+        return replace(self, times_ns=times_ns, values=values, rows=rows, entities=next(iter(entities), None))

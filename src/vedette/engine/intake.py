@@ -17,6 +17,7 @@ from vedette.formats.clocks.dating import Clocks
 from vedette.formats.clocks.past import RememberedPast
 from vedette.learn.virtual.sensors import VirtualSensors
 from vedette.settings.site import SiteSettings
+from vedette.store.archiver import MOST_FLUSH_READINGS
 from vedette.store.broker_log import NO_CHANGES, Changes
 from vedette.store.history import History
 from vedette.store.past import StoredPast
@@ -50,6 +51,12 @@ class Intake:
     @property
     def busy(self) -> bool:
         return self.is_full or self._is_behind(1)
+
+    @property
+    def takes_imports(self) -> bool:
+        """Return whether a file may go on. It can wait, so it leaves the queues' memory to live readings."""
+        tail = len(self._history.view.tail) if self._history else 0
+        return not self.busy and max(tail, self._backlog()) < MOST_FLUSH_READINGS
 
     @property
     def load(self) -> float:

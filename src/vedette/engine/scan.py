@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from vedette.alerts.preview import MessagePreview
 from vedette.charts import notebook
 from vedette.charts.report import render_report
+from vedette.core import paged
 from vedette.core.alert import Alert
 from vedette.core.arrays import Flags, Floats
 from vedette.core.errors import InputError
@@ -149,8 +150,8 @@ def scan_table(
     alerts: dict[str, Alert] = {}
     messages: list[Message] = []
     readings = np.zeros(len(table.series), np.int64)
-    whole = Trace.blank(table.values.size if traced else 0)
-    width = table.values.shape[1]
+    shape = table.values if traced else table.values[:0]
+    whole = Trace._make(paged.full_like(shape, blank) for (blank,) in Trace.blank(1))
     for record, cells in table.records(index):
         trace = Trace.blank(len(cells) if traced else 0)
         found = [alert for alert in pipeline.apply(record, trace) if only_kind in (None, alert.kind)]
@@ -159,7 +160,7 @@ def scan_table(
         messages += outcome.messages
         if traced:
             for column, part in zip(whole, trace, strict=True):
-                column[cells] = part
+                paged.put_cells(column, cells, part)
         readings += np.bincount(record.batch.series, minlength=len(readings))
         if len(cells):
             on_progress(cells[-1] / table.values.size)
@@ -169,7 +170,7 @@ def scan_table(
         list(alerts.values()),
         readings.tolist(),
         [pipeline.progress(series) for series in range(len(readings))],
-        Trace._make(column.reshape(-1, width) for column in whole),
+        whole,
         messages,
     )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from vedette.core import words
+from vedette.core import paged, words
 from vedette.core.arrays import Ids, Ints
 from vedette.core.batch import KEPT_REJECTS, Batch, Parsed, Reject
 from vedette.core.series_index import SeriesIndex
@@ -107,7 +107,7 @@ def calibrated(table: Table, index: SeriesIndex, settings: SiteSettings) -> Tabl
     """Give another system's record of what sensors sent the calibration that their live readings get."""
     if not (table.is_as_sent and settings.series):
         return table
-    every, values = list(table.series), table.values.copy()
+    every, changes = list(table.series), {}
     for place, series in enumerate(table.series):
         id_ = index.find(series)
         sensor = index[id_] if id_ is not None and index[id_].key == series.key else series
@@ -118,15 +118,17 @@ def calibrated(table: Table, index: SeriesIndex, settings: SiteSettings) -> Tabl
         is_relabelled = entry.unit is not None and (entry.scale, entry.offset) != (None, None)
         if (convert := SAME if is_relabelled else conversion(series.unit, sensor.unit)) is None:
             continue
-        entity, column = divmod(place, values.shape[1])
-        cells = slice(None) if table.entities is None else table.entities == entity, column
-        missing, scale, offset, least, most = calibration.values()
-        result = converted(values[cells], *convert) * scale + offset
-        values[cells] = np.where(
-            (values[cells] == missing) | (result < least) | (result > most), np.nan, result
-        )
+        changes[place] = convert, list(calibration.values())
         every[place] = structs.replace(series, unit="" if is_relabelled else sensor.unit or series.unit)
-    return replace(table, series=every, values=values)
+    table = replace(table, series=every, values=paged.computed(np.asarray, table.values))
+    for piece in table.pieces():
+        for place, (convert, (missing, scale, offset, least, most)) in changes.items():
+            sent = piece.values[cells := piece.cells_of(place)]
+            result = converted(sent, *convert) * scale + offset
+            piece.values[cells] = np.where(
+                (sent == missing) | (result < least) | (result > most), np.nan, result
+            )
+    return table
 
 
 def _calibration(entry: SeriesSettings) -> dict[str, float]:

@@ -167,7 +167,7 @@ class Services(FrontServices):
         overlaps = ((known["count"] > 0) & (known["last_ns"] >= table.times_ns[0])).any()
         self.intake.screen.states.give_series(table.states, self.store.series)
         for record, _ in table.records(self.store.series):
-            while self.intake.busy:
+            while not self.intake.takes_imports:
                 wait()
             self.store.journal.append(record).result()
         if overlaps:

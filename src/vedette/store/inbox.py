@@ -13,6 +13,7 @@ from vedette.core.errors import InputError, NotFoundError
 from vedette.core.files import replacing, write_atomically
 from vedette.core.series import Series
 from vedette.core.table import Table
+from vedette.store import npz
 
 Merge = tuple[int, int] | tuple[str, str]
 """Two series or two devices, of which the first is to go on in the second."""
@@ -33,7 +34,7 @@ class Inbox:
         names = np.frombuffer(msgspec.json.encode((table.series, table.states, table.is_as_sent)), np.uint8)
         entities = np.zeros(0, np.int32) if table.entities is None else table.entities
         with replacing(path) as draft, draft.open("wb") as file:
-            np.savez(file, names=names, times_ns=table.times_ns, values=table.values, entities=entities)
+            npz.write(file, names=names, times_ns=table.times_ns, values=table.values, entities=entities)
         return path
 
     def put_merge(self, merge: Merge) -> Path:
@@ -56,18 +57,18 @@ class Inbox:
         return self._folder / f"{time.time_ns()}-{secrets.token_hex(4)}{suffix}"
 
     def _open(self, path: Path) -> Table:
-        with np.load(path) as saved:
-            names = msgspec.json.decode(saved["names"].tobytes(), type=_Names)
-            times_ns, entities = saved["times_ns"], saved["entities"]
-            return Table(
-                names.series,
-                times_ns,
-                saved["values"],
-                np.arange(len(times_ns)),
-                entities if len(entities) else None,
-                names.states,
-                is_as_sent=names.is_as_sent,
-            )
+        saved = npz.read(path)
+        names = msgspec.json.decode(saved["names"].tobytes(), type=_Names)
+        times_ns, entities = saved["times_ns"], saved["entities"]
+        return Table(
+            names.series,
+            times_ns,
+            saved["values"],
+            np.broadcast_to(np.int64(0), len(times_ns)),  # Nothing that is stored has a row.
+            entities if len(entities) else None,
+            names.states,
+            is_as_sent=names.is_as_sent,
+        )
 
     def reply(self, path: Path) -> bytes:
         """Return what `take` gave for a table that no longer waits, as JSON. Ask before `refusal`."""

@@ -8,7 +8,6 @@ import numpy as np
 from msgspec import Struct
 
 from vedette.core.arrays import Floats, Structs
-from vedette.core.batch import Batch
 from vedette.core.recognition import spelled
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
@@ -20,6 +19,7 @@ from vedette.store.store import Store
 from vedette.store.view import View
 
 RECENT = 30 * DAY
+MOST_SAMPLED = 1_000_000
 LEAST_MARGIN = 0.25
 """A live reading may lie outside the imported range by this share of its size, or by its whole width."""
 _ANY_DEVICE = ""
@@ -74,7 +74,8 @@ class Namesakes:
         count = int(totals["count"][id_])
         if id_ not in self._spreads or count > 1.1 * self._spreads[id_][0]:
             recent = Selection(np.array([id_], np.int32), int(totals["last_ns"][id_]) - RECENT)
-            values = Batch.join(list(view.read(recent))).values
+            every = 1 + view.extent(recent).readings // MOST_SAMPLED
+            values = np.concatenate([[], *(batch.values[::every].copy() for batch in view.read(recent))])
             self._spreads[id_] = count, np.percentile(values if len(values) else np.nan, [2, 50, 98])
         return self._spreads[id_][1]
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from vedette.core.errors import InputError
+from vedette.core.scratch import working_folder
 from vedette.core.series_index import SeriesIndex
 from vedette.core.table import Table
 from vedette.formats.histories import home_assistant, influx_csv, lines
@@ -90,9 +90,9 @@ def _reader(head: list[str], index: SeriesIndex) -> Reader | None:
 
 
 def _read(path: Path, reader: Reader, encoding: str | None, points: Points) -> None:
-    with TemporaryDirectory() as folder:
+    with working_folder() as folder:
         try:
-            points.notes += copy_text(path, copy := Path(folder, "text"), encoding)
+            points.notes += copy_text(path, copy := folder / "text", encoding)
             reader(copy, points)
         except (OSError, EOFError, OverflowError, zlib.error, csv.Error) as error:
             raise unreadable(path, error) from error

@@ -36,7 +36,7 @@ def read_lines(path: Path, points: Points) -> None:
         parsed = parser.parse(piece, unit_ns)
         if (parsed.batch.times_ns == NO_TIME).any():
             raise InputError("a line has no time, and stored readings need one")
-        points.batches.append(parsed.batch)
+        points.extend(parsed.batch)
         for state in parsed.states:
             points.add(verbatim.with_texts[int(state.name)], state.time_ns, state.text)
         if parsed.rejects and not first:

@@ -1,15 +1,16 @@
 """Numbers and texts by the field that they were written to, and the table that they make."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import groupby
 
 import numpy as np
 from msgspec import structs
 
+from vedette.core import paged
 from vedette.core.announcements import notes_on
-from vedette.core.arrays import Ids, Ints
-from vedette.core.batch import Batch, State
+from vedette.core.arrays import Floats, Ids, Ints
+from vedette.core.batch import NO_TIME, Batch, State
 from vedette.core.errors import InputError
 from vedette.core.line_fields import FieldKind
 from vedette.core.series import Series, SeriesKey
@@ -28,10 +29,9 @@ class Points:
         self.fields: dict[Field, int] = {}
         self.kinds: dict[Field, FieldKind] = {}
         self.texts: dict[Head, dict[str, list[Change]]] = defaultdict(lambda: defaultdict(list))
-        self.batches: list[Batch] = []
-        """Their ids are those of `fields`."""
         self.notes: list[str] = []
         self.were_lines = were_lines
+        self._columns = [paged.Growing(column.dtype) for column in Batch.empty().columns]
         self._ids: list[int] = []
         self._times_ns: list[int] = []
         self._values: list[float] = []
@@ -49,82 +49,97 @@ class Points:
         if len(self._ids) == _GATHERED:
             self._gather()
 
+    def extend(self, batch: Batch) -> None:
+        """Add readings whose ids are those of `fields`."""
+        for column, part in zip(self._columns, batch.columns, strict=True):
+            column.extend(part)
+
     def table(self, names: LineNames, device: str | None, ignore: Collection[str]) -> Table:
         """Return a long table with one column. Fields that name no device belong to `device`."""
         self._gather()
         ignored = {name.casefold() for name in ignore}
-        batch = Batch.join(self.batches)
-        batch = batch[np.isfinite(batch.values)]
+        columns = [column.whole() for column in self._columns]
+        ids, times_ns, values = paged.selected(paged.computed(np.isfinite, columns[-1]), *columns)
         for texts in self.texts.values():
             for changes in texts.values():
                 changes.sort(key=lambda change: change[0])
+        shares = self._split_by_unit(ids, times_ns)
+        last_ns = np.full(len(shares), NO_TIME)
+        for parts in paged.pieces(ids, times_ns):
+            np.maximum.at(last_ns, *parts)
         named = [
-            (field, series, own)
-            for field, rows in self._rows_by_field(batch)
-            for texts, own in self._by_unit(field, rows, batch.times_ns)
-            if len(own)
+            (field, series, id_)
+            for field, texts, id_ in shares
+            if last_ns[id_] != NO_TIME
             and field.name.casefold() not in ignored
             and (series := names.series(field, device, texts))
         ]
         for field, series, _ in named if self.were_lines else ():
             if field in self.kinds or not names.is_known(series):  # A CSV doesn't say what kind a number is.
                 names.note(field, device, series, self.kinds.get(field, "float"))
-        parts = [
-            (series if self.were_lines else structs.replace(series, written_as=()), own)
-            for _, series, own in named
+        newest_first = [
+            (series if self.were_lines else structs.replace(series, written_as=()), id_)
+            for _, series, id_ in sorted(named, key=lambda each: -last_ns[each[-1]])
         ]
-        if not parts:
+        if not named:
             raise InputError(". ".join(["there are no readings in it", *notes_on(names.own)]).rstrip("."))
-        every, entities = _united(parts, batch)
-        rows = np.flatnonzero(entities >= 0)
+        every = _unite(newest_first, len(shares), ids, values)
         states = sorted(self._states(names, device), key=lambda state: state.time_ns)
-        times_ns, values = batch.times_ns[rows], batch.values[rows, None]
-        notes = [*self.notes, *notes_on(names.own)]
-        table = Table(every, times_ns, values, rows, entities[rows], states, notes=notes, is_as_sent=True)
-        return table.in_time_order()
-
-    def _rows_by_field(self, batch: Batch) -> Iterator[tuple[Field, Ints]]:
-        order = np.argsort(batch.series, kind="stable")
-        bounds = np.searchsorted(batch.series[order], np.arange(1, len(self.fields)))
-        return zip(self.fields, np.split(order, bounds), strict=False)
+        notes, rows = [*self.notes, *notes_on(names.own)], paged.numbered(len(ids))
+        table = Table(every, times_ns, values[:, None], rows, ids, states, notes=notes, is_as_sent=True)
+        return table.only(paged.computed(lambda part: part >= 0, ids)).in_time_order()
 
     def _gather(self) -> None:
-        self.batches.append(Batch.of(self._ids, self._times_ns, self._values))
+        self.extend(Batch.of(self._ids, self._times_ns, self._values))
         self._ids, self._times_ns, self._values = [], [], []
 
-    def _by_unit(self, field: Field, rows: Ints, times_ns: Ints) -> Iterator[tuple[dict[str, str], Ints]]:
-        """Yield the texts that describe the field, and its rows, for each unit that it has had."""
-        said = self.texts.get(field.head, {})
-        latest = {name: changes[-1][1] for name, changes in said.items()}
-        if field.name != VALUE or UNIT not in said:
-            yield latest, rows
-            return
-        since_ns, units = zip(*said[UNIT], strict=True)
-        unit_of_row = np.array(units)[np.maximum(np.searchsorted(since_ns, times_ns[rows], "right") - 1, 0)]
-        for unit in dict.fromkeys(units):
-            yield latest | {UNIT: unit}, rows[unit_of_row == unit]
+    def _split_by_unit(self, ids: Ids, times_ns: Ints) -> list[tuple[Field, dict[str, str], int]]:
+        """Give a field's rows a further id for each further unit that it has had.
+
+        Returns every id, with its field and the texts that describe it.
+        """
+        shares, unused = [], itertools.count(len(self.fields))
+        for field, id_ in self.fields.items():
+            said = self.texts.get(field.head, {})
+            latest = {name: changes[-1][1] for name, changes in said.items()}
+            if field.name != VALUE or UNIT not in said:
+                shares.append((field, latest, id_))
+                continue
+            since_ns, units = zip(*said[UNIT], strict=True)
+            id_of_unit = dict(zip(dict.fromkeys(units), itertools.chain([id_], unused), strict=False))
+            shares += [(field, latest | {UNIT: unit}, own) for unit, own in id_of_unit.items()]
+            starts_ns, new_ids = (
+                np.array(since_ns[1:], np.int64),
+                np.array([id_of_unit[unit] for unit in units]),
+            )
+            for part, part_ns in paged.pieces(ids, times_ns) if len(id_of_unit) > 1 else ():
+                rows = part == id_
+                part[rows] = new_ids[np.searchsorted(starts_ns, part_ns[rows], "right")]
+        return shares
 
     def _states(self, names: LineNames, device: str | None) -> Iterator[State]:
         """Yield each change, and the last text too, which shows how long it held."""
         for head, texts in self.texts.items():
             for name, changes in texts.items():
                 for key in names.states(Field(head, name), device):
-                    firsts = (next(run) for _, run in groupby(changes, lambda change: change[1]))
+                    firsts = (next(run) for _, run in itertools.groupby(changes, lambda change: change[1]))
                     yield from (State(*key, *change) for change in dict.fromkeys([*firsts, changes[-1]]))
 
 
-def _united(parts: list[tuple[Series, Ints]], batch: Batch) -> tuple[list[Series], Ids]:
-    """Return the series and each row's place among them. Values are converted to their series' last unit."""
+def _unite(newest_first: list[tuple[Series, int]], count: int, ids: Ids, values: Floats) -> list[Series]:
+    """Return the series. Each id becomes its place among them, or -1, and each value gets their last unit."""
     places: dict[SeriesKey, int] = {}
     every: list[Series] = []
-    entities = np.full(len(batch), -1, np.int32)
-    for series, rows in sorted(parts, key=lambda part: -int(batch.times_ns[part[1]].max())):
+    entities, scales, offsets = np.full(count, -1, np.int32), np.ones(count), np.zeros(count)
+    for series, id_ in newest_first:
         if series.key in places and not conversion(series.unit, every[places[series.key]].unit):
             series = series.sent_in(series.unit)
-        entities[rows] = place = places.setdefault(series.key, len(every))
+        entities[id_] = place = places.setdefault(series.key, len(every))
         if place == len(every):
             every.append(series)
         elif convert := conversion(series.unit, (known := every[place]).unit):
-            batch.values[rows] = converted(batch.values[rows], *convert)
+            scales[id_], offsets[id_] = convert
             every[place] = structs.replace(known, unit=known.unit or series.unit)
-    return every, entities
+    for own, part in paged.pieces(ids, values):
+        part[...], own[...] = converted(part, scales[own], offsets[own]), entities[own]
+    return every

@@ -7,15 +7,16 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from vedette.core.arrays import Flags, Floats, Ids
-from vedette.core.batch import NO_TIME
+from vedette.core import paged
+from vedette.core.arrays import Flags, Floats, Ints
 from vedette.core.errors import InputError
 from vedette.core.series import Series, Tags
 from vedette.core.table import Table
-from vedette.core.units import conversion
+from vedette.core.units import SAME, conversion
 from vedette.core.words import count
 from vedette.formats.tables import readings
 from vedette.formats.tables.columns import Column, Columns, read_columns
+from vedette.formats.tables.dates import has_time
 from vedette.formats.tables.entities import VALUE, Entities, find_entities
 from vedette.formats.tables.options import DEFAULTS, NO_DEVICES, ReadOptions
 from vedette.formats.tables.readings import Content
@@ -30,8 +31,8 @@ def read_table(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Table:
     """Read one or more files as one history. Raises InputError where they leave real doubt."""
     with read_columns(paths, options) as columns:
         table = table_in(columns)
-        files = columns.cells.array("file", 0) if len(paths) > 1 else None
-    return tidied(table, files)
+        later_files = columns.cells.first_rows() if len(paths) > 1 else None
+    return tidied(table, later_files)
 
 
 def table_in(columns: Columns) -> Table:
@@ -39,19 +40,18 @@ def table_in(columns: Columns) -> Table:
     return _exported(columns) if columns.names == EXPORT_COLUMNS else _interpreted(columns)
 
 
-def tidied(table: Table, files: Ids | None = None) -> Table:
-    """Sort the rows, without those that have no time or repeat an earlier file."""
+def tidied(table: Table, later_files: Ints | None = None) -> Table:
+    """Sort the rows, without those that have no time or repeat an earlier file.
+
+    `later_files` has the rows at which they begin, if there are several.
+    """
     notes = list(table.notes)
-    keep = table.times_ns != NO_TIME
-    if files is not None and (repeated := _repeated(table, files) & keep).any():
-        notes.append(f"Set aside {count(int(repeated.sum()), 'row')} that an earlier file has too.")
-        keep &= ~repeated
-    if not keep.all():
-        entities = None if table.entities is None else table.entities[keep]
-        times_ns, values, rows = table.times_ns[keep], table.values[keep], table.rows[keep]
-        table = replace(table, times_ns=times_ns, values=values, rows=rows, entities=entities)
-    table = table.in_time_order()
-    if files is None and (ties := count_ties(table)):
+    table = table.only(paged.computed(has_time, table.times_ns)).in_time_order()
+    if later_files is not None:
+        rows, table = len(table), table.only(_unrepeated(table, later_files))
+        if len(table) < rows:
+            notes.append(f"Set aside {count(rows - len(table), 'row')} that an earlier file has too.")
+    elif ties := count_ties(table):
         notes.append(
             f"The time of an earlier reading of the same series comes again in {count(ties, 'row')}."
         )
@@ -66,7 +66,8 @@ def _exported(columns: Columns) -> Table:
     for key in device, metric, tags, unit:
         entities = entities.split(key, exact=True)
     series = [Series(names[0], names[1], _tags(names[2], tags), names[3]) for names in entities.names]
-    times_ns, values = checked(time, time.times()), readings.read_content(value, entities).numbers
+    times_ns, values = checked(time, time.times()), paged.allocate(len(columns.rows), np.float64)
+    readings.read_content(value, entities, times_ns, values)
     return Table(series, times_ns, values[:, None], columns.rows, entities.codes, notes=columns.notes)
 
 
@@ -101,10 +102,11 @@ def _interpreted(columns: Columns) -> Table:
     if times_ns is None:
         times_ns = space_evenly(entities.places(), columns)
 
+    filled = [column for column in rest if not readings.is_bookkeeping(column, dated)]
+    values = paged.allocate((len(times_ns), len(filled)), np.float64, "F")
     contents = {
-        column: readings.read_content(column, entities)
-        for column in rest
-        if not readings.is_bookkeeping(column, dated)
+        column: readings.read_content(column, entities, times_ns, values[:, place])
+        for place, column in enumerate(filled)
     }
     readings.drop_bad_quality(qualities, contents)
     readings.drop_missing_codes([content.numbers for content in contents.values()], entities, columns.notes)
@@ -118,8 +120,8 @@ def _interpreted(columns: Columns) -> Table:
     names = {column: entities.devices_and_metrics(column, measured == [column]) for column in contents}
     states = [
         state
-        for column, words in worded.items()
-        for state in readings.changes(column, words, names[column], entities.codes, times_ns)
+        for column, changes in worded.items()
+        for state in readings.states_of(column, changes, names[column])
     ]
     states.sort(key=lambda state: state.time_ns)
     row_units = _unit_per_entity(units[0], entities) if units else [""] * len(entities)
@@ -132,7 +134,7 @@ def _interpreted(columns: Columns) -> Table:
         for entity, unit in enumerate(row_units)
         for column in measured
     ]
-    values = _side_by_side([contents.pop(column).numbers for column in measured])
+    values = _moved_together(values, [place for place, column in enumerate(filled) if column in measured])
     table = Table(series, times_ns, values, columns.rows, None, states, dated, columns.notes, doubts)
     return _long(table, entities) if entities.columns else table
 
@@ -148,7 +150,8 @@ def _holds_units(column: Column) -> bool:
 def _unit_per_entity(column: Column, entities: Entities) -> list[str]:
     labels, codes = column.words()
     last = np.zeros(len(entities), np.int32)
-    last[entities.codes[codes > 0]] = codes[codes > 0]
+    for owners, said in paged.pieces(entities.codes, codes):
+        last[owners[said > 0]] = said[said > 0]
     return [labels[code] for code in last]
 
 
@@ -164,45 +167,62 @@ def _convert_rows(numbers: Floats, column: Column, units: Sequence[str], entitie
     """Convert the numbers from the unit of their row to that of their entity."""
     words = column.words()
     owners, said, pair_of_row = entities.pairs(words)
-    for pair, (owner, word) in enumerate(zip(owners, said, strict=True)):
-        change = conversion(words.labels[word], units[owner])
-        if change and change != (1, 0):
-            rows = pair_of_row == pair
-            numbers[rows] = numbers[rows] * change.scale + change.offset
+    changes = [
+        conversion(words.labels[word], units[owner]) or SAME for owner, word in zip(owners, said, strict=True)
+    ]
+    (scales, offsets), converts = np.array(changes).T, np.array([change != SAME for change in changes])
+    for part, pairs in paged.pieces(numbers, pair_of_row) if converts.any() else ():
+        np.copyto(part, part * scales[pairs] + offsets[pairs], where=converts[pairs])
 
 
 def _measured(contents: Mapping[Column, Content], entities: Entities) -> list[Column]:
     """Return the columns with readings. Beside a long table's value, a constant one describes the entity."""
 
     def varies(numbers: Floats) -> bool:
-        known = np.isfinite(numbers)
-        last = np.zeros(len(entities))
-        last[entities.codes[known]] = numbers[known]
-        return bool(np.any(last[entities.codes[known]] != numbers[known]))
+        last = np.full(len(entities), np.nan)
+        for owners, part in paged.pieces(entities.codes, numbers):
+            owners, part = owners[np.isfinite(part)], part[np.isfinite(part)]
+            last[owners] = np.where(np.isnan(last[owners]), part, last[owners])
+            if np.any(last[owners] != part):
+                return True
+        return False
 
-    measured = [column for column, content in contents.items() if np.isfinite(content.numbers).any()]
+    measured = [
+        column for column, content in contents.items() if paged.anywhere(np.isfinite, content.numbers)
+    ]
     if entities.columns and any(column.is_called("value") for column in measured):
         return [each for each in measured if each.is_called("value") or varies(contents[each].numbers)]
     return measured
 
 
-def _side_by_side(columns: list[Floats]) -> Floats:
-    """Stack the columns as `column_stack` does, but let go of each once it is copied."""
-    values = np.empty((len(columns[0]), len(columns)), order="F")
-    for place in reversed(range(len(columns))):
-        values[:, place] = columns.pop()
-    return values
+def _moved_together(values: Floats, places: list[int]) -> Floats:
+    """Return these columns alone, without making a second table."""
+    for target, place in enumerate(places):
+        if target != place:
+            paged.computed(np.asarray, values[:, place], out=values[:, target])
+    return values[:, : len(places)]
 
 
 def _long(table: Table, entities: Entities) -> Table:
     """An entity with only states or gaps is no series. Its rows hold nothing, so the first may have them."""
-    heard = entities.count(np.isfinite(table.values).max(axis=1)) > 0
+    heard = entities.count(lambda part: np.isfinite(part).max(axis=1), table.values) > 0
     renumbered = np.where(heard, np.cumsum(heard) - 1, 0).astype(np.int32)
     series = [each for place, each in enumerate(table.series) if heard[place // table.values.shape[1]]]
-    return replace(table, series=series, entities=renumbered[entities.codes])
+    return replace(
+        table, series=series, entities=paged.computed(renumbered.take, entities.codes, out=entities.codes)
+    )
 
 
-def _repeated(table: Table, files: Ids) -> Flags:
+def _unrepeated(table: Table, later_files: Ints) -> Flags:
+    kept, done = paged.beside(table.times_ns, len(table), np.bool_), 0
+    for piece in table.pieces():
+        flags = kept[done : (done := done + len(piece))]
+        flags[...] = ~_repeated(piece, np.searchsorted(later_files, piece.rows, "right"))
+        paged.release(flags)
+    return kept
+
+
+def _repeated(table: Table, files: Ints) -> Flags:
     """Flag the rows that only repeat a row of an earlier file, as where two exports overlap."""
     entities = np.zeros(len(table), np.int32) if table.entities is None else table.entities
     order = np.lexsort((table.times_ns, entities))

@@ -1,5 +1,6 @@
 """The data rows of one or more files, gathered in one DuckDB table with their columns matched by name."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import duckdb
 import numpy as np
 
+from vedette.core import paged
 from vedette.core.arrays import Ints
 from vedette.core.errors import InputError, LimitError
 from vedette.core.words import count
@@ -22,10 +24,12 @@ from vedette.formats.tables.sources import (
     unreadable,
 )
 from vedette.formats.tables.spelling import SUMMARY, kind_of, names_time
-from vedette.formats.tables.sql import THREADS, Database, literal
+from vedette.formats.tables.sql import Database, literal, make_room
 from vedette.formats.tables.units import units_in
 
 _SAMPLE_ROWS = 300
+_FETCHED_PIECES = 4
+"""Enough rows to keep each of DuckDB's threads busy."""
 
 
 @dataclass
@@ -41,15 +45,28 @@ class Cells:
     notes: list[str] = field(default_factory=list)
     headings: list[dict[str, str]] = field(default_factory=list)
     """For each file, the name and unit that it writes over each column of the table."""
+    loaded: int = 0
+    """How many rows there were before any was set aside."""
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         return self.database.execute(sql).fetchall()
 
-    def array(self, expression: str, missing: float) -> Any:
+    def array(self, expression: str, missing: float, out: paged.Array | None = None) -> Any:
         """Return an expression's value in each row."""
-        return np.ma.filled(
-            self.database.execute(f"SELECT {expression} AS a FROM cells").fetchnumpy()["a"], missing
-        )
+        done, step = 0, _FETCHED_PIECES * paged.PIECE
+        for start in range(0, self.loaded, step):
+            query = f"SELECT {expression} AS a FROM cells WHERE rowid BETWEEN {start} AND {start + step - 1}"
+            part = np.ma.filled(self.database.execute(query).fetchnumpy()["a"], missing)
+            if out is None:
+                out = paged.allocate(len(self.rows), part.dtype)
+            (target := out[done : (done := done + len(part))])[...] = part
+            paged.release(target)
+        return out
+
+    def first_rows(self) -> Ints:
+        """Return the number of the first row of each file that has rows, but for the first such file."""
+        counts = [rows for (rows,) in self.query("SELECT count(*) FROM cells GROUP BY file ORDER BY file")]
+        return paged.taken(self.rows, np.cumsum(counts)[:-1])
 
     def find(self, expression: str, condition: str) -> tuple[str, str]:
         """Return the place and the text of the first cell that meets a condition."""
@@ -72,8 +89,7 @@ def load_cells(paths: Sequence[Path], options: ReadOptions, database: Database, 
             f"{paths[0]} has {len(cells.fields):,} columns, more than the limit of {MAX_COLUMNS:,}."
         )
 
-    # Each thread holds a buffer of the file and a stretch of every column. The rest may go to disk.
-    database.execute(f"SET memory_limit = '{100 + THREADS * (40 + 4 * len(cells.fields))}MB'")
+    make_room(database, len(cells.fields))
     columns = ", ".join(f"{each.sql} {each.type}" for each in cells.fields)
     database.execute(f"CREATE TABLE cells (file INTEGER, flaw TINYINT, {columns})")
     for file, (source, targets) in enumerate(zip(sources, places, strict=True)):
@@ -84,13 +100,13 @@ def load_cells(paths: Sequence[Path], options: ReadOptions, database: Database, 
             cells.headings.append(cells.headings[-1])
         values = f"{file}, {source.flaw}, {', '.join(each.sql for each in source.fields)}"
         try:
-            cells.query(
+            cells.loaded += cells.query(
                 f"INSERT INTO cells (file, flaw, {', '.join(targets)}) SELECT {values} FROM {source.rows}"
-            )
+            )[0][0]
         except duckdb.Error as error:
             raise unreadable(source.path, error) from error
     _drop_summaries(cells)
-    cells.rows = _drop_flawed(cells)
+    _drop_flawed(cells)
     if not len(cells.rows):
         raise InputError(f"{', '.join(map(str, paths))} has no data rows.")
     stride = max(1, len(cells.rows) // _SAMPLE_ROWS)
@@ -160,23 +176,24 @@ def _drop_summaries(cells: Cells) -> None:
             cells.notes.append(f'Skipped the row "{word}" below the data.')
 
 
-def _drop_flawed(cells: Cells) -> Ints:
-    """Set aside rows whose fields may have slipped into other columns. Returns the numbers of the rest."""
-    flaws = cells.array("flaw", 0)
+def _drop_flawed(cells: Cells) -> None:
+    """Number the rows, and set aside those whose fields may have slipped into other columns."""
+    flaws = Counter(dict(cells.query("SELECT flaw, count(*) FROM cells GROUP BY flaw")))
+    cells.rows = paged.numbered(rows := flaws.total())
     # Some programs leave out the empty fields at the end of a row. Only a rare short row is a damaged one.
-    least = SHORT if np.count_nonzero(flaws == SHORT) * 50 < len(flaws) else BROKEN
-    if flawed := int(np.count_nonzero(flaws >= least)):
+    least = SHORT if flaws[SHORT] * 50 < rows else BROKEN
+    if flawed := flaws[BROKEN] + flaws[SHORT] * (least == SHORT):
         ((file, _, *row),) = cells.query(f"FROM cells WHERE flaw >= {least} LIMIT 1")
         source = cells.sources[file]
         place = source.locate(*map(str, filter(None, row)))
         if not source.separator:
             cells.notes.append(f"Set aside {count(flawed, 'line')} without a JSON object in {source.path}.")
-        elif flawed * 4 > len(flaws) > 4 or flawed == len(flaws):
+        elif flawed * 4 > rows > 4 or flawed == rows:
             raise InputError(
                 f"{place} has more fields than the header has names ({count(flawed, 'row')} in all). "
                 "If the numbers have commas in them, save the file with semicolons between its fields."
             )
         else:
             cells.notes.append(f"Set aside {count(flawed, 'row')} with too many or too few fields: {place}.")
+        (cells.rows,) = paged.selected(cells.array(f"coalesce(flaw, 0) < {least}", False), cells.rows)
         cells.query(f"DELETE FROM cells WHERE flaw >= {least}")
-    return np.flatnonzero(flaws < least)

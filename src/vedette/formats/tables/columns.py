@@ -9,16 +9,17 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import duckdb
 import numpy as np
 
+from vedette.core import paged
 from vedette.core.arrays import Floats, Ids, Ints
 from vedette.core.batch import NO_TIME
 from vedette.core.errors import InputError
+from vedette.core.scratch import working_folder
 from vedette.core.times import HOUR
 from vedette.core.units import conversion
 from vedette.core.zones import find_zone
@@ -44,7 +45,8 @@ class Words(NamedTuple):
         if labels == self.labels:
             return self
         merged = {label: code for code, label in enumerate(dict.fromkeys(labels))}
-        return Words(list(merged), np.array([merged[label] for label in labels], np.int32)[self.codes])
+        codes = np.array([merged[label] for label in labels], np.int32)
+        return Words(list(merged), paged.computed(codes.take, self.codes))
 
 
 class Values(NamedTuple):
@@ -102,11 +104,11 @@ class Column:
     def exact_words(self) -> Words:
         return _encode(self.owner.cells, self.text_sql)
 
-    def values(self) -> Values:
+    def values(self, out: Floats | None = None) -> Values:
         """DuckDB reads the plain numbers. Python reads each other cell once, however often it comes."""
         cells, cell = self.owner.cells, self.sql
         if self.type != "VARCHAR":
-            return Values(cells.array(f"try_cast({cell} AS DOUBLE)", np.nan), None, self.unit)
+            return Values(cells.array(f"try_cast({cell} AS DOUBLE)", np.nan, out), None, self.unit)
         files = self.owner.comma_files(self)
         comma = (
             "true"
@@ -121,25 +123,26 @@ class Column:
             if self.kinds["number"]
             else "NULL::DOUBLE"
         )
-        numbers = cells.array(number, np.nan)
-        if not np.isnan(numbers).any():
+        numbers = cells.array(number, np.nan, out)
+        if not paged.anywhere(np.isnan, numbers):
             return Values(numbers, None, self.unit)
 
         # Each of the other cells is led by its file's decimal mark.
         marked, codes = _encode(cells, f"if({number} ISNULL, if({comma}, ',', '.') || {cell}, NULL)")
         read = [read_number(label[1:], label[0]) if label else None for label in marked]
         units: Counter[str] = Counter()
-        for each, times in zip(read, np.bincount(codes, minlength=len(read)), strict=True):
+        for each, times in zip(read, paged.tally(codes, len(read)), strict=True):
             if each and each.unit:
                 units[each.unit] += times
         unit = self.unit if self.unit in units or not units else units.most_common(1)[0][0]
         found = np.array([_in_unit(each, unit) for each in read])
-        if unit == "K" != self.unit and np.isfinite(numbers).any() and np.nanmin(found) < 10:
+        if unit == "K" != self.unit and paged.anywhere(np.isfinite, numbers) and np.nanmin(found) < 10:
             found, unit = found * 1000, self.unit  # "870" and then "1.24 K" are no kelvins.
-        if (is_number := ~np.isnan(found)[codes]).any():
-            numbers[is_number] = found[codes[is_number]]
-            codes[is_number] = 0
-        return Values(numbers, Words([label[1:] for label in marked], codes) if codes.any() else None, unit)
+        for part, said in paged.pieces(numbers, codes):
+            is_number = ~np.isnan(found)[said]
+            part[is_number], said[is_number] = found[said[is_number]], 0
+        words = Words([label[1:] for label in marked], codes) if paged.anywhere(np.asarray, codes) else None
+        return Values(numbers, words, unit)
 
     def stamps(self) -> Stamps:
         """Return the times as they are written, before any zone is applied."""
@@ -149,7 +152,7 @@ class Column:
         zoned = "TZ" in self.type or "ZONE" in self.type
         sql = f"epoch_ns(try_cast({self.sql} AS {'TIMESTAMPTZ_NS' if zoned else 'TIMESTAMP_NS'}))"
         times_ns = self.owner.cells.array(sql, NO_TIME)
-        return Stamps(times_ns, (times_ns != NO_TIME) & (not zoned))
+        return Stamps(times_ns, paged.computed(lambda part: (part != NO_TIME) & (not zoned), times_ns))
 
     def times(self) -> Ints:
         """Return the times as nanoseconds in UTC, with NO_TIME where a cell holds no time."""
@@ -158,7 +161,7 @@ class Column:
     def in_utc(self, stamps: Stamps) -> Ints:
         """Apply the column's zone to the times that name none, in place."""
         cells, (times_ns, local) = self.owner.cells, stamps
-        if not local.any():
+        if not paged.anywhere(np.asarray, local):
             return times_ns
         zones = [
             stated_zone(self._heading(file), source.titles, cells.options.local_timezone)
@@ -167,23 +170,26 @@ class Column:
         for zone in (distinct := dict.fromkeys(zones)):
             rows = local
             if len(distinct) > 1:
-                rows = local & np.array([each == zone for each in zones])[cells.array("file", 0)]
-            if rows.any():
-                chosen = slice(None) if rows.all() else rows
-                times_ns[chosen] = self._to_utc(times_ns[chosen], zone)
+                files = [file for file, each in enumerate(zones) if each == zone]
+                rows = paged.computed(np.logical_and, local, cells.array(f"file IN {files}", False))
+            (wall_ns,) = paged.selected(rows, times_ns)
+            if len(wall_ns):
+                self._to_utc(wall_ns, zone)
+            if wall_ns is not times_ns:
+                paged.put_back(times_ns, rows, wall_ns)
         return times_ns
 
     def _heading(self, file: int) -> str:
         return " ".join(self.owner.cells.headings[file].get(each.sql, "") for each in self.parts or [self])
 
     def _to_utc(self, wall_ns: Ints, stated: Stated) -> Ints:
-        """What the file says about its zone comes before the site's zone."""
+        """Convert the times in place. What the file says about its zone comes before the site's zone."""
         options, note = self.owner.cells.options, self.owner.note_once
         if isinstance(stated, int):
             self.owner.roles.zones.add(f"UTC{stated / HOUR:+g}".removesuffix("+0"))
             if stated or options.local_timezone not in (None, "UTC"):
                 note(f"Times were taken as UTC{stated / HOUR:+g} all year, as the file says.")
-            return wall_ns - stated
+            return paged.computed(lambda part: part - stated, wall_ns, out=wall_ns)
         if isinstance(stated, UnclearZone):
             if not options.timezone:
                 raise InputError(
@@ -196,7 +202,7 @@ class Column:
         if not (stated or options.timezone):
             note(f"Times without a zone were taken as {zone.key}; --timezone names another.")
         self.owner.roles.zones.add(zone.key)
-        return to_utc(wall_ns, zone, self.owner.notes)
+        return to_utc(wall_ns, zone, self.owner.notes, out=wall_ns)
 
 
 @dataclass
@@ -286,12 +292,9 @@ class Columns:
 @contextmanager
 def read_columns(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Iterator[Columns]:
     """Open files as one table. Its columns can be read until the block ends."""
-    with (
-        TemporaryDirectory(prefix="vedette-", ignore_cleanup_errors=True) as scratch,
-        connect(Path(scratch)) as database,
-    ):
+    with working_folder() as scratch, connect(scratch) as database:
         try:
-            yield Columns(load_cells(paths, options, database, Path(scratch)))
+            yield Columns(load_cells(paths, options, database, scratch))
         except duckdb.OperationalError as error:  # The disk or the memory is full.
             raise unreadable(paths[0], error) from error
 
@@ -309,5 +312,5 @@ def _encode(cells: Cells, text: str) -> Words:
     cells.query(f"CREATE OR REPLACE TYPE labels AS ENUM ({distinct})")
     ((labels,),) = cells.query("SELECT enum_range(NULL::labels)")
     if not labels:
-        return Words([""], np.zeros(len(cells.rows), np.int32))
+        return Words([""], paged.allocate(len(cells.rows), np.int32))
     return Words(["", *labels], cells.array(f"enum_code(try_cast({text} AS labels))::INTEGER + 1", 0))

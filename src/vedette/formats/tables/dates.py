@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vedette.core import paged
 from vedette.core.arrays import Flags, Ints
 from vedette.core.batch import NO_TIME
 from vedette.core.errors import InputError
@@ -77,7 +78,7 @@ def read_stamps(cells: Cells, column: str, examples: Sequence[str], stated_order
         examples = [re.sub(r"-\d\d?:\d\d$", "", example) for example in examples]
     orders = _DateOrders(cells, column, stated_order)
     spellings: dict[_Spelling, None] = {}
-    times_ns, local = np.full(len(cells.rows), NO_TIME), np.zeros(len(cells.rows), np.bool_)
+    stamps = None
     while True:
         orders.learn(examples)
         shapes = {re.sub(r"\d", "0", example): example for example in examples}
@@ -90,10 +91,8 @@ def read_stamps(cells: Cells, column: str, examples: Sequence[str], stated_order
         for is_local in {spelling.local for spelling in new}:
             parsed = _any_of(each for each in new if each.local == is_local)
             read = cells.array(f"if({unread}, {parsed}, NULL)", NO_TIME)
-            fresh = (times_ns == NO_TIME) & (read != NO_TIME)
-            np.copyto(times_ns, read, where=fresh)
-            local[fresh] = is_local
-        if times_ns.min() != NO_TIME:
+            stamps = _filled_in(stamps, read, is_local)
+        if stamps and not paged.anywhere(lacks_time, stamps.times_ns):
             break
         left = f"SELECT {column} AS cell FROM cells WHERE cell NOTNULL AND {_any_of(spellings)} ISNULL"
         by_shape = (
@@ -102,7 +101,25 @@ def read_stamps(cells: Cells, column: str, examples: Sequence[str], stated_order
         examples = [
             cell for pair in cells.query(f"{by_shape} ORDER BY count(*) DESC LIMIT 1000") for cell in pair
         ]
-    return Stamps(times_ns, local)
+    return stamps or _filled_in(None, cells.array("NULL::BIGINT", NO_TIME), False)
+
+
+def has_time(times_ns: Ints) -> Flags:
+    return np.asarray(times_ns != NO_TIME)
+
+
+def lacks_time(times_ns: Ints) -> Flags:
+    return np.asarray(times_ns == NO_TIME)
+
+
+def _filled_in(stamps: Stamps | None, read_ns: Ints, is_local: bool) -> Stamps:
+    """Give the rows that have no time yet the one that was just read."""
+    if stamps is None:
+        return Stamps(read_ns, paged.computed(lambda part: has_time(part) & is_local, read_ns))
+    for times_ns, local, read in paged.pieces(*stamps, read_ns):
+        fresh = lacks_time(times_ns) & has_time(read)
+        times_ns[fresh], local[fresh] = read[fresh], is_local
+    return stamps
 
 
 def spelled_order(texts: Sequence[str]) -> str | None:

@@ -1,13 +1,14 @@
 """Long tables: which columns say whom a row is about, and what the series are then called."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Literal, Self
 
 import numpy as np
 
+from vedette.core import paged
 from vedette.core.arrays import Flags, Floats, Ids, Ints
 from vedette.core.errors import LimitError
 from vedette.core.series import MAX_SERIES
@@ -44,6 +45,7 @@ _MEASURED = (
 _MONEY = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[$€£¥]")
 _WHOLE = re.compile(r"\d+(\D\d{3})*([.,]0+)?")
 _PARTS_OF_A_DAY = (24, 48, 60, 96)
+_MOST_COUNTED = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,22 @@ class Entities:
     def pairs(self, words: Words) -> tuple[Ints, Ints, Ids]:
         """Return the entity and the word of each pair of the two that occurs, and each row's pair."""
         width = len(words.labels)
-        if len(self) * width < 1 << 24:  # Counting is much faster than sorting.
-            keys = self.codes * np.int32(width) + words.codes
-            occurs = np.bincount(keys) > 0
-            found, codes = np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[keys]
+
+        def keys(entities: Ids, said: Ids) -> Ints:
+            return entities * np.int64(width) + said
+
+        number: Callable[[Ints], paged.Array]
+        if len(self) * width < _MOST_COUNTED:  # Counting is much faster than sorting.
+            occurs = np.zeros(len(self) * width, np.bool_)
+            for parts in paged.pieces(self.codes, words.codes):
+                occurs[keys(*parts)] = True
+            found, number = np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1).take
         else:
-            found, inverse = np.unique(self.codes * np.int64(width) + words.codes, return_inverse=True)
-            codes = inverse.astype(np.int32)
+            found = reduce(
+                np.union1d, (np.unique(keys(*parts)) for parts in paged.pieces(self.codes, words.codes))
+            )
+            number = found.searchsorted
+        codes = paged.computed(lambda *parts: number(keys(*parts)).astype(np.int32), self.codes, words.codes)
         return found // width, found % width, codes
 
     def split(self, column: Column, exact: bool = False) -> "Entities":
@@ -97,16 +108,21 @@ class Entities:
         devices = (" ".join(names[key] for key in order if names[key]) for names in self.names)
         return list(zip(devices, metrics, strict=True))
 
-    def count(self, rows: Flags | None = None) -> Ints:
-        """Return how many rows, or how many of these rows, each entity has."""
-        return np.bincount(self.codes if rows is None else self.codes[rows], minlength=len(self))
+    def count(self, test: Callable[[Floats], Flags], values: Floats) -> Ints:
+        """Return how many rows of each entity have values that pass a test."""
+        counts = np.zeros(len(self), np.int64)
+        for codes, part in paged.pieces(self.codes, values):
+            counts += np.bincount(codes[test(part)], minlength=len(self))
+        return counts
 
     def places(self) -> Ints:
         """Return, for each row, how many earlier rows have its entity."""
-        order = np.argsort(self.codes, kind="stable")
-        counts = self.count()
-        places = np.empty_like(order)
-        places[order] = np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
+        places, earlier = paged.allocate(len(self.codes), np.int64), np.zeros(len(self), np.int64)
+        for part, codes in paged.pieces(places, self.codes):
+            counts = np.bincount(codes, minlength=len(self))
+            starts = np.repeat(np.cumsum(counts) - counts - earlier, counts)
+            part[np.argsort(codes, kind="stable")] = np.arange(len(codes)) - starts
+            earlier += counts
         return places
 
 
@@ -165,8 +181,10 @@ def counts_rows(column: Column, share: float) -> bool:
     """Return whether a column's whole numbers go up or down by one in more than this share of the rows."""
     if column.kind != "number" or not all(map(_WHOLE.fullmatch, column.sample)):
         return False
-    steps = np.diff(column.values().numbers)
-    return bool(max(np.sum(steps == 1), np.sum(steps == -1)) > share * len(steps))
+    numbers, ups, downs = column.values().numbers, 0, 0
+    for new, old in paged.pieces(numbers[1:], numbers[:-1]):
+        ups, downs = ups + int(np.sum(new - old == 1)), downs + int(np.sum(new - old == -1))
+    return max(ups, downs) > share * (len(numbers) - 1)
 
 
 def _whole_numbers(column: Column) -> set[int]:
@@ -196,7 +214,8 @@ def _may_number_devices(column: Column, columns: Sequence[Column], times_ns: Int
         return False
     evidence = Evidence(times_ns, measured)
     cells = column.values().numbers
-    numbers = np.unique(cells[np.isfinite(cells)]).tolist()  # The sample may have missed some.
+    every = (np.unique(part[np.isfinite(part)]) for (part,) in paged.pieces(cells))
+    numbers = reduce(np.union1d, every).tolist()  # The sample may have missed some.
     if len(numbers) in _PARTS_OF_A_DAY and len(numbers) * evidence.step_ns == DAY:
         return False
     if not evidence.uneven and (numbers == [0, 1] or _may_be_part_of_a_time(numbers, evidence)):
@@ -206,7 +225,7 @@ def _may_number_devices(column: Column, columns: Sequence[Column], times_ns: Int
         return False
     if order.in_rounds or len(times_ns) < 10 * len(numbers):
         return order.in_rounds
-    return 0 < order.jumps < evidence.order(np.zeros(len(cells))).jumps / 3
+    return 0 < order.jumps < evidence.order(Entities.single(len(cells)).codes).jumps / 3
 
 
 def _may_be_part_of_a_time(numbers: Sequence[int], evidence: Evidence) -> bool:

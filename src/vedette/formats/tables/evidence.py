@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vedette.core import paged
 from vedette.core.arrays import Flags, Floats, Ids, Ints
 
 _JUDGED_ROWS = 20_000
@@ -31,9 +32,9 @@ class Evidence:
 
     def __init__(self, times_ns: Ints, values: Floats | None) -> None:
         middle = max(0, len(times_ns) - _JUDGED_ROWS) // 2
-        self._rows = np.argsort(times_ns, kind="stable")[middle : middle + _JUDGED_ROWS].copy()
-        self._times_ns = times_ns[self._rows]
-        self._values = np.zeros(len(self._rows)) if values is None else values[self._rows]
+        ordered = paged.sorted_by(times_ns, paged.numbered(len(times_ns)))
+        self._times_ns, self._rows = (array[middle : middle + _JUDGED_ROWS].copy() for array in ordered)
+        self._values = np.zeros(len(self._rows)) if values is None else paged.taken(values, self._rows)
         steps_ns = np.diff(self._times_ns.astype(np.float64))
         self.step_ns = float(np.median(steps_ns)) if len(steps_ns) else 0.0
         """The usual time from one row to the next."""
@@ -42,7 +43,7 @@ class Evidence:
 
     def order(self, entities: Ids | Floats) -> Order:
         """Measure how the rows follow each other, if each is about the entity of this number."""
-        _, codes = np.unique(entities[self._rows], return_inverse=True)
+        _, codes = np.unique(paged.taken(entities, self._rows), return_inverse=True)
         order = np.argsort(codes, kind="stable")
         same = np.diff(codes[order]) == 0
         jumps = np.abs(np.diff(np.where(np.isfinite(self._values), self._values, np.nan)[order]))[same]

@@ -1,10 +1,12 @@
 """Days whose periods are numbered, as utilities do: 1 to 24, and to 25 on the day that summer time ends."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from vedette.core import paged
 from vedette.core.arrays import Flags, Ints
 from vedette.core.batch import NO_TIME
 from vedette.core.errors import InputError
@@ -12,7 +14,7 @@ from vedette.core.times import DAY
 from vedette.core.words import count
 from vedette.formats.tables.across import periods_in_a_day
 from vedette.formats.tables.columns import Column, Columns
-from vedette.formats.tables.dates import Stamps
+from vedette.formats.tables.dates import Stamps, has_time
 from vedette.formats.tables.spelling import HOUR, HOUR_ENDING, PERIOD
 
 
@@ -24,21 +26,33 @@ class Periods(NamedTuple):
 
     def times(self, day: Column, days: Stamps) -> Ints:
         """Periods run on from midnight, unless a day on which the clocks change has the usual number."""
-        known = days.times_ns != NO_TIME
+        length_ns = self.length_ns
 
-        def after_midnight(span_ns: Ints | int) -> Ints:
-            return day.in_utc(Stamps(np.where(known, days.times_ns + span_ns, NO_TIME), days.local))
+        def after_midnight(span_ns: Callable[[Ints], Ints | int]) -> Ints:
+            def on_the_wall(days_ns: Ints, numbers: Ints) -> Ints:
+                return np.where(has_time(days_ns), days_ns + span_ns(numbers), NO_TIME)
+
+            return day.in_utc(Stamps(paged.computed(on_the_wall, days.times_ns, self.numbers), days.local))
+
+        def ends_odd_day(numbers: Ints, start_ns: Ints, end_ns: Ints) -> Flags:
+            is_odd: Flags = has_time(start_ns) & (end_ns - start_ns != DAY)
+            return np.asarray(is_odd & ((numbers + 1) * length_ns == DAY))
+
+        def is_past_the_end(numbers: Ints, start_ns: Ints, end_ns: Ints) -> Flags:
+            return has_time(start_ns) & (numbers * length_ns >= end_ns - start_ns)
+
+        def run_on(numbers: Ints, start_ns: Ints, end_ns: Ints) -> Ints:
+            exists = has_time(start_ns) & ~is_past_the_end(numbers, start_ns, end_ns)
+            return np.where(exists, start_ns + (numbers + is_hour) * length_ns, NO_TIME)
 
         # An hour that is numbered 1 is 1 o'clock. Any other period has the time of its start.
         is_hour = self.column.is_called(HOUR) and not self.column.is_called(HOUR_ENDING)
-        start_ns, shift_ns = self.numbers * self.length_ns, self.length_ns * is_hour
-        midnight_ns = after_midnight(0)
-        day_ns = after_midnight(DAY) - midnight_ns
-        if start_ns.max() < DAY and np.any(known & (day_ns != DAY) & (start_ns + self.length_ns == DAY)):
-            return after_midnight(start_ns + shift_ns)
-        if (past_the_end := known & (start_ns >= day_ns)).any():
-            self._check_padding(day, past_the_end)
-        return np.where(known & ~past_the_end, midnight_ns + start_ns + shift_ns, NO_TIME)
+        rows = self.numbers, after_midnight(lambda _: 0), after_midnight(lambda _: DAY)
+        if paged.extremes(self.numbers)[1] * length_ns < DAY and paged.anywhere(ends_odd_day, *rows):
+            return after_midnight(lambda numbers: (numbers + is_hour) * length_ns)
+        if paged.anywhere(is_past_the_end, *rows):
+            self._check_padding(day, paged.computed(is_past_the_end, *rows))
+        return paged.computed(run_on, *rows)
 
     def _check_padding(self, day: Column, rows: Flags) -> None:
         """A period that its day doesn't have may hold a zero. Anything else means that the zone is wrong."""
@@ -47,13 +61,17 @@ class Periods(NamedTuple):
                 continue
             if len(set(column.sample)) == 1:  # It names the meter.
                 continue
-            if len(filled := np.flatnonzero(rows & (np.abs(column.values().numbers) > 0))):
-                date = day.stamps().times_ns[filled[0]].astype("M8[ns]").astype("M8[D]")
+            filled = paged.first_row(
+                lambda past, part: past & (np.abs(part) > 0), rows, column.values().numbers
+            )
+            if filled is not None:
+                date = day.stamps().times_ns[filled].astype("M8[ns]").astype("M8[D]")
                 raise InputError(
-                    f"{day.owner.path} has a period {self.numbers[filled[0]] + 1} on {date}, which is past "
+                    f"{day.owner.path} has a period {self.numbers[filled] + 1} on {date}, which is past "
                     "the end of that day in this time zone. Name the file's zone with --timezone."
                 )
-        day.owner.notes.append(f"Set aside {count(int(rows.sum()), 'empty period')} past the end of a day.")
+        empty = paged.count_of(np.asarray, rows)
+        day.owner.notes.append(f"Set aside {count(empty, 'empty period')} past the end of a day.")
 
 
 def find_periods(columns: Columns) -> Periods | None:
@@ -65,8 +83,10 @@ def find_periods(columns: Columns) -> Periods | None:
         lettered = all(re.fullmatch(r"[A-Z]{1,2} ?\d+", cell) for cell in column.sample)
         digits = f"regexp_extract({column.text_sql}, '\\d+')"
         numbers = (columns.derive(column.name, digits) if lettered else column).values().numbers
-        if not np.all((numbers >= 1) & (numbers <= 300) & (numbers % 1 == 0)):
+        if paged.anywhere(lambda part: ~((part >= 1) & (part <= 300) & (part % 1 == 0)), numbers):
             continue
-        if usual := int(stated[1]) if stated else periods_in_a_day(int(numbers.max())):
-            return Periods(column, numbers.astype(np.int64) - 1, DAY // usual)
+        if usual := int(stated[1]) if stated else periods_in_a_day(int(paged.extremes(numbers)[1])):
+            return Periods(
+                column, paged.computed(lambda part: part.astype(np.int64) - 1, numbers), DAY // usual
+            )
     return None

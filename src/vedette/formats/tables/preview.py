@@ -62,9 +62,8 @@ def with_table(preview: Preview, table: Table, path: Path, keep_last: bool) -> P
         preview.objection = str(error)
     preview.notes = [note for note in table.notes if note != preview.objection]
     preview.span_ns = (int(table.times_ns[0]), int(table.times_ns[-1])) if table.timed else None
-    preview.readings, preview.series = int(np.isfinite(table.values).sum()), len(table.series)
-    described = (_describe(table, place) for place in range(min(len(table.series), SERIES_SHOWN)))
-    preview.shown = list(filter(None, described))
+    preview.readings, preview.series = table.count_readings(), len(table.series)
+    preview.shown = _described(table)
     return preview
 
 
@@ -74,9 +73,12 @@ def check_storable(table: Table, path: Path, keep_last: bool) -> None:
         refuse_shared_times(table, path)
 
 
-def _describe(table: Table, place: int) -> SeriesPreview | None:
-    entity, column = divmod(place, table.values.shape[1])
-    values = table.values[slice(None) if table.entities is None else table.entities == entity, column]
-    if not len(values := values[np.isfinite(values)]):
-        return None
-    return SeriesPreview(table.series[place], len(values), float(values[0]), float(values[-1]))
+def _described(table: Table) -> list[SeriesPreview]:
+    shown: dict[int, SeriesPreview] = {}
+    for piece in table.pieces():
+        for place, series in enumerate(table.series[:SERIES_SHOWN]):
+            values = piece.values[piece.cells_of(place)]
+            if len(values := values[np.isfinite(values)]):
+                so_far = shown.get(place, SeriesPreview(series, 0, float(values[0]), np.nan))
+                shown[place] = so_far._replace(readings=so_far.readings + len(values), last=float(values[-1]))
+    return [shown[place] for place in sorted(shown)]

@@ -1,6 +1,5 @@
 """Quotes that span lines. Left to DuckDB, one that never closes swallows the rest of the file unnoticed."""
 
-import mmap
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,18 +17,24 @@ def disarm_stray_quotes(copy: Path, skip: int, separator: str, width: int) -> bo
     whole_row = re.compile(rf"{field}(?:{mark}{field})*+\n".encode())
     swallowed_row = re.compile(rf'\n(?=[^"\n]*\d)(?:[^"\n{mark}]*{mark}){{{max(width - 1, 1)}}}'.encode())
     breaks = False
-    with copy.open("r+b") as file, mmap.mmap(file.fileno(), 0) as text:
-        done = sum(len(text.readline()) for _ in range(skip))
-        text[:done] = text[:done].replace(b'"', b" ")  # They would upset the count of the lines to skip.
+    with copy.open("r+b") as file:
+        head = b"".join(file.readline() for _ in range(skip))
+        done = len(head)
+        file.seek(0)
+        file.write(head.replace(b'"', b" "))  # They would upset the count of the lines to skip.
+        file.flush()
         for start, end in _lines_with_odd_quotes(copy):
             if start < done:
                 continue
-            row = whole_row.match(text[start : end + _LONGEST_ROW])
+            file.seek(start)
+            text = file.read(end - start + _LONGEST_ROW)
+            row = whole_row.match(text)
             if row and not swallowed_row.search(row[0]):
                 done = start + row.end()
                 breaks |= done > end
             else:
-                text[start:end] = text[start:end].replace(b'"', b"?")
+                file.seek(start)
+                file.write(text[: end - start].replace(b'"', b"?"))
     return breaks
 
 

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from vedette.core.arrays import Floats, Ids, Ints
+from vedette.core import paged
+from vedette.core.arrays import Flags, Floats, Ints
 from vedette.core.batch import NO_TIME, State
 from vedette.core.words import count
 from vedette.formats.tables.columns import Column, Words
@@ -28,10 +30,18 @@ _IDENTIFIER = r"(.* )?(id|uuid|serial( number| no)?)"
 _CALENDAR = r"year|month|day|hour|minute|second|ms|week|week ?day( name)?|day of (week|year)|doy"
 
 
+class Changes(NamedTuple):
+    """The rows in which an entity's word changes, in order of entity and time. None if they are too many."""
+
+    rows: int
+    found: list[tuple[int, int, str]] | None
+    """The entity, the time and the word."""
+
+
 class Content(NamedTuple):
     numbers: Floats
     """The readings, and NaN where there is none."""
-    states: Words | None
+    states: Changes | None
     unit: str
 
 
@@ -52,20 +62,20 @@ def is_bookkeeping(column: Column, dated: bool) -> bool:
     return (named or leads) and has_others and counts_rows(column, 0.8 if named else 0.95)
 
 
-def read_content(column: Column, entities: Entities) -> Content:
+def read_content(column: Column, entities: Entities, times_ns: Ints, out: Floats) -> Content:
     """Each entity is judged by itself, since one column of a long table may hold every kind of value."""
-    numbers, words, unit = column.values()
+    numbers, words, unit = column.values(out)
     if words is None:
         return Content(numbers, None, unit)
     owners, said, pair_of_row = entities.pairs(words)
-    cells = np.bincount(pair_of_row) * (said > 0)
+    cells = paged.tally(pair_of_row, len(said)) * (said > 0)
     position = np.array([SWITCH.get(label.lower(), np.nan) for label in words.labels])[said]
     missing = np.array([bool(MISSING.fullmatch(label)) for label in words.labels])[said]
     switched = ~np.isnan(position)
     other = ~switched & ~missing
 
-    finite = np.isfinite(numbers)
-    numeric, measured = entities.count(finite), entities.count(finite & (numbers != 0) & (numbers != 1))
+    numeric = entities.count(np.isfinite, numbers)
+    measured = entities.count(lambda part: np.isfinite(part) & (part != 0) & (part != 1), numbers)
     others, switches = np.bincount(owners, cells * other), np.bincount(owners, cells * switched)
     few_words = np.bincount(owners, other) <= _MAX_STATES
     # Among measurements, "off" is a status and not a zero. Among modes such as "heat", it is a mode.
@@ -74,8 +84,8 @@ def read_content(column: Column, entities: Entities) -> Content:
 
     as_switch, as_state = switched & is_switch[owners], (is_text & few_words)[owners] & ~missing
     if (replaced := as_switch | is_text[owners]).any():
-        rows = replaced[pair_of_row]
-        np.copyto(numbers, np.where(as_switch, position, np.nan)[pair_of_row], where=rows)
+        for part, pairs in paged.pieces(numbers, pair_of_row):
+            np.copyto(part, np.where(as_switch, position, np.nan)[pairs], where=replaced[pairs])
     unused = np.bincount(said, cells * (~as_switch & ~as_state)).astype(np.int64)
     if unused.any() and not is_text.all():
         commonest = (" ".join(words.labels[word].split()) for word in np.argsort(-unused)[:3] if unused[word])
@@ -83,28 +93,39 @@ def read_content(column: Column, entities: Entities) -> Content:
         column.owner.notes.append(
             f'Set aside {count(int(unused.sum()), "cell")} of "{column.name}" without a number: {examples}.'
         )
-    words.codes[~as_state[pair_of_row]] = 0
-    return Content(numbers, words if as_state.any() else None, unit)
+    if not as_state.any():
+        return Content(numbers, None, unit)
+    paged.computed(np.where(as_state, said, 0).take, pair_of_row, out=words.codes)
+    return Content(numbers, _changes(words, entities, times_ns), unit)
 
 
-def changes(
-    column: Column, words: Words, names: Sequence[tuple[str, str]], entities: Ids, times_ns: Ints
-) -> list[State]:
-    """A state for each row whose word differs from its entity's last one, and for each entity's last row.
+def _changes(words: Words, entities: Entities, times_ns: Ints) -> Changes:
+    """Find each row whose word differs from its entity's last one, and each entity's last row.
 
     That one shows how long the word held, so that a late state from before it doesn't replace it.
     """
-    rows = np.flatnonzero((words.codes > 0) & (times_ns != NO_TIME))
-    if len(names) > 1 or np.any(times_ns[1:] < times_ns[:-1]):
-        rows = rows[np.lexsort((times_ns[rows], entities[rows]))]
-    said, owners = words.codes[rows], entities[rows]
-    is_last = owners[1:] != owners[:-1]
-    rows = rows[(np.r_[True, (said[1:] != said[:-1]) | is_last] | np.r_[is_last, True])[: len(rows)]]
-    if len(rows) > _MAX_CHANGES:
-        column.owner.notes.append(f'Left out the words of "{column.name}", which change {len(rows):,} times.')
-        return []
-    found = zip(entities[rows].tolist(), times_ns[rows].tolist(), words.codes[rows].tolist(), strict=True)
-    return [State(names[who][0], names[who][1], time_ns, words.labels[code]) for who, time_ns, code in found]
+    worded = paged.computed(lambda said, part_ns: (said > 0) & (part_ns != NO_TIME), words.codes, times_ns)
+    times_ns, said, owners = paged.sorted_by(*paged.selected(worded, times_ns, words.codes, entities.codes))
+    owners, times_ns, said = paged.sorted_by(owners, times_ns, said)
+    is_kept = paged.beside(times_ns, len(said), np.bool_)
+    is_kept[:1] = is_kept[-1:] = True
+    for kept, owner, word, next_kept, next_owner, next_word in paged.pieces(
+        is_kept[:-1], owners[:-1], said[:-1], is_kept[1:], owners[1:], said[1:]
+    ):
+        kept |= owner != next_owner
+        next_kept |= (owner != next_owner) | (word != next_word)
+    if (rows := paged.count_of(np.asarray, is_kept)) > _MAX_CHANGES:
+        return Changes(rows, None)
+    found = zip(*(array.tolist() for array in paged.selected(is_kept, owners, times_ns, said)), strict=True)
+    return Changes(rows, [(owner, time_ns, words.labels[code]) for owner, time_ns, code in found])
+
+
+def states_of(column: Column, changes: Changes, names: Sequence[tuple[str, str]]) -> list[State]:
+    if changes.found is None:
+        column.owner.notes.append(
+            f'Left out the words of "{column.name}", which change {changes.rows:,} times.'
+        )
+    return [State(*names[owner], time_ns, word) for owner, time_ns, word in changes.found or ()]
 
 
 def is_quality(column: Column) -> bool:
@@ -122,15 +143,17 @@ def drop_bad_quality(qualities: Sequence[Column], contents: Mapping[Column, Cont
     """A quality column speaks for the column that it is named after, the one before it, or the whole row."""
     for quality in qualities:
         labels, codes = quality.words()
-        bad = np.array([bool(label) and not _GOOD.fullmatch(label) for label in labels])[codes]
+        bad = np.array([bool(label) and not _GOOD.fullmatch(label) for label in labels])
         stems = {column: plain(re.sub(r"[(\[].*", "", column.name)) for column in contents}
         named = [column for column in contents if f" {stems[column]} " in f" {quality.plain_name} "]
         before = [column for column in contents if column.place < quality.place]
         judged = sorted(named, key=lambda column: len(stems[column]))[-1:]
         for column in judged or (before[-1:] if len(qualities) > 1 else contents):
-            numbers = contents[column].numbers
-            if dropped := int(np.sum(bad & ~np.isnan(numbers))):
-                numbers[bad] = np.nan
+            dropped = 0
+            for numbers, said in paged.pieces(contents[column].numbers, codes):
+                dropped += int(np.sum(bad[said] & ~np.isnan(numbers)))
+                numbers[bad[said]] = np.nan
+            if dropped:
                 quality.owner.notes.append(
                     f'Set aside {count(dropped, "reading")} of "{column.name}" with a bad "{quality.name}".'
                 )
@@ -138,24 +161,32 @@ def drop_bad_quality(qualities: Sequence[Column], contents: Mapping[Column, Cont
 
 def drop_missing_codes(columns: Sequence[Floats], entities: Entities, notes: list[str]) -> None:
     """Blank out codes such as -9999. A code must lie far below all else in some series to be one at all."""
-    lowest = min((np.fmin.reduce(numbers, initial=0) for numbers in columns), default=0)
+    parts = (part for numbers in columns for (part,) in paged.pieces(numbers))
+    lowest = min((np.fmin.reduce(part, initial=0) for part in parts), default=0)
     for code in (code for code in _MISSING_CODES if code >= lowest):
-        suspects, certain = [], False
-        for numbers in columns:
-            if not (coded := numbers == code).any():
-                continue
-            low, high = np.full((2, len(entities)), np.nan)
-            np.fmin.at(low, entities.codes[~coded], numbers[~coded])
-            np.fmax.at(high, entities.codes[~coded], numbers[~coded])
-            apart = ~(low < code / 2)
-            if code == -200:  # A round number that can be real: it must recur, among values that vary.
-                far = (low - code > high - low) & (high > low) & (entities.count(coded) >= 3)
-            else:
-                far = ((low - code > high - low) | (low >= 0) | np.isnan(low)) & (entities.count(coded) > 0)
-            certain |= bool(np.any(apart & far))
-            suspects.append((numbers, coded & apart[entities.codes]))
-        if certain:
-            for numbers, coded in suspects:
-                numbers[coded] = np.nan
-            dropped = sum(int(coded.sum()) for _, coded in suspects)
-            notes.append(f"Set aside {count(dropped, 'cell')} with {code}, a code for a missing value.")
+        is_code = partial(np.equal, code)
+        suspects = [
+            (each, *_judge_code(code, each, entities)) for each in columns if paged.anywhere(is_code, each)
+        ]
+        if not any(np.any(apart & far) for _, apart, far in suspects):
+            continue
+        dropped = 0
+        for numbers, apart, _ in suspects:
+            for part, codes in paged.pieces(numbers, entities.codes):
+                coded = is_code(part) & apart[codes]
+                part[coded] = np.nan
+                dropped += int(coded.sum())
+        notes.append(f"Set aside {count(dropped, 'cell')} with {code}, a code for a missing value.")
+
+
+def _judge_code(code: float, numbers: Floats, entities: Entities) -> tuple[Flags, Flags]:
+    """Return for each entity whether the code is apart from its other values, and whether it is far."""
+    low, high = np.full((2, len(entities)), np.nan)
+    for part, codes in paged.pieces(numbers, entities.codes):
+        others = codes[part != code], part[part != code]
+        np.fmin.at(low, *others)
+        np.fmax.at(high, *others)
+    apart, coded = ~(low < code / 2), entities.count(partial(np.equal, code), numbers)
+    if code == -200:  # A round number that can be real: it must recur, among values that vary.
+        return apart, (low - code > high - low) & (high > low) & (coded >= 3)
+    return apart, ((low - code > high - low) | (low >= 0) | np.isnan(low)) & (coded > 0)

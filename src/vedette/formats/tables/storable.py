@@ -1,7 +1,10 @@
 """What a table must be like to be stored. A scan asks less, since it keeps nothing."""
 
 import time
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +14,16 @@ from vedette.core.table import Table
 from vedette.core.times import to_datetime
 from vedette.core.words import count
 from vedette.formats.clocks.corrections import MAX_AHEAD
+
+
+class _Clash(NamedTuple):
+    """Two readings of one series at one time."""
+
+    column: int
+    entity: int
+    time_ns: int
+    first: float
+    second: float
 
 
 def refuse_unsettled(table: Table) -> None:
@@ -41,8 +54,31 @@ def owned_by(table: Table, device: str) -> Table:
 
 def refuse_shared_times(table: Table, path: Path) -> None:
     """Raise InputError if a series has different readings at one time, of which a store would keep one."""
-    if not count_ties(table):
-        return
+    lost: Counter[int] = Counter()
+    firsts = []
+    for piece in filter(_count_ties, table.pieces()):
+        for clash, clashes in _clashes(piece):
+            firsts.append(clash)
+            lost[clash.column] += clashes
+    if firsts:
+        column, entity, time_ns, first, second = min(firsts)
+        series = table.series[entity * table.values.shape[1] + column]
+        time = np.datetime64(time_ns, "ns").astype("M8[s]")
+        raise InputError(
+            f'{path}: "{series.name}" is both {first:.12g} and {second:.12g} at {time}Z, '
+            f"and only one can be stored ({count(lost[column], 'reading')} of it would be lost). "
+            "Name the column that tells devices apart with --device-column, or the exact times with "
+            "--time. To store the last reading of each time, give --keep-last."
+        )
+
+
+def count_ties(table: Table) -> int:
+    """Return how many rows have both the time and the entity of an earlier row."""
+    return sum(map(_count_ties, table.pieces()))
+
+
+def _clashes(table: Table) -> Iterator[tuple[_Clash, int]]:
+    """Yield the first clash in each column that has any, and their number."""
     entities = np.zeros(len(table), np.int32) if table.entities is None else table.entities
     order = np.lexsort((table.times_ns, entities))
     for place, values in enumerate(table.values.T):
@@ -50,18 +86,13 @@ def refuse_shared_times(table: Table, path: Path) -> None:
         shared = (np.diff(table.times_ns[rows]) == 0) & (np.diff(entities[rows]) == 0)
         if len(clashes := np.flatnonzero(shared & (np.diff(values[rows]) != 0))):
             first, second = rows[clashes[0]], rows[clashes[0] + 1]
-            series = table.series[entities[first] * table.values.shape[1] + place]
-            time = np.datetime64(int(table.times_ns[first]), "ns").astype("M8[s]")
-            raise InputError(
-                f'{path}: "{series.name}" is both {values[first]:.12g} and {values[second]:.12g} at {time}Z, '
-                f"and only one can be stored ({count(len(clashes), 'reading')} of it would be lost). "
-                "Name the column that tells devices apart with --device-column, or the exact times with "
-                "--time. To store the last reading of each time, give --keep-last."
+            clash = _Clash(
+                place, int(entities[first]), int(table.times_ns[first]), values[first], values[second]
             )
+            yield clash, len(clashes)
 
 
-def count_ties(table: Table) -> int:
-    """Return how many rows have both the time and the entity of an earlier row."""
+def _count_ties(table: Table) -> int:
     later = table.times_ns[1:] != table.times_ns[:-1]
     if table.entities is None or later.all():
         return len(later) - int(later.sum())

@@ -1,19 +1,21 @@
 """When each row was measured: which columns say so, and what to do if none does."""
 
 import re
+from functools import partial
 from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
 
-from vedette.core.arrays import Ints
+from vedette.core import paged
+from vedette.core.arrays import Floats, Ints
 from vedette.core.batch import NO_TIME
 from vedette.core.errors import InputError
 from vedette.core.table import DEFAULT_EVERY, MADE_UP_START
 from vedette.core.times import DAY, HOUR, LATEST, MICROSECOND, MINUTE, SECOND, parse_duration
 from vedette.core.words import count, duration
 from vedette.formats.tables.columns import Column, Columns
-from vedette.formats.tables.dates import SERIAL_DAYS, is_instant
+from vedette.formats.tables.dates import SERIAL_DAYS, has_time, is_instant, lacks_time
 from vedette.formats.tables.options import ACROSS
 from vedette.formats.tables.parts import day_from_parts, find_clock, has_minutes, holds_clock, spelled_out
 from vedette.formats.tables.periods import find_periods
@@ -89,30 +91,31 @@ def space_evenly(places: Ints, columns: Columns) -> Ints:
     """Make up times for the first, second, ... reading of a series."""
     every = columns.cells.options.every or DEFAULT_EVERY
     every_ns = parse_duration(every)
-    if not 0 < every_ns * (int(places.max()) + 1) < LATEST - MADE_UP_START:
+    if not 0 < every_ns * (int(paged.extremes(places)[1]) + 1) < LATEST - MADE_UP_START:
         raise InputError(f"These rows can't be {every} apart. Give their real distance with --every.")
     if not columns.cells.options.every:
         columns.notes.append(
             f"Found no times, so the rows were taken as {duration(every_ns)} apart. "
             "--every gives their real distance, and --time names a column."
         )
-    return MADE_UP_START + places * every_ns
+    return paged.computed(lambda part: MADE_UP_START + part * every_ns, places)
 
 
 def checked(time: Column, times_ns: Ints) -> Ints:
     """A few rows without a time cost only themselves. Many mean that the column was not understood."""
     cells = time.owner.cells
-    if not len(unread := np.flatnonzero(times_ns == NO_TIME)):
+    if not (unread := paged.count_of(lacks_time, times_ns)):
         return times_ns
-    place, cell = cells.find(time.sql, f"rowid = (SELECT rowid FROM cells LIMIT 1 OFFSET {unread[0]})")
-    if len(unread) == len(times_ns) or len(unread) > max(3, len(times_ns) // 5):
+    first = paged.first_row(lacks_time, times_ns)
+    place, cell = cells.find(time.sql, f"rowid = (SELECT rowid FROM cells LIMIT 1 OFFSET {first})")
+    if unread == len(times_ns) or unread > max(3, len(times_ns) // 5):
         problem = f'"{cell}" in the column "{time.name}" is not a time' if cell else f'"{time.name}" is empty'
         raise InputError(
-            f"{place}: {problem} ({count(len(unread), 'row')} in all). Write times like 2026-03-10 14:30:00, "
+            f"{place}: {problem} ({count(unread, 'row')} in all). Write times like 2026-03-10 14:30:00, "
             "name another column with --time, or leave this one out with --ignore."
         )
     example = f', such as "{cell}" at {place}' if cell else ""
-    cells.notes.append(f"Set aside {count(len(unread), 'row')} without a time that can be read{example}.")
+    cells.notes.append(f"Set aside {count(unread, 'row')} without a time that can be read{example}.")
     return times_ns
 
 
@@ -171,11 +174,14 @@ def _holds_only_days(column: Column) -> bool:
 
 def _same_times(time: Column, other: Column) -> bool:
     """Return whether two columns spell the same times, of which one may be local and the other in UTC."""
-    ours, theirs = time.stamps(), other.stamps()
-    both = (ours.times_ns != NO_TIME) & (theirs.times_ns != NO_TIME)
-    apart_ns = np.abs(ours.times_ns[both] - theirs.times_ns[both])
-    allowed_ns = np.where(ours.local[both] == theirs.local[both], SECOND, 14 * HOUR)
-    return bool(both.any() and np.all(apart_ns <= allowed_ns))
+    is_compared = False
+    for ours_ns, ours_local, theirs_ns, theirs_local in paged.pieces(*time.stamps(), *other.stamps()):
+        both = has_time(ours_ns) & has_time(theirs_ns)
+        allowed_ns = np.where(ours_local[both] == theirs_local[both], SECOND, 14 * HOUR)
+        if np.any(np.abs(ours_ns[both] - theirs_ns[both]) > allowed_ns):
+            return False
+        is_compared |= bool(both.any())
+    return is_compared
 
 
 def _refuse_rivals(time: Column, dates: list[Column]) -> None:
@@ -200,8 +206,9 @@ def _add_milliseconds(times_ns: Ints, used: list[Column]) -> list[Column]:
     for column in numbers[:-1]:
         named = column.place == after and column.is_called(r"ms|msec|millitm|milliseconds?")
         if named and all(re.fullmatch(r"\d{1,3}", cell) for cell in column.sample):
-            known = (times_ns != NO_TIME) & (times_ns % SECOND == 0)
-            times_ns[known] += (np.nan_to_num(column.values().numbers[known]) % 1000 * 1e6).astype(np.int64)
+            for part_ns, milliseconds in paged.pieces(times_ns, column.values().numbers):
+                known = has_time(part_ns) & (part_ns % SECOND == 0)
+                part_ns[known] += (np.nan_to_num(milliseconds[known]) % 1000 * 1e6).astype(np.int64)
             return [column]
     return []
 
@@ -243,27 +250,44 @@ def _undated(columns: Columns, given: Column | None, clocks: list[Column]) -> Ti
     else:
         numbers = time.values().numbers
         unit_ns = _STOPWATCH_UNITS.get(time.unit) or _STOPWATCH_UNITS.get(time.plain_name.rpartition(" ")[2])
-        if not unit_ns and np.all(np.diff(numbers) == 1):  # It only counts the rows.
-            return Timeline(None, [time], dated=False)
-        elapsed_ns = numbers * (unit_ns or SECOND)
-        known = np.abs(elapsed_ns) < LATEST / 2
-        times_ns = np.full(len(numbers), NO_TIME)
-        times_ns[known] = MADE_UP_START + elapsed_ns[known].round().astype(np.int64)
+        if not (unit_ns or paged.anywhere(lambda new, old: new - old != 1, numbers[1:], numbers[:-1])):
+            return Timeline(None, [time], dated=False)  # It only counts the rows.
+        times_ns = paged.computed(partial(_after_start, unit_ns or SECOND), numbers)
         meaning = f"the time since the start, in units of {duration(unit_ns or SECOND)}"
 
-    known = checked(time, times_ns) != NO_TIME
-    times_ns[known] = _run_on(times_ns[known], DAY if time in clocks else None)
+    known = paged.computed(has_time, checked(time, times_ns))
+    (known_ns,) = paged.selected(known, times_ns)
+    _run_on(known_ns, DAY if time in clocks else None)
+    paged.put_back(times_ns, known, known_ns)
     columns.notes.append(f'"{time.name}" has no dates. It was taken as {meaning}.')
     return Timeline(times_ns, [time], dated=False)
 
 
-def _run_on(times_ns: Ints, period_ns: int | None) -> Ints:
-    """Keep counting where a clock passes midnight, or a stopwatch starts again."""
-    steps = np.diff(times_ns, prepend=times_ns[0])
-    direction = -1 if np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0) else 1
-    steps *= direction
-    if period_ns:
-        steps[steps < -HOUR] += period_ns
-    elif (steps < 0).any():
-        steps[steps < 0] = np.median(steps[steps > 0])
-    return np.asarray(times_ns[0] + direction * np.cumsum(steps))
+def _after_start(unit_ns: int, elapsed: Floats) -> Ints:
+    known = np.abs(elapsed * unit_ns) < LATEST / 2
+    times_ns = np.full(len(elapsed), NO_TIME)
+    times_ns[known] = MADE_UP_START + (elapsed[known] * unit_ns).round().astype(np.int64)
+    return times_ns
+
+
+def _run_on(times_ns: Ints, period_ns: int | None) -> None:
+    """Keep counting, in place, where a clock passes midnight or a stopwatch starts again."""
+    pairs = times_ns[1:], times_ns[:-1]
+    back, forth = paged.count_of(np.less, *pairs), paged.count_of(np.greater, *pairs)
+    direction = -1 if back > forth else 1
+    steps = paged.computed(lambda new, old: direction * (new - old), *pairs)
+    usual = _usual_step(steps) if back and forth and not period_ns else 0
+    last_ns = times_ns[0]
+    for part_ns, part in paged.pieces(times_ns[1:], steps):
+        if period_ns:
+            part[part < -HOUR] += period_ns
+        else:
+            part[part < 0] = usual
+        part_ns[...] = last_ns + direction * np.cumsum(part)
+        last_ns = part_ns[-1]
+
+
+def _usual_step(steps: Ints) -> int:
+    """Return the median of the steps forward."""
+    (rising,) = paged.sorted_by(*paged.selected(paged.computed(lambda part: part > 0, steps), steps))
+    return int(np.median(rising[(len(rising) - 1) // 2 : len(rising) // 2 + 1]))
