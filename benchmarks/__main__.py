@@ -23,6 +23,7 @@ BENCHMARKS = [
     "actuators",
     "investigation",
     "dashboard",
+    "owner",
     "rules",
     "protection",
     "field",
