@@ -1,7 +1,7 @@
 """Readings as one long table in CSV or Parquet: one that reads back exactly, or one for a spreadsheet."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from datetime import date
 from itertools import chain
@@ -66,17 +66,20 @@ def export(path: Path, series: Sequence[Series], batches: Iterable[Batch]) -> in
 
 
 def export_for_spreadsheet(
-    path: Path, series: Sequence[Series], batches: Iterable[Batch], zone: ZoneInfo, decimal: str
+    path: Path, by_id: Mapping[int, Series], batches: Iterable[Batch], zone: ZoneInfo, decimal: str
 ) -> None:
     """Write a CSV file with the times, names and units that people see, which a spreadsheet opens as it is.
 
     A spreadsheet garbles a time that has a zone or a fraction, so the exact one has a column of its own.
     """
+    ids = sorted(by_id)
+    series = [by_id[id_] for id_ in ids]
     scales, shifts = np.array([one.display.convert for one in series]).reshape(-1, 2).T
-    shown = (
-        Batch(one.series, one.times_ns, converted(one.values, scales[one.series], shifts[one.series]))
-        for one in batches
-    )
+
+    def shown(batch: Batch) -> Batch:
+        places = np.searchsorted(ids, batch.series)
+        return Batch.of(places, batch.times_ns, converted(batch.values, scales[places], shifts[places]))
+
     names = {
         "device": [spreadsheet_name(one.device_title or one.device) for one in series],
         "metric": [spreadsheet_name((one.title or one.metric) + one.tags_in_words) for one in series],
@@ -87,7 +90,7 @@ def export_for_spreadsheet(
     options = f"FORMAT csv, DELIMITER '{SEPARATORS[decimal]}'"
     # Without the byte order mark, Excel reads "°C" in the computer's own code page.
     time = f'{local} AS "\N{BYTE ORDER MARK}time ({zone.key})"'
-    _write(path, shown, time, names, value, options)
+    _write(path, map(shown, batches), time, names, value, options)
 
 
 def _ahead_ns(starts_ns: Ints, ahead_ns: Ints) -> str:

@@ -20,8 +20,6 @@ from vedette.store.shelving import Shelver
 from vedette.store.strikes import Strike, load_strikes
 from vedette.store.view import View
 
-_READING = np.dtype([("series", np.int32), ("time_ns", np.int64)])
-
 
 class Move(NamedTuple):
     """Where a series' readings go, and how they convert. Without a series to go `into`, they are deleted."""
@@ -107,13 +105,16 @@ def _moved(view: View, moves: Mapping[int, Move]) -> Iterator[Batch]:
         batch = by_series_and_time(Batch.of(into[row], batch.times_ns, values))
         period = Selection(np.unique(batch.series), int(batch.times_ns.min()), int(batch.times_ns.max()))
         for own in view.slices(period):
-            batch = batch[~np.isin(_identities(batch), _identities(own))]
+            batch = _without(batch, own)
         if batch:
             yield batch
 
 
-def _identities(batch: Batch) -> Structs:
-    return np.asarray(np.rec.fromarrays([batch.series, batch.times_ns], dtype=_READING))
+def _without(batch: Batch, others: Batch) -> Batch:
+    """Leave out the readings whose series and time are among the others'."""
+    blanks = Batch(others.series, others.times_ns, np.full(len(others), np.nan))
+    both = by_series_and_time(Batch.join([batch, blanks]))
+    return both[~np.isnan(both.values)]
 
 
 def _totals_after(before: Structs, added: Structs) -> Structs:

@@ -115,7 +115,7 @@ def chart_readings(services: TheServices, window: Asked, decimal: DecimalMark = 
         Path(folder.name, "readings.csv"),
         services.store.history.view.read(window.of(*window.series)),
     )
-    export_for_spreadsheet(path, list(index), batches, services.zone, decimal)
+    export_for_spreadsheet(path, {id_: index[id_] for id_ in window.series}, batches, services.zone, decimal)
     subject = ", ".join(dict.fromkeys(index.title(index[id_].device) for id_ in window.series))
     subject = index[window.series[0]].name if len(window.series) == 1 else subject
     first, last = (
