@@ -4,7 +4,7 @@ import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -78,6 +78,14 @@ class Database:
     def write(self) -> Iterator[sa.Connection]:
         with self._writing, self._transaction(self._engine_to_write(), "BEGIN IMMEDIATE") as connection:
             yield connection
+
+    def read_one(self, query: str) -> object:
+        """Return a query's first value, for a fraction of what `read` costs."""
+        try:
+            with self._engine_to_read() as engine, closing(engine.raw_connection()) as connection:
+                return connection.cursor().execute(query).fetchall()[0][0]
+        except sqlite3.DatabaseError as error:
+            raise explained(error, self.path) from error
 
     def write_one(self, statement: str, parameters: Sequence[object]) -> None:
         """Run one statement as a transaction, for a fraction of what `write` costs."""

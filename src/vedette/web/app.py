@@ -131,6 +131,7 @@ def create_app(
     api.state.surveyor, api.state.sparklines = Surveyor(services), Sparklines(services.store.history)
     api.state.queries = Queries()
     short_cuts: dict[str, ShortCut] = {"/api/readings": readings.readings_at_once}
+    short_cuts |= {path: one for pages in shell.added for path, one in pages.short_cuts.items()}
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         scope["app"] = api

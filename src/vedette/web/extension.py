@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fastapi import APIRouter
 
     from vedette.web.pages.survey import Device
+    from vedette.web.short_cuts import ShortCut
 
 PATTERN_HINT = "The name that it reports under. * stands for anything."
 NAMED_DEVICE = {"device": "Device name|Its readings are stored under this name."}
@@ -72,6 +73,8 @@ class Pages:
     """By the name of the slot that each fills."""
     forms: Mapping[str, Wording] = field(default_factory=dict)
     topics: Mapping[str, Topic] = field(default_factory=dict)
+    short_cuts: Mapping[str, "ShortCut"] = field(default_factory=dict)
+    """By the path of the route that each goes around."""
 
 
 class Gap(NamedTuple):

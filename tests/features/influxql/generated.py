@@ -203,3 +203,26 @@ class Queries:
             f"SHOW SERIES{source}{where}",
             'SHOW RETENTION POLICIES on "bench"; select count(heat) from air; SELECT heat FROM nothing',
         )
+
+
+class QueriesOfOneSeries(Queries):
+    """Most of these are answered without DuckDB."""
+
+    def __call__(self):
+        self.only = self.pick(*NUMBERS)
+        query = self.pick(self.raw, self.whole, self.bucketed, self.bucketed, self.transformed)()
+        is_for_duckdb = ", mean(heat) FROM" in query or ("percentile" in query and "time(" not in query)
+        return self() if is_for_duckdb else query
+
+    def field(self):
+        return self.only
+
+    def source(self):
+        return "air"
+
+    def where(self, hours=60, needs_end=False, on_fields=0):
+        head = self.pick("host = 'a'", "host =~ /^b$/", "device = 'probe'")
+        return f"{super().where(hours, needs_end, on_fields) or ' WHERE true'} AND {head}"
+
+    def tag_condition(self):
+        return "nothing = ''"

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.features.influxql.generated import Queries, writes
+from tests.features.influxql.generated import Queries, QueriesOfOneSeries, writes
 from tests.support.databases import InfluxDB
 from tests.support.servers import Server
 
@@ -47,8 +47,9 @@ def difference(ours, theirs, path=""):
     return next(filter(None, (difference(*pair) for pair in pairs)), None)
 
 
-def test_generated_queries_give_influxdbs_json(servers):
-    generate, differences, answered = Queries(SEED), [], 0
+@pytest.mark.parametrize("kind", [Queries, QueriesOfOneSeries])
+def test_generated_queries_give_influxdbs_json(servers, kind):
+    generate, differences, answered = kind(SEED), [], 0
     for _ in range(QUERIES):
         query, epoch = generate(), generate.pick("", "", "ms", "s", "ns")
         ours, theirs = (

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from pathlib import Path
+from random import Random
 
 import pytest
 from influxdb import InfluxDBClient
@@ -287,3 +288,18 @@ def test_replaced_struck_merged_and_deleted_readings(tmp_path):
         assert rows(server, "SELECT last(v) FROM m") == [[3, 4]]
         server.http.delete(f"/api/series/{ids['new']}").raise_for_status()
         assert values() == shown(server, "SHOW SERIES FROM m") == []
+
+
+def test_one_series_gives_what_sql_does_also_when_the_clock_goes_back(server):
+    random, change_s = Random(0), 1_761_440_400  # 2025-10-26 in Europe.
+    times_s = random.sample(range(change_s - 20_000, change_s + 20_000), 400)
+    write(server, "\n".join(f"pond,host=a depth={random.randrange(40) / 4} {at_s}" for at_s in times_s))
+    functions = "count({})", "sum({})", "min({})", "max({})", "first({})", "last({})", "percentile({}, 10)"
+    for _ in range(40):
+        columns = ", ".join(random.sample(functions, random.randint(1, 2))).replace("{}", "depth")
+        grouping = random.choice(["", *(f"GROUP BY time({one})" for one in ("70m", "85m", "20m", "2h, -7m"))])
+        start_s = change_s + random.randrange(-25_000, 1000)
+        query = f"SELECT {columns} FROM pond WHERE time >= {start_s}s AND time < {start_s + 20_000}s"
+        ending = f"{grouping} ORDER BY time {random.choice(['ASC', 'DESC'])} tz('Europe/Berlin')"
+        # A condition on a field is for DuckDB.
+        assert shown(server, f"{query} {ending}") == shown(server, f"{query} AND depth >= 0 {ending}") != []

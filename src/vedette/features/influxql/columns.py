@@ -1,4 +1,4 @@
-"""From DuckDB's rows to the reply's columns: filling gaps, transformations and arithmetic."""
+"""From the rows to the reply's columns: filling gaps, transformations and arithmetic."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from vedette.core.times import EARLIEST, SECOND
 from vedette.features.influxql import functions
 from vedette.features.influxql.conditions import is_field
 from vedette.features.influxql.lines import Lines
-from vedette.features.influxql.periods import Period
+from vedette.features.influxql.periods import Period, distinct
 from vedette.features.influxql.planning import Aggregate, Plan, lead_of
 from vedette.features.influxql.session import Session, Table
 from vedette.features.influxql.syntax import Call, Constant, Name, Node, Operation
@@ -48,7 +48,7 @@ class Frame:
             start_ns, end_ns = plan.period_read
             period = Period(start_ns if start_ns > EARLIEST else int(self.times_ns.min()), end_ns)
             session.expect(plan.buckets.count(period) * (1 + len(plan.columns)))
-            starts = np.union1d(plan.buckets.starts(period), self.times_ns)
+            starts = distinct(np.append(plan.buckets.starts(period), self.times_ns))
             places = np.searchsorted(starts, self.times_ns)
             self.times_ns = starts[::-1] if plan.select.descending else starts
             self.groups = np.full(len(starts), self.groups[0])

@@ -1,6 +1,6 @@
 """A condition on tags chooses heads before anything is read. One on fields becomes SQL."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from operator import eq, ge, gt, le, lt, ne
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from vedette.features.influxql.syntax import (
     walk,
 )
 
+_NO_HEAD = frozenset[int]()
 _COMPARISONS = {"=": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
@@ -49,16 +50,16 @@ def number_sql(number: float) -> str:
 class Conditions:
     def __init__(self, measurement: Measurement, session: Session) -> None:
         self._measurement, self._session = measurement, session
-        self._every_head = set(range(len(measurement.heads)))
+        self._every_head = measurement.every_head
 
-    def heads(self, condition: Node) -> set[int]:
+    def heads(self, condition: Node) -> frozenset[int]:
         """Return the heads for which the condition may hold, whatever their fields are."""
         self._session.check()
         match condition:
             case Constant(bool(holds)):
-                return self._every_head if holds else set()
+                return self._every_head if holds else _NO_HEAD
             case Junction(operator, parts):
-                return (set.intersection if operator == "AND" else set.union)(*map(self.heads, parts))
+                return self._joined(operator, [self.heads(part) for part in parts])
             case Operation(operator, (left, right)) if operator in (*MIRRORED, "=~", "!~"):
                 if fields_in(condition, self._measurement):
                     return self._every_head
@@ -79,7 +80,7 @@ class Conditions:
                 return self.sql(Operation(MIRRORED[operator], (name, value)), column)
             case Operation(operator, (Name(field), Regex() | Constant(str()) as wanted)):
                 sql, texts = column(field)
-                passing = set(self._passing(operator, wanted, texts or ()))
+                passing = set(self._passing(operator, wanted, set(texts or ())))
                 return f"{sql} IN ({listed(code for code, one in enumerate(texts or ()) if one in passing)})"
             case Operation(operator, parts) if operator in MIRRORED:
                 return f" {operator} ".join(self._arithmetic(part, column) for part in parts)
@@ -104,27 +105,44 @@ class Conditions:
                 raise UnsupportedError(f"{function}() in a condition")
         raise InputError("A field is compared with a number, a text, true, false or another field.")
 
-    def _by_tag(self, operator: str, left: Node, right: Node) -> set[int]:
+    def _joined(self, operator: str, parts: list[frozenset[int]]) -> frozenset[int]:
+        """A part that holds for every head, as one on time does, costs nothing however many there are."""
+        some = [part for part in parts if part is not self._every_head]
+        if operator == "AND":
+            return frozenset.intersection(*some) if some else self._every_head
+        return _NO_HEAD.union(*some) if len(some) == len(parts) else self._every_head
+
+    def _by_tag(self, operator: str, left: Node, right: Node) -> frozenset[int]:
         match left, right:
             case Name(key, is_field=True), _ if key in self._measurement.tags:
-                return set()
+                return _NO_HEAD
             case Name(key), Regex() | Constant(str()):
-                values = self._measurement.tags.get(key, {"": self._every_head})
-                return set().union(*(values[value] for value in self._passing(operator, right, values)))
+                values: Mapping[str, Collection[int]] = self._measurement.tags.get(key) or {
+                    "": self._every_head
+                }
+                passing = [values[value] for value in self._passing(operator, right, values.keys())]
+                self._session.check(sum(map(len, passing)))
+                return _NO_HEAD.union(*passing)
             case Constant(), Name():
                 return self._by_tag(MIRRORED[operator], right, left)
             case Constant(str(text)), Regex() | Constant():
-                return self._every_head if self._passing(operator, right, [text]) else set()
+                return self._every_head if self._passing(operator, right, {text}) else _NO_HEAD
             case Constant(int(one) | float(one)), Constant(int(other) | float(other)):
-                return self._every_head if _COMPARISONS[operator](one, other) else set()
+                return self._every_head if _COMPARISONS[operator](one, other) else _NO_HEAD
             case _ if not any(isinstance(node, Name) for side in (left, right) for node in walk(side)):
                 raise UnsupportedError("a condition on constants alone, unless it compares two of one kind")
             case Name(key), Name(other) if key in self._measurement.tags:
                 raise UnsupportedError(f"comparing two tags. A tag's value goes in single quotes: '{other}'")
-        return set()  # A field that this measurement lacks, or a tag that is taken for a number.
+        return _NO_HEAD  # A field that this measurement lacks, or a tag that is taken for a number.
 
-    def _passing(self, operator: str, wanted: Regex | Constant, texts: Collection[str]) -> list[str]:
+    def _passing(self, operator: str, wanted: Regex | Constant, texts: Set[str]) -> list[str]:
         if operator not in ("=", "!=", "=~", "!~"):
             raise UnsupportedError(f"{operator} on a tag or a text")
-        matching = set(self._session.matching(wanted, texts)) if isinstance(wanted, Regex) else {wanted.value}
-        return [text for text in texts if (text in matching) == operator.startswith("=")]
+        if isinstance(wanted, Regex):
+            matching = set(self._session.matching(wanted, texts))
+        else:
+            matching = {wanted.value} if isinstance(wanted.value, str) else set()
+        if operator.startswith("="):
+            return [text for text in matching if text in texts]
+        self._session.check(len(texts))
+        return [text for text in texts if text not in matching]

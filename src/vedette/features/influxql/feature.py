@@ -1,5 +1,7 @@
 """Builds the feature's parts, and joins them to the rest."""
 
+from functools import partial
+
 from vedette.engine.services import Services
 from vedette.features.base import Feature
 from vedette.web.extension import Pages
@@ -13,4 +15,6 @@ class InfluxQLFeature(Feature):
         from vedette.features.influxql import routes
         from vedette.features.influxql.measurements import Measurements
 
-        return Pages([routes.router], provides=[Measurements(self._store)])
+        measurements = Measurements(self._store)
+        short_cuts = {"/query": partial(routes.query_at_once, measurements)}
+        return Pages([routes.router], provides=[measurements], short_cuts=short_cuts)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -33,17 +32,21 @@ UNITS = {"ns": 1, "u": MICROSECOND, "µ": MICROSECOND, "ms": SECOND // 1000, "s"
 UNITS |= {"m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
 
 _CHANGES = {"ALTER", "CREATE", "DELETE", "DROP", "GRANT", "INSERT", "INTO", "KILL", "REVOKE", "SET"}
+_AMOUNTS = re.compile(r"(\d+)(\D+)")
 _FILLS = ("null", "none", "previous", "linear")
 
 Clause = dict[str, Any]
 """Some of the fields of a statement."""
+Parameters = Mapping[str, Node]
+
+_PARSER = Lark(files(__package__).joinpath("influxql.lark").read_text("utf-8"), parser="lalr")
 
 
-def parse(query: str, parameters: Mapping[str, bool | int | float | str]) -> list[Statement]:
+def parse(query: str, parameters: Parameters) -> list[Statement]:
     if len(query) > MAX_LENGTH:
         raise LimitError(f"The query is longer than the limit of {MAX_LENGTH:,} characters.")
     try:
-        tree = _parser().parse(query)
+        tree = _PARSER.parse(query)
     except UnexpectedInput as error:
         raise _explained(query, error) from error
     level = [tree]
@@ -59,9 +62,18 @@ def parse(query: str, parameters: Mapping[str, bool | int | float | str]) -> lis
         raise error.orig_exc from None
 
 
-@cache
-def _parser() -> Lark:
-    return Lark(files(__package__).joinpath("influxql.lark").read_text("utf-8"), parser="lalr")
+def literal(token: str) -> Node:
+    """Return the text, regular expression, number or duration that a token stands for."""
+    if token[0] == "'":
+        return Constant(_unquoted(token))
+    if token[0] == "/":
+        return Regex(token[1:-1].replace("\\/", "/"))
+    if not token[-1].isalpha():
+        return Constant(int(token) if token.isdecimal() and len(token) < 20 else float(token))
+    ns = sum(int(count[:30]) * UNITS[unit] for count, unit in _AMOUNTS.findall(token))
+    if ns > LATEST:
+        raise InputError(f"The duration {token[:40]} is centuries too long.")
+    return Duration(ns)
 
 
 def _explained(query: str, error: UnexpectedInput) -> InputError:
@@ -78,6 +90,8 @@ def _explained(query: str, error: UnexpectedInput) -> InputError:
 
 
 def _unquoted(token: str) -> str:
+    if "\\" not in token:
+        return token[1:-1]
     return re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], token[1:-1])
 
 
@@ -98,7 +112,7 @@ def _counting(key: str) -> Any:
 class _Builder(Transformer[Token, list[Statement]]):
     """Has a method for each rule of the grammar."""
 
-    def __init__(self, parameters: Mapping[str, bool | int | float | str]) -> None:
+    def __init__(self, parameters: Parameters) -> None:
         super().__init__(visit_tokens=False)
         self._parameters = parameters
 
@@ -206,14 +220,10 @@ class _Builder(Transformer[Token, list[Statement]]):
     def distinct(self, word: Token, argument: Node) -> Node:
         return Call("distinct", (argument,))
 
-    def number(self, digits: str) -> Node:
-        return Constant(int(digits) if digits.isdecimal() and len(digits) < 20 else float(digits))
+    def literal(self, token: str) -> Node:
+        return literal(token)
 
-    def duration(self, text: str) -> Node:
-        ns = sum(int(count[:30]) * UNITS[unit] for count, unit in re.findall(r"(\d+)(\D+)", text))
-        if ns > LATEST:
-            raise InputError(f"The duration {text[:40]} is centuries too long.")
-        return Duration(ns)
+    number = duration = text = regex = literal
 
     def boolean(self, word: str) -> Node:
         return Constant(word.lower() == "true")
@@ -221,16 +231,10 @@ class _Builder(Transformer[Token, list[Statement]]):
     def parameter(self, name: str) -> Node:
         if name not in self._parameters:
             raise InputError(f"error parsing query: missing parameter: {name}")
-        return Constant(self._parameters[name])
+        return self._parameters[name]
 
     def word(self, token: Token) -> str:
         return _unquoted(token) if token.type == "QUOTED" else str(token)
 
     def word_as_text(self, word: str) -> Node:
         return Constant(word)
-
-    def text(self, token: str) -> Node:
-        return Constant(_unquoted(token))
-
-    def regex(self, token: str) -> Node:
-        return Regex(token[1:-1].replace("\\/", "/"))

@@ -15,6 +15,8 @@ from vedette.features.influxql.session import Session
 from vedette.features.influxql.syntax import Name, UnsupportedError, walk
 from vedette.formats.parquet import Selection
 
+_NOTHING = Batch.empty()
+
 Group = tuple[str, ...]
 """The values of the tags of GROUP BY."""
 
@@ -35,19 +37,28 @@ class Lines:
         texts = [field for field in self._fields if measurement.kinds[field] == "string"]
         self._held = texts if self._needs_whole_lines and measurement.name != ALERTS else []
 
-        self.groups, self._group_of, self._sources = self._choose()
+        self.groups, self._group_of, self._sources = self._choose(session)
         self._refuse_blends()
         self._texts: dict[str, list[str]] = {field: [] for field in texts}
         ids = sorted({one.origin for _, one in self._sources if isinstance(one.origin, int)})
         newest_only = not (plan.buckets or self._tested) and len(self._fields) == 1
         newest_only &= {one.call.function for one in plan.aggregates} == {"last"}
         selection = Selection(np.array(ids, np.int32), *plan.period_read)
-        self.points = Points(session.history, selection, self._list(session), newest_only)
+        self.points = Points(session, selection, self._list(session), newest_only)
         self.tables = dict(self.points.tables)
 
     @property
     def is_empty(self) -> bool:
         return not self.wanted or self.points.is_empty
+
+    @property
+    def only_series(self) -> tuple[int, Batch] | None:
+        """Return its head and its points, if the lines are just one series that is in memory, as stored."""
+        if len(self._sources) != 1 or len(self._fields) != 1 or self._tested or self.points.whole is None:
+            return None
+        [(head, source)] = self._sources
+        is_as_stored = isinstance(source.origin, int) and source.convert == SAME and not source.words
+        return (head, self.points.whole) if is_as_stored else None
 
     @property
     def mixes_heads(self) -> bool:
@@ -84,10 +95,12 @@ class Lines:
             sql = f"FROM ({sql}) WHERE {self._conditions.sql(self._plan.condition, self.column)}"
         return sql
 
-    def _choose(self) -> tuple[list[Group], dict[int, int], list[tuple[int, Source]]]:
+    def _choose(self, session: Session) -> tuple[list[Group], dict[int, int], list[tuple[int, Source]]]:
         """Return the groups in order, the group of each head, and what is read for them."""
         select, measurement = self._plan.select, self.measurement
-        sources = measurement.sources(self._conditions.heads(self._plan.condition))
+        heads = self._conditions.heads(self._plan.condition)
+        session.check(len(heads) * len(measurement.kinds))
+        sources = measurement.sources(heads)
         values = {head: dict(measurement.heads[head]) for head, _ in sources}
         named = {head: tuple(tags.get(key, "") for key in self._plan.keys) for head, tags in values.items()}
         groups = sorted(
@@ -103,9 +116,10 @@ class Lines:
 
     def _refuse_blends(self) -> None:
         """Raise if the answer depends on which head wrote a text, and that was not stored."""
+        if not (blends := [one for one in self.measurement.blends if one.field in self._fields]):
+            return
         needed = {one.text for one in walk(self._plan.condition) if isinstance(one, Name)}
         needed.update(self._plan.keys)
-        blends = [one for one in self.measurement.blends if one.field in self._fields]
         unclear = [one for one in blends if one.lost_tags & needed]
         if self._needs_whole_lines:
             unclear += [one for _, one in self._sources if one.lost_tags and one.field in self._tested]
@@ -126,6 +140,7 @@ class Lines:
         count = 0
         for place, (_, source) in enumerate(self._sources):
             if not isinstance(source.origin, int):
+                session.waiting()
                 found.append(
                     (
                         -1 - place,
@@ -148,7 +163,7 @@ class Lines:
             for id_, field, points in found
             for time_ns, value in points
         ]
-        return Batch.of(*zip(*rows, strict=True)) if rows else Batch.empty()
+        return Batch.of(*zip(*rows, strict=True)) if rows else _NOTHING
 
     def _within(self, field: str, points: Sequence[Point]) -> list[Point]:
         """Return the points of the period, and where it matters, the text that held when that began."""

@@ -2,8 +2,9 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import groupby
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -59,19 +60,22 @@ class Measurement:
             if (one.kind == "string") == (self.kinds[one.field] == "string"):
                 self._sources[one.tags].append(one)
         self.heads = sorted(self._sources)
+        self.every_head = frozenset(range(len(self.heads)))
+        self.tags = _heads_by_tag(self.heads)
+        """The heads by tag and value. Those that lack a tag have it with an empty value."""
         self.blends = [one for one in sources if one.lost_tags]
 
+    def tag_sets(self, heads: Collection[int]) -> set[Tags]:
+        """Return the tags of the heads, without the further names of a series that is among them."""
+        return {source.tags for _, source in self.sources(heads)}
+
+    def tag_values(self, heads: Collection[int]) -> dict[str, list[tuple[str, str]]]:
+        """Return the distinct tags of `tag_sets`, in order and by key."""
+        return self._every_tag if len(heads) == len(self.heads) else _by_key(self.tag_sets(heads))
+
     @cached_property
-    def tags(self) -> dict[str, dict[str, set[int]]]:
-        """Return the heads by tag and value. Those that lack a tag have it with an empty value."""
-        found: dict[str, dict[str, set[int]]] = {}
-        for head, tags in enumerate(self.heads):
-            for key, value in tags:
-                found.setdefault(key, {}).setdefault(value, set()).add(head)
-        for values in found.values():
-            if lacking := set(range(len(self.heads))).difference(*values.values()):
-                values[""] = lacking
-        return found
+    def _every_tag(self) -> dict[str, list[tuple[str, str]]]:
+        return _by_key(self.tag_sets(self.every_head))
 
     def sources(self, heads: Iterable[int]) -> list[tuple[int, Source]]:
         """Return the heads' fields. A series that has several names among them is taken once."""
@@ -85,24 +89,28 @@ class Measurements:
 
     def __init__(self, stored: Stored) -> None:
         self.stored = stored
-        self._known: dict[str, Measurement] = {}
-        self._version: tuple[object, ...] = ()
+        self._built: tuple[object, dict[str, Measurement]] = None, {}
+        """A version of the catalog, and its measurements."""
         self._lock = threading.Lock()
+
+    @property
+    def were_built(self) -> bool:
+        return self._built[0] is not None
+
+    def unchanged(self) -> dict[str, Measurement] | None:
+        """Return what `current` does, if that needs no work."""
+        version, known = self._built
+        return known if version == self._version() else None
 
     def current(self) -> dict[str, Measurement]:
         """Return all but the alerts, in order of name."""
-        index = self.stored.series
         with self._lock:
-            with self.stored.database.read() as connection:
-                states = connection.exec_driver_sql("SELECT count(*) FROM last_states").scalar()
-            version = len(index), index.revision, index.fields.revision, states
-            if version != self._version:
+            if (version := self._version()) != self._built[0]:
                 grouped = defaultdict(list)
                 for name, source in self._sources():
                     grouped[name].append(source)
-                self._known = {name: Measurement(name, grouped[name]) for name in sorted(grouped)}
-                self._version = version
-            return self._known
+                self._built = version, {name: Measurement(name, grouped[name]) for name in sorted(grouped)}
+            return self._built[1]
 
     def alerts(self, start_ns: int, end_ns: int) -> Measurement:
         """Return the newest alerts of a period, with the fields that Grafana's annotations take."""
@@ -123,6 +131,10 @@ class Measurements:
                 for (tags, field), own in points.items()
             ],
         )
+
+    def _version(self) -> object:
+        index, states = self.stored.series, self.stored.database.read_one("SELECT count(*) FROM last_states")
+        return len(index), index.revision, index.fields.revision, states
 
     def _sources(self) -> Iterator[tuple[str, Source]]:
         index, database = self.stored.series, self.stored.database
@@ -170,6 +182,22 @@ class Measurements:
             return sorted(
                 {(time_ns, text) for query in queries for time_ns, text in connection.execute(query)}
             )
+
+
+def _heads_by_tag(heads: Sequence[Tags]) -> dict[str, dict[str, list[int]]]:
+    found: dict[str, dict[str, list[int]]] = {}
+    for head, tags in enumerate(heads):
+        for key, value in tags:
+            found.setdefault(key, {}).setdefault(value, []).append(head)
+    for values in found.values():
+        if lacking := set(range(len(heads))).difference(*values.values()):
+            values[""] = list(lacking)
+    return found
+
+
+def _by_key(heads: Iterable[Tags]) -> dict[str, list[tuple[str, str]]]:
+    pairs = sorted({tag for tags in heads for tag in tags})
+    return {key: list(own) for key, own in groupby(pairs, lambda pair: pair[0])}
 
 
 def _is_on_or_off(number: NumberField) -> bool:

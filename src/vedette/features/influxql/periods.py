@@ -37,12 +37,12 @@ class Period(NamedTuple):
 def split_period(condition: Node, now_ns: int, zone: ZoneInfo) -> tuple[Period, Node]:
     """Return the period that a condition asks for, and the rest of the condition."""
     match condition:
-        case _ if not _is_on_time(condition):
-            return Period(), condition
         case Junction("AND", parts):
             periods, rest = zip(*(split_period(part, now_ns, zone) for part in parts), strict=True)
             starts, ends = zip(*periods, strict=True)
             return Period(max(starts), min(ends)), Junction("AND", rest)
+        case _ if not _is_on_time(condition):
+            return Period(), condition
         case Junction("OR", (*others, Junction("AND") as last)) if not any(map(_is_on_time, others)):
             # In `a OR b AND $timeFilter`, InfluxDB applies the period to all, which is also what is meant.
             period, rest_of_last = split_period(last, now_ns, zone)
@@ -87,6 +87,12 @@ def _from_text(text: str, zone: ZoneInfo) -> int:
     return from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=zone)) + finer_ns
 
 
+def distinct(times_ns: Ints) -> Ints:
+    """Return what `np.unique` does, many times as quickly for times that are nearly in order."""
+    times_ns = np.sort(times_ns, kind="stable")
+    return times_ns[np.append(True, times_ns[1:] != times_ns[:-1])]
+
+
 @dataclass(frozen=True)
 class Buckets:
     """They follow the zone's clock, so that a day in which it changes has 23 or 25 hours."""
@@ -96,6 +102,10 @@ class Buckets:
     zone: ZoneInfo
 
     def start_of(self, times_ns: Ints) -> Ints:
+        changes, aheads = self._clock_in(Period(int(times_ns.min()), int(times_ns.max())))
+        if not changes:
+            lead_ns = aheads[0] - self.offset_ns
+            return (times_ns + lead_ns) // self.length_ns * self.length_ns - lead_ns
         clock, shifted = offsets(self.zone), times_ns - self.offset_ns
         local = clock.to_local(shifted)
         starts = shifted - local % self.length_ns
@@ -131,7 +141,7 @@ class Buckets:
         step_ns = max(1, self.length_ns // 2) if changes else self.length_ns
         times_ns = period.start_ns + step_ns * np.arange((period.end_ns - period.start_ns) // step_ns + 1)
         starts = self.start_of(np.append(times_ns, period.end_ns))
-        return np.unique(starts)
+        return distinct(starts)
 
     def _clock_in(self, period: Period) -> tuple[list[int], list[int]]:
         """Return when the clock changes in or near the period, and its lead before and after each change."""

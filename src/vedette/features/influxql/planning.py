@@ -1,9 +1,12 @@
 """Checks a SELECT, and works out its columns, groups and period, and what has to be computed for them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
 
 from vedette.core.errors import InputError, LimitError
 from vedette.core.times import EARLIEST, LATEST, WEEK
@@ -74,6 +77,12 @@ class Plan:
         has_one_each = not any(one.call.function in SEVERAL_ROWS for one in self.aggregates)
         return bool(self.buckets) and self.select.fill != "none" and has_one_each
 
+    @property
+    def only_bucket_ns(self) -> int:
+        """Without GROUP BY time(), there is one bucket, which begins with the period or else in 1970."""
+        is_integral = any(one.call.function == "integral" for one in self.aggregates)  # Never dated.
+        return 0 if is_integral or self.period.start_ns == EARLIEST else self.period.start_ns
+
     def period_with(self, lead: int) -> Period:
         """Return the period, with some buckets added at the end where the rows begin."""
         (start_ns, end_ns), lead_ns = self.period, lead * self.buckets.length_ns if self.buckets else 0
@@ -85,7 +94,7 @@ class Plan:
             else self.period
         )
 
-    @property
+    @cached_property
     def period_read(self) -> Period:
         return self.period_with(max((one.lead for one in self.aggregates), default=0))
 
@@ -115,6 +124,7 @@ def plan(select: Select, session: Session) -> Plan:
     if all(isinstance(node, Name) and node.is_time for node, _ in select.columns):
         raise InputError("at least 1 non-time field must be queried")
 
+    session.check(20 * len(wanted))
     inputs = list(dict.fromkeys(one for node, _ in wanted for one in _inputs(node)))
     made = Plan(
         select=select,
@@ -194,7 +204,7 @@ def _grouping(
             case Star():
                 keys.update(tags)
             case Regex():
-                keys.update(session.matching(dimension, tags))
+                keys.update(session.matching(dimension, set(tags)))
             case Call("time", (Duration(length_ns), *offset)) if not buckets and len(offset) < 2:
                 if not 0 < length_ns <= _LONGEST_BUCKET:
                     raise InputError("time() takes a duration from 1ns to 520w.")
@@ -225,7 +235,7 @@ def _expanded(
     if node is wildcard and wildcard != Star("field"):
         names += [Name(key, is_tag=True) for key in tags]
     if isinstance(wildcard, Regex):
-        matching = set(session.matching(wildcard, [name.text for name in names]))
+        matching = set(session.matching(wildcard, {name.text for name in names}))
         names = [name for name in names if name.text in matching]
     names.sort(key=lambda name: name.text)
     if node is wildcard:

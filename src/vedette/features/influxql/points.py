@@ -1,14 +1,14 @@
 """SQL for some series' points: each time once, with the value stored last, and none that is struck out."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 
 from vedette.core.batch import Batch
 from vedette.core.times import EARLIEST, LATEST
 from vedette.features.influxql.periods import Period
-from vedette.features.influxql.session import Table
+from vedette.features.influxql.session import Session, Table
 from vedette.formats.parquet import Extent, Selection
-from vedette.store.history import History
 from vedette.store.ordering import by_series_and_time
 from vedette.store.segments import Segment, reaching
 
@@ -18,48 +18,62 @@ _FEW = 20_000
 class Points:
     """`sql` gives `series`, `time_ns` and `value`, and may have other series than those asked for."""
 
-    def __init__(self, history: History, selection: Selection, listed: Batch, newest_only: bool) -> None:
+    def __init__(self, session: Session, selection: Selection, listed: Batch, newest_only: bool) -> None:
         """`listed` are further points, which are not in the history."""
-        self._view = view = history.view
-        newest = _newest(history, selection) if newest_only else None
-        tail = by_series_and_time(selection.pick(view.tail)) if newest is None else newest
-        files = reaching(view.segments, selection) if newest is None else []
-        self._files = [one for one in files if view.soundness.holds(one)]
-        held = Batch.join([tail, listed])
+        assert selection.series is not None
+        self._view, self._selection = session.history.view, selection
+        self.whole = _newest(session, selection) if newest_only else None
+        """All the points of the history, if they are in memory."""
+        if self.whole is None and len(selection.series) == 1:
+            self.whole = session.readings(selection)
+        if self.whole is None:
+            session.waiting()
+            self._tail = by_series_and_time(selection.pick(self._view.tail))
+            files = reaching(self._view.segments, selection)
+        else:
+            self._tail, files = self.whole, []
+        self._files = [one for one in files if self._view.soundness.holds(one)]
+        self._held = held = Batch.join([self._tail, listed]) if listed else self._tail
         self.tables: dict[str, Table] = {}
         if held:
             self.tables["held"] = {"series": held.series, "time_ns": held.times_ns, "value": held.values}
         self.is_empty = not (held or self._files)
         self.are_few = not self._files and len(held) < _FEW
 
-        spans = [Period(one.first_ns, one.last_ns) for one in self._files] + [Period(*Extent.of(held)[1:])]
-        starts, ends = zip(*spans, strict=True)
-        self.period = Period(max(min(starts), selection.start_ns), min(max(ends), selection.end_ns))
-        """No point of the history that is selected lies outside it."""
+    @cached_property
+    def period(self) -> Period:
+        """Return a period outside which no selected point of the history lies."""
+        starts, ends = zip(
+            *((one.first_ns, one.last_ns) for one in [*self._files, Extent.of(self._held)]), strict=True
+        )
+        return Period(max(min(starts), self._selection.start_ns), min(max(ends), self._selection.end_ns))
 
-        parts = ["FROM held"] if held else []
+    @cached_property
+    def sql(self) -> str:
+        selection = self._selection
+        parts = ["FROM held"] if self._held else []
         parts += [self._scan(self._files, selection)] if self._files else []
-        self.sql = " UNION ALL ".join(parts)
+        sql = " UNION ALL ".join(parts)
         if late := [
-            f"SELECT *, {rank} AS rank FROM ({sql})" for rank, sql in enumerate(self._late(tail, selection))
+            f"SELECT *, {rank} AS rank FROM ({one})"
+            for rank, one in enumerate(self._late(self._tail, selection))
         ]:
-            self.sql = f"""
+            sql = f"""
                 WITH late AS (
                     SELECT series, time_ns, arg_max(value, rank) FROM ({" UNION ALL ".join(late)})
                     GROUP BY ALL
                 )
-                FROM ({self.sql}) ANTI JOIN late USING (series, time_ns) UNION ALL FROM late
+                FROM ({sql}) ANTI JOIN late USING (series, time_ns) UNION ALL FROM late
             """
         assert selection.series is not None
         struck = [
             f"series = {one.series:d} AND time_ns BETWEEN {one.start_ns:d} AND {one.end_ns:d}"
-            for one in view.strikes
+            for one in self._view.strikes
             if one.start_ns <= selection.end_ns
             and one.end_ns >= selection.start_ns
             and one.series in selection.series
         ]
-        if struck:
-            self.sql = f"FROM ({self.sql}) WHERE NOT ({' OR '.join(struck)})"
+        return f"FROM ({sql}) WHERE NOT ({' OR '.join(struck)})" if struck else sql
 
     def _scan(self, files: Sequence[Segment], selection: Selection) -> str:
         return self._view.parquet.scan([self._view.folder / one.name for one in files], selection)
@@ -80,10 +94,11 @@ class Points:
             yield f"FROM held WHERE time_ns BETWEEN {covered.start_ns} AND {covered.end_ns}"
 
 
-def _newest(history: History, selection: Selection) -> Batch | None:
+def _newest(session: Session, selection: Selection) -> Batch | None:
     """Return each series' last point from the totals, unless one of them has points after the period."""
     assert selection.series is not None
-    totals = history.current()
+    session.waiting()
+    totals = session.history.current()
     ids = selection.series[selection.series < len(totals)]
     ids = ids[totals["count"][ids] > 0]
     newest = Batch.of(ids, totals["last_ns"][ids], totals["last_value"][ids])

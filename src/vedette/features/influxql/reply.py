@@ -75,14 +75,17 @@ def weight(values: Values, rows: Ints) -> int:
 def cells(values: Values, rows: Ints) -> list[Any]:
     """Return some rows of a column. As in InfluxDB, a whole number has no decimal point."""
     numbers = values.numbers[rows]
-    known, found = np.isfinite(numbers), np.full(len(rows), None, object)
+    known = np.isfinite(numbers)
     if values.kind == "string":
+        found = np.full(len(rows), None, object)
         found[known] = np.array(values.texts, object)[numbers[known].astype(np.int64)]
     elif values.kind == "boolean":
-        found[known] = numbers[known] != 0
+        found = (numbers != 0).astype(object)
     else:
         whole = (abs(numbers) < _WHOLE_BELOW) & (numbers == np.trunc(numbers))
-        found[known & ~whole], found[whole] = numbers[known & ~whole], numbers[whole].astype(np.int64)
+        found = numbers.astype(object)
+        found[whole] = numbers[whole].astype(np.int64)
+    found[~known] = None
     return list(found.tolist())
 
 

@@ -1,5 +1,7 @@
 """The route for queries."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
@@ -14,9 +16,11 @@ from vedette.web.access import TheServices, authorize, declared
 from vedette.web.queries import Allowance, bounded
 from vedette.web.replies import json_reply
 from vedette.web.shell import provided
+from vedette.web.short_cuts import query_pairs
 
 router = APIRouter(tags=["InfluxDB"])
 
+_LONGEST_AT_ONCE = 600
 _PARAMETERS = {
     "q": "Statements of InfluxQL, with semicolons between them",
     "epoch": "The unit of times: ns, u, ms, s, m or h. Without it, they are RFC 3339.",
@@ -53,12 +57,23 @@ async def query(
     if not influx.opening(asked):
         raise InputError('missing required parameter "q"')
 
+    return await bounded(request, partial(_reply, request, asked, measurements), fresh=False)
+
+
+def query_at_once(measurements: Measurements, request: Request) -> Response | None:
+    """Do as `query` does, for a short query that needs only what is in memory."""
+    asked = dict(query_pairs(request))
+    authorize(request, request.app.state.services, "view", asked.get("p"), asked.get("u"))
+    is_short = 0 < len(asked.get("q", "")) <= _LONGEST_AT_ONCE and "content-length" not in request.headers
+    # Only a query builds the measurements, so by then the parser is loaded.
+    return _reply(request, asked, measurements, None) if is_short and measurements.were_built else None
+
+
+def _reply(
+    request: Request, asked: Mapping[str, str], measurements: Measurements, allowance: Allowance | None
+) -> Response:
+    from vedette.features.influxql.statements import answer  # Its parser is loaded when first needed.
+
     is_csv = request.headers.get("accept") in ("application/csv", "text/csv")
-
-    def job(allowance: Allowance) -> bytes:
-        from vedette.features.influxql.statements import answer  # Its parser is loaded when first needed.
-
-        return answer(asked, Session(measurements, allowance, services.clock()), is_csv)
-
-    body = await bounded(request, job, fresh=False)
+    body = answer(asked, Session(measurements, allowance, request.app.state.services.clock()), is_csv)
     return Response(body, media_type="text/csv" if is_csv else "application/json")

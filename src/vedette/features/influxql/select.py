@@ -1,6 +1,7 @@
-"""Answers a SELECT: DuckDB gives the rows of each measurement, and each group becomes a series."""
+"""Answers a SELECT: the rows of each measurement are worked out, and each group becomes a series."""
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +11,7 @@ from vedette.features.influxql import reply
 from vedette.features.influxql.columns import Frame
 from vedette.features.influxql.lines import Lines
 from vedette.features.influxql.measurements import Measurement
+from vedette.features.influxql.one_series import rows_of_one_series
 from vedette.features.influxql.planning import Plan, plan
 from vedette.features.influxql.session import Session
 from vedette.features.influxql.sql import rows_sql
@@ -27,7 +29,11 @@ def _series(
 ) -> Iterator[reply.Series]:
     if made.period.start_ns > made.period.end_ns or (lines := Lines(made, measurement, session)).is_empty:
         return
-    rows = session.fetch(rows_sql(made, lines), lines.tables, 1 + len(made.columns))
+    if (rows := rows_of_one_series(made, lines, session)) is None:
+        session.waiting()
+        rows = session.fetch(rows_sql(made, lines), lines.tables, 1 + len(made.columns))
+    else:
+        session.expect(len(rows["grp"]) * (1 + len(made.columns)))
     # Filling and transforming look along a group. All else is quicker for all groups at once.
     parts = (
         _runs(rows["grp"]) if made.fills or made.is_transformed else [slice(None)] * bool(len(rows["grp"]))
@@ -35,8 +41,9 @@ def _series(
     for part in parts:
         frame = Frame(made, lines, {name: column[part] for name, column in rows.items()}, session)
         columns = [frame.column(node) for _, node in made.columns]
-        shown = np.flatnonzero(np.logical_or.reduce([one.shown for one in columns]))
-        shown = shown[_within_limit(frame.groups[shown], made.select)]
+        [shown] = reduce(np.logical_or, [one.shown for one in columns]).nonzero()
+        if made.select.limit or made.select.offset:
+            shown = shown[_within_limit(frame.groups[shown], made.select)]
         session.spend(len(shown) + sum(reply.weight(one, shown) for one in columns))
         times = reply.times(frame.times_ns[shown], epoch_ns, made.zone)
         values = list(zip(times, *(reply.cells(one, shown) for one in columns), strict=True))
@@ -51,8 +58,8 @@ def _series(
 
 def _runs(groups: Ints) -> list[slice]:
     """Return where the rows of each group are."""
-    starts = np.flatnonzero(np.diff(groups, prepend=-1)).tolist()
-    return [slice(*ends) for ends in pairwise([*starts, len(groups)])]
+    [lasts] = (groups[1:] != groups[:-1]).nonzero()
+    return [slice(*ends) for ends in pairwise([0, *(lasts + 1).tolist(), len(groups)])] if len(groups) else []
 
 
 def _within_limit(groups: Ints, statement: Select) -> Flags:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from vedette.core.errors import InputError
@@ -12,7 +14,7 @@ from vedette.features.influxql.measurements import ALERTS, Measurement, Source
 from vedette.features.influxql.periods import split_period
 from vedette.features.influxql.reply import Series, tag_pairs
 from vedette.features.influxql.session import Session
-from vedette.features.influxql.syntax import Name, Show, UnsupportedError
+from vedette.features.influxql.syntax import Name, Node, Show, UnsupportedError
 
 DATABASE = "vedette"
 _POLICY = {
@@ -44,6 +46,7 @@ def show(statement: Show, session: Session, database: str) -> list[Series]:
         return table("", list(_POLICY), [list(_POLICY.values())])
     if (statement.subject == "TAG VALUES") != bool(statement.keys):
         raise InputError("SHOW TAG VALUES takes WITH KEY, and no other statement does.")
+    session.check(0 if statement.sources else len(session.known))
     sources = statement.sources or [Name(name) for name in session.known]
     if statement.subject == "MEASUREMENTS" and not statement.sources:
         sources = [*sources, Name(ALERTS)]
@@ -53,31 +56,38 @@ def show(statement: Show, session: Session, database: str) -> list[Series]:
     if statement.subject == "MEASUREMENTS":
         return table("measurements", ["name"], [[one.name] for one, _ in chosen])
     if statement.subject == "SERIES":
-        keys = [[key] for one, heads in chosen for key in sorted(_key(one.name, tags) for tags in heads)]
-        return table("", ["key"], keys)
+        keys = [sorted(_key(one.name, tags) for tags in one.tag_sets(heads)) for one, heads in chosen]
+        return table("", ["key"], [[key] for own in keys for key in own])
     found = []
     for one, heads in chosen:
-        pairs = sorted({tag for tags in heads for tag in tags})
         if statement.subject == "FIELD KEYS":
             found += table(one.name, ["fieldKey", "fieldType"], list(one.kinds.items()))
         elif statement.keys is None:
-            found += table(one.name, ["tagKey"], [[key] for key in dict(pairs)])
+            found += table(one.name, ["tagKey"], [[key] for key in one.tag_values(heads)])
         else:
-            # WITH KEY is a condition like any other, on a measurement whose heads are the keys.
-            of_keys = Measurement("", [Source((("key", key),), "", "float", 0) for key in dict(pairs)])
-            wanted = {
-                of_keys.heads[head][0][1] for head in Conditions(of_keys, session).heads(statement.keys)
-            }
-            found += table(one.name, ["key", "value"], [pair for pair in pairs if pair[0] in wanted])
+            pairs = one.tag_values(heads)
+            wanted = [pairs[key] for key in _keys_among(tuple(pairs), statement.keys, session)]
+            found += table(one.name, ["key", "value"], list(chain.from_iterable(wanted)))
     return found
 
 
-def _heads(statement: Show, measurement: Measurement, session: Session) -> set[Tags]:
+def _heads(statement: Show, measurement: Measurement, session: Session) -> frozenset[int]:
     _, condition = split_period(statement.condition, session.now_ns, find_zone("UTC"))
     if statement.sources and fields_in(condition, measurement):
         raise UnsupportedError("conditions on fields in SHOW")
     heads = Conditions(measurement, session).heads(condition)
-    return {source.tags for _, source in measurement.sources(heads)}
+    session.check(len(heads))
+    return heads
+
+
+def _keys_among(keys: tuple[str, ...], condition: Node, session: Session) -> list[str]:
+    """WITH KEY is a condition like any other, on a measurement whose heads are the keys."""
+    return [keys[head] for head in sorted(Conditions(_of_keys(keys), session).heads(condition))]
+
+
+@lru_cache(maxsize=256)
+def _of_keys(keys: tuple[str, ...]) -> Measurement:
+    return Measurement("", [Source((("key", key),), "", "float", 0) for key in keys])
 
 
 def _key(measurement: str, tags: Tags) -> str:

@@ -4,7 +4,7 @@ Each query gives `grp` and `time_ns`, in the order of the reply. The value of th
 `a0`, and so on. Where whole lines are given, they have their `head` and their fields.
 """
 
-from vedette.core.times import EARLIEST, SECOND
+from vedette.core.times import SECOND
 from vedette.features.influxql.conditions import number_sql
 from vedette.features.influxql.functions import setting
 from vedette.features.influxql.lines import Lines
@@ -48,11 +48,9 @@ def _direction(plan: Plan) -> str:
 
 
 def _bucket(plan: Plan, lines: Lines, time: str) -> str:
-    """Without GROUP BY time(), there is one bucket, which begins with the period or else in 1970."""
     if plan.buckets:
         return plan.buckets.start_sql(time, lines.points.period)
-    is_integral = any(one.call.function == "integral" for one in plan.aggregates)  # InfluxDB never dates one.
-    return f"({0 if is_integral or plan.period.start_ns == EARLIEST else plan.period.start_ns})::BIGINT"
+    return f"({plan.only_bucket_ns})::BIGINT"
 
 
 def _raw(plan: Plan, lines: Lines) -> str:

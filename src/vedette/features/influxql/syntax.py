@@ -1,9 +1,10 @@
 """What a parsed statement is made of."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from vedette.core.errors import InputError
 
@@ -28,13 +29,11 @@ class Name:
         return self.text.lower() == "time"
 
 
-@dataclass(frozen=True)
-class Star:
+class Star(Struct, frozen=True):
     cast: str = ""
 
 
-@dataclass(frozen=True)
-class Regex:
+class Regex(Struct, frozen=True):
     pattern: str
 
     @property
@@ -44,41 +43,36 @@ class Regex:
         return set((listed[1] or listed[2] or "").split("|")) if listed else None
 
 
-@dataclass(frozen=True)
-class Constant:
+class Constant(Struct, frozen=True):
     value: bool | int | float | str
 
 
-@dataclass(frozen=True)
-class Duration:
+class Duration(Struct, frozen=True):
     ns: int
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     function: str
     arguments: tuple["Node", ...] = ()
 
 
-@dataclass(frozen=True)
-class Operation:
+class Operation(Struct, frozen=True):
     """Arithmetic or a comparison, on two arguments."""
 
     operator: str
     arguments: tuple["Node", ...]
 
 
-@dataclass(frozen=True)
-class Junction:
+class Junction(Struct, frozen=True):
     operator: Literal["AND", "OR"]
     arguments: tuple["Node", ...]
 
 
-Node = Name | Star | Regex | Constant | Duration | Call | Operation | Junction
+Branch = Call | Operation | Junction
+Node = Name | Star | Regex | Constant | Duration | Branch
 
 
-@dataclass(frozen=True, kw_only=True)
-class Statement:
+class Statement(Struct, frozen=True, kw_only=True):
     sources: tuple[Name | Regex, ...] = ()
     condition: Node = Constant(True)
     limit: int = 0
@@ -90,8 +84,7 @@ class Statement:
         return slice(self.offset, self.offset + self.limit if self.limit else None)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Select(Statement):
+class Select(Statement, frozen=True, kw_only=True):
     columns: tuple[tuple[Node, str], ...]
     """Each has its alias, or an empty one."""
     dimensions: tuple[Node, ...] = ()
@@ -102,16 +95,16 @@ class Select(Statement):
     zone: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Show(Statement):
+class Show(Statement, frozen=True, kw_only=True):
     subject: str
     keys: Node | None = None
     """The condition of WITH KEY, on a tag called `key`."""
 
 
-def walk(node: Node) -> Iterator[Node]:
-    """Yield the node and all that is inside it."""
-    yield node
-    if isinstance(node, Call | Operation | Junction):
+def walk(node: Node) -> list[Node]:
+    """Return the node and all that is inside it."""
+    found = [node]
+    if isinstance(node, Branch):
         for argument in node.arguments:
-            yield from walk(argument)
+            found += walk(argument)
+    return found
