@@ -47,6 +47,12 @@ def checkerboard(count):
     return rows, rows.astype(int).sum(axis=1) % 2
 
 
+def rotated_checkerboard(count):
+    rows, _ = checkerboard(count)
+    turn = np.array([[np.cos(0.5), -np.sin(0.5)], [np.sin(0.5), np.cos(0.5)]])
+    return rows, np.floor(rows @ turn).astype(int).sum(axis=1) % 2
+
+
 def noisy_checkerboard(count):
     rows, labels = checkerboard(count)
     return rows, labels ^ (np.random.default_rng(2).random(count) < 0.05)
@@ -71,6 +77,8 @@ def compare(source, count, *, libsvm=True):
 def svm():
     compare(checkerboard, 50_000)
     compare(checkerboard, 1_000_000, libsvm=False)
+    compare(rotated_checkerboard, 50_000)
+    compare(rotated_checkerboard, 1_000_000, libsvm=False)
     compare(noisy_checkerboard, 20_000)
 
 

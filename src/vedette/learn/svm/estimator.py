@@ -73,7 +73,8 @@ class TwoStageSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._validate_params()
         rows, labels = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(labels)
-        self.classes_, classes = np.unique(labels, return_inverse=True)
+        self.classes_ = np.unique(labels)
+        classes = np.searchsorted(self.classes_, labels)
         if len(self.classes_) < 2:
             raise ValueError("There is only one class, and a classifier needs two or more.")
         self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=labels)

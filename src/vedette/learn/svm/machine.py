@@ -13,22 +13,35 @@ _CACHED_CELLS = 2**16
 _FAINTEST = -60.0
 
 
+def kernels(rows: Floats, vectors: Floats, gamma: float) -> Floats:
+    """Return exp(-gamma |x - v|²) for each row x and each vector v."""
+    left, right = _exponents(rows, vectors, gamma)
+    return _exponential(left @ right)
+
+
 def kernel_sums(
     rows: Floats, vectors: Floats, weights: Floats, gamma: float, precision: DTypeLike = np.float64
 ) -> Floats:
-    """Return for each row x the sum over the vectors v of weight * exp(-gamma |x - v|²)."""
-    centre = vectors.mean(axis=0)
-    x, v = (rows - centre) * np.sqrt(gamma), (vectors - centre) * np.sqrt(gamma)
-    # -|x - v|² = 2 x·v - |x|² - |v|², which two more columns turn into one matrix product.
-    left = np.column_stack([x, np.einsum("ij,ij->i", x, x), np.ones(len(x))]).astype(precision)
-    right = np.vstack([2 * v.T, -np.ones(len(v)), -np.einsum("ij,ij->i", v, v)]).astype(precision)
-    factors = weights.astype(precision)
+    """Return for each row the sum over the vectors of weight * kernel."""
+    left, right, factors = (one.astype(precision) for one in (*_exponents(rows, vectors, gamma), weights))
     sums = np.empty((len(rows), *weights.shape[1:]))
     step = max(16, _CACHED_CELLS // len(vectors))
     for start in range(0, len(rows), step):
-        block = left[start : start + step] @ right
-        sums[start : start + step] = np.exp(block.clip(_FAINTEST, 0, out=block), out=block) @ factors
+        sums[start : start + step] = _exponential(left[start : start + step] @ right) @ factors
     return sums
+
+
+def _exponents(rows: Floats, vectors: Floats, gamma: float) -> tuple[Floats, Floats]:
+    """Return two matrices whose product is -gamma |x - v|², which is gamma (2 x·v - |x|² - |v|²)."""
+    centre = vectors.mean(axis=0)
+    x, v = (rows - centre) * np.sqrt(gamma), (vectors - centre) * np.sqrt(gamma)
+    left = np.column_stack([x, np.einsum("ij,ij->i", x, x), np.ones(len(x))])
+    return left, np.vstack([2 * v.T, -np.ones(len(v)), -np.einsum("ij,ij->i", v, v)])
+
+
+def _exponential(block: Floats) -> Floats:
+    np.exp(block.clip(_FAINTEST, 0, out=block), out=block)
+    return block
 
 
 def softmax(scores: Floats) -> Floats:

@@ -13,17 +13,22 @@ from sklearn.svm import SVC
 
 from vedette.core.arrays import Flags, Floats, Ints
 from vedette.learn.svm.machine import kernel_sums
+from vedette.learn.svm.reduced import find_basis, fit_in
 
 _BALL_GROWTH = 1.25
 _BALL_BUDGET = 8
 """Balls may recover this many times the first sample."""
+_MANY = 800
+"""After a fit with so many rows within its margin, a search for a basis is quicker than LIBSVM."""
+_LIGHT = 30_000
+"""Up to this norm of the weights, single precision gives margins to a few hundredths."""
 _ROUNDS = 5
 _OVERLAP = 0.1
 """The error rate from which a recovered row near the boundary stands only for itself."""
 _POOL = 25
 """A round looks at this many rows for each that it may recover."""
 _WORTHWHILE = (1200, 3000), (0.0012, 0.004)
-"""Numbers of support vectors, and the gain in accuracy for which another round is then worth its time."""
+"""Numbers of rows within the margin, and the gain in accuracy that is then worth another round."""
 
 
 class Boundary(NamedTuple):
@@ -31,6 +36,8 @@ class Boundary(NamedTuple):
     """The support vectors are given as row numbers."""
     weights: Floats
     intercept: float
+    within: int
+    """How many rows of the fit lie within the margin. For LIBSVM, those are the support vectors."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +52,24 @@ class Duel:
     gamma: float
     random: np.random.Generator
 
-    def fit(self, chosen: Ints, shares: Floats | float = 1.0) -> Boundary:
-        """Fit the chosen rows. Sensors repeat a lot, so equal rows go as one with their costs added."""
+    def fit(self, chosen: Ints, shares: Floats | float = 1.0, earlier: Boundary | None = None) -> Boundary:
+        """Fit the chosen rows. Sensors repeat a lot, so equal rows go as one with their costs added.
+
+        A refit starts from the `earlier` boundary, and does without LIBSVM if it can.
+        """
         labelled = np.ascontiguousarray(np.column_stack([self.rows[chosen], self.later[chosen]]))
         as_bytes = labelled.view(f"V{labelled[0].nbytes}").ravel()
         _, first, same = np.unique(as_bytes, return_index=True, return_inverse=True)
         costs, distinct = np.bincount(same, self.costs[chosen] * shares), chosen[first]
-        svc = SVC(gamma=self.gamma, random_state=0).fit(self.rows[distinct], self.later[distinct], costs)
-        return Boundary(distinct[svc.support_], svc.dual_coef_[0], float(svc.intercept_[0]))
+        rows, later = self.rows[distinct], self.later[distinct]
+        if earlier and earlier.within > _MANY and (basis := find_basis(rows, self.gamma, self.random)):
+            sums = kernel_sums(rows[basis.vectors], self.rows[earlier.support], earlier.weights, self.gamma)
+            plane = fit_in(basis, 2.0 * later - 1, costs, sums, earlier.intercept)
+            return Boundary(distinct[basis.vectors], *plane)
+        svc = SVC(gamma=self.gamma, random_state=0).fit(rows, later, costs)
+        return Boundary(
+            distinct[svc.support_], svc.dual_coef_[0], float(svc.intercept_[0]), len(svc.support_)
+        )
 
     def by_balls(self, training: Ints, held: Ints, size: int) -> Boundary:
         """Recover what lies in the smallest ball round each pair of opposite vectors, as in the paper."""
@@ -78,12 +95,12 @@ class Duel:
             size *= 2
             # Where classes overlap, rows that stand for many others would let noise bend the boundary.
             heaviest = max(1.0, _OVERLAP / (losses.sum() + 1e-9))
-            refit = self.fit(*self._recover(boundary, training, size, heaviest))
+            refit = self.fit(*self._recover(boundary, training, size, heaviest), boundary)
             gains = losses - (refit_losses := self._losses(refit, held))
             gain, doubt = gains.sum(), np.linalg.norm(gains)
             if gain > -doubt:
                 boundary, losses = refit, refit_losses
-            worthwhile = min(np.interp(len(refit.support), *_WORTHWHILE), rarer_share / 10)
+            worthwhile = min(np.interp(refit.within, *_WORTHWHILE), rarer_share / 10)
             if min(abs(gain) + doubt, losses.sum()) < worthwhile or size >= len(training):
                 break
         return boundary
@@ -123,7 +140,8 @@ class Duel:
 
     def _margins(self, boundary: Boundary, which: Ints) -> Floats:
         vectors = self.rows[boundary.support]
-        sums = kernel_sums(self.rows[which], vectors, boundary.weights, self.gamma, np.float32)
+        precision = np.float32 if np.linalg.norm(boundary.weights) < _LIGHT else np.float64
+        sums = kernel_sums(self.rows[which], vectors, boundary.weights, self.gamma, precision)
         return sums + boundary.intercept
 
     def _losses(self, boundary: Boundary, held: Ints) -> Floats:
