@@ -1,6 +1,7 @@
 """Reading the history beside InfluxDB, and its size and upkeep. The client runs on the same cores.
 
-A query is timed through HTTP until its last byte, on one connection. Each of a day asks for another series.
+A query is timed through HTTP until its last byte, on one connection. The servers take turns, and a query of a
+day asks for another series each time.
 """
 
 import http.client
@@ -70,6 +71,7 @@ QUERIES = {
     ),
     "the latest value of one": lambda device: (f"/api/series?device={device}", theirs("last(heat)", device)),
     "a day of one series": lambda device: (ours(device, DAY_S), theirs("heat", device, DAY_S)),
+    "the same in InfluxQL": lambda device: 2 * [theirs("heat", device, DAY_S)],
 } | {
     f"a year of readings every {every_s} s, thinned to 1,000": lambda device, name=name: (
         ours(name, YEAR_S, points=1000),
@@ -79,31 +81,34 @@ QUERIES = {
 }
 
 
-def milliseconds(server, path_of):
-    """The median of up to 40 calls, or of three slow ones. `path_of` is given a device."""
-    taken = []
-    with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
-        for call in range(40):
-            started = time.perf_counter()
-            connection.request(
-                "GET", path_of(f"sensor-{23 * call}"), headers={"Authorization": f"Bearer {ADMIN}"}
-            )
-            body = connection.getresponse().read()
-            taken.append(time.perf_counter() - started)
-            assert b"value" in body and b"error" not in body and b"[]" not in body, body[:200]
-            if call >= 2 and sum(taken) > 1:
+def milliseconds(servers, paths_of, series):
+    """For each server, the median of up to 200 calls, or of three slow ones. `paths_of` is given a device."""
+    taken = [[] for _ in servers]
+    with ExitStack() as stack:
+        connections = [
+            stack.enter_context(closing(http.client.HTTPConnection("127.0.0.1", one.port))) for one in servers
+        ]
+        for call in range(200):
+            paths = paths_of(f"sensor-{7919 * call % series}")
+            for connection, path, own in zip(connections, paths, taken, strict=False):
+                started = time.perf_counter()
+                connection.request("GET", path, headers={"Authorization": f"Bearer {ADMIN}"})
+                body = connection.getresponse().read()
+                own.append(time.perf_counter() - started)
+                assert b"value" in body and b"error" not in body and b"[]" not in body, body[:200]
+            if call >= 2 and sum(sum(own[1:]) for own in taken) > 2:
                 break
-    return 1e3 * statistics.median(taken)
+    return [1e3 * statistics.median(own) for own in taken]
 
 
-def compare(servers):
-    for what, paths in QUERIES.items():
-        own, *others = (
-            milliseconds(server, lambda device, paths=paths, side=side: paths(device)[side])
-            for side, server in enumerate(servers)
-        )
-        beside = "".join(f"; InfluxDB {other:,.1f} ms, {other / own:.1f} times as long" for other in others)
-        report(f"    {what}", f"{own:,.1f} ms{beside}")
+def report_beside(what, own, *others):
+    beside = "".join(f"; InfluxDB {other:,.2f} ms, {other / own:.1f} times as long" for other in others)
+    report(f"    {what}", f"{own:,.2f} ms{beside}")
+
+
+def compare(servers, series):
+    for what, paths_of in QUERIES.items():
+        report_beside(what, *milliseconds(servers, paths_of, series))
 
 
 def rest(server):
@@ -127,13 +132,13 @@ def queries(series, every_s, peers):
             server.settle()
         rest(servers[0])
         report(f"{series:,} series, every {every_s} s for a day, with a fresh tail", "")
-        compare(servers)
+        compare(servers, series)
         for server in servers:
             server.stop()
             server.start()
         rest(servers[0])
         report("the same, compacted and after a restart", "")
-        compare(servers)
+        compare(servers, series)
 
 
 def fill(folder, rows, series, every_s, step=0.1, jitter_ms=0):
@@ -172,6 +177,7 @@ def upkeep(folder, what, rows, series, every_s, **walk):
 def main():
     peers = installed(InfluxDB)
     queries(1000, 10, peers)
+    queries(20_000, 1800, peers)
     queries(100_000, 1800, peers)
     for what, rows, series, walk in [
         ("10 million readings of 1,000 walks, in steps of about 0.1", 10_000, 1000, {}),
@@ -185,10 +191,10 @@ def main():
         upkeep(data := folder / "data", "105 million: a year of 1,000, every 300 s", YEAR_S // 300, 1000, 300)
         with Vedette(data) as server:
             for what, path_of in [
-                ("a day of one series", lambda device: ours(device, DAY_S)),
-                ("a year thinned to 1,000", lambda device: ours(device, YEAR_S, points=1000)),
+                ("a day of one series", lambda device: [ours(device, DAY_S)]),
+                ("a year thinned to 1,000", lambda device: [ours(device, YEAR_S, points=1000)]),
             ]:
-                report(f"    {what}", f"{milliseconds(server, path_of):.1f} ms")
+                report_beside(what, *milliseconds([server], path_of, 1000))
             tail = as_requests([f"sensor-{number}" for number in range(1000)], 1000, 1)
             send_all(server.port, tail, connections=1)
             server.kill()

@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack, closing
 from urllib.parse import urlencode
 
-from benchmarks.history import DAY_S, NOW_S, as_requests, rest
+from benchmarks.history import DAY_S, NOW_S, as_requests, report_beside, rest
 from benchmarks.load import send_all
 from benchmarks.measure import report
 from benchmarks.peers import Vedette, installed
@@ -19,7 +19,7 @@ from tests.support.servers import ADMIN
 
 MONTH_S, DEVICES, CALLS = 30 * DAY_S, 20, 15
 MONTH = f"time >= {NOW_S - MONTH_S}000ms and time <= {NOW_S}000ms"
-ONE = f"FROM air WHERE device =~ /^sensor-7$/ AND {MONTH}"
+ONE = f"FROM air WHERE device =~ /^$device$/ AND {MONTH}"
 QUERIES = {
     "the mean of one device, by 30 minutes": f"SELECT mean(heat) {ONE} GROUP BY time(30m) fill(null)",
     "its least, mean and most": f"SELECT min(heat), mean(heat), max(heat) {ONE} GROUP BY time(30m)",
@@ -34,10 +34,11 @@ QUERIES = {
 
 
 def milliseconds(connections, query):
-    """The median for each server."""
-    path = f"/query?{urlencode({'db': 'bench', 'epoch': 'ms', 'q': query})}"
+    """The median for each server. Each call asks for another device."""
     taken = [[] for _ in connections]
-    for _ in range(CALLS):
+    for call in range(CALLS):
+        asked = {"db": "bench", "epoch": "ms", "q": query.replace("$device", f"sensor-{call % DEVICES}")}
+        path = f"/query?{urlencode(asked)}"
         for connection, own in zip(connections, taken, strict=True):
             started = time.perf_counter()
             connection.request("GET", path, headers={"Authorization": f"Bearer {ADMIN}"})
@@ -45,11 +46,6 @@ def milliseconds(connections, query):
             own.append(time.perf_counter() - started)
             assert b'"values"' in body, body[:200]
     return [1e3 * statistics.median(own) for own in taken]
-
-
-def report_beside(what, own, *others):
-    beside = "".join(f"; InfluxDB {other:,.1f} ms, {other / own:.1f} times as long" for other in others)
-    report(f"    {what}", f"{own:,.1f} ms{beside}")
 
 
 def compare(every_s, peers):

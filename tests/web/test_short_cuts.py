@@ -1,12 +1,20 @@
 """Short reads, which are answered on the event loop, beside the routes that they go around."""
 
+from contextlib import ExitStack
+
 import pytest
 from fastapi import Request
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.raw_http import Connection, post
 from tests.support.samples import START_S
+from tests.support.servers import ADMIN
+from vedette.web.heads import plain_get
 from vedette.web.short_cuts import query_pairs
+
+READ = b"GET /api/readings?device=cut&metric=short.x&tag=room=a HTTP/1.1\r\n"
+READ += b"Host: x\r\nAuthorization: Token %b\r\n" % ADMIN.encode()
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -42,6 +50,34 @@ def test_only_those_who_may_view_are_answered(server):
     tokens = None, "wrong", server.token("writer"), server.token("viewer")
     path = "/api/readings?device=cut&metric=short.x&tag=room=a"
     assert [server.client(token).get(path).status_code for token in tokens] == [401, 401, 403, 200]
+
+
+def test_replies_keep_the_order_of_their_requests_and_a_connection_closes_if_asked(server):
+    with ExitStack() as stack:
+        connection = Connection(server, stack)
+        for request in (post("other x=1"), READ + b"\r\n", READ + b"\r\n" + post("other x=2")):
+            connection.send(request)
+        assert [connection.status() for _ in range(4)] == [204, 200, 200, 204]
+        assert connection.ask(READ + b"Connection: close\r\n\r\n") == 200
+        assert connection.headers["connection"] == "close"
+        with pytest.raises(IndexError):
+            connection.status()
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"",
+        b"\r\nGET",
+        b"\r\n\r\n",
+        b"Content-Length: 2\r\n\r\n",
+        b"Transfer-Encoding: chunked\r\n\r\n",
+        b"no\r\n\r\n",
+    ],
+)
+def test_only_one_whole_request_without_a_body_takes_a_short_cut(rest):
+    assert plain_get(READ + b"\r\n")
+    assert plain_get(READ + rest) is None
 
 
 @given(st.lists(st.sampled_from([*"a=&+%;2", "%2B", "%26", "%3d", "%C3%BC", "%25"])).map("".join))

@@ -50,7 +50,7 @@ from vedette.web.pages.survey import Surveyor
 from vedette.web.queries import Queries
 from vedette.web.replies import json_reply
 from vedette.web.shell import Shell
-from vedette.web.short_cuts import ShortCut, attempt
+from vedette.web.short_cuts import ShortCut, WithShortCuts
 
 HEADERS = [*influx.HEADERS, ("X-Content-Type-Options", "nosniff")]
 WRITES = dict.fromkeys(influx.PRECISIONS, influx.write) | {"/api/readings": readings.add_readings}
@@ -134,13 +134,10 @@ def create_app(
     short_cuts |= {path: one for pages in shell.added for path, one in pages.short_cuts.items()}
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        scope["app"] = api
-        short_cut = short_cuts.get(scope["path"]) if scope["method"] == "GET" else None
-        if short_cut and (response := attempt(short_cut, Request(scope))):
-            return await response(scope, receive, send)
         if scope["path"] not in WRITES or scope["method"] != "POST":
             return await api(scope, receive, send)
         # Routing and middleware cost several times what a small write does, so writes go around them.
+        scope["app"] = api
         request = Request(scope, receive)
         try:
             response = await WRITES[scope["path"]](request)
@@ -148,4 +145,4 @@ def create_app(
             response = explain(request, error)
         return await response(scope, receive, send)
 
-    return app
+    return WithShortCuts(app, api, short_cuts)

@@ -1,10 +1,12 @@
-"""Recognises the head of a plain, small write of line protocol."""
+"""Recognises the head of a plain, small write of line protocol, or of a plain GET."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
 import httptools
 from fastapi import Request
+from starlette.types import Scope
 
 from vedette.web.influx import PRECISIONS
 from vedette.web.ingest import SMALL_BODY
@@ -13,6 +15,7 @@ MAX_HEAD = 2048
 
 _STARTS = tuple(f"POST {path}".encode() for path in PRECISIONS)
 _END = b"\r\n\r\n"
+_GET = re.compile(rb"GET (/[\w/]+)\?([!$-~]*) HTTP/1\.1\r\n")
 _NOT_PLAIN = {b"content-encoding", b"transfer-encoding", b"expect", b"upgrade", b"x-forwarded-for"}
 
 
@@ -22,6 +25,31 @@ class RequestHead(NamedTuple):
     start: int
     end: int
     """The offset at which the body ends."""
+
+
+class PlainGet(NamedTuple):
+    scope: Scope
+    keeps_alive: bool
+
+
+def plain_get(data: bytes) -> PlainGet | None:
+    """Parse one whole GET with a query and no body. Return None for anything else."""
+    if len(data) > MAX_HEAD or not (line := _GET.match(data)) or not (fields := _of_get(data[line.end() :])):
+        return None
+    scope = {"type": "http", "method": "GET", "path": line[1].decode(), "query_string": line[2]}
+    return PlainGet(scope | {"headers": fields.headers}, fields.keeps_alive)
+
+
+@lru_cache(maxsize=64)
+def _of_get(lines: bytes) -> "_Fields | None":
+    """Parse what follows the first line, which is the same in all of a client's requests."""
+    if not 0 < lines.find(_END) == len(lines) - len(_END) or lines.startswith(b"\r\n"):
+        return None
+    try:
+        fields = _Fields(b"GET / HTTP/1.1\r\n" + lines)
+    except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+        return None
+    return None if fields.length or any(name in _NOT_PLAIN for name, _ in fields.headers) else fields
 
 
 def head_of(data: bytes) -> RequestHead | None:

@@ -1,8 +1,9 @@
-"""uvicorn's HTTP, with a short cut for small writes, and a spelling that ThingSpeak's library needs."""
+"""uvicorn's HTTP, with short cuts for small writes and reads, and a spelling for ThingSpeak's library."""
 
 import asyncio
 import math
 import time
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, cast
 
@@ -11,6 +12,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from vedette.store.senders import PROMPT_S
 from vedette.web.heads import head_of
 from vedette.web.ingest import PROMPT
+from vedette.web.short_cuts import WithShortCuts
 from vedette.web.small_writes import SmallWrites, Write
 
 STALLED_S = 60
@@ -21,6 +23,7 @@ class Http(HttpToolsProtocol):
 
     So a small write that comes right after a reply on its connection goes to `SmallWrites`. uvicorn sees none
     of its bytes, unless it isn't stored there; it then gets them all, as if they had only just come.
+    A short read is offered to the application's short cuts in the same way.
     """
 
     def __init__(self, small_writes: SmallWrites, **options: Any) -> None:
@@ -62,7 +65,10 @@ class Http(HttpToolsProtocol):
             self.flow.pause_reading()
             return
         # uvicorn runs this timer from a reply to the next byte. Without it, the connection counts as stalled.
-        idle = self.timeout_keep_alive_task and not (self._amid_request or self.flow.write_paused)
+        is_between = not (self._amid_request or self.flow.write_paused)
+        idle = self.timeout_keep_alive_task and is_between
+        if (idle or (is_between and not self.cycle)) and self._read_at_once(data):
+            return
         head = head_of(data) if idle and self._is_prompt() else None
         if head is None or len(data) > head.end:
             super().data_received(data)
@@ -71,6 +77,20 @@ class Http(HttpToolsProtocol):
         else:
             self._storing, self._lately_used = data, True
             self._small_writes.take(Write(head.request, data[head.start :], self._answer))
+
+    def _read_at_once(self, data: bytes) -> bool:
+        """Say whether a short cut has answered the request."""
+        app = self.config.app
+        if not (isinstance(app, WithShortCuts) and (answer := app.answer(data))):
+            return False
+        response, keeps_alive = answer
+        headers = [*self.server_state.default_headers, *response.raw_headers]
+        headers += [] if keeps_alive else [(b"connection", b"close")]
+        self.transport.write(_head(b"200 OK", headers) + response.body)
+        if not keeps_alive:
+            self.transport.close()
+        self.on_response_complete()
+        return True
 
     def _answer(self, stored: bool) -> None:
         request, self._storing = self._storing, b""
@@ -127,7 +147,11 @@ class Http(HttpToolsProtocol):
 
 @lru_cache(maxsize=1)
 def _no_content(*headers: tuple[bytes, bytes]) -> bytes:
-    return b"HTTP/1.1 204 No Content\r\n%b\r\n" % b"".join(b"%b: %b\r\n" % header for header in headers)
+    return _head(b"204 No Content", headers)
+
+
+def _head(status: bytes, headers: Iterable[tuple[bytes, bytes]]) -> bytes:
+    return b"HTTP/1.1 %b\r\n%b\r\n" % (status, b"".join([b"%b: %b\r\n" % header for header in headers]))
 
 
 class _Respelling:

@@ -28,11 +28,13 @@ from vedette.web.access import TheFrontServices, TheServices, authorize, declare
 from vedette.web.bodies import documented
 from vedette.web.ingest import Ingest
 from vedette.web.replies import Paged, json_reply
-from vedette.web.short_cuts import MOST_AT_ONCE, query_pairs
+from vedette.web.short_cuts import query_pairs
 
 router = APIRouter(prefix="/api", tags=["Readings"])
 
 _CHUNK = 1 << 16
+_MOST_AT_ONCE = 10_000
+"""A reply with so many readings holds up the event loop for about a millisecond."""
 _OPENING, _BETWEEN = b'{"times":[', b'],"values":['
 _PLAIN = {"device", "metric", "tag", "start", "end", "unit"}
 
@@ -106,7 +108,7 @@ def readings_at_once(request: Request) -> Response | None:
         return None
     period = parse_period(asked.get("start"), asked.get("end"), services.zone)
     few = services.store.history.at_hand(Selection(np.array(fitting, np.int32), *period))
-    if few is None or len(few) > MOST_AT_ONCE:
+    if few is None or len(few) > _MOST_AT_ONCE:
         return None
     return _whole_reply(few, _display(index[fitting[0]], asked.get("unit", "")))
 

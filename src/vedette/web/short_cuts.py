@@ -1,25 +1,40 @@
-"""Answers a short read on the event loop. Routing and a thread cost several times as much as it does."""
+"""Answers a short read straight from the socket. ASGI and a thread cost several times as much as it does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes
 
-from fastapi import Request, Response
+from fastapi import FastAPI, Request, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from vedette.core.errors import VedetteError
-
-MOST_AT_ONCE = 10_000
-"""A reply of so many values holds up the event loop for about a millisecond."""
+from vedette.web.heads import plain_get
 
 ShortCut = Callable[[Request], Response | None]
-"""Checks the caller and gives the route's own reply to a GET without waiting for anything, or gives None."""
+"""Checks the caller, and gives the route's own reply to a GET, or None if it would have to wait for that."""
 
 
-def attempt(short_cut: ShortCut, request: Request) -> Response | None:
-    """Whatever is not flawless is left to the route, so the route alone words errors."""
-    try:
-        return short_cut(request)
-    except (VedetteError, UnicodeError):
-        return None
+@dataclass(frozen=True)
+class WithShortCuts:
+    """An ASGI application, some of whose requests can be answered without it."""
+
+    app: ASGIApp
+    api: FastAPI
+    short_cuts: Mapping[str, ShortCut]
+    """By path."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.app(scope, receive, send)
+
+    def answer(self, data: bytes) -> tuple[Response, bool] | None:
+        """Return the reply to a whole request and whether its connection stays open, or else None."""
+        if not ((get := plain_get(data)) and (short_cut := self.short_cuts.get(get.scope["path"]))):
+            return None
+        get.scope["app"] = self.api
+        try:
+            response = short_cut(Request(get.scope))
+        except Exception:  # noqa: BLE001 The route will meet the same error, and report it.
+            return None
+        return (response, get.keeps_alive) if response else None
 
 
 def query_pairs(request: Request) -> list[tuple[str, str]]:

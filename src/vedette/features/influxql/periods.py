@@ -90,7 +90,7 @@ def _from_text(text: str, zone: ZoneInfo) -> int:
 def distinct(times_ns: Ints) -> Ints:
     """Return what `np.unique` does, many times as quickly for times that are nearly in order."""
     times_ns = np.sort(times_ns, kind="stable")
-    return times_ns[np.append(True, times_ns[1:] != times_ns[:-1])]
+    return np.delete(times_ns, np.flatnonzero(times_ns[1:] == times_ns[:-1]))
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,8 @@ class Points:
     @cached_property
     def period(self) -> Period:
         """Return a period outside which no selected point of the history lies."""
-        starts, ends = zip(
-            *((one.first_ns, one.last_ns) for one in [*self._files, Extent.of(self._held)]), strict=True
-        )
+        spans = [Period(one.first_ns, one.last_ns) for one in self._files]
+        starts, ends = zip(*spans, Period(*Extent.of(self._held)[1:]), strict=True)
         return Period(max(min(starts), self._selection.start_ns), min(max(ends), self._selection.end_ns))
 
     @cached_property

@@ -64,7 +64,7 @@ def query_at_once(measurements: Measurements, request: Request) -> Response | No
     """Do as `query` does, for a short query that needs only what is in memory."""
     asked = dict(query_pairs(request))
     authorize(request, request.app.state.services, "view", asked.get("p"), asked.get("u"))
-    is_short = 0 < len(asked.get("q", "")) <= _LONGEST_AT_ONCE and "content-length" not in request.headers
+    is_short = 0 < len(asked.get("q", "")) <= _LONGEST_AT_ONCE
     # Only a query builds the measurements, so by then the parser is loaded.
     return _reply(request, asked, measurements, None) if is_short and measurements.were_built else None
 
