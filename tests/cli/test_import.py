@@ -6,9 +6,12 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.support.identities import SendingRig
+from tests.support.pieces import in_pieces
 from tests.support.servers import run
 from vedette.cli.main import app
+from vedette.core.records import Readings
 from vedette.core.times import SECOND
+from vedette.store.journal import Journal
 
 TWO_SCALES = "time,x,y,value\n2026-03-16T06:00:00Z,1,kg,5.5\n2026-03-16T06:00:00Z,2,kg,6.5\n"
 
@@ -55,3 +58,25 @@ def test_an_import_says_what_joined_and_offers_to_merge_what_may_have(tmp_path, 
         assert rig.stored(rig.id_of("cellar", "temperature")) == [4] * 10
         assert len(rig.stored(rig.id_of("cellar", "humidity"))) == 10
     assert not list((tmp_path / "data/inbox").iterdir())
+
+
+def test_an_import_that_is_cut_short_can_be_run_again(tmp_path, monkeypatch):
+    rows = "".join(f"{1_700_000_000 + 60 * row},{row}\n" for row in reversed(range(100)))
+    (path := tmp_path / "pond.csv").write_text(f"time,level\n{rows}")
+    command = ["import", str(path), "--data", str(tmp_path / "data")]
+    append, appended = Journal.append, []
+
+    def fail_halfway(journal, *records, **options):
+        appended.extend(record for record in records if isinstance(record, Readings))
+        if len(appended) == 5:
+            raise OSError("The disk is gone")
+        return append(journal, *records, **options)
+
+    with in_pieces(10):
+        with monkeypatch.context() as patch:
+            patch.setattr(Journal, "append", fail_halfway)
+            assert "The disk is gone" in str(CliRunner().invoke(app, command).exception)
+        assert "Imported 100 readings" in CliRunner().invoke(app, command, catch_exceptions=False).stdout
+    with (rig := SendingRig(tmp_path / "data", "")).started():
+        assert rig.stored(rig.id_of("pond", "level")) == list(range(100))
+    assert not list((tmp_path / "data/inbox").glob("*.npz"))

@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -10,13 +11,14 @@ import numpy as np
 
 from vedette.core.batch import State
 from vedette.core.errors import InputError, NotFoundError
-from vedette.core.files import replacing, write_atomically
+from vedette.core.files import DRAFT_SUFFIX, replacing, write_atomically
 from vedette.core.series import Series
 from vedette.core.table import Table
 from vedette.store import npz
 
 Merge = tuple[int, int] | tuple[str, str]
 """Two series or two devices, of which the first is to go on in the second."""
+_ABANDONED_AFTER_S = 3600
 
 
 class _Names(msgspec.Struct, array_like=True):
@@ -43,7 +45,7 @@ class Inbox:
 
     def empty(self, take: Callable[[Table], object], merge: Callable[[Merge], object]) -> None:
         """Pass on each table and merge, oldest first. It stays until taken or refused, to survive a kill."""
-        for path in sorted([*self._folder.glob("*.npz"), *self._folder.glob("*.merge")]):
+        for path in self._waiting():
             try:
                 if path.suffix == ".merge":
                     merge(tuple(msgspec.json.decode(path.read_bytes())))
@@ -52,6 +54,15 @@ class Inbox:
             except (InputError, NotFoundError) as error:
                 write_atomically(path.with_suffix(".refused"), str(error).encode())
             path.unlink()
+
+    def _waiting(self) -> list[Path]:
+        """Return what waits, and remove the drafts of commands that were killed, which may be large."""
+        paths = sorted(self._folder.glob("*"))
+        for draft in (path for path in paths if path.suffix == DRAFT_SUFFIX):
+            with suppress(OSError):
+                if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
+                    draft.unlink()
+        return [path for path in paths if path.suffix in (".npz", ".merge")]
 
     def _new(self, suffix: str) -> Path:
         return self._folder / f"{time.time_ns()}-{secrets.token_hex(4)}{suffix}"
