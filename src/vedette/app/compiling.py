@@ -8,7 +8,7 @@ from contextlib import suppress
 from vedette.core.kernel_cache import before_compiling, writable_folder
 from vedette.engine.warmup import warm_up
 
-_OBJECTS_PER_COLLECTION = 50_000
+_OBJECTS_PER_COLLECTION = 200_000
 
 
 def load_kernels() -> None:
@@ -20,7 +20,7 @@ def load_kernels() -> None:
 def compile_kernels() -> None:
     """Compile whichever kernels are missing, in a process that has nothing else to do."""
     gc.freeze()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION, 20, 100)  # The compiler makes millions of them.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)  # The compiler makes millions of them.
     warm_up()
 
 

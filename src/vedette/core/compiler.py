@@ -8,10 +8,14 @@ This rests on Numba's insides, which is why its version is held.
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from numba.core import codegen, compiler, types
+from numba.core import codegen, compiler, ir_utils, typed_passes, types, untyped_passes
+from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.registry import CPUDispatcher
 
 from vedette.core.kernel_cache import KernelCache
+
+_FOR_MAKING_ARRAYS = untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites
+"""Numba's passes for comprehensions and for expressions of whole arrays."""
 
 
 class Kernel(CPUDispatcher):  # type: ignore[misc]
@@ -22,6 +26,13 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         super().__init__(function, targetoptions=options, pipeline_class=_KernelCompiler)
         self._cache = KernelCache(function)
         self._part = _Part(function, targetoptions=options, pipeline_class=_PartCompiler)
+
+    def compile(self, signature: Any) -> Any:
+        return super().compile(signature)
+
+    # CPython maps and unmaps memory whenever calls cross the end of a 16 KB piece of its stack, which the
+    # compiler's do all the time. Asking for a huge frame gets one piece with room for them all.
+    compile.__code__ = compile.__code__.replace(co_stacksize=1 << 17)
 
     @property
     def _numba_type_(self) -> Any:
@@ -43,12 +54,22 @@ class _Part(CPUDispatcher):  # type: ignore[misc]
         self.overloads[result.signature.args] = result._replace(entry_point=key, type_annotation=None)
 
 
-class _PartLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        """Do as Numba does, but set up no passes for a function that is only declared."""
+        module.data_layout = self.codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self.codegen._function_pass_manager()
+                passes.run(function, builder)
+
+
+class _PartLibrary(_Library):
     def finalize(self) -> None:
         self._finalized = True
 
 
-class _KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+class _KernelLibrary(_Library):
     def finalize(self) -> None:
         # The linker drops a function that nothing has called yet, so callers must come first.
         self._linking_libraries = list(_callees_first(self, set()))[::-1]
@@ -64,15 +85,49 @@ def _callees_first(caller: Any, seen: set[Any]) -> Iterator[Any]:
             yield callee
 
 
-class _KernelCompiler(compiler.Compiler):  # type: ignore[misc]
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _KeepVariables(FunctionPass):  # type: ignore[misc]
+    """Takes out the deletions of variables, which are half of all statements and only release references."""
+
+    _name = "keep_variables"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        ir_utils.remove_dels(state.func_ir.blocks)
+        return True
+
+
+class _Unspoken(tuple[Any, ...]):
+    """The types of arguments. Numba spells them out for each pass, with every field of every row."""
+
+    def __repr__(self) -> str:
+        return "(...)"
+
+
+class _Compiler(compiler.Compiler):  # type: ignore[misc]
+    library: type
+
     def define_pipelines(self) -> Any:
-        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        self.state.library = self.library(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
         self.state.library.enable_object_caching()
-        return super().define_pipelines()
+        self.state.args = _Unspoken(self.state.args)
+        [pipeline] = super().define_pipelines()
+        if not self.state.flags.nrt:
+            pipeline.passes = [step for step in pipeline.passes if step[0] not in _FOR_MAKING_ARRAYS]
+            pipeline.add_pass_after(_KeepVariables, typed_passes.IRLegalization)
+            pipeline.finalize()
+        return [pipeline]
 
 
-class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
+class _KernelCompiler(_Compiler):
+    library = _KernelLibrary
+
+
+class _PartCompiler(_Compiler):
+    library = _PartLibrary
+
     def define_pipelines(self) -> Any:
-        self.state.library = _PartLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
         self.state.flags.no_compile = self.state.flags.no_cpython_wrapper = True
         return super().define_pipelines()

@@ -20,8 +20,9 @@ from uuid import uuid4
 import numba
 import numpy as np
 import platformdirs
+from llvmlite import binding as llvm
 from numba.core import caching, compiler, config, serialize
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from (vedette[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -45,10 +46,12 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         """Keep it if there is a place and room. If not, the next process compiles it again."""
         if result.library.has_dynamic_globals or not (folder := writable_folder()):
             return
+        # The last item names the modules of all that it calls, which loading would import for nothing.
+        saved = (*result._reduce()[:-1], ())
         draft = folder / f"{uuid4().hex}.nbc"
         with suppress(OSError):
             try:
-                draft.write_bytes(zlib.compress(serialize.dumps(result._reduce()), 1))
+                draft.write_bytes(zlib.compress(serialize.dumps(saved), 1))
                 draft.replace(folder / self._file_name(signature, result.codegen))
             finally:
                 draft.unlink(missing_ok=True)
@@ -59,7 +62,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
                 saved = zlib.decompress((folder / self._file_name(signature, context.codegen())).read_bytes())
             except (OSError, zlib.error):  # Its checksum tells of a file that a power cut has damaged.
                 continue
-            rtsys.initialize(context)
+            _name_the_runtime()
             result = compiler.CompileResult._rebuild(context, *pickle.loads(saved))
             result.library._shared_module = None  # It is large, and only for linking into other kernels.
             return result
@@ -94,6 +97,13 @@ def writable_folder() -> Path | None:
 def _folders() -> tuple[Path, Path]:
     first = Path(config.CACHE_DIR or _PACKAGE / "__pycache__")
     return first, platformdirs.user_cache_path("vedette", appauthor=False) / "kernels"
+
+
+@cache
+def _name_the_runtime() -> None:
+    """Tell the linker where Numba's C functions are. Numba does so only along with compiling something."""
+    for name, address in _nrt_python.c_helpers.items():
+        llvm.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 @cache
