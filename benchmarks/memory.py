@@ -74,4 +74,7 @@ def main():
         environment = ENVIRONMENT | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
         for number, start in enumerate(("the first run, which compiles", "a later run")):
             for done, process in first_day(folder / f"data-{number}", environment):
-                report(f"{start}: {done}", f"{process.memory_info().rss / 1e6:.0f} MB")
+                memory = process.memory_info()
+                report(
+                    f"{start}: {done}", f"{memory.rss / 1e6:.0f} MB, {memory.shared / 1e6:.0f} MB of it files"
+                )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote, urlencode
 
 from vedette.alerts.fitting import MessageLimits, fit
+from vedette.alerts.plugins import instantiate
 from vedette.alerts.wording import Text
 from vedette.core.errors import InputError, VedetteError
 from vedette.core.incident import Notice
@@ -130,9 +131,9 @@ def _service(url: str) -> Any:
         image_path_mask=False,
     )
     # Apprise knows the web addresses of some services, such as Slack's. Any other is a webhook.
-    service = apprise.Apprise.instantiate(url, plain)
+    service = instantiate(url, plain)
     if service is None and re.match(r"https?://", url):
-        service = apprise.Apprise.instantiate(_as_webhook(url), plain)
+        service = instantiate(_as_webhook(url), plain)
     if service is None:
         raise InputError(
             "That is not a URL that Apprise can use. It looks like ntfy://host/topic, mailto://... or http://..."

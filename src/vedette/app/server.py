@@ -22,6 +22,7 @@ from typing import cast
 import uvicorn
 from starlette.types import ASGIApp
 
+from vedette.app.allocator import share_one_heap, trimmer
 from vedette.app.application import Application, open_application
 from vedette.app.compiling import load_kernels
 from vedette.app.features import FEATURES, settings_shape
@@ -74,6 +75,7 @@ class Server:
         file = SettingsFile(self.config_file, self.folder.path, shape) if self.config_file else None
         at_start = file.at_start if file else shape()
         tls = at_start.tls.context() if at_start.tls else None
+        share_one_heap()
         load_kernels()  # Before the site opens: from then on, a device that isn't heard counts as silent.
         with (
             open_application(self.folder, self.timebase, self.features) as application,
@@ -104,7 +106,7 @@ class Server:
                 with web.capture_signals():
                     async with (
                         application.running(mqtt, tls, further_links),
-                        working_beside_the_loop(*reloaders),
+                        working_beside_the_loop(trimmer(), *reloaders),
                     ):
                         mqtt_address = self._address("mqtt", mqtt, tls) if mqtt else None
                         on_ready(services, self._address("http", listener, tls), mqtt_address)
