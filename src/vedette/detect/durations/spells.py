@@ -59,12 +59,17 @@ SWITCH = np.dtype(
         ("total", np.float64, 2),
         ("shortest", np.float32, 2),
         ("longest", np.float32, 2),
-        ("logs", np.float64, (2, 2)),  # the sums of the lengths' logarithms, and of their squares
-        ("recent", np.float32, (2, RECENT)),
-        ("oldest", np.float32, (2, 2, 24)),  # the greatest age at each hour of weekdays, and of weekends
     ],
     align=True,
 )
+LENGTHS = np.dtype(
+    [
+        ("logs", np.float64, (2, 2)),  # the sums of the lengths' logarithms, and of their squares
+        ("recent", np.float32, (2, RECENT)),
+        ("oldest", np.float32, (2, 2, 24)),  # the greatest age at each hour of weekdays, and of weekends
+    ]
+)
+"""These are by state too. They are the row's annex, which an analogue series never writes."""
 CHOICE = np.dtype([("place", np.int64), ("strictness", np.float64)])
 PLACE = np.dtype([("switched_ns", np.int64), ("idle_ns", np.int64)])
 """When a series of one device or group last switched, and when one was last reported as idle."""
@@ -76,6 +81,7 @@ NOTHING, UNPLACED, TOO_LONG, GIVEN_UP, OVER, TOO_SHORT = range(6)
 @borrowing
 def watch(
     rows: Structs,
+    annex: Structs,
     choices: Structs,
     places: Structs,
     starts_ns: Ints,
@@ -110,14 +116,14 @@ def watch(
             choice = choices[series[index]]
             if not choice.strictness:
                 return index, UNPLACED
-            place = places[choice.place]
+            place, lengths = places[choice.place], annex[series[index]]
             ahead = ahead_ns[np.searchsorted(starts_ns, time_ns, side="right") - 1]
             if not vouched[index] or row.open:
-                why = wait_until(row, choice, place, time_ns, ahead)
+                why = wait_until(row, lengths, choice, place, time_ns, ahead)
             if why != NOTHING:
                 return index, why
             if switches:
-                why = _switch(row, time_ns, ahead, vouched[index])
+                why = _switch(row, lengths, time_ns, ahead, vouched[index])
                 place.switched_ns = max(place.switched_ns, time_ns)
         if not switches and row.last_ns != EARLIEST:
             row.polled = float(time_ns) - row.last_ns <= POLLED_NS
@@ -134,15 +140,15 @@ def watch(
 
 
 @borrowing
-def wait_until(row: Row, choice: Row, place: Row, now_ns: int, ahead_ns: int) -> int:
+def wait_until(row: Row, lengths: Row, choice: Row, place: Row, now_ns: int, ahead_ns: int) -> int:
     """Let the spell go on, an hour at a time, and stop if it has become too long."""
     while row.due_ns <= now_ns and row.due_ns != LATEST:
         at_ns, active = row.due_ns, _is_active(row)
         if at_ns - row.since_ns >= GIVE_UP_NS:
             was_open, row.open, row.unusual, row.due_ns = row.open, False, False, LATEST
             return GIVEN_UP if was_open else NOTHING
-        row.usual = _oldest_near(row, at_ns + ahead_ns)
-        row.limit = _limit(row) * choice.strictness
+        row.usual = _oldest_near(row, lengths, at_ns + ahead_ns)
+        row.limit = _limit(row, lengths) * choice.strictness
         if active and place.switched_ns > max(at_ns - COMPANY_NS, row.since_ns + MINUTE):
             row.limit *= COMPANY_PATIENCE  # Somebody is about.
         if at_ns - row.since_ns < row.limit:
@@ -166,12 +172,12 @@ def _is_active(row: Row) -> bool:
 
 
 @borrowing
-def _vote(row: Row) -> float:
+def _vote(row: Row, lengths: Row) -> float:
     """A bound is passed in two of the three windows exactly if it is passed for the middle mean."""
     total, low, high, means = 0.0, np.inf, 0.0, 0.0
     count = row.spells[row.state]
     for back in range(1, RECENT + 1):
-        total += row.recent[row.state, (count - back) % RECENT]
+        total += lengths.recent[row.state, (count - back) % RECENT]
         if back in RATIO_WINDOWS:
             mean = total / min(back, count)
             low, high, means = min(low, mean), max(high, mean), means + mean
@@ -179,14 +185,14 @@ def _vote(row: Row) -> float:
 
 
 @borrowing
-def _limit(row: Row) -> float:
+def _limit(row: Row, lengths: Row) -> float:
     """Return a spell's limit at the default sensitivity. It is longer where active spells vary more."""
-    limit = max(RATIO_ABOVE * row.usual, min(RATIO_ABOVE * _vote(row), MAX_VOTE_NS))
+    limit = max(RATIO_ABOVE * row.usual, min(RATIO_ABOVE * _vote(row, lengths), MAX_VOTE_NS))
     if not _is_active(row):
         return float(max(limit, MIN_REST_NS))
     mean, square = (
-        row.logs[row.state, 0] / row.spells[row.state],
-        row.logs[row.state, 1] / row.spells[row.state],
+        lengths.logs[row.state, 0] / row.spells[row.state],
+        lengths.logs[row.state, 1] / row.spells[row.state],
     )
     variety = math.sqrt(max(square - mean**2, 1.0))
     return float(max(max(limit, LONGEST_MARGIN * row.longest[row.state]) * variety**2, MIN_ACTIVE_NS))
@@ -198,32 +204,40 @@ def _day_type(hour: int) -> int:
 
 
 @borrowing
-def _oldest_near(row: Row, local_ns: int) -> float:
+def _oldest_near(row: Row, lengths: Row, local_ns: int) -> float:
     """Weekends are few, so they also go by weekdays. A young series goes by all hours."""
     near = NEAR_HOURS if float(row.since_ns) - row.born_ns >= MATURE_NS else WEEK // HOUR // 2
     oldest = 0.0
     for hour in range(local_ns // HOUR - near, local_ns // HOUR + near + 1):
         oldest = max(
-            oldest, row.oldest[row.state, 0, hour % 24], row.oldest[row.state, _day_type(hour), hour % 24]
+            oldest,
+            lengths.oldest[row.state, 0, hour % 24],
+            lengths.oldest[row.state, _day_type(hour), hour % 24],
         )
     return oldest
 
 
 @borrowing
-def _switch(row: Row, time_ns: int, ahead_ns: int, vouched: bool) -> int:
+def _switch(row: Row, lengths: Row, time_ns: int, ahead_ns: int, vouched: bool) -> int:
     length = float(time_ns) - row.since_ns
     why = OVER if row.open else NOTHING
     if row.whole:
         # One flick of a light's switch is no news, unless there has never been anything like it.
         rare = row.spells[row.state] >= MANY_SPELLS and length * RATIO_ABOVE**2 < row.shortest[row.state]
-        if rare and _is_active(row) and not vouched and why == NOTHING and length * RATIO_BELOW < _vote(row):
-            why, row.limit, row.usual = TOO_SHORT, length, _vote(row)
-        _learn(row, length, time_ns + ahead_ns)
+        if (
+            rare
+            and _is_active(row)
+            and not vouched
+            and why == NOTHING
+            and length * RATIO_BELOW < _vote(row, lengths)
+        ):
+            why, row.limit, row.usual = TOO_SHORT, length, _vote(row, lengths)
+        _learn(row, lengths, length, time_ns + ahead_ns)
     if float(time_ns) - row.faded_ns >= WEEK:
         row.faded_ns = time_ns
         row.longest[0], row.longest[1] = row.longest[0] * WEEKLY_FADING, row.longest[1] * WEEKLY_FADING
         for place in range(2 * 2 * 24):
-            row.oldest[place // 48, place // 24 % 2, place % 24] *= WEEKLY_FADING
+            lengths.oldest[place // 48, place // 24 % 2, place % 24] *= WEEKLY_FADING
     row.state, row.since_ns, row.whole = 1 - row.state, time_ns, True
     row.open = row.unusual = False
     row.due_ns = time_ns + MIN_ACTIVE_NS // 2 if _is_ready(row) else LATEST
@@ -241,22 +255,22 @@ def _is_ready(row: Row) -> bool:
 
 
 @inlined
-def _learn(row: Row, length: float, local_end_ns: int) -> None:
+def _learn(row: Row, lengths: Row, length: float, local_end_ns: int) -> None:
     """A spell that was reported teaches only a little, so that the same fault is reported again."""
     state, last_hour = row.state, local_end_ns // HOUR
     for hour in range(last_hour, last_hour - WEEK // HOUR, -1):
         age = length - max(local_end_ns - (hour + 1) * HOUR, 0)
         if age <= 0:
             break
-        oldest = row.oldest[state, _day_type(hour), hour % 24]
+        oldest = lengths.oldest[state, _day_type(hour), hour % 24]
         if row.unusual:
             age = min(age, max(REPORTED_GROWTH * oldest, row.limit / 2))
-        row.oldest[state, _day_type(hour), hour % 24] = max(oldest, age)
+        lengths.oldest[state, _day_type(hour), hour % 24] = max(oldest, age)
     length = min(length, row.limit) if row.unusual else length
-    row.recent[state, row.spells[state] % RECENT] = length
+    lengths.recent[state, row.spells[state] % RECENT] = length
     row.shortest[state] = min(row.shortest[state], length)
     row.longest[state] = max(row.longest[state], length)
-    row.logs[state, 0] += math.log(length)
-    row.logs[state, 1] += math.log(length) ** 2
+    lengths.logs[state, 0] += math.log(length)
+    lengths.logs[state, 1] += math.log(length) ** 2
     row.total[state] += length
     row.spells[state] += 1

@@ -31,7 +31,9 @@ class DurationsWatcher(Watcher):
         self._series = series
         self._settings = settings
         self._offsets = offsets(find_zone(settings.timezone))
-        self._rows = Rows(spells.SWITCH, last_ns=EARLIEST, due_ns=LATEST, idle_ns=EARLIEST, shortest=np.inf)
+        self._rows = Rows(
+            spells.SWITCH, spells.LENGTHS, last_ns=EARLIEST, due_ns=LATEST, idle_ns=EARLIEST, shortest=np.inf
+        )
         self._marks = NormalPeriods()
         self.memory = {"rows": self._rows, "marks": self._marks}
         self._unplace()
@@ -52,6 +54,7 @@ class DurationsWatcher(Watcher):
         while True:
             index, why = spells.watch(
                 rows,
+                self._rows.annex,
                 self._choices,
                 self._places,
                 starts_ns,
@@ -108,9 +111,10 @@ class DurationsWatcher(Watcher):
         rows, findings = self._rows.edit(due), []
         ahead_ns = int(self._offsets.to_local(np.array([now_ns]))[0]) - now_ns
         for series in due.tolist():
-            row, choice = rows[series], self._choices[series]
+            row, lengths, choice = rows[series], self._rows.annex[series], self._choices[series]
             time_ns = now_ns - int(row["lag_ns"])
-            if why := spells.wait_until(row, choice, self._places[choice["place"]], time_ns, ahead_ns):
+            place = self._places[choice["place"]]
+            if why := spells.wait_until(row, lengths, choice, place, time_ns, ahead_ns):
                 findings += self._tell(series, why, time_ns, -1)
         return findings
 
