@@ -52,6 +52,24 @@ def shed(tmp_path):
     return Shed(tmp_path, SETTINGS)
 
 
+def test_a_crowd_of_slow_clocks_shares_one_alert_past_the_first_few(shed, monkeypatch):
+    monkeypatch.setattr("vedette.engine.timekeeper.MOST_NAMED", 2)
+
+    def named_after(*slow):
+        ids = [shed.site.store.series.add(Series(f"probe-{number}", "heat")) for number in range(5)]
+        for _ in range(4):
+            shed.wait(60)
+            times_ns = [shed.now_ns - 600 * SECOND * (number in slow) for number in range(5)]
+            shed.site.intake.submit(Parsed(Batch.of(ids, times_ns, [20] * 5)), "test").result()
+            shed.wait(0)
+        return sorted(one.source.metric.removeprefix("clock of ") for one in shed.open_alerts("wrong clock"))
+
+    with shed.started():
+        assert named_after(0, 1, 2, 3, 4) == ["further devices", "probe-0", "probe-1"]
+        assert named_after(1, 4) == ["probe-1", "probe-4"]
+        assert named_after() == []
+
+
 @pytest.mark.parametrize("unit_ns", [SECOND, 1_000_000, 1_000])
 def test_an_old_backfill_in_another_unit_keeps_its_times_and_switches_nothing(shed, unit_ns):
     with shed.started():

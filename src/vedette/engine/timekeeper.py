@@ -26,6 +26,9 @@ from vedette.store.store import Store
 SETTLED_AFTER = 10 * MINUTE
 """Most clocks that start wrong are set by then, and nothing needs to be learned again."""
 WORTH_RELEARNING = HOUR
+MOST_NAMED = 50
+"""An alert for each of thousands of wrong clocks would keep the engine from watching for minutes."""
+_FURTHER = "More clocks are off than can be named. Check this computer's, and whatever passes readings on."
 _NOTE = "device clocks"
 
 
@@ -85,7 +88,10 @@ class Timekeeper:
     def _review_devices(self) -> None:
         with self._intake.holding_clocks() as clocks:
             revision, faults, known = clocks.revision, clocks.faults(), clocks.save()
-        self._wrong_clocks.report({(device, "wrong clock"): fault for device, fault in faults.items()})
+        named = {device: faults.pop(device) for device, _ in self._wrong_clocks.open if device in faults}
+        named |= {device: faults.pop(device) for device in list(faults)[: max(MOST_NAMED - len(named), 0)]}
+        named |= {"further devices": _FURTHER} if faults else {}
+        self._wrong_clocks.report({(device, "wrong clock"): fault for device, fault in named.items()})
         with suppress(StoreError, BusyError):
             if known != self._saved:
                 save_note(self._store.database, _NOTE, known)
