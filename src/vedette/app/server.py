@@ -48,6 +48,9 @@ from vedette.web.small_writes import SmallWrites
 
 log = logging.getLogger(__name__)
 
+_COLLECTIONS = 5000, 5, 10
+"""Each new series makes objects that live only until its commit, and Python would look through them often."""
+
 
 @dataclass(frozen=True)
 class Server:
@@ -112,6 +115,7 @@ class Server:
                         on_ready(services, self._address("http", listener, tls), mqtt_address)
                         await web.serve([listener])
 
+            gc.set_threshold(*_COLLECTIONS)
             gc.freeze()  # All that is here by now stays, so no collection needs to go through it.
             with asyncio.Runner(loop_factory=web.config.get_loop_factory()) as runner:
                 runner.run(serve())

@@ -17,7 +17,7 @@ from vedette.store.segments import Segment
 from vedette.store.shelving import Shelver
 
 FLUSH_READINGS = 1 << 19
-FLUSH_PER_SERIES, MOST_FLUSH_READINGS = 20, 1 << 21  # Each series has a cost in every segment.
+FLUSH_PER_SERIES, MOST_FLUSH_READINGS = 20, 1 << 20  # Each series has a cost in every segment.
 FLUSH_RECORDS = 20_000  # A start reads the tail back one record at a time.
 FLUSH_AFTER = HOUR
 CALM_AFTER = 3 * SECOND

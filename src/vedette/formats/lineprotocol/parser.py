@@ -137,7 +137,9 @@ class LineParser:
             last_rows, spans[:, LINE].tolist(), _kinds(message.body, spans), strict=True
         ):
             try:
-                words[entry] = inlet(named[entry], device, of_line.get(line, _NO_TEXTS), kind)
+                words[entry] = id_ = inlet(named[entry], device, of_line.get(line, _NO_TEXTS), kind)
+                if id_ != UNKNOWN and line not in of_line:
+                    self._noted.fields.pop(entry, None)  # The kernel needs no more help with it.
             except InputError as error:
                 refused[entry] = str(error)
         return refused
