@@ -56,9 +56,10 @@ def _prefetch_line(_typing: Any, address: Any) -> Any:
     def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], signature)
-        to_write, to_keep, as_data = map(cgutils.int32_t, (1, 3, 1))
+        # The first cache can wait for only a few lines at once, and a row has dozens.
+        to_read, to_second_cache, as_data = map(cgutils.int32_t, (0, 2, 1))
         builder.call(
-            function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), to_write, to_keep, as_data]
+            function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), to_read, to_second_cache, as_data]
         )
 
     return numba.void(address), build

@@ -7,7 +7,7 @@ side, the low side is kept negated, so that on both sides more means further out
 import numpy as np
 
 from vedette.core.times import DAY, HOUR, MINUTE, WEEK
-from vedette.detect.normal.catalog import VIEW_COUNT
+from vedette.detect.normal.catalog import MEAN, ROUGH, VIEW_COUNT
 
 SLOT_NS = 20 * MINUTE
 """The daily and the weekly profile have a value for each slot of this length."""
@@ -171,11 +171,17 @@ def _bytes_of(first: str, following: str) -> tuple[int, int]:
     return STATE.fields[first][1], STATE.fields[following][1]
 
 
+def _peaks_of(view: int) -> int:
+    start, end = _bytes_of("peaks", "excess")
+    return start + view * (end - start) // VIEW_COUNT
+
+
 READING_BYTES = _bytes_of("last_ns", "before_reset")
 BUCKET_BYTES = (
     _bytes_of("before_reset", "blocks"),
     _bytes_of("epoch_ns", "common"),
-    _bytes_of("bar", "stale"),
+    (_bytes_of("bar", "peaks")[0], _peaks_of(MEAN + 1)),
+    (_peaks_of(ROUGH), _peaks_of(ROUGH) + 1),
     _bytes_of("excess", "routine"),
     _bytes_of("kind", "calm_buckets"),
     (_bytes_of("glitching", "stuck")[0], STATE.itemsize),

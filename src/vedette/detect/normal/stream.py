@@ -93,7 +93,7 @@ def watch(
 @borrowing
 def _look_ahead(rows: Structs, harms: Structs, series: Ids, times_ns: Ints, index: int) -> None:
     """Fetch what the next readings will need. Waiting for memory would take longer than judging does."""
-    soon, later = index + 2, index + 8
+    soon, later = index + 3, index + 10
     if later < len(series):
         prefetch(rows, series[later], READING_BYTES[0], READING_BYTES[1])
         if times_ns[soon] >= rows[series[soon]].due_ns:
