@@ -91,6 +91,7 @@ def main():
     peers = installed(InfluxDB, VictoriaMetrics)
     for what, rows, series, per_request, connections in [
         ("10 million readings of 1,000 series", 10_000, 1000, 10_000, 4),
+        ("the same, from one sender", 10_000, 1000, 10_000, 1),
         ("10 million readings of 100,000 new series", 100, 100_000, 10_000, 4),
         ("one reading a request, 32 connections", 200, 1000, 1, 32),
         ("one reading a request, one connection", 3, 1000, 1, 1),
