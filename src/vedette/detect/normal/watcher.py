@@ -55,13 +55,15 @@ class NormalWatcher(Watcher):
         batch = readings.batch
         rows, harms = self._rows.edit(batch.series), self._harms.edit(batch.series)
         choices, board = self._choices.first(len(rows)), self._board.edit(_BOARD)
-        learned = rows, self._rows.annex, harms, self._harms.annex
+        profiles, pasts = self._rows.annex, self._harms.annex
         inputs = batch.series, batch.times_ns, batch.values, self._vouched(batch), *self._offsets
         outputs = *trace, self._reports
         findings: list[Finding] = []
         done = 0
         while done < len(batch):
-            done, made = stream.watch(*learned, choices, _QUANTITY_ROWS, board, *inputs, *outputs, done)
+            done, made = stream.watch(
+                rows, profiles, harms, pasts, choices, _QUANTITY_ROWS, board, *inputs, *outputs, done
+            )
             for report in self._reports[:made] if made else ():
                 findings.append(self._finding(report, int(batch.series[done - 1]), done - 1))
         return findings

@@ -63,7 +63,7 @@ class Stretch(NamedTuple):
         return cls(indices, batch.times_ns[indices], values, low, high, scores, trace.abnormal[indices])
 
     def only(self, which: slice | Flags) -> Self:
-        return self._make([column[which] for column in self])
+        return type(self)._make([column[which] for column in self])
 
 
 def has_lasted(finding: Finding) -> bool:
@@ -74,17 +74,14 @@ def has_lasted(finding: Finding) -> bool:
 def grown(size: Size, stretch: Stretch, peaks_until_ns: int = LATEST) -> Floats:
     """Return the size after each of these further readings. With no usual range, one has no distances."""
     sizes = np.empty((len(stretch.indices), len(size)))
-    _grow(*size, *stretch[1:], peaks_until_ns, sizes)
+    _, times_ns, values, low, high, scores, abnormal = stretch
+    _grow(size, times_ns, values, low, high, scores, abnormal, peaks_until_ns, sizes)
     return sizes
 
 
 @borrowing
 def _grow(
-    above: float,
-    below: float,
-    strength: float,
-    area: float,
-    persistence: float,
+    size: Size,
     times_ns: Ints,
     values: Floats,
     low: Floats,
@@ -94,6 +91,7 @@ def _grow(
     peaks_until_ns: int,
     sizes: Floats,
 ) -> None:
+    above, below, strength, area, persistence = size
     for at in range(len(values)):
         over, under = np.fmax(values[at] - high[at], 0.0), np.fmax(low[at] - values[at], 0.0)
         spread, score = (high[at] - low[at]) / 2, min(scores[at], _HIGHEST_SCORE)
