@@ -1,8 +1,8 @@
 """A small site: 200 devices that each report every 10 s, beside InfluxDB.
 
 A real server is watched in real time, with a day's readings in store and a limit on every series. What it
-writes is counted by the operating system. Archiving and snapshots seldom come round in that time, so a whole
-day of the commonest case is also run in simulated time.
+writes is counted by the operating system. Archiving and snapshots seldom come round in that time, so some
+hours of shared commits are also run in simulated time.
 """
 
 import asyncio
@@ -27,9 +27,9 @@ from vedette.core.series import Series
 from vedette.core.times import DAY, SECOND
 from vedette.detect.rules.settings import Rule
 from vedette.store.folder import Folder
-from vedette.store.journal import PATIENCE_S
+from vedette.store.group_commit import PATIENCE_S
 
-SERIES, ROUNDS = 200, 4
+SERIES, ROUNDS, SIMULATED_HOURS = 200, 4, 3
 DAY_S = DAY // SECOND
 DAY_ROWS = DAY_S // EVERY_S
 LIMIT = {"name": "warm", "metric": "air.heat", "above": 200}
@@ -110,11 +110,12 @@ def in_real_time(kind, ways):
 
 
 def written_in_a_day(per_commit):
-    now_ns, values = time.time_ns(), sensor_values(DAY_ROWS, SERIES, EVERY_S).ravel()
+    now_ns, rows = time.time_ns(), DAY_ROWS * SIMULATED_HOURS // 24
+    values = sensor_values(rows, SERIES, EVERY_S).ravel()
     with scratch() as folder, open_site(Folder(folder / "data"), lambda: now_ns) as site:
         site.configure(SiteSettings(rules=(Rule(**LIMIT),)))
         ids = [site.store.series.add(Series(f"sensor-{one}", "air.heat")) for one in range(SERIES)]
-        ids, step_ns = np.tile(ids, DAY_ROWS), EVERY_S * SECOND // SERIES
+        ids, step_ns = np.tile(ids, rows), EVERY_S * SECOND // SERIES
         late_ns = np.random.default_rng(0).integers(0, step_ns, len(ids))
         times_ns = (now_ns + step_ns * np.arange(len(ids)) + late_ns) // 1000 * 1000
         before = psutil.Process().io_counters().write_bytes
@@ -123,18 +124,20 @@ def written_in_a_day(per_commit):
             part = slice(start, start + per_commit)
             site.intake.submit(Parsed(Batch.of(ids[part], times_ns[part], values[part])), "bench").result()
             site.catch_up()
-        return psutil.Process().io_counters().write_bytes - before
+        return (psutil.Process().io_counters().write_bytes - before) * 24 / SIMULATED_HOURS
+
+
+HTTP = [
+    ("in one request", over_http, SERIES),
+    ("in a request each, on a new connection", on_new_connections, 1),
+    ("in a request each, on a connection that stays open", over_http, 1),
+]
+MQTT = [(f"in an MQTT message each, at QoS {qos}", partial(over_mqtt, qos), 1) for qos in (0, 1)]
 
 
 def main():
-    http = [
-        ("in one request", over_http, SERIES),
-        ("in a request each, on a new connection", on_new_connections, 1),
-        ("in a request each, on a connection that stays open", over_http, 1),
-    ]
-    mqtt = [(f"in an MQTT message each, at QoS {qos}", partial(over_mqtt, qos), 1) for qos in (0, 1)]
-    in_real_time(Vedette, http + mqtt)
+    in_real_time(Vedette, HTTP + MQTT)
     for peer in installed(InfluxDB):
-        in_real_time(peer, http)
+        in_real_time(peer, HTTP)
     written = written_in_a_day(round(SERIES * PATIENCE_S / EVERY_S))
-    report(f"a simulated day, with a commit every {PATIENCE_S} s", f"{written / 1e6:,.0f} MB")
+    report(f"simulated, with a commit every {PATIENCE_S} s", f"{written / 1e6:,.0f} MB a day")

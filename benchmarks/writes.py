@@ -94,7 +94,8 @@ def main():
         ("the same, from one sender", 10_000, 1000, 10_000, 1),
         ("10 million readings of 100,000 new series", 100, 100_000, 10_000, 4),
         ("one reading a request, 32 connections", 200, 1000, 1, 32),
-        ("one reading a request, one connection", 3, 1000, 1, 1),
+        ("one reading a request, one connection", 30, 1000, 1, 1),
+        ("the same, where every third reading is a new series", 3, 1000, 1, 1),
     ]:
         requests = posts(WRITE, as_lines(readings(rows, series), per_request))
         compare(f"line protocol, {what}", peers, requests, rows * series, connections)

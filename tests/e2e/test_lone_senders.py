@@ -15,8 +15,8 @@ pytestmark = pytest.mark.slow
 
 ENDLESSLY_PATIENT = """
 import runpy
-from vedette.store import journal, senders
-journal.PATIENCE_S, journal.SPARE_COMMITS = 3600, 0
+from vedette.store import group_commit, senders
+group_commit.PATIENCE_S, group_commit.SPARE_COMMITS = 3600, 0
 senders.PROMPT_S, senders.TELLING_WAIT_S = 3600, 3600
 runpy.run_module("vedette", run_name="__main__")
 """

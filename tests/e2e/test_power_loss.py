@@ -65,7 +65,7 @@ def traced(tmp_path_factory):
     server = Server(folder, program=(*strace, *VEDETTE)).start()
     [vedette] = psutil.Process(server.process.pid).children()
     try:
-        for device in ("first-by-route", "then-by-short-cut"):
+        for device in ("first-by-route", "then-by-short-cut", "and-again"):
             server.http.post("/write", content=f"air,device={device} heat=1").raise_for_status()
         with Client(server.mqtt_port, ADMIN) as sensor:
             sensor.publish("sensors/by-mqtt/heat", "1")
@@ -80,7 +80,7 @@ def traced(tmp_path_factory):
 def test_nothing_is_acknowledged_before_its_commit_is_synced(traced):
     trace, folder = traced
     log = folder / "catalog.db-wal"
-    devices = ["first-by-route", "then-by-short-cut", "by-mqtt", "by-camera"]
+    devices = ["first-by-route", "then-by-short-cut", "and-again", "by-mqtt", "by-camera"]
     for device, acknowledgement in zip(devices, trace.acknowledgements(), strict=True):
         first = next(write for write in trace.writes(log) if device in write.text)
         assert trace.synced(log, first, acknowledgement), device

@@ -14,7 +14,7 @@ from vedette.engine import intake, messages
 from vedette.formats.dialects import Message
 from vedette.formats.parquet import Selection
 from vedette.settings.entries import DeviceSettings, SeriesSettings
-from vedette.store import journal, submissions
+from vedette.store import group_commit, submissions
 from vedette.store.folder import Folder
 from vedette.web.pages.survey import Surveyor
 
@@ -67,8 +67,8 @@ def test_a_busy_intake_holds_messages_back_up_to_a_bound_and_loses_none(tmp_path
 
 
 def test_messages_that_nobody_awaits_share_a_commit_and_keep_their_own_times(tmp_path, monkeypatch):
-    monkeypatch.setattr(journal, "PATIENCE_S", 3600)
-    monkeypatch.setattr(journal, "SPARE_COMMITS", 0)
+    monkeypatch.setattr(group_commit, "PATIENCE_S", 3600)
+    monkeypatch.setattr(group_commit, "SPARE_COMMITS", 0)
 
     async def work(site):
         await site.messages.take(Message("sensors/a/x", b"1"), patient=True)

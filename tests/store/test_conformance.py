@@ -11,6 +11,7 @@ import pytest
 
 from tests.store.contents import add, contents
 from tests.support.deadlines import step_until_done
+from tests.support.servers import eventually
 from vedette.core.access import Grant, Role
 from vedette.core.alert import Alert, Suggestion
 from vedette.core.batch import Batch, State
@@ -107,6 +108,47 @@ def test_a_reader_gets_every_entry_once_however_far_it_lags(store, monkeypatch):
         while entries := store.journal.read(len(read)):
             read += [(position, int(record.batch.times_ns[0])) for position, record in entries]
     assert read == [(position, position) for position in range(1, 20)]
+
+
+def test_a_busy_senders_commits_are_read_as_one_and_a_replay_gets_the_same(tmp_path):
+    def send(store, time_ns, arrived_ns=DAY):
+        with store.journal.committing_here():
+            stored = store.journal.append(Readings(Batch.of([0], [time_ns], [0]), arrived_ns=arrived_ns))
+        stored.result()
+
+    def read(store, after):
+        return [(at, one.batch.times_ns.tolist(), one.arrived_ns) for at, one in store.journal.read(after)]
+
+    with own_store(Folder(tmp_path)) as store:
+        store.series.add(Series("a", "x"))
+        for time_ns in (1, 2, 3):
+            send(store, time_ns, DAY + time_ns)
+        live = read(store, 0)
+        send(store, 4)
+        add(store, [0], [5], [0])
+        for time_ns, arrived_ns in [(6, DAY), (7, DAY), (8, 2 * DAY)]:
+            send(store, time_ns, arrived_ns)
+        live += read(store, 3)
+    assert live == [(3, [1, 2, 3], DAY + 3), (4, [4], DAY), (5, [5], 1), (7, [6, 7], DAY), (8, [8], 2 * DAY)]
+    with own_store(Folder(tmp_path)) as store:
+        assert read(store, 0) == live
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(journal, "READINGS_AT_ONCE", 1)
+            assert read(store, 0) == live[:1]
+
+
+def test_only_a_quick_disk_is_written_to_in_the_senders_thread(tmp_path, monkeypatch):
+    with own_store(Folder(tmp_path)) as store:
+        threads = []
+        store.events.on(journal.Committed, lambda _: threads.append(threading.current_thread()))
+        store.journal.append(Configured({})).result()
+        eventually(lambda: not store.journal._committing.locked())
+        for quick_s in (3600, 0):
+            monkeypatch.setattr(journal, "QUICK_S", quick_s)
+            with store.journal.committing_here():
+                stored = store.journal.append(Configured({}))
+            stored.result()
+    assert [thread is threading.current_thread() for thread in threads] == [False, True, False]
 
 
 def test_the_journal_is_trimmed_only_below_every_consumer(store):

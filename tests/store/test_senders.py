@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
-from vedette.store.journal import PATIENCE_S
+from vedette.store.group_commit import PATIENCE_S
 from vedette.store.senders import Senders
 
 SPAN_S, SYNC_S = 100, 0.001

@@ -18,7 +18,7 @@ from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.units import SAME, converted
 from vedette.store.broker_log import NO_CHANGES, Changes
-from vedette.store.journal import Entry, GroupCommit
+from vedette.store.group_commit import Entry, GroupCommit
 
 MOST_STATE_NAME_BYTES = 2600
 """The limit on a state's name together with its device's. PostgreSQL indexes no longer key."""

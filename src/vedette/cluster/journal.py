@@ -23,7 +23,8 @@ from vedette.core.records import Readings, Record
 from vedette.core.worker import Worker
 from vedette.store import alerts, catalog, codec, history, journal, schema, snapshots
 from vedette.store.broker_log import Changes
-from vedette.store.journal import Entry, Journal, Listener
+from vedette.store.group_commit import Entry, size
+from vedette.store.journal import Journal, Listener
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +108,7 @@ class StreamJournal(Journal):
             self._follower.stop()
 
     def readings_after(self, position: int) -> int:
-        return sum(journal.size(record) for _, record in self._stored_after(position))
+        return sum(size(record) for _, record in self._stored_after(position))
 
     def trim(self, *consumers: str) -> None:
         with self._database.read() as connection:
@@ -138,6 +139,10 @@ class StreamJournal(Journal):
         with self._following:
             for _, record in new:
                 self._reach(self._add(record))
+
+    def _commit_one_of_many(self, new: list[Entry], changes: Changes) -> None:
+        """A stream's messages can't say that they continue each other."""
+        self._commit(new, changes)
 
     def _add(self, record: Record) -> int:
         with self._database.read():

@@ -56,6 +56,10 @@ class LineFields:
             if field != known:
                 self._texts[key], self._unsaved[field] = field, None
 
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self._unsaved)
+
     @contextmanager
     def saving(self) -> Iterator[list[NumberField | TextField]]:
         """Yield the fields that were noted, in order. They count as saved unless the block raises."""

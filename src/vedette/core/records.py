@@ -26,6 +26,11 @@ class Forwarded(Readings):
     """Readings from another site, which has judged them. They are stored, and no watcher gets them."""
 
 
+@dataclass(frozen=True, slots=True)
+class Continued(Readings):
+    """Readings that were stored by themselves, and are scored as one with the record before them."""
+
+
 def with_states(batches: Iterable[Batch], states: Sequence[State]) -> Iterator[Readings]:
     """Yield each batch as a record, with the states up to its end. Both must be in order of time."""
     told = 0

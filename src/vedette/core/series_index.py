@@ -286,6 +286,10 @@ class SeriesIndex:
         """No other thread changes the index for the length of the block, so several steps count as one."""
         return self._lock
 
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self._unsaved) or self.fields.has_unsaved
+
     @contextmanager
     def saving(self) -> Iterator[dict[int, Series]]:
         """Yield the new or changed series, as reported. They count as saved unless the block raises."""

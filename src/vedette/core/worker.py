@@ -35,7 +35,8 @@ class Worker:
         self._thread.start()
 
     def wake(self) -> None:
-        self._woken.set()
+        if not self._woken.is_set():
+            self._woken.set()
 
     def stop(self) -> None:
         """Wait for the step that is under way."""

@@ -19,6 +19,7 @@ from vedette.engine.pipeline import Pipeline
 from vedette.formats.parquet import Selection
 from vedette.settings.watchers import WatcherSettings
 from vedette.store import catalog, journal
+from vedette.store.group_commit import size
 from vedette.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -86,7 +87,7 @@ class Runner:
             if changed:
                 self._alerts.take(changed, self.position)
         finally:
-            self._scored += sum(journal.size(record) for _, record in entries)
+            self._scored += sum(size(record) for _, record in entries)
         overdue = abs(self._clock() - self._snapshot_ns) > SNAPSHOT_AFTER
         snapshot_s = max(self._snapshot_s, len(self._store.series) * SNAPSHOT_S_PER_SERIES)
         if relearned or overdue or self._worked_s > max(REPLAY_BUDGET_S, snapshot_s / SNAPSHOT_SHARE):
@@ -118,7 +119,7 @@ class Runner:
         self._snapshot_s, self._snapshot_ns = time.perf_counter() - started_s, self._clock()
 
     def _count(self, commit: journal.Committed) -> None:
-        self._stored += sum(journal.size(record) for _, record in commit.entries)
+        self._stored += sum(size(record) for _, record in commit.entries)
 
     def _apply(self, record: Record, trace: Trace = NO_TRACE) -> list[Alert]:
         if isinstance(record, Forwarded):

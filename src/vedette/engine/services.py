@@ -40,7 +40,7 @@ from vedette.store.journal import Committed
 from vedette.store.namesakes import Outcome, outcomes
 from vedette.store.store import FrontStore, Store, tidying
 
-GATHER_S = 0.005
+GATHER_S, BUSY_GATHER_S = 0.005, 0.025
 
 
 class FrontServices:
@@ -249,11 +249,11 @@ class Services(FrontServices):
 
     def _keep_up(self) -> bool:
         """Having caught up, the engine lets commits gather: waking costs more than scoring a small one."""
-        stored, started_s = self.store.journal.position, time.thread_time()
+        stored, scored, started_s = self.store.journal.position, self.runner.position, time.thread_time()
         worked = self.watch()
         self.engine_cpu_s += time.thread_time() - started_s
         if worked and self.runner.position >= stored:
-            time.sleep(GATHER_S)
+            time.sleep(GATHER_S if self.runner.position - scored == 1 else BUSY_GATHER_S)
         return self.runner.position < self.store.journal.position
 
     def _wake(self, _: Committed) -> None:

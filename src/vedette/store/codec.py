@@ -7,13 +7,14 @@ import zstandard
 from vedette.core.arrays import Floats, Ids
 from vedette.core.batch import Batch, State
 from vedette.core.errors import StoreError
-from vedette.core.records import AnyEvent, Forwarded, Readings, Record
+from vedette.core.records import AnyEvent, Continued, Forwarded, Readings, Record
 
 VERSION = 3
 """In version 1, readings were not compressed. In version 2, they were never packed."""
 MANY = 2000
 """From this many readings on, packing them takes less time than it saves the compression."""
 
+_TINY_BYTES = 100  # Compressing so few saves none.
 _SCALE, _LARGEST = 1000.0, 2e6
 _NOT_WHOLE = -(2**31)
 _SAMPLE_STEP = 97  # A prime, so that it meets every field of a repeating line.
@@ -29,7 +30,7 @@ class _Columns(msgspec.Struct, array_like=True, omit_defaults=True):
     """If there are any, the readings are packed."""
 
 
-_KINDS = {kind.__name__: kind for kind in (Readings, Forwarded)}
+_KINDS = {kind.__name__: kind for kind in (Readings, Continued, Forwarded)}
 _decode_columns = msgspec.msgpack.Decoder(_Columns).decode
 _decode_event = msgspec.msgpack.Decoder(AnyEvent).decode
 
@@ -46,7 +47,8 @@ def encode(record: Record) -> bytes:
         record.arrived_ns,
         thousandths,
     )
-    return zstandard.compress(msgspec.msgpack.encode(columns), level=1)
+    plain = msgspec.msgpack.encode(columns)
+    return plain if len(plain) < _TINY_BYTES else zstandard.compress(plain, level=1)
 
 
 def decode(kind: str, version: int, body: bytes) -> Record:
@@ -57,7 +59,7 @@ def decode(kind: str, version: int, body: bytes) -> Record:
     if kind not in _KINDS:
         event: AnyEvent = _decode_event(body)
         return event
-    columns = _decode_columns(zstandard.decompress(body) if version > 1 else body)
+    columns = _decode_columns(zstandard.decompress(body) if body.startswith(zstandard.FRAME_HEADER) else body)
     batch = Batch.of(
         np.frombuffer(columns.series, "<i4"),
         np.frombuffer(columns.times_ns, "<i8"),

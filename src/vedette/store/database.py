@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 
@@ -59,7 +59,7 @@ class Database:
         sa.event.listen(self._engine, "connect", partial(_configure, page_bytes))
         # SQLite makes rival writers poll, with sleeps. Within this process they queue up instead.
         self._writing = threading.Lock()
-        self._direct: sa.PoolProxiedConnection | None = None
+        self._writer: sa.Connection | None = None
         self._read_only = sa.create_engine(
             url, creator=partial(_connect_read_only, path), poolclass=sa.NullPool, hide_parameters=True
         )
@@ -68,16 +68,30 @@ class Database:
         self._read_only_users = 0
         self._cause = ""
 
+    @property
+    def is_free(self) -> bool:
+        """Return whether a write could begin now, as far as this process knows."""
+        return not (self.is_fenced or self._writing.locked())
+
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """Yield a connection that sees one moment and holds up no writer."""
-        with self._engine_to_read() as engine, self._transaction(engine, "BEGIN") as connection:
+        with self._engine_to_read() as engine, self._transaction(engine) as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        with self._writing, self._transaction(self._engine_to_write(), "BEGIN IMMEDIATE") as connection:
-            yield connection
+        with self._writing:
+            connection, driver = self._connect_to_write()
+            try:
+                with connection.begin():
+                    driver.execute("BEGIN IMMEDIATE")
+                    yield connection
+            except (sa.exc.DatabaseError, sqlite3.DatabaseError) as error:
+                raise explained(getattr(error, "orig", error), self.path) from error
+            finally:
+                if not connection.invalidated:
+                    driver.rollback()  # A commit that failed may have left its transaction open.
 
     def read_one(self, query: str) -> object:
         """Return a query's first value, for a fraction of what `read` costs."""
@@ -91,8 +105,7 @@ class Database:
         """Run one statement as a transaction, for a fraction of what `write` costs."""
         with self._writing:
             try:
-                self._direct = self._direct or self._engine_to_write().raw_connection()
-                self._direct.cursor().execute(statement, parameters)
+                self._connect_to_write()[1].execute(statement, parameters)
             except sqlite3.DatabaseError as error:
                 raise explained(error, self.path) from error
 
@@ -105,11 +118,19 @@ class Database:
                 raise explained(error, self.path) from error
 
     def close(self) -> None:
-        if self._direct:
-            self._direct.close()
-            self._direct = None
+        if self._writer:
+            self._writer.close()
+            self._writer = None
         self._engine.dispose()
         self._is_open = False
+
+    def _connect_to_write(self) -> tuple[sa.Connection, sqlite3.Connection]:
+        """Writers take turns on one connection, since the pool costs more than a small write does."""
+        try:
+            self._writer = self._writer or self._engine_to_write().connect()
+            return self._writer, cast(sqlite3.Connection, self._writer.connection.dbapi_connection)
+        except sa.exc.DatabaseError as error:
+            raise explained(error.orig, self.path) from error
 
     def _engine_to_write(self) -> sa.Engine:
         if not self._is_open:
@@ -144,10 +165,10 @@ class Database:
         return self._is_open
 
     @contextmanager
-    def _transaction(self, engine: sa.Engine, begin: str) -> Iterator[sa.Connection]:
+    def _transaction(self, engine: sa.Engine) -> Iterator[sa.Connection]:
         try:
             with engine.begin() as connection:
-                connection.exec_driver_sql(begin)
+                connection.exec_driver_sql("BEGIN")
                 yield connection
         except sa.exc.DatabaseError as error:
             raise explained(error.orig, self.path) from error

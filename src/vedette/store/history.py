@@ -14,6 +14,7 @@ from vedette.core.batch import Batch
 from vedette.core.records import Readings
 from vedette.formats.parquet import Parquet, Selection
 from vedette.store import journal, schema, totals
+from vedette.store.group_commit import Entry
 from vedette.store.recall import Recall
 from vedette.store.segments import Segment, damaged_segments, live_segments
 from vedette.store.soundness import Soundness
@@ -54,12 +55,10 @@ class History:
         for entry in journal.entries(connection, position):
             self.follow([entry])
 
-    def follow(self, entries: list[journal.Entry]) -> None:
+    def follow(self, entries: list[Entry]) -> None:
         batches = [record.batch for _, record in entries if isinstance(record, Readings)]
         with self._changing:
-            self.view = replace(
-                self.view, tail=self._extended(self.view.tail, batches), position=entries[-1][0]
-            )
+            self.view = self.view.with_tail(self._extended(self.view.tail, batches), entries[-1][0])
 
     def at_hand(self, selection: Selection) -> Batch | None:
         """Return a few readings of one series if they are in memory. The event loop may call it."""
@@ -158,7 +157,7 @@ class History:
             )
             batches, length = [tail, *batches], 0
         for batch in batches:
+            start, length = length, length + len(batch)
             for room, column in zip(self._room.columns, batch.columns, strict=True):
-                room[length : length + len(batch)] = column
-            length += len(batch)
-        return self._room[:length]
+                room[start:length] = column
+        return Batch(*(column[:length] for column in self._room.columns))

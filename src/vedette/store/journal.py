@@ -1,42 +1,34 @@
 """The ordered log of records. A record is stored once its commit has been synced, and not before."""
 
-import logging
-import math
 import threading
-import time
-from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Generator
 from contextlib import closing
-from itertools import groupby
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from vedette.core.batch import Batch
-from vedette.core.errors import BusyError, DiskError, StoreError
 from vedette.core.events import Events
-from vedette.core.records import Readings, Record
+from vedette.core.records import Continued, Readings, Record
 from vedette.core.series_index import SeriesIndex
-from vedette.core.worker import Worker
+from vedette.core.times import SECOND
 from vedette.store import broker_log, catalog, codec, schema
-from vedette.store.broker_log import NO_CHANGES, Changes, Key
+from vedette.store.broker_log import Changes
 from vedette.store.database import Database
+from vedette.store.group_commit import Entry, GroupCommit, merged, size
 from vedette.store.line_fields import put_fields
 
-log = logging.getLogger(__name__)
-
-Entry = tuple[int, Record]
-"""A record and its position. Positions count up from 1."""
 Listener = Callable[[list[Entry]], None]
 
 FORWARDER = "centre"
 """This consumer counts only while it has a position."""
 
 READINGS_AT_ONCE = 1 << 19
-PATIENCE_S, SPARE_COMMITS = 0.8, 8
-"""Patient records get a commit this often, and after a lull, so many more at once."""
+FEW_WAITING = 1000
+LONGEST_RUN = SECOND // 10
+"""A record is continued for this long at most, since all of a run counts as having arrived at its end."""
+QUICK_S = 0.01
+"""While commits take no longer than this, the event loop can afford to make one itself."""
 
 _row = schema.journal.c
 _INSERT = (
@@ -53,8 +45,11 @@ class Committed(NamedTuple):
     entries: list[Entry]
 
 
-def size(record: Record) -> int:
-    return len(record.batch) if isinstance(record, Readings) else 0
+class _Run(NamedTuple):
+    """The newest records, which nobody has read, so that the next may continue them."""
+
+    began_ns: int
+    last: int
 
 
 def _weight(record: Record) -> int:
@@ -80,98 +75,6 @@ def save_position(connection: sa.Connection, consumer: str, position: int) -> No
     schema.put(connection, schema.positions, consumer=consumer, position=position)
 
 
-class GroupCommit(ABC):
-    """Stores records in order. Whatever is appended while one commit is being synced shares the next."""
-
-    def __init__(self, position: int = 0) -> None:
-        self.position = position
-        self.waiting = 0
-        """This many readings were appended and are not yet stored."""
-        self.failure: str | None = None
-        """Why a commit has failed. Whoever reports it clears it."""
-        self._lock = threading.Lock()
-        self._group: list[Record] = []
-        self._changes: dict[Key, object] = {}
-        self._owed: list[Record] = []
-        self._complained_at = -1
-        self._stored = _promise()
-        self._wanted = self._closed = False
-        self._hurried = threading.Event()
-        self._ration_s = -math.inf
-        """From when patient records may have a commit of their own."""
-        self._writer = Worker("journal writer", self._commit_group, pause_s=60)
-        self._writer.start()
-
-    def append(self, *records: Record, patient: bool = False, changes: Changes = NO_CHANGES) -> Future[int]:
-        """Return a future of a position at or after the records' once safe, or one that raises BusyError.
-
-        With no records, it still commits changes to the series, and is done no sooner than earlier ones.
-        Patient records spare the disk: they wait for others, for PATIENCE_S at most.
-        `changes` of the broker's state share the records' row, and so cost no write of their own.
-        """
-        with self._lock:
-            if self._closed:
-                raise BusyError("The server is stopping.")
-            self._group += records
-            self._changes.update(changes)
-            self.waiting += sum(map(size, records))
-            if not (patient or self._hurried.is_set()):
-                self._hurried.set()
-            if not self._wanted:
-                self._wanted = True
-                self._writer.wake()
-            return self._stored
-
-    def append_eventually(self, event: Record) -> None:
-        """Store an event and wait for that. If the disk refuses it, it leads the next commit."""
-        try:
-            self.append(event).result()
-        except BusyError as error:
-            if not isinstance(error.__cause__, DiskError):
-                raise
-            with self._lock:
-                self._owed.append(event)
-
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            self._hurried.set()
-        self._writer.stop()
-        self._commit_group()
-
-    def _commit_group(self) -> None:
-        if not self._wanted:
-            return
-        if not self._hurried.wait(max(self._ration_s - time.monotonic(), 0)):
-            self._ration_s = max(self._ration_s, time.monotonic() - SPARE_COMMITS * PATIENCE_S) + PATIENCE_S
-        with self._lock:
-            if not self._closed:
-                self._hurried.clear()
-            owed, group, stored = list(self._owed), self._group, self._stored
-            self._group, self._stored, self._wanted = [], _promise(), False
-            changes, self._changes = self._changes, {}
-        try:
-            self._commit(list(enumerate(_merged(owed + group), self.position + 1)), changes)
-            del self._owed[: len(owed)]
-            stored.set_result(self.position)
-        except StoreError as error:
-            if self._complained_at != self.position:  # Not again until something has been stored.
-                log.error("Readings can't be stored: %s", error)
-            self.failure = error.cause if isinstance(error, DiskError) else str(error)
-            self._complained_at = self.position
-            stored.set_exception(refusal(error))
-        except Exception as error:
-            stored.set_exception(error)
-            raise
-        finally:
-            with self._lock:
-                self.waiting -= sum(map(size, group))
-
-    @abstractmethod
-    def _commit(self, new: list[Entry], changes: Changes) -> None:
-        """Return once these are safe."""
-
-
 class Journal(GroupCommit):
     def __init__(
         self,
@@ -195,25 +98,35 @@ class Journal(GroupCommit):
         self._unread: deque[Entry] = deque()
         """The newest entries, so that a reader that keeps up needs no query."""
         self._unread_weight = 0
+        self._run: _Run | None = None
+        self._continuing = threading.Lock()
         super().__init__(last.position if last else 0)
 
     def read(self, after: int) -> list[Entry]:
-        """Return the next entries, about READINGS_AT_ONCE readings' worth."""
-        with self._lock:
-            until = self.position
-            if self._unread and self._unread[0][0] <= after + 1:
-                unread, self._unread, self._unread_weight = self._unread, deque(), 0
-                return [entry for entry in unread if entry[0] > after]
+        """Return the next entries, about READINGS_AT_ONCE readings' worth.
+
+        A busy sender's commits that no read came between are one entry, since scoring each would cost more
+        than storing it. Their rows say so, and a replay therefore gets the very same entries.
+        """
+        with self._continuing, self._lock:
+            until, self._run = self.position, None
+            unread = self._unread if self._unread and self._unread[0][0] <= after + 1 else None
+            if unread:
+                self._unread, self._unread_weight = deque(), 0
+        if unread:
+            return _joined([entry for entry in unread if entry[0] > after])
         found: list[Entry] = []
         if after < until:
             weight = 0
             with closing(self._stored_after(after)) as stored:
                 for position, record in stored:
+                    if weight >= READINGS_AT_ONCE and not isinstance(record, Continued):
+                        break
                     found.append((position, record))
                     weight += _weight(record)
-                    if weight >= READINGS_AT_ONCE or position >= until:
+                    if position >= until:
                         break
-        return found
+        return _joined(found)
 
     def lasting(self) -> list[Entry]:
         with self._database.read() as connection:
@@ -238,9 +151,24 @@ class Journal(GroupCommit):
         with self._lock:
             self._unread, self._unread_weight = deque(), 0
 
+    def _is_quick(self) -> bool:
+        return self.waiting < FEW_WAITING and self._took_s < QUICK_S and self._database.is_free
+
     def _stored_after(self, position: int) -> Generator[Entry, None, None]:
         with self._database.read() as connection:
             yield from entries(connection, position)
+
+    def _commit_one_of_many(self, new: list[Entry], changes: Changes) -> None:
+        position, record = new[0] if len(new) == 1 else (0, None)
+        if not (isinstance(record, Readings) and record.arrived_ns):
+            self._commit(new, changes)
+            return
+        with self._continuing:
+            began_ns = record.arrived_ns
+            if (run := self._run) and run.last == position - 1 and 0 <= began_ns - run.began_ns < LONGEST_RUN:
+                new, began_ns = [(position, Continued(record.batch, record.states, began_ns))], run.began_ns
+            self._commit(new, changes)
+            self._run = _Run(began_ns, position)
 
     def _commit(self, new: list[Entry], changes: Changes) -> None:
         now_ns = self._clock()
@@ -251,19 +179,22 @@ class Journal(GroupCommit):
             for position, record in new
         ]
         states = [state for _, record in new if isinstance(record, Readings) for state in record.states]
-        with self._series.saving() as changed, self._series.fields.saving() as fields:
-            if len(rows) == 1 and not (changed or states or fields):
-                self._database.write_one(_INSERT, rows[0])
-            else:
-                with self._database.write() as connection:
-                    catalog.put_series(connection, changed)
-                    catalog.add_states(connection, states)
-                    put_fields(connection, fields)
-                    if not rows:
-                        if rider:
-                            broker_log.append(connection, rider)
-                        return
-                    connection.exec_driver_sql(_INSERT, rows)
+        if len(rows) == 1 and not (states or self._series.has_unsaved):
+            self._database.write_one(_INSERT, rows[0])
+        else:
+            with (
+                self._series.saving() as changed,
+                self._series.fields.saving() as fields,
+                self._database.write() as connection,
+            ):
+                catalog.put_series(connection, changed)
+                catalog.add_states(connection, states)
+                put_fields(connection, fields)
+                if not rows:
+                    if rider:
+                        broker_log.append(connection, rider)
+                    return
+                connection.exec_driver_sql(_INSERT, rows)
         self.written_ns = now_ns
         self._announce(new)
 
@@ -289,29 +220,12 @@ class Journal(GroupCommit):
                 self._unread_weight -= _weight(self._unread.popleft()[1])
 
 
-def refusal(error: StoreError) -> BusyError:
-    """Return what a client is told of a failed write, which names no path on the server."""
-    cause = f": {error.cause}" if isinstance(error, DiskError) else "; its log has the cause"
-    busy = BusyError(f"The server can't write to its disk{cause}.")
-    busy.__cause__ = error
-    return busy
-
-
-def _promise() -> Future[int]:
-    """Return a future that can't be cancelled, since many writers wait on it."""
-    future: Future[int] = Future()
-    future.set_running_or_notify_cancel()
-    return future
-
-
-def _merged(records: list[Record]) -> Iterator[Record]:
-    """Join neighbouring live readings, so that many small messages cost what one large one does."""
-    for live, run in groupby(
-        records, lambda record: isinstance(record, Readings) and bool(record.arrived_ns)
-    ):
-        if not live:
-            yield from run
-            continue
-        parts = [record for record in run if isinstance(record, Readings)]
-        states = tuple(state for part in parts for state in part.states)
-        yield Readings(Batch.join([part.batch for part in parts]), states, parts[-1].arrived_ns)
+def _joined(entries: list[Entry]) -> list[Entry]:
+    """Return each record as one with those that continue it, under the last of their positions."""
+    runs: list[list[Entry]] = []
+    for entry in entries:
+        if runs and isinstance(entry[1], Continued):
+            runs[-1].append(entry)
+        else:
+            runs.append([entry])
+    return [(run[-1][0], *merged([record for _, record in run])) for run in runs]

@@ -67,7 +67,8 @@ class Senders:
         self._forget(now_s)
 
     def _habit(self, address: Hashable) -> _Habit:
-        habit = self._habits[address] = self._habits.pop(address, None) or _Habit()
+        habit = self._habits.setdefault(address, _Habit())
+        self._habits.move_to_end(address)
         return habit
 
     def _forget(self, now_s: float) -> None:

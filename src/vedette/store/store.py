@@ -19,10 +19,11 @@ from vedette.store.calibrations import Calibrations
 from vedette.store.database import Database
 from vedette.store.deferred import Deferred
 from vedette.store.folder import Folder
+from vedette.store.group_commit import GroupCommit
 from vedette.store.history import History
 from vedette.store.inbox import Inbox
 from vedette.store.incidents import Incidents
-from vedette.store.journal import GroupCommit, Journal
+from vedette.store.journal import Journal
 from vedette.store.media import Media
 from vedette.store.outbox import Outbox
 from vedette.store.scratch import copy_database, scratch_folder

@@ -54,6 +54,10 @@ class View:
     def folder(self) -> Path:
         return self.soundness.folder
 
+    def with_tail(self, tail: Batch, position: int) -> "View":
+        """Every commit makes one of these, and `replace` takes several times as long."""
+        return View(self.parquet, self.soundness, self.shelf, self.segments, tail, position, self.strikes)
+
     def narrowed(self, selection: Selection) -> Self:
         """Return a view in which the selection's series are quicker to read, and others incomplete."""
         series = Selection(selection.series)

@@ -31,7 +31,7 @@ def authorize(
 ) -> Grant:
     """Return the caller's Grant, or refuse. `offered` are secrets that came in a protocol's own way."""
     tokens, now_ns = services.store.tokens, services.clock()
-    secrets = [secret for secret in (*_in_header(request), *offered) if secret]
+    secrets = secrets_of(request, *offered)
     grant = next(filter(None, (tokens.check(secret, now_ns) for secret in secrets)), None)
     if not secrets and (session := request.cookies.get(session_cookie(services))):
         refuse_other_sites(request)
@@ -43,6 +43,10 @@ def authorize(
     if not grant.allows(permission):
         raise ForbiddenError(f"The role {grant.role} may not {permission}.")
     return grant
+
+
+def secrets_of(request: Request, *offered: str | None) -> list[str]:
+    return [secret for secret in (*_in_header(request), *offered) if secret]
 
 
 def refuse_other_sites(request: Request, unless_unmarked: bool = False) -> None:

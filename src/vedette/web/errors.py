@@ -18,7 +18,7 @@ from vedette.core.errors import (
     UnauthorizedError,
     VedetteError,
 )
-from vedette.store import journal
+from vedette.store import group_commit
 from vedette.web.replies import json_reply
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ def explain(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         return refusal(400, "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors()))
     if isinstance(error, DiskError):
-        error = journal.refusal(error)
+        error = group_commit.refusal(error)
     for kind, status in _STATUSES:
         if isinstance(error, kind):
             return refusal(status, str(error))

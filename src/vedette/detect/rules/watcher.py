@@ -130,7 +130,7 @@ class Rules(Watcher):
         if (binding := self._binding) is None:
             return True
         batch, texts, _ = arranged(readings.batch, self._states.with_series(readings.states), None, True)
-        return any_crosses(binding.board, *batch.columns, texts)
+        return any_crosses(binding.board, batch.series, batch.times_ns, batch.values, texts)
 
     def deadline_ns(self) -> int | None:
         if not self._settings.rules:

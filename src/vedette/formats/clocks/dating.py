@@ -5,7 +5,6 @@ wherever freshness counts. Times that can't be kept go to `corrections`.
 """
 
 from collections import defaultdict
-from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -95,7 +94,7 @@ class Clocks:
             if time_ns != REFUSED
         ]
         if kept is None:
-            return replace(parsed, batch=batch, states=states), notes
+            return Parsed(batch, states, parsed.rejects, parsed.rejected, parsed.availability), notes
         rejects, rejected = [*parsed.rejects, *refusals], parsed.rejected + int((~kept).sum())
         return Parsed(batch[kept[:count]], states, rejects, rejected, parsed.availability), notes
 
