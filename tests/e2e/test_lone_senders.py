@@ -13,6 +13,7 @@ from tests.support.servers import ADMIN, Server, eventually
 
 pytestmark = pytest.mark.slow
 
+WAYS = ["over_http", "by_webhook", "over_mqtt"]
 ENDLESSLY_PATIENT = """
 import runpy
 from vedette.store import group_commit, senders
@@ -30,6 +31,11 @@ class Site:
         """Send on a new connection, and return what waits for the acknowledgement."""
         connection = self._connect(self.server.port, post(f"air,device={device} heat={value}"))
         return lambda: connection.read(12) == b"HTTP/1.1 204"
+
+    def by_webhook(self, device, value):
+        request = post(str(value), url=f"/api/devices/{device}/air.heat")
+        connection = self._connect(self.server.port, request)
+        return lambda: connection.read(11) == b"HTTP/1.1 20"
 
     def over_mqtt(self, device, value):
         message = publish_packet(f"sensors/{device}/air.heat", str(value).encode(), 1)
@@ -51,7 +57,7 @@ def site(tmp_path_factory):
             f'{rule}[[notify]]\nurl = "json://{webhook.address}"'
         )
         server = stack.enter_context(Server(folder / "data", "--config", settings, program=program))
-        devices = [f"{way}-{number}" for way in ("over_http", "over_mqtt") for number in range(5)]
+        devices = [f"{way}-{number}" for way in WAYS for number in range(5)]
         lines = "\n".join(f"air,device={device} heat=0" for device in ["first", "second", *devices])
         server.http.post("/write", content=lines).raise_for_status()
         server.settle()
@@ -60,7 +66,7 @@ def site(tmp_path_factory):
         yield site
 
 
-@pytest.mark.parametrize("way", ["over_http", "over_mqtt"])
+@pytest.mark.parametrize("way", WAYS)
 def test_lone_senders_wait_unacknowledged_until_one_breaks_a_limit(site, way):
     send = getattr(site, way)
     acknowledgements = [send(f"{way}-{number}", 1) for number in range(3)]
@@ -72,7 +78,7 @@ def test_lone_senders_wait_unacknowledged_until_one_breaks_a_limit(site, way):
     assert eventually(lambda: site.webhook.about(f"{way}-3"))
 
 
-@pytest.mark.parametrize("way", ["over_http", "over_mqtt"])
+@pytest.mark.parametrize("way", WAYS)
 def test_a_busy_sender_does_not_wait_though_each_write_has_a_new_connection(site, way):
     assert all(getattr(site, way)(f"{way}-4", value)() for value in range(11, 31))
 

@@ -103,12 +103,12 @@ class Messages:
         return stored
 
     async def take_request(
-        self, add: Callable[[Collector], object], device: str | None, sender: str
+        self, add: Callable[[Collector], object], device: str | None, sender: str, patient: bool = False
     ) -> Receipt:
         """Take readings from a caller that can send again, and so is turned away rather than kept waiting."""
         if self._submissions.is_stalled or self._intake.busy:
             raise BusyError("The server can't store readings just now. Send these again shortly.")
-        stored, out = self._admit(), self._collector
+        stored, out = self._admit(patient=patient), self._collector
         out.own_device, out.sender = device, sender
         count, rejected, listed = len(out), out.rejected, len(out.rejects)
         try:

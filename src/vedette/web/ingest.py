@@ -11,7 +11,9 @@ from vedette.core.access import Grant, only_as
 from vedette.core.batch import Parsed, Reject
 from vedette.core.errors import BusyError, InputError
 from vedette.core.worker import thread_pool
-from vedette.engine.services import FrontServices
+from vedette.engine.messages import Receipt
+from vedette.engine.services import FrontServices, Services
+from vedette.formats.dialects import Collector
 from vedette.formats.lineprotocol import LineParser
 from vedette.store.senders import Senders
 from vedette.web.access import address_of, sender_of
@@ -52,7 +54,7 @@ class Ingest:
                 else:
                     intake.check_room()  # Parsing in vain would take the time that it needs to catch up.
                     parsed = await asyncio.wrap_future(self._thread.submit(parse, body, self._thread_parser))
-                with self._turn(request, grant, parsed) as patient:
+                with self.turn(request, grant, subject_of(parsed)) as patient:
                     parsed, stored = intake.admit(parsed, sender, patient)
                     await asyncio.wrap_future(stored)
         except InputError as error:
@@ -61,12 +63,12 @@ class Ingest:
         return _complaint(parsed, grant) if parsed.rejected else Response(status_code=204)
 
     @contextmanager
-    def _turn(self, request: Request, grant: Grant, parsed: Parsed) -> Iterator[bool]:
+    def turn(self, request: Request, caller: Hashable, subject: Hashable) -> Iterator[bool]:
         """Yield whether the sender can wait for company. The block ends when it has its answer."""
         if request.scope.get(PROMPT, True) and not is_relayed(request):
             yield False
             return
-        sender = (address_of(request), grant), subject_of(parsed)
+        sender = (address_of(request), caller), subject
         try:
             yield self._senders.can_wait(*sender)
         finally:
@@ -82,6 +84,15 @@ class Ingest:
             yield
         finally:
             self._bytes_under_way -= size
+
+
+async def take_upload(
+    request: Request, services: Services, add: Callable[[Collector], object], device: str | None, sender: str
+) -> Receipt:
+    """Store what `add` reads from a request in a device's own dialect, and return once it is on disk."""
+    ingest: Ingest = request.app.state.ingest
+    with ingest.turn(request, sender, (sender, request.scope["path"])) as patient:
+        return await services.messages.take_request(add, device, sender, patient)
 
 
 def is_relayed(request: Request) -> bool:

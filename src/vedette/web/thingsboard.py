@@ -11,6 +11,7 @@ from vedette.formats.dialects.message import Route
 from vedette.formats.dialects.thingsboard import read_telemetry
 from vedette.web.access import TheServices, authorize, declared, sender_of
 from vedette.web.bodies import read_body
+from vedette.web.ingest import take_upload
 from vedette.web.replies import json_reply
 
 LONGEST_POLL_S = 60
@@ -34,8 +35,12 @@ _Device = Annotated[Grant, Depends(_device_token)]
 async def telemetry(request: Request, services: TheServices, grant: _Device) -> Response:
     """Store an object of values, `{"ts": milliseconds, "values": {...}}`, or a list of either."""
     body = await read_body(request)
-    await services.messages.take_request(
-        lambda out: read_telemetry(Route(), body, out), grant.device, sender_of(request, grant)
+    await take_upload(
+        request,
+        services,
+        lambda out: read_telemetry(Route(), body, out),
+        grant.device,
+        sender_of(request, grant),
     )
     return Response()
 

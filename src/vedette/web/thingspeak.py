@@ -19,6 +19,7 @@ from vedette.formats.dialects.thingspeak import FIELDS, add_updates, updates_in_
 from vedette.web.access import TheServices, authorize, declared, sender_of
 from vedette.web.bodies import read_body
 from vedette.web.channels import Channels, moment
+from vedette.web.ingest import take_upload
 from vedette.web.replies import json_reply
 
 MAX_BULK = 4 << 20
@@ -126,7 +127,7 @@ async def _store(
         times_ns.extend(add_updates(updates, out))
 
     await asyncio.to_thread(channels.count, device)
-    receipt = await services.messages.take_request(add, device, sender_of(request, grant))
+    receipt = await take_upload(request, services, add, device, sender_of(request, grant))
     entry_id = channels.count(device, added=len(times_ns))
     return 0 if receipt.rejected and not receipt.stored else max(entry_id, 1), times_ns
 

@@ -10,6 +10,7 @@ from vedette.engine.services import Services
 from vedette.formats.dialects.weather_stations import add_upload
 from vedette.web.access import TheServices, authorize, declared
 from vedette.web.bodies import form_body
+from vedette.web.ingest import take_upload
 
 WUNDERGROUND = "/weatherstation/updateweatherstation.php"
 MAX_KEYS = 500
@@ -27,14 +28,14 @@ async def from_wunderground(request: Request, services: TheServices) -> Response
     except (UnauthorizedError, ForbiddenError):
         # Left to the usual handler, a browser would be sent to sign in with the password in the address.
         return PlainTextResponse("INVALIDPASSWORDID|PASSWORD must be a token with the role device.\n", 401)
-    return await _store(services, station, request.query_params)
+    return await _store(request, services, station, request.query_params)
 
 
 @router.post("/api/ecowitt", openapi_extra=_WRITES)
 async def from_ecowitt(request: Request, services: TheServices, token: str | None = None) -> Response:
     """Store an upload in Ecowitt's form, with a device token in the query."""
     station = _station(request, services, token)
-    return await _store(services, station, await form_body(request))
+    return await _store(request, services, station, await form_body(request))
 
 
 def _station(request: Request, services: Services, token: str | None) -> str:
@@ -43,11 +44,11 @@ def _station(request: Request, services: Services, token: str | None) -> str:
     raise ForbiddenError("This needs a token with the role device, which says whose the readings are.")
 
 
-async def _store(services: Services, station: str, form: Mapping[str, str]) -> Response:
+async def _store(request: Request, services: Services, station: str, form: Mapping[str, str]) -> Response:
     """The token also writes for the station's channels, whose names the sender can't choose."""
     if len(form) > MAX_KEYS:
         raise InputError(f"The upload has more than the limit of {MAX_KEYS} keys.")
-    receipt = await services.messages.take_request(lambda out: add_upload(station, form, out), None, station)
+    receipt = await take_upload(request, services, lambda out: add_upload(station, form, out), None, station)
     if not receipt.stored and receipt.rejects:
         raise InputError("; ".join(f"{reject.where}: {reject.reason}" for reject in receipt.rejects[:20]))
     return PlainTextResponse("success\n")

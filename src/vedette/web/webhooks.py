@@ -13,6 +13,7 @@ from vedette.formats.dialects.message import Route
 from vedette.web.access import TheServices, authorize, declared, sender_of
 from vedette.web.bodies import read_body
 from vedette.web.errors import refusal
+from vedette.web.ingest import take_upload
 from vedette.web.replies import json_reply
 
 LISTED_REJECTS = 20
@@ -65,8 +66,8 @@ async def from_chirpstack(
 
 async def _take(request: Request, services: Services, grant: Grant, route: Route) -> Receipt:
     body = await read_body(request)
-    return await services.messages.take_request(
-        lambda out: route.read(route, body, out), grant.device, sender_of(request, grant)
+    return await take_upload(
+        request, services, lambda out: route.read(route, body, out), grant.device, sender_of(request, grant)
     )
 
 
