@@ -21,6 +21,8 @@ class Writer(NamedTuple):
     pause_s: float
     """From an answer to its next write."""
     subjects: int = 1
+    hiccup_s: float = 0
+    """Every twentieth pause is longer by this."""
 
 
 def crowd(moment, count=200, address=lambda number: "router"):
@@ -45,6 +47,7 @@ def run(writers):
         for writer, planned_s, sender in waiting:
             senders.answered(*sender)
             next_s = writer.pause_s + (planned_s if writer.pause_s > PATIENCE_S else now_s)
+            next_s += writer.hiccup_s * (sent[writer.name] % 20 == 0)
             heapq.heappush(coming, (next_s, next_s, writer))
         waiting = []
     return commits / SPAN_S, {name: count / SPAN_S for name, count in sent.items()}
@@ -82,6 +85,11 @@ def test_a_loop_keeps_its_pace(pause_s, subjects, others):
 def test_a_loop_keeps_its_pace_at_a_crowds_address(pause_s, subjects):
     _, paces = run([Writer("loop", "router", 5, pause_s, subjects), *crowd(at_random)])
     assert paces["loop"] > 0.85 / (pause_s + SYNC_S)
+
+
+def test_a_loop_with_hiccups_keeps_its_pace():
+    _, paces = run([Writer("loop", "laptop", 0, 0.002, 1000, hiccup_s=0.1)])
+    assert paces["loop"] > 0.85 / (0.002 + 0.1 / 20 + SYNC_S)
 
 
 def test_several_loops_at_one_address_keep_their_pace():

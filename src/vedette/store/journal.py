@@ -228,4 +228,4 @@ def _joined(entries: list[Entry]) -> list[Entry]:
             runs[-1].append(entry)
         else:
             runs.append([entry])
-    return [(run[-1][0], *merged([record for _, record in run])) for run in runs]
+    return [(run[-1][0], merged([record for _, record in run])[0]) for run in runs]

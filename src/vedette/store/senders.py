@@ -20,8 +20,8 @@ TELLING_WAIT_S = 0.1
 """A shorter wait says too little of an address."""
 BELIEVED_S = 10.0
 """After this long, an address has to wait once more, in case it has become a crowd's."""
-SLOWER_BY, JITTER_S = 4, 0.02
-"""A write that takes this much longer to come than the quickest did is no longer of the same loop."""
+SLOWER_BY, JITTER_S, SLOW_IN_A_ROW = 4, 0.02, 3
+"""Once so many writes each take this much longer to come than the quickest did, their loop is over."""
 
 
 @dataclass(slots=True)
@@ -29,8 +29,24 @@ class _Habit:
     answered_s: float = -inf
     prompt_s: float = 0.0
     measured_s: float = -inf
+    quickest_s: float = inf
+    slow: int = 0
     waiting: int = 0
     waiting_since_s: float = 0.0
+
+    def is_loop(self, now_s: float) -> bool:
+        """Take note of a write, and say whether it was waiting for the last answer."""
+        away_s = now_s - self.answered_s
+        self.quickest_s = min(self.quickest_s, away_s)
+        self.slow = self.slow + 1 if away_s > SLOWER_BY * self.quickest_s + JITTER_S else 0
+        if away_s > PROMPT_S or self.slow >= SLOW_IN_A_ROW or now_s - self.measured_s > BELIEVED_S:
+            self.prompt_s = 0
+        return away_s < self.prompt_s
+
+    def measure(self, waited_s: float, now_s: float) -> None:
+        apart_s = waited_s / (self.waiting - 1) if self.waiting > 1 else inf
+        self.prompt_s, self.measured_s = min(CHANCE * apart_s, PROMPT_S), now_s
+        self.quickest_s, self.slow = inf, 0
 
 
 class Senders:
@@ -47,20 +63,13 @@ class Senders:
         if not habit.waiting:
             habit.waiting_since_s = now_s
         habit.waiting += 1
-        away_s = now_s - habit.answered_s
-        if away_s > PROMPT_S or now_s - habit.measured_s > BELIEVED_S:
-            habit.prompt_s = 0
-        if away_s < habit.prompt_s:
-            habit.prompt_s = min(habit.prompt_s, SLOWER_BY * away_s + JITTER_S)
-            return False
-        return now_s - self._answered_s.get(subject, -inf) >= PROMPT_S
+        return not habit.is_loop(now_s) and now_s - self._answered_s.get(subject, -inf) >= PROMPT_S
 
     def answered(self, address: Hashable, subject: Hashable) -> None:
         """Note the end of a write. The others that were waiting at its address shared its commit."""
         now_s, habit = self._clock(), self._habit(address)
         if habit.waiting and (waited_s := now_s - habit.waiting_since_s) >= TELLING_WAIT_S:
-            apart_s = waited_s / (habit.waiting - 1) if habit.waiting > 1 else inf
-            habit.prompt_s, habit.measured_s = min(CHANCE * apart_s, PROMPT_S), now_s
+            habit.measure(waited_s, now_s)
         habit.waiting, habit.answered_s = 0, now_s
         self._answered_s[subject] = now_s
         self._answered_s.move_to_end(subject)
