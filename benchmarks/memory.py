@@ -69,12 +69,15 @@ def first_day(folder, environment):
             yield "a message with a chart sent", process
 
 
+def measure(which, folder, environment):
+    for done, process in first_day(folder, environment):
+        memory = process.memory_info()
+        report(f"{which}: {done}", f"{memory.rss / 1e6:.0f} MB, {memory.shared / 1e6:.0f} MB of it files")
+
+
 def main():
     with scratch() as folder:
         environment = ENVIRONMENT | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
-        for number, start in enumerate(("the first run, which compiles", "a later run")):
-            for done, process in first_day(folder / f"data-{number}", environment):
-                memory = process.memory_info()
-                report(
-                    f"{start}: {done}", f"{memory.rss / 1e6:.0f} MB, {memory.shared / 1e6:.0f} MB of it files"
-                )
+        measure("the first run, which compiles", folder / "first", environment)
+        Server(folder / "later", environment=environment).start().stop()
+        measure("a later run", folder / "later", environment)

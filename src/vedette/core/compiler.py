@@ -8,9 +8,10 @@ This rests on Numba's insides, which is why its version is held.
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from numba.core import codegen, compiler, ir_utils, typed_passes, types, untyped_passes
+from numba.core import codegen, compiler, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.registry import CPUDispatcher
+from numba.core.types.misc import unliteral
 
 from vedette.core.kernel_cache import KernelCache
 
@@ -44,7 +45,7 @@ class _Part(CPUDispatcher):  # type: ignore[misc]
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # Otherwise it would be compiled anew for each constant that it is given.
-        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
+        return super().get_call_template(tuple(map(unliteral, args)), kws)
 
     def add_overload(self, result: Any) -> None:
         # Numba finds a function by its entry point. A part has none, so its description stands in.

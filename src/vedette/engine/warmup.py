@@ -15,6 +15,7 @@ from vedette.formats.clocks.dating import Clocks
 from vedette.formats.clocks.past import RememberedPast
 from vedette.formats.decimals import as_decimals
 from vedette.formats.lineprotocol import LineParser
+from vedette.formats.lineprotocol.keys import KeyCache
 from vedette.store import totals
 from vedette.store.extremes import extremes
 from vedette.store.ordering import by_series_and_time
@@ -25,6 +26,7 @@ def warm_up() -> None:
     index = SeriesIndex()
     body = b"".join(b"room heat=%d,door=%d %d\n" % (row, row % 2, 60 * row) for row in range(1, 9))
     batch = LineParser(index).parse(body, SECOND).batch
+    KeyCache().make_room(len(index))
     Pipeline(index, DetectSettings()).apply(Readings(batch, arrived_ns=SECOND))
     ruled = Pipeline(index, DetectSettings(rules=(Rule(name="warm", above=0),)))
     ruled.apply(Tick(at_ns=SECOND))
