@@ -11,6 +11,7 @@ from tests.support.servers import run
 from vedette.cli.main import app
 from vedette.core.records import Readings
 from vedette.core.times import SECOND
+from vedette.store import view
 from vedette.store.journal import Journal
 
 TWO_SCALES = "time,x,y,value\n2026-03-16T06:00:00Z,1,kg,5.5\n2026-03-16T06:00:00Z,2,kg,6.5\n"
@@ -72,6 +73,7 @@ def test_an_import_that_is_cut_short_can_be_run_again(tmp_path, monkeypatch):
             raise OSError("The disk is gone")
         return append(journal, *records, **options)
 
+    monkeypatch.setattr(view, "LATE_AT_ONCE", 7)
     with in_pieces(10):
         with monkeypatch.context() as patch:
             patch.setattr(Journal, "append", fail_halfway)
@@ -79,4 +81,5 @@ def test_an_import_that_is_cut_short_can_be_run_again(tmp_path, monkeypatch):
         assert "Imported 100 readings" in CliRunner().invoke(app, command, catch_exceptions=False).stdout
     with (rig := SendingRig(tmp_path / "data", "")).started():
         assert rig.stored(rig.id_of("pond", "level")) == list(range(100))
+        assert rig.site.store.history.counted()[1]["count"][rig.id_of("pond", "level")] == 100
     assert not list((tmp_path / "data/inbox").glob("*.npz"))

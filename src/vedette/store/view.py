@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -10,7 +11,7 @@ import numpy as np
 from vedette.core.arrays import Ints
 from vedette.core.batch import Batch
 from vedette.core.errors import StoreError
-from vedette.core.times import EARLIEST
+from vedette.core.times import EARLIEST, LATEST
 from vedette.formats.parquet import Extent, Parquet, Selection
 from vedette.store import outlines
 from vedette.store.ordering import by_series_and_time
@@ -19,6 +20,7 @@ from vedette.store.soundness import Soundness
 from vedette.store.strikes import Strike, struck
 
 SLICE = 1 << 20
+LATE_AT_ONCE = 1 << 18
 _NOTHING = Batch.empty()
 
 Result = TypeVar("Result")
@@ -191,6 +193,12 @@ class View:
 
     def series_of_new(self, late: Batch, others: Batch) -> Ints:
         """Return the series of each distinct reading of `late` that is in no segment and not in `others`."""
+        # An import of older readings makes millions late, and the search takes much memory for each.
+        starts_ns = np.unique(np.sort(late.times_ns)[::LATE_AT_ONCE]).tolist()
+        periods = map(Selection, repeat(None), starts_ns, [*(start - 1 for start in starts_ns[1:]), LATEST])
+        return np.concatenate([self._series_of_new(period.pick(late), others) for period in periods])
+
+    def _series_of_new(self, late: Batch, others: Batch) -> Ints:
         _, first_ns, last_ns = Extent.of(late)
         around = Selection(np.unique(late.series), first_ns, last_ns)
         return self._asking(
