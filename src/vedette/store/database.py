@@ -4,7 +4,7 @@ import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -63,6 +63,8 @@ class Database:
         self._read_only = sa.create_engine(
             url, creator=partial(_connect_read_only, path), poolclass=sa.NullPool, hide_parameters=True
         )
+        self._reading = threading.Lock()
+        self._reader: sa.PoolProxiedConnection | None = None
         self._opening = threading.Lock()
         self._is_open = False
         self._read_only_users = 0
@@ -95,11 +97,15 @@ class Database:
 
     def read_one(self, query: str) -> object:
         """Return a query's first value, for a fraction of what `read` costs."""
-        try:
-            with self._engine_to_read() as engine, closing(engine.raw_connection()) as connection:
-                return connection.cursor().execute(query).fetchall()[0][0]
-        except sqlite3.DatabaseError as error:
-            raise explained(error, self.path) from error
+        if not self._is_open:
+            with self.read() as connection:
+                return connection.exec_driver_sql(query).scalar()
+        with self._reading:
+            try:
+                self._reader = self._reader or self._engine.raw_connection()
+                return self._reader.cursor().execute(query).fetchall()[0][0]
+            except sqlite3.DatabaseError as error:
+                raise explained(error, self.path) from error
 
     def write_one(self, statement: str, parameters: Sequence[object]) -> None:
         """Run one statement as a transaction, for a fraction of what `write` costs."""
@@ -118,9 +124,10 @@ class Database:
                 raise explained(error, self.path) from error
 
     def close(self) -> None:
-        if self._writer:
-            self._writer.close()
-            self._writer = None
+        for kept in (self._writer, self._reader):
+            if kept:
+                kept.close()
+        self._writer = self._reader = None
         self._engine.dispose()
         self._is_open = False
 

@@ -18,7 +18,7 @@ from vedette.core.periods import parse_period
 from vedette.core.series import Alias, Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import SECOND, to_seconds
-from vedette.core.units import Display, conversion
+from vedette.core.units import SAME, Display, conversion
 from vedette.engine.services import Services
 from vedette.formats.parquet import Selection
 from vedette.formats.readings import Item, parse_readings
@@ -252,7 +252,7 @@ def _display(series: Series, unit: str) -> Display:
 
 
 def _whole_reply(batch: Batch, display: Display) -> Response:
-    times, values = _seconds(batch.times_ns), _items(display.levels(batch.values))
+    times, values = _seconds(batch.times_ns), _levels(batch.values, display)
     return Response(_OPENING + times + _BETWEEN + values + _closing(display), media_type="application/json")
 
 
@@ -263,7 +263,7 @@ def _as_json(batches: Iterable[Batch], display: Display) -> Iterator[bytes]:
         for batch in batches:
             for start in range(0, len(batch), _CHUNK):
                 yield opening + comma + _seconds(batch.times_ns[start : start + _CHUNK])
-                values.write(comma + _items(display.levels(batch.values[start : start + _CHUNK])))
+                values.write(comma + _levels(batch.values[start : start + _CHUNK], display))
                 opening, comma = b"", b","
         yield opening + _BETWEEN
         values.seek(0)
@@ -278,6 +278,10 @@ def _closing(display: Display) -> bytes:
 def _seconds(times_ns: Ints) -> bytes:
     whole, fraction = np.divmod(times_ns, SECOND)
     return _items(whole + fraction / SECOND if np.count_nonzero(fraction) else whole)
+
+
+def _levels(values: Floats, display: Display) -> bytes:
+    return _items(values if display.convert == SAME else display.levels(values))
 
 
 def _items(numbers: Floats | Ints) -> bytes:
