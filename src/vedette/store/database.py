@@ -63,7 +63,7 @@ class Database:
         self._read_only = sa.create_engine(
             url, creator=partial(_connect_read_only, path), poolclass=sa.NullPool, hide_parameters=True
         )
-        self._reading = threading.Lock()
+        self._reading_one = threading.Lock()
         self._reader: sa.PoolProxiedConnection | None = None
         self._opening = threading.Lock()
         self._is_open = False
@@ -100,7 +100,7 @@ class Database:
         if not self._is_open:
             with self.read() as connection:
                 return connection.exec_driver_sql(query).scalar()
-        with self._reading:
+        with self._reading_one:
             try:
                 self._reader = self._reader or self._engine.raw_connection()
                 return self._reader.cursor().execute(query).fetchall()[0][0]

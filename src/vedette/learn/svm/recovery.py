@@ -60,7 +60,7 @@ class Duel:
         labelled = np.ascontiguousarray(np.column_stack([self.rows[chosen], self.later[chosen]]))
         as_bytes = labelled.view(f"V{labelled[0].nbytes}").ravel()
         _, first, same = np.unique(as_bytes, return_index=True, return_inverse=True)
-        costs, distinct = np.bincount(same, self.costs[chosen] * shares), chosen[first]
+        costs, distinct = np.bincount(same, self.costs[chosen] * shares).astype(np.float64), chosen[first]
         rows, later = self.rows[distinct], self.later[distinct]
         if earlier and earlier.within > _MANY and (basis := find_basis(rows, self.gamma, self.random)):
             sums = kernel_sums(rows[basis.vectors], self.rows[earlier.support], earlier.weights, self.gamma)
