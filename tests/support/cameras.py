@@ -127,7 +127,7 @@ def film(target, jpeg, frames, **options):
         stream = container.add_stream(
             "libx264", 20, {"g": "10", "preset": "ultrafast", "tune": "zerolatency"}
         )
-        stream.width, stream.height = size_of(jpeg)
+        stream.codec_context.width, stream.codec_context.height = size_of(jpeg)
         for count, _ in enumerate(frames):
             frame = av.VideoFrame.from_image(Image.open(io.BytesIO(jpeg)))
             frame.pts = count
