@@ -5,7 +5,7 @@ KERNELS := $(shell grep -rl core.kernels src --include='*.py')
 PEERS := build/peers
 PINS := tests/e2e/peers/versions
 
-.PHONY: setup demo test test-slow test-cluster test-peers test-install fuzz lint bench screenshot lock
+.PHONY: setup demo test test-slow test-cluster test-peers test-install test-arm fuzz lint bench screenshot lock
 
 setup: .venv/tools .venv/kernels
 
@@ -66,6 +66,11 @@ test-peers: setup $(patsubst %,$(PEERS)/%/installed,home-assistant esphome node-
 
 test-install: setup
 	$(BIN)/python -m tests.e2e.installed
+
+# About ten minutes, on Debian with qemu-user and mmdebstrap.
+test-arm: setup
+	tests/e2e/arm/install.sh build/arm
+	$(BIN)/python -m tests.e2e.arm.main_job build/arm/venv/bin/python
 
 # About a quarter of an hour, on Linux. FUZZ_SECONDS and FUZZ_EXAMPLES make it longer.
 fuzz: setup

@@ -35,6 +35,8 @@ def eventually(probe, timeout_s=30.0):
 
 
 class Server:
+    patience_s = 300
+
     def __init__(self, folder, *options, command="serve", program=VEDETTE, environment=ENVIRONMENT):
         self.folder = folder
         self._arguments = [*program, command, "--data", folder, "--port", "0", "--mqtt-port", "0", *options]
@@ -46,7 +48,9 @@ class Server:
             self.process = subprocess.Popen(
                 list(map(str, self._arguments)), env=self._environment, stdout=log, stderr=log
             )
-        ready = eventually(lambda: re.search(r"ready at (\S+),", self.log) or self.process.poll(), 300)
+        ready = eventually(
+            lambda: re.search(r"ready at (\S+),", self.log) or self.process.poll(), self.patience_s
+        )
         assert isinstance(ready, re.Match), self.log
         self.url = ready[1]
         self.port = httpx.URL(self.url).port
@@ -60,7 +64,9 @@ class Server:
 
     def client(self, token=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False)
+        return httpx.Client(
+            base_url=self.url, headers=headers, timeout=self.patience_s, trust_env=False, verify=False
+        )
 
     def token(self, role, device=None):
         return self.http.post("/api/tokens", json={"role": role, "device": device}).json()["token"]
@@ -72,7 +78,7 @@ class Server:
         return self.get("/api/readings", device=device, metric=metric, **query)
 
     def settle(self):
-        eventually(lambda: self.get("/health")["backlog"] == 0, 120)
+        eventually(lambda: self.get("/health")["backlog"] == 0, self.patience_s)
 
     def kill(self):
         self.process.kill()
@@ -81,7 +87,7 @@ class Server:
     def stop(self):
         self.http.close()
         self.process.terminate()
-        return self.process.wait(120)
+        return self.process.wait(self.patience_s)
 
     def __enter__(self):
         return self.start()
