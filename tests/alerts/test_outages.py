@@ -1,10 +1,15 @@
 """Sensors that fall silent, from their readings to the messages. Times are seconds."""
 
+import sys
+
+import pytest
+
+from tests.alerts.timeline import Timeline, at
 from tests.support.timelines import ns
 from vedette.alerts.incidents import IncidentTracker
 from vedette.alerts.settings import Channel, MessageSettings
 from vedette.core.batch import Batch
-from vedette.core.incident import Changes, TrackerMemory
+from vedette.core.incident import Changes, Pause, TrackerMemory
 from vedette.core.records import Readings, Tick
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
@@ -64,3 +69,43 @@ def test_a_message_about_one_sensor_alone_stands_for_no_other():
     sent = messages({"hall": (60, 0), "freezer": (900, 890)}, lambda device, now: now >= 2 * HOUR)
     assert [notice.title for _, notice in sent] == ["Silent: hall", "Silent: freezer"]
     assert "together" not in sent[0][1].body
+
+
+def lines_run(work, *arguments):
+    count, earlier = 0, sys.gettrace()
+
+    def trace(*_):
+        nonlocal count
+        count += 1
+        return trace
+
+    sys.settrace(trace)
+    try:
+        work(*arguments)
+    finally:
+        sys.settrace(earlier)
+    return count
+
+
+def outage(line, devices, is_paused, minutes):
+    """Half of the devices are in the first message. The others are noticed later, and then all are back."""
+    alerts = []
+    if is_paused:
+        line.desk.pause(Pause(id="works", start_ns=0), at(0))
+    for line.now in (0, 0.5):
+        evidence = {"gap_s": 210 + 60 * line.now, "usual_gap_s": 60, "stopped_with": devices - 1}
+        alerts += [
+            line.begin(f"{line.now} {number}", kind="silent", evidence=evidence)
+            for number in range(devices // 2)
+        ]
+        line.desk.review(at(line.now + 0.4), lambda _: 0, everything=True)
+    line.now += minutes
+    for alert in alerts:
+        line.end(alert)
+    assert len(line.desk.changes.notices) == (not is_paused)
+
+
+@pytest.mark.parametrize(("is_paused", "minutes"), [(False, 0.5), (False, 10), (True, 10)])
+def test_the_work_of_an_outage_grows_no_faster_than_its_devices(is_paused, minutes):
+    few, many = (lines_run(outage, Timeline(), devices, is_paused, minutes) for devices in (50, 400))
+    assert many < 8.2 * few

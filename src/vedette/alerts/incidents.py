@@ -203,11 +203,12 @@ class IncidentTracker:
 
     def _twin(self, member: Member, alert: Alert, bonded: Incident | None, alone: bool) -> Member | None:
         """Find an open alert that is the same problem. Another site's stay as that site grouped them."""
-        for other in self._kin.of(member, alert.finding) if member.matters else ():
+        if not member.matters or (alert.incident and not bonded):
+            return None
+        for other in self._kin.of(member, alert.finding, alone):
             incident = self._incident_of[other.alert]
-            is_apart = other.device != member.device and (alone or incident.shelved_until_ns)
-            is_forwarded = alert.incident or is_from_a_site(incident)
-            if not is_apart and (incident is bonded or not is_forwarded):
+            is_apart = other.device != member.device and incident.shelved_until_ns
+            if not is_apart and (incident is bonded or not (alert.incident or is_from_a_site(incident))):
                 return other
         return None
 
@@ -278,7 +279,7 @@ class IncidentTracker:
         member = incident.members[alert.id]
         if member.is_rule and alert.id in self.changes.raised and not (member.hold or member.imported):
             member.hold = Hold(member.series, LATEST, now_ns)  # It was over before anyone could be told.
-        if routing.is_gathered(incident, member, self.settings, now_ns):
+        if member.not_before_ns <= now_ns and routing.is_gathered(incident, member, self.settings, now_ns):
             self._tell(incident, now_ns, gather=False)  # Or else it would never be told.
         member.is_open = False
         self._kin.remove(member)
@@ -286,7 +287,8 @@ class IncidentTracker:
             self._drop(incident, member)
         else:
             member.was_paused = self._was_paused(member, alert, ended_ns)
-        for other in membership.part_from(incident, member, now_ns):
+        membership.leave_behind(incident, left := self._kin.take_told_as(member), now_ns)
+        for other in left:
             self._kin.add(other)
         if why := alert.withdrawn:
             self.log(incident, now_ns, "withdrawn", why)

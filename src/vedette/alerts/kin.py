@@ -14,7 +14,7 @@ SAME_FAULT_WITHIN = HOUR
 CAUSE_SPREADS_FOR = 12 * HOUR
 
 _OUTAGES = ("", "outage")
-_ANY = -2  # No series has this id.
+_ANY, _TOLD_AS = -2, -3  # No series has these ids.
 
 
 class Kin:
@@ -34,16 +34,23 @@ class Kin:
         for key in _kinships(member):
             self._members[key].pop(member.alert, None)
 
-    def of(self, member: Member, finding: Finding) -> Iterator[Member]:
-        """Yield the alerts, at least as severe, of which this new one would only be another sign."""
+    def of(self, member: Member, finding: Finding, alone: bool) -> Iterator[Member]:
+        """Yield the alerts, at least as severe, of which this new one would only be another sign.
+
+        With `alone`, they are only those of its own device.
+        """
         if _is_learned(finding):
             on_series = self._peers(member, (member.device, member.series))
             yield from (one for one in on_series if abs(member.onset_ns - one.onset_ns) <= SAME_FAULT_WITHIN)
         if member.cause:
-            by_cause = self._peers(member, (member.place, member.cause))
+            by_cause = self._peers(member, (member.place, member.cause), alone)
             yield from (one for one in by_cause if abs(member.onset_ns - one.onset_ns) <= CAUSE_SPREADS_FOR)
         if member.outage:
-            yield from (one for one in self._peers(member, _OUTAGES) if _speaks_for(one, member))
+            yield from (one for one in self._peers(member, _OUTAGES, alone) if _speaks_for(one, member))
+
+    def take_told_as(self, ended: Member) -> list[Member]:
+        """Return the silences that were told as this one, which stands for them no longer."""
+        return list(self._members.pop((ended.alert, _TOLD_AS), {}).values())
 
     def on_device(self, device: str) -> list[Member]:
         return [member for member in self._members[device, _ANY].values() if not member.imported]
@@ -56,8 +63,11 @@ class Kin:
             if is_lately and other.news >= member.news:
                 yield other
 
-    def _peers(self, member: Member, key: tuple[str, int | str]) -> Iterator[Member]:
-        alerts = self._members[key].values()
+    def _peers(self, member: Member, key: tuple[str, int | str], alone: bool = False) -> Iterator[Member]:
+        peers = self._members[key]
+        if alone:
+            peers = {id_: one for id_, one in self._members[member.device, _ANY].items() if id_ in peers}
+        alerts = peers.values()
         # Among thousands of silences, those that began together are the newest.
         for other in reversed(alerts) if key == _OUTAGES else alerts:
             if other.imported == member.imported and rank(other.severity) >= rank(member.severity):
@@ -93,9 +103,9 @@ def _kinships(member: Member) -> Iterator[tuple[str, int | str]]:
     yield member.device, _ANY
     if member.cause:
         yield member.place, member.cause
-    # Only those that are told in their own name, or failures one after another would make a chain.
-    if member.outage and not member.told_as:
-        yield _OUTAGES
+    # Only one that is told in its own name speaks for others, or failures in a row would make a chain.
+    if member.outage:
+        yield (member.told_as, _TOLD_AS) if member.told_as else _OUTAGES
 
 
 def _is_learned(finding: Finding) -> bool:

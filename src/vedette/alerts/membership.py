@@ -164,16 +164,12 @@ def tell_as(incident: Incident, twin: Member, member: Member, channels: Iterable
         member.told_as = twin.alert if member.outage else ""
 
 
-def part_from(incident: Incident, ended: Member, now_ns: int) -> list[Member]:
-    """Return the silences that were told as the one which has ended. They are news, unless they end soon."""
-    if not ended.outage or ended.told_as:
-        return []
-    left = [one for one in incident.members.values() if one.told_as == ended.alert]
+def leave_behind(incident: Incident, left: Sequence[Member], now_ns: int) -> None:
+    """These silences were told as one which has ended. They are news, unless they end soon."""
     wait_ns = max((kin.time_to_return(one.outage) for one in left if one.outage), default=0)
     for member in left:
         forget(incident, member)
         member.told_as, member.not_before_ns = "", now_ns + wait_ns
-    return left
 
 
 def withdraw(incident: Incident, member: Member, why: str, ended_ns: int) -> list[str]:
