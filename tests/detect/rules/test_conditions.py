@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from tests.support.samples import START_S
 from tests.support.timelines import H, M, Timeline
 from vedette.core.series import Series
+from vedette.core.units import Conversion
 from vedette.detect.rules.sets import RuleSet
 from vedette.detect.settings import Watch
 
@@ -65,6 +67,20 @@ def test_a_change_counts_from_a_single_reading_within_its_time(test, sign, later
     values = {at: 0.6 * (at >= dip_at + later_s) for at in range(0, 2 * H, 5)} | {dip_at: -1.5}
     line.backlog([(at, sign * value) for at, value in values.items()], None)
     assert line.changes.count("open") == alerts
+
+
+def test_a_change_between_sparse_readings_counts_in_proportion_before_1970_too():
+    line, start_s = Timeline('rises = 2, within = "10m"'), -START_S - 10 * DAY
+    line.backlog([(start_s + hour * H, 3 * hour) for hour in range(5)], None)
+    assert line.changes == []
+
+
+def test_a_brief_peak_becomes_a_dip_when_a_calibration_turns_the_sign():
+    line = Timeline('rises = 2, within = "10m"')
+    line.backlog([(0, 0), (5, 1.5), (10, 0)], None)
+    line.pipeline.rules.recalibrate({0: Conversion(-1)})
+    line.backlog([(15, 0.6)], None)
+    assert line.changes == ["open"]
 
 
 def test_a_fall_is_over_when_an_on_change_sensor_goes_quiet():

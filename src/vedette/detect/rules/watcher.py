@@ -189,6 +189,9 @@ class Rules(Watcher):
             windows["sums"][rows] = windows["sums"][rows] * convert.scale + convert.offset
             windows["dips"][rows] *= convert.scale
             windows["peaks"][rows] *= convert.scale
+            if convert.scale < 0:
+                for low, high in ("dips", "peaks"), ("dips_ns", "peaks_ns"):
+                    windows[low][rows], windows[high][rows] = windows[high][rows], windows[low][rows]
 
     def unhear(self, series: Ids) -> None:
         """Forget the newest readings of these series, so that their readings can be given again."""

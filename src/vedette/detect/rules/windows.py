@@ -21,6 +21,7 @@ def slide(window: Row, time_ns: int, value: float) -> None:
         window.slots += 1
         window.starts_ns[slot], window.sums[slot], window.counts[slot] = time_ns, value, 1
         window.dips[slot] = window.peaks[slot] = 0
+        window.dips_ns[slot] = window.peaks_ns[slot] = time_ns
     elif window.is_mean:
         window.sums[slot] += value
         window.counts[slot] += 1
