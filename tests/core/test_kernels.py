@@ -84,6 +84,21 @@ def test_kernels_for_any_processor_are_loaded_from_a_read_only_copy(installed, t
     assert installed.run() == ["compiling", "2"]
 
 
+@pytest.mark.parametrize("mode", [0o775, 0o1777])
+def test_a_folder_that_others_can_write_to_is_neither_read_nor_written(installed, tmp_path, mode):
+    shared = tmp_path / "shared"
+    installed.run(NUMBA_CACHE_DIR=str(shared))
+    shared.chmod(mode)
+    assert installed.run(NUMBA_CACHE_DIR=str(shared)) == ["compiling", "2"]
+    assert len(list(installed.users_cache.rglob("*.nbc"))) == 1
+
+
+def test_a_kernel_is_compiled_even_where_numba_is_switched_off(installed):
+    script = "import numpy as np; from vedette.core.memory import Rows; "
+    script += "print(len(Rows(np.dtype([('level', 'f8')])).edit(np.array([2], np.int32))))"
+    assert installed.run(script, NUMBA_DISABLE_JIT="1") == ["3"]
+
+
 def test_kernels_go_to_the_users_cache_or_else_nowhere(installed, tmp_path):
     (no_folder := tmp_path / "file").touch()
     assert installed.run(NUMBA_CACHE_DIR=str(no_folder), XDG_CACHE_HOME=str(no_folder)) == ["compiling", "2"]

@@ -86,7 +86,9 @@ def compile_() -> None:
     from vedette.core.kernel_cache import writable_folder
 
     if not (folder := writable_folder()):
-        raise VedetteError("There is no folder to keep compiled code in. Name one with NUMBA_CACHE_DIR.")
+        raise VedetteError(
+            "There is no folder for compiled code. Name one with NUMBA_CACHE_DIR that only you can write to."
+        )
     with saying_if_compiling():
         compile_kernels()
     remark(f"Compiled code is kept in {folder}")

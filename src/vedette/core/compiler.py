@@ -8,7 +8,8 @@ This rests on Numba's insides, which is why its version is held.
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from numba.core import codegen, compiler, ir_utils, typed_passes, untyped_passes
+from numba.core import codegen, compiler, config, ir_utils, typed_passes, untyped_passes
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
@@ -29,7 +30,13 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         self._part = _Part(function, targetoptions=options, pipeline_class=_PartCompiler)
 
     def compile(self, signature: Any) -> Any:
-        return super().compile(signature)
+        """Compile it in spite of NUMBA_DISABLE_JIT, since Python can't run what kernels do with rows."""
+        with global_compiler_lock:
+            was_disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+            try:
+                return super().compile(signature)
+            finally:
+                config.DISABLE_JIT = was_disabled
 
     # CPython maps and unmaps memory whenever calls cross the end of a 16 KB piece of its stack, which the
     # compiler's do all the time. Asking for a huge frame gets one piece with room for them all.

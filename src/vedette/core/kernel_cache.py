@@ -8,6 +8,7 @@ import hashlib
 import os
 import pickle
 import re
+import stat
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -25,6 +26,7 @@ from numba.core import caching, compiler, config, serialize
 from numba.core.runtime import _nrt_python
 
 _PACKAGE = Path(__file__).parents[1]
+_WITH_THE_PACKAGE = _PACKAGE / "__pycache__"
 _IMPORT = re.compile(r"^from (vedette[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 _before_compiling: list[Callable[[], object]] = []
@@ -52,12 +54,13 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         with suppress(OSError):
             try:
                 draft.write_bytes(zlib.compress(serialize.dumps(saved), 1))
+                draft.chmod(0o644)
                 draft.replace(folder / self._file_name(signature, result.codegen))
             finally:
                 draft.unlink(missing_ok=True)
 
     def _load(self, signature: Any, context: Any) -> Any:
-        for folder in _folders():
+        for folder in filter(_is_trusted, _folders()):
             try:
                 saved = zlib.decompress((folder / self._file_name(signature, context.codegen())).read_bytes())
             except (OSError, zlib.error):  # Its checksum tells of a file that a power cut has damaged.
@@ -88,15 +91,26 @@ def before_compiling(action: Callable[[], object]) -> Iterator[None]:
 def writable_folder() -> Path | None:
     for folder in _folders():
         with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            if os.access(folder, os.W_OK):
+            folder.mkdir(0o755, parents=True, exist_ok=True)
+            if _is_trusted(folder) and os.access(folder, os.W_OK):
                 return folder
     return None
 
 
 def _folders() -> tuple[Path, Path]:
-    first = Path(config.CACHE_DIR or _PACKAGE / "__pycache__")
+    first = Path(config.CACHE_DIR or _WITH_THE_PACKAGE)
     return first, platformdirs.user_cache_path("vedette", appauthor=False) / "kernels"
+
+
+def _is_trusted(folder: Path) -> bool:
+    """Loading runs a file's code, so no other user may write there. Python itself trusts the package's."""
+    if folder == _WITH_THE_PACKAGE or sys.platform == "win32":
+        return True
+    try:
+        status = folder.stat()
+    except OSError:
+        return False
+    return status.st_uid in (0, os.geteuid()) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
 
 @cache
@@ -124,5 +138,5 @@ def _read(module: str) -> tuple[bytes, list[str]]:
     files = (file for file in (path.with_suffix(".py"), path / "__init__.py") if file.exists())
     source, imported = "".join(file.read_text("utf-8") for file in files), []
     for parent, names in _IMPORT.findall(source):
-        imported += [parent, *(f"{parent}.{name}" for name in re.findall(r"\b[a-z_]+\b", names))]
+        imported += [parent, *(f"{parent}.{name}" for name in re.findall(r"\b[a-z_]\w*", names))]
     return hashlib.sha256(source.encode()).digest(), imported
