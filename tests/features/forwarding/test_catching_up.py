@@ -8,7 +8,9 @@ from msgspec import structs
 
 from tests.features.forwarding.estate import CENTRE, RULE, assert_same, pour, restart
 from tests.support.photos import put_photo
+from vedette.core.batch import Batch, Parsed
 from vedette.core.errors import ForbiddenError, InputError, LimitError
+from vedette.core.series import Series
 from vedette.core.times import HOUR, MINUTE
 from vedette.features.forwarding.forwarder import Terms
 from vedette.features.forwarding.parcel import MOST_BYTES, Parcel, unpack
@@ -189,3 +191,20 @@ def test_a_bad_parcel_is_refused_with_its_cause(fields, cause):
 def test_a_parcel_that_unpacks_past_the_limit_is_refused():
     with pytest.raises(LimitError):
         unpack(zstandard.compress(bytes(MOST_BYTES + 1), 1), Parcel)
+
+
+@pytest.mark.slow
+def test_a_busy_senders_readings_count_as_waiting_and_arrive(node):
+    centre, edge = node("centre"), node("north", CENTRE)
+    edge.sync(centre)
+    store = edge.site.store
+    series = store.series.add(Series("tank", "level"))
+    for number in range(5):
+        with store.journal.committing_here():
+            parsed = Parsed(Batch.of([series], [edge.now_ns - 5 + number], [number]))
+            stored = edge.site.intake.submit(parsed, "test")
+        stored.result()
+    edge.exchange(centre, answered=False)
+    assert edge.site.forwarder.backlog.readings == 5
+    edge.sync(centre)
+    assert [value for _, value in centre.stored("tank@north", "level")] == [0, 1, 2, 3, 4]

@@ -121,7 +121,7 @@ class Ledger:
     def readings_between(self, after: int, until: int) -> int:
         query = sa.select(sa.func.sum(_row.readings)).where(_row.position.between(after + 1, until))
         with self._database.read() as connection:
-            return int(connection.scalar(query.where(_row.kind == Readings.__name__)) or 0)
+            return int(connection.scalar(query.where(_row.kind != Forwarded.__name__)) or 0)
 
     def written_after(self, position: int) -> int | None:
         """Return when the first record after the position was stored."""
