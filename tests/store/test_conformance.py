@@ -1,7 +1,9 @@
 """What a store does, on a data folder and on a cluster's PostgreSQL and JetStream alike."""
 
+import sqlite3
 import threading
 import time
+from concurrent.futures import wait
 from contextlib import closing
 from functools import partial
 from types import SimpleNamespace
@@ -149,6 +151,19 @@ def test_only_a_quick_disk_is_written_to_in_the_senders_thread(tmp_path, monkeyp
                 stored = store.journal.append(Configured({}))
             stored.result()
     assert [thread is threading.current_thread() for thread in threads] == [False, True, False]
+
+
+def test_a_sender_is_not_held_in_its_own_thread_by_another_programs_lock(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "QUICK_S", 3600)
+    with own_store(Folder(tmp_path)) as store, closing(sqlite3.connect(store.database.path)) as other:
+        store.journal.append(Configured({})).result()
+        eventually(lambda: not store.journal._committing.locked())
+        other.execute("BEGIN IMMEDIATE")
+        with store.journal.committing_here():
+            stored = store.journal.append(Configured({}))
+        assert not wait([stored], timeout=0.05).done
+        other.rollback()
+        assert stored.result() == 2
 
 
 def test_the_journal_is_trimmed_only_below_every_consumer(store):

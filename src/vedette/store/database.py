@@ -25,6 +25,7 @@ _PRAGMAS = (
 _OF_THE_DISK = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY}
 _VALUES = re.compile(r"VALUES (\([?, ]+\))")
 _ROWS_AT_ONCE = 64
+_LOCK_WAIT_S = 30
 
 
 class FencedError(VedetteError):
@@ -54,7 +55,7 @@ class Database:
         if as_guest and path.with_name(f"{path.name}-wal").exists():
             url = url.set(database=path.absolute().as_uri(), query={"mode": "ro", "uri": "true"})
         self._engine = sa.create_engine(
-            url, connect_args={"timeout": 30}, max_overflow=-1, hide_parameters=True
+            url, connect_args={"timeout": _LOCK_WAIT_S}, max_overflow=-1, hide_parameters=True
         )
         sa.event.listen(self._engine, "connect", partial(_configure, page_bytes))
         # SQLite makes rival writers poll, with sleeps. Within this process they queue up instead.
@@ -70,10 +71,21 @@ class Database:
         self._read_only_users = 0
         self._cause = ""
 
-    @property
     def is_free(self) -> bool:
-        """Return whether a write could begin now, as far as this process knows."""
-        return not (self.is_fenced or self._writing.locked())
+        """Say, without waiting, whether a write could begin now. Another program may hold the file too."""
+        if self.is_fenced or not self._is_open or not self._writing.acquire(blocking=False):
+            return False
+        try:
+            driver = self._connect_to_write()[1]
+            try:
+                driver.executescript("PRAGMA busy_timeout = 0; BEGIN IMMEDIATE; ROLLBACK")
+            finally:
+                driver.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_S * 1000}")
+        except (StoreError, sqlite3.DatabaseError):
+            return False
+        finally:
+            self._writing.release()
+        return True
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -222,4 +234,6 @@ def _configure(page_bytes: int, connection: Any, _record: Any) -> None:
 def _connect_read_only(path: Path) -> sqlite3.Connection:
     """Connect read-only. Unlike `immutable`, this sees what a kill left in the log, and other writers."""
     address = f"{path.absolute().as_uri()}?mode=ro&readonly_shm=1"
-    return sqlite3.connect(address, uri=True, timeout=30, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(
+        address, uri=True, timeout=_LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+    )

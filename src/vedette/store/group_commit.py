@@ -46,7 +46,7 @@ class GroupCommit(ABC):
         self._stored = _promise()
         self._wanted = self._closed = False
         self._leader: int | None = None
-        """The thread that will commit what it appends."""
+        """The thread that will see to the commit of what it appends."""
         self._led: Future[int] | None = None
         """The promise of the last group that was offered to such a thread."""
         self._committing = threading.Lock()
@@ -84,16 +84,12 @@ class GroupCommit(ABC):
 
         Handing a small commit to the writer's thread and back costs more than making it on a fast disk.
         """
-        self._led = self._stored
-        if not self._is_quick():
-            yield
-            return
-        self._leader = threading.get_ident()
+        self._led, self._leader = self._stored, threading.get_ident()
         try:
             yield
         finally:
             self._leader = None
-            self._commit_unless_busy()
+            self._commit_if_quick()
 
     def append_eventually(self, event: Record) -> None:
         """Store an event and wait for that. If the disk refuses it, it leads the next commit."""
@@ -125,8 +121,8 @@ class GroupCommit(ABC):
         with self._committing:
             self._commit_wanted()
 
-    def _commit_unless_busy(self) -> None:
-        if self._committing.acquire(blocking=False):
+    def _commit_if_quick(self) -> None:
+        if self._is_quick() and self._committing.acquire(blocking=False):
             try:
                 self._commit_wanted()
             finally:

@@ -152,7 +152,7 @@ class Journal(GroupCommit):
             self._unread, self._unread_weight = deque(), 0
 
     def _is_quick(self) -> bool:
-        return self.waiting < FEW_WAITING and self._took_s < QUICK_S and self._database.is_free
+        return self.waiting < FEW_WAITING and self._took_s < QUICK_S and self._database.is_free()
 
     def _stored_after(self, position: int) -> Generator[Entry, None, None]:
         with self._database.read() as connection:
