@@ -67,6 +67,10 @@ def test_a_reading_that_crosses_a_limit_does_not_wait(urgent, test, values, expe
     assert urgent(RULE + test, of_a(*values)) == expected
 
 
+def test_a_rise_within_one_write_does_not_wait(urgent):
+    assert urgent(RULE + 'rises = 5\nwithin = "1m"', [*of_a(1), "\n".join(of_a(-4, 2))]) == [1]
+
+
 def test_either_half_of_a_combined_rule_counts(urgent):
     rule = RULE + 'above = 10\nand = [{ device = "b", metric = "air.x", above = 5 }]'
     assert urgent(rule, [*of_a(11, 12), "air,device=b x=1", "air,device=b x=6"]) == [0, 3]

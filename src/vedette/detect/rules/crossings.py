@@ -3,7 +3,7 @@
 import numpy as np
 
 from vedette.core.arrays import Flags, Floats, Ids, Ints, Structs
-from vedette.core.kernels import borrowing
+from vedette.core.kernels import borrowing, inlined
 from vedette.detect.rules.board import END, WINDOW, RuleBoard
 from vedette.detect.rules.truth import holds
 from vedette.detect.rules.windows import slide
@@ -45,6 +45,8 @@ def _any_crosses(
             up = down = values[index]
             was_up = was_down = last.code if term.on_state else last.value
             if term.window != END:
+                if _is_repeated(series, index):  # The window would have to take the earlier ones in first.
+                    return True
                 trial[0] = window = windows[term.window]
                 was_up, was_down = (window.up, window.down) if times_ns[index] < window.expires_ns else (0, 0)
                 slide(trial[0], times_ns[index], values[index])
@@ -54,3 +56,11 @@ def _any_crosses(
                 if holds(term, up, down, bands) != holds(term, was_up, was_down, bands):
                     return True
     return False
+
+
+@inlined
+def _is_repeated(series: Ids, index: int) -> bool:
+    earlier = index - 1
+    while earlier >= 0 and series[earlier] != series[index]:
+        earlier -= 1
+    return earlier >= 0
