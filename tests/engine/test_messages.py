@@ -86,6 +86,20 @@ def test_messages_that_nobody_awaits_share_a_commit_and_keep_their_own_times(tmp
         assert next(site.store.history.view.read(Selection())).values.tolist() == [1, 2, 3, 4, 5]
 
 
+def test_messages_that_nobody_awaits_are_gathered_while_a_commit_hangs(tmp_path, monkeypatch):
+    monkeypatch.setattr(submissions, "MOST_PENDING", 3)
+
+    async def work(site):
+        with site.store.database.write():
+            for value in range(20):
+                site.messages.take(Message("sensors/a/x", b"%d" % value), awaited=False)
+                await asyncio.sleep(0.001)
+            assert site.store.journal.waiting == 4
+        await site.messages.flush()
+
+    assert at_site(tmp_path, work) == list(range(20))
+
+
 def test_a_message_that_nobody_awaits_is_stored_after_a_commit_has_failed(tmp_path, monkeypatch):
     async def work(site):
         def fail_once(*arguments):

@@ -135,7 +135,8 @@ class Messages:
     async def _store_all(self) -> None:
         try:
             while stored := self._gathered:
-                awaited, hurried, changes = self._awaited, self._hurried, self._changes
+                awaited, changes = self._awaited, self._changes
+                hurried = self._hurried or self._submissions.is_crowded
                 self._gathered, self._awaited, self._hurried, self._changes = None, False, False, {}
                 try:
                     self._submissions.add(self._collector.drain(), changes, not hurried, stored)

@@ -14,6 +14,7 @@ from vedette.store.broker_log import Changes, Key
 log = logging.getLogger(__name__)
 
 RETRY_S = 0.25
+MOST_PENDING = 1000
 
 Submit = Callable[[Parsed, Changes, bool], Future[int]]
 """Hands readings and changes to the journal. The flag says that they are patient."""
@@ -37,6 +38,11 @@ class Submissions:
         """The last pending changes of each key, since a second try must not undo a later change."""
         self._confirming: asyncio.Task[None] | None = None
         self.is_stalled = False
+
+    @property
+    def is_crowded(self) -> bool:
+        """Return whether to gather what comes next, since a batch costs far more memory than a reading."""
+        return len(self._pending) >= MOST_PENDING
 
     def add(self, parsed: Parsed, changes: Changes, patient: bool, done: asyncio.Future[None]) -> None:
         """Resolve `done`, unless it is resolved already, once this batch and all before it are on disk."""
