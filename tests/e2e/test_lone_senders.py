@@ -18,7 +18,7 @@ ENDLESSLY_PATIENT = """
 import runpy
 from vedette.store import group_commit, senders
 group_commit.PATIENCE_S, group_commit.SPARE_COMMITS = 3600, 0
-senders.PROMPT_S, senders.TELLING_WAIT_S = 3600, 3600
+senders.PROMPT_S = senders.OFTEN_S = senders.TELLING_WAIT_S = 3600
 runpy.run_module("vedette", run_name="__main__")
 """
 

@@ -1,9 +1,8 @@
 """Tells a lone sender, whose write can wait for company, from a busy one, which waiting would throttle.
 
-A busy sender is back as soon as it has its answer. That shows in what it writes to, or else in its address.
-But many devices may share an address, and then one of them is always about to come. So each wait also
-measures how closely an address's writes follow each other when none is answered. Only a write that comes
-much sooner than that after an answer was waiting for it.
+A busy sender writes more often than patient writes are committed. That shows in what it writes to, or else
+in its address. But many devices may share an address, and then one of them is always about to come. So each
+wait is also a trial: a crowd goes on writing when nobody is answered, and senders that are held up can't.
 """
 
 import time
@@ -12,41 +11,54 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from math import inf
 
+from vedette.store.group_commit import PATIENCE_S
+
 PROMPT_S = 0.25
-"""A sender that is back within this long was held up by its last write."""
+"""A sender that is back within this long of its answer was held up by its last write."""
+OFTEN_S = PATIENCE_S + 0.1
+"""Even while it is being throttled, a busy sender's writes are closer together than this."""
 CHANCE = 0.125
 """About this share of a crowd's commits is followed by a write that passes for a busy sender's."""
+SILENCE_SHARE = 0.25
+"""Only so much of an address's silence counts as a sign of a loop, since a crowd has its gaps too."""
 TELLING_WAIT_S = 0.1
 """A shorter wait says too little of an address."""
 BELIEVED_S = 10.0
 """After this long, an address has to wait once more, in case it has become a crowd's."""
-SLOWER_BY, JITTER_S, SLOW_IN_A_ROW = 4, 0.02, 3
-"""Once so many writes each take this much longer to come than the quickest did, their loop is over."""
 
 
 @dataclass(slots=True)
 class _Habit:
     answered_s: float = -inf
     prompt_s: float = 0.0
+    """A write that comes within this long of an answer was waiting for it."""
     measured_s: float = -inf
-    quickest_s: float = inf
-    slow: int = 0
     waiting: int = 0
-    waiting_since_s: float = 0.0
+    first_s: float = -inf
+    last_s: float = -inf
+    """When the first and the last of the waiting writes came."""
+
+    def has_paused(self, now_s: float) -> bool:
+        return now_s - self.answered_s > PROMPT_S and now_s - self.last_s > OFTEN_S
 
     def is_loop(self, now_s: float) -> bool:
         """Take note of a write, and say whether it was waiting for the last answer."""
-        away_s = now_s - self.answered_s
-        self.quickest_s = min(self.quickest_s, away_s)
-        self.slow = self.slow + 1 if away_s > SLOWER_BY * self.quickest_s + JITTER_S else 0
-        if away_s > PROMPT_S or self.slow >= SLOW_IN_A_ROW or now_s - self.measured_s > BELIEVED_S:
+        if self.has_paused(now_s):
             self.prompt_s = 0
-        return away_s < self.prompt_s
+        if not self.waiting:
+            self.first_s = now_s
+        self.waiting, self.last_s = self.waiting + 1, now_s
+        return now_s - self.answered_s < self.prompt_s and now_s - self.measured_s < BELIEVED_S
 
-    def measure(self, waited_s: float, now_s: float) -> None:
-        apart_s = waited_s / (self.waiting - 1) if self.waiting > 1 else inf
-        self.prompt_s, self.measured_s = min(CHANCE * apart_s, PROMPT_S), now_s
-        self.quickest_s, self.slow = inf, 0
+    def answer(self, now_s: float) -> None:
+        if self.waiting and (waited_s := now_s - self.first_s) >= TELLING_WAIT_S:
+            silent_s, writing_s = now_s - self.last_s, self.last_s - self.first_s
+            if silent_s > writing_s:  # This adds up, since a slow loop waits only briefly, but each time.
+                self.prompt_s += SILENCE_SHARE * (silent_s - writing_s)
+            else:
+                self.prompt_s = CHANCE * waited_s / (self.waiting - 1)
+            self.measured_s = now_s
+        self.waiting, self.answered_s = 0, now_s
 
 
 class Senders:
@@ -55,25 +67,20 @@ class Senders:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._habits: OrderedDict[Hashable, _Habit] = OrderedDict()
-        self._answered_s: OrderedDict[Hashable, float] = OrderedDict()
+        self._written_s: OrderedDict[Hashable, float] = OrderedDict()
 
     def can_wait(self, address: Hashable, subject: Hashable) -> bool:
         """Note a write, which has to be `answered` later, and say whether its sender has time."""
-        now_s, habit = self._clock(), self._habit(address)
-        if not habit.waiting:
-            habit.waiting_since_s = now_s
-        habit.waiting += 1
-        return not habit.is_loop(now_s) and now_s - self._answered_s.get(subject, -inf) >= PROMPT_S
-
-    def answered(self, address: Hashable, subject: Hashable) -> None:
-        """Note the end of a write. The others that were waiting at its address shared its commit."""
-        now_s, habit = self._clock(), self._habit(address)
-        if habit.waiting and (waited_s := now_s - habit.waiting_since_s) >= TELLING_WAIT_S:
-            habit.measure(waited_s, now_s)
-        habit.waiting, habit.answered_s = 0, now_s
-        self._answered_s[subject] = now_s
-        self._answered_s.move_to_end(subject)
+        now_s = self._clock()
+        is_often = now_s - self._written_s.pop(subject, -inf) < OFTEN_S
+        self._written_s[subject] = now_s
+        is_loop = self._habit(address).is_loop(now_s)
         self._forget(now_s)
+        return not (is_often or is_loop)
+
+    def answered(self, address: Hashable) -> None:
+        """Note the end of a write. The others that were waiting at its address shared its commit."""
+        self._habit(address).answer(self._clock())
 
     def _habit(self, address: Hashable) -> _Habit:
         habit = self._habits.setdefault(address, _Habit())
@@ -82,9 +89,7 @@ class Senders:
 
     def _forget(self, now_s: float) -> None:
         """Both are in the order of their last use, and the newest entry of each stays."""
-        while now_s - next(iter(self._answered_s.values())) > PROMPT_S:
-            self._answered_s.popitem(last=False)
-        while (
-            not (first := next(iter(self._habits.values()))).waiting and now_s - first.answered_s > PROMPT_S
-        ):
+        while now_s - next(iter(self._written_s.values())) > OFTEN_S:
+            self._written_s.popitem(last=False)
+        while not (first := next(iter(self._habits.values()))).waiting and first.has_paused(now_s):
             self._habits.popitem(last=False)

@@ -68,11 +68,11 @@ class Ingest:
         if request.scope.get(PROMPT, True) and not is_relayed(request):
             yield False
             return
-        sender = (address_of(request), caller), subject
+        address = address_of(request), caller
         try:
-            yield self._senders.can_wait(*sender)
+            yield self._senders.can_wait(address, subject)
         finally:
-            self._senders.answered(*sender)
+            self._senders.answered(address)
 
     @contextmanager
     def _room(self, size: int) -> Iterator[None]:

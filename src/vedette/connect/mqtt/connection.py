@@ -128,11 +128,10 @@ class Connection:
             await self._receipts.add(None, self._codec.receipt(kind, packet_id, refusal) if qos else b"")
             return
         is_in_doubt = qos == 1 and time.monotonic() - self._acknowledged_s >= AT_ONCE_S
-        sender = self._address, (session.caller.token, packet.topic)
-        patient = is_in_doubt and self._senders.can_wait(*sender)
+        patient = is_in_doubt and self._senders.can_wait(self._address, (session.caller.token, packet.topic))
         stored = await self._receipts.take(publication.to_store(session.caller), qos > 0, patient)
         if is_in_doubt:
-            stored.add_done_callback(lambda _: self._senders.answered(*sender))
+            stored.add_done_callback(lambda _: self._senders.answered(self._address))
         if qos == 2 and publication.topic.startswith(blocks.PREFIX):
             await self._receipts.settled()  # A block is stored apart, and must be safe before its id is.
             if self._receipts.has_failed:
