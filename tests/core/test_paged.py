@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+import tempfile
 
 import numpy as np
 import psutil
@@ -87,3 +88,19 @@ def test_a_full_disk_is_named_before_anything_is_written(monkeypatch):
     monkeypatch.setattr(os, "posix_fallocate", refuse, raising=False)
     with pytest.raises(LimitError, match=r"No space left on device.*TMPDIR"):
         paged.numbered(100)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It doesn't count a file's blocks.")
+@pytest.mark.parametrize("is_missing", [True, False], ids=["as on macOS", "as on some file systems"])
+def test_room_is_taken_even_where_the_system_has_no_call_for_that(monkeypatch, is_missing):
+    def refuse(*_):
+        raise OSError(errno.EOPNOTSUPP, "Operation not supported")
+
+    monkeypatch.setattr(os, "posix_fallocate", refuse, raising=False)
+    if is_missing:
+        monkeypatch.delattr(os, "posix_fallocate")
+    with tempfile.TemporaryFile() as file:
+        monkeypatch.setattr(tempfile, "TemporaryFile", lambda dir: os.fdopen(os.dup(file.fileno()), "w+b"))
+        zeros = paged.allocate(300_001, np.int64)
+        assert os.fstat(file.fileno()).st_blocks * 512 >= zeros.nbytes
+    assert not zeros.any()

@@ -1,6 +1,7 @@
 """Starting, reading and backing up on a disk that is already full, with real processes."""
 
 import json
+import os
 import shutil
 import subprocess
 from contextlib import suppress
@@ -29,10 +30,12 @@ class Disk:
         self.wrapper = "nsenter", "--preserve-credentials", "--user", "--mount", f"--target={holder.pid}"
         self._filler = Path(f"/proc/{holder.pid}/root{folder}/filler")
 
-    def fill(self):
+    def fill(self, but=0):
         with suppress(OSError), self._filler.open("ab", buffering=0) as file:
             while True:
                 file.write(bytes(4096))
+        if but:
+            os.truncate(self._filler, self._filler.stat().st_size - but)
 
     def free(self):
         self._filler.unlink()
@@ -132,3 +135,12 @@ def test_a_relay_that_a_kill_left_on_is_switched_off_though_nothing_can_be_writt
             assert server.readings("freezer-1", "temperature")["values"]
             assert "size of files" in write(server, 1).json()["message"]
             assert server.stop() == 0, server.log
+
+
+@pytest.mark.parametrize("row", ["{0},{1}.5\n", "pond level={1} {0}\n"], ids=["table", "line protocol"])
+def test_a_file_whose_working_copy_has_no_room_is_not_blamed_for_that(disk, tmp_path, row):
+    (path := tmp_path / "pond.txt").write_text("".join(row.format(1_700_000_000 + n, n) for n in range(9000)))
+    disk.fill(but=100_000)
+    command, environment = [*disk.wrapper, *VEDETTE, "scan", path], ENVIRONMENT | {"TMPDIR": str(disk.folder)}
+    said = subprocess.run(command, env=environment, capture_output=True, text=True).stderr
+    assert f"can't be made in {disk.folder}: the disk is full. Name a folder with room" in said

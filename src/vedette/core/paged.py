@@ -5,12 +5,13 @@ page that is touched then stays in the process. The functions here hand the page
 take arrays in memory too, and what they make of those is in memory as well.
 """
 
+import errno
 import mmap
 import os
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from math import prod
 from typing import IO, Any, Literal
@@ -20,8 +21,7 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.typing import DTypeLike, NDArray
 
 from vedette.core.arrays import Flags, Ints
-from vedette.core.errors import LimitError
-from vedette.core.scratch import scratch_disk
+from vedette.core.scratch import no_room, scratch_disk
 
 Array = NDArray[Any]
 Order = Literal["C", "F"]
@@ -48,11 +48,22 @@ def allocate(shape: int | tuple[int, ...], dtype: DTypeLike, order: Order = "C")
     if (size := prod(shape) * np.dtype(dtype).itemsize) <= HELD_BYTES:
         return np.zeros(shape, dtype, order)
     with _needing_room(), tempfile.TemporaryFile(dir=scratch_disk()) as file:
-        # A mapping that finds the disk full kills the process, so the room is taken beforehand.
-        if hasattr(os, "posix_fallocate"):
-            os.posix_fallocate(file.fileno(), 0, size)
-        file.truncate(size)
+        _reserve(file, size)
         return mapped(file, 0, shape, dtype, order)
+
+
+def _reserve(file: IO[bytes], size: int) -> None:
+    """Take a file's room beforehand, since a mapping that finds the disk full kills the process."""
+    if hasattr(os, "posix_fallocate"):  # macOS and Windows lack it, and some file systems refuse it.
+        try:
+            os.posix_fallocate(file.fileno(), 0, size)
+            return
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
+                raise
+    for start in range(0, size, _MAPPED_AT_ONCE):
+        file.write(bytes(min(_MAPPED_AT_ONCE, size - start)))
+    file.flush()
 
 
 @contextmanager
@@ -60,10 +71,12 @@ def _needing_room() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise LimitError(
-            f"A working copy can't be made in {scratch_disk()}: {error.strerror}. "
-            "Name a folder with room in the variable TMPDIR."
-        ) from error
+        raise no_room(str(error.strerror)) from error
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # Closing tries once more to write what a full disk has refused.
+        file.close()
 
 
 class Growing:
@@ -72,7 +85,7 @@ class Growing:
     def __init__(self, dtype: DTypeLike) -> None:
         self._dtype = np.dtype(dtype)
         self._file = tempfile.SpooledTemporaryFile(HELD_BYTES + 1, dir=str(scratch_disk()))  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, _discard, self._file)
 
     def extend(self, part: Array) -> None:
         with _needing_room():

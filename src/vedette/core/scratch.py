@@ -12,6 +12,8 @@ from pathlib import Path
 import filelock
 import psutil
 
+from vedette.core.errors import LimitError
+
 _PREFIX = "vedette-work-"
 _IN_MEMORY = "tmpfs", "ramfs"
 _ALWAYS_ON_DISK = "/var/tmp"
@@ -25,6 +27,13 @@ def scratch_disk() -> Path:
     return Path(_ALWAYS_ON_DISK if has_choice and _is_memory(usual) else usual)
 
 
+def no_room(cause: str) -> LimitError:
+    return LimitError(
+        f"A working copy can't be made in {scratch_disk()}: {cause}. "
+        "Name a folder with room in the variable TMPDIR."
+    )
+
+
 @contextmanager
 def working_folder() -> Iterator[Path]:
     """Make a private folder for the length of the block, and remove those that killed processes left."""
@@ -33,7 +42,8 @@ def working_folder() -> Iterator[Path]:
         with suppress(OSError):  # It is in use, or another account's.
             if time.time() - lock.stat().st_mtime > _LOCKED_WITHIN_S:
                 with filelock.FileLock(lock, blocking=False):
-                    shutil.rmtree(lock.parent)
+                    pass  # Its owner is gone for good, and Windows deletes no file that is open.
+                shutil.rmtree(lock.parent)
     with (
         tempfile.TemporaryDirectory(prefix=_PREFIX, dir=disk, ignore_cleanup_errors=True) as folder,
         filelock.FileLock(Path(folder, "lock")),

@@ -13,6 +13,7 @@ from typing import Any
 import duckdb
 
 from vedette.core.errors import InputError, LimitError
+from vedette.core.scratch import no_room
 from vedette.core.words import count
 from vedette.formats.tables.across import Across, times_across
 from vedette.formats.tables.archives import is_archive, unpack_table
@@ -28,6 +29,8 @@ from vedette.formats.tables.units import units_in
 MAX_COLUMNS = 10_000
 MAX_LINE_LENGTH = 1_000_000
 MAX_JSON_BYTES = 1 << 25
+_DISK_IS_FULL = "No space left on device", "quota exceeded", "max_temp_directory_size"
+"""DuckDB's errors have no number. The last is its own limit, which is the room that it found on the disk."""
 
 SHORT, BROKEN = 1, 2
 """What can be wrong with a row: fields missing at its end, or more fields than names, or bad JSON."""
@@ -120,6 +123,8 @@ def _archived(path: Path, copy: Path, database: Database, options: ReadOptions) 
 
 
 def unreadable(path: Path, error: Exception) -> InputError:
+    if any(words in str(error) for words in _DISK_IS_FULL):  # That is no fault of the file.
+        return no_room("the disk is full")
     reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
     return InputError(f"{path} can't be read: {reason.rstrip('.')}.")
 
