@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import psutil
 
 from vedette.core import scratch
+from vedette.store.scratch import scratch_folder
 
 
 def test_a_temporary_folder_in_memory_is_passed_over_unless_it_was_asked_for(tmp_path, monkeypatch):
@@ -19,6 +20,9 @@ def test_a_temporary_folder_in_memory_is_passed_over_unless_it_was_asked_for(tmp
     monkeypatch.setattr(tempfile, "tempdir", str(memory))
     monkeypatch.delenv("TMPDIR", raising=False)
     assert scratch.scratch_disk() == tmp_path
+    with scratch_folder(0) as for_a_backup:
+        assert for_a_backup.parent == tmp_path
+        assert (for_a_backup / "lock").exists()  # So that it is removed after a kill.
     monkeypatch.setenv("TMPDIR", str(memory))
     assert scratch.scratch_disk() == memory
 

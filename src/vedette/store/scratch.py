@@ -3,14 +3,15 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
 from vedette.core.errors import StoreError
 from vedette.core.files import why_unwritable
+from vedette.core.scratch import scratch_disk, working_folder
 from vedette.store.database import explained
 
 # A copy that left less than this would make the server turn readings away.
@@ -32,7 +33,7 @@ def scratch_folder(size: int, first: Path | None = None, last: Path | None = Non
     for place in sorted(places, key=lambda place: -min(shutil.disk_usage(place).free, size + _SPARE_BYTES)):
         if shutil.disk_usage(place).free > size and not why_unwritable(place):
             try:
-                scratch = TemporaryDirectory(prefix=".backup-", dir=place)
+                scratch = _folder_in(place)
             except PermissionError:
                 continue
             with scratch as path:
@@ -44,8 +45,13 @@ def scratch_folder(size: int, first: Path | None = None, last: Path | None = Non
     )
 
 
+def _folder_in(place: Path) -> AbstractContextManager[Path | str]:
+    """No restart empties /var/tmp, so what a kill leaves there has to be found by a later command."""
+    return working_folder() if place == _temporary() else TemporaryDirectory(prefix=".backup-", dir=place)
+
+
 def _temporary() -> Path | None:
     try:
-        return Path(gettempdir())
+        return scratch_disk()
     except FileNotFoundError:  # It tries a write in each of the usual places.
         return None

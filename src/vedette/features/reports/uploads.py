@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from vedette.core.errors import InputError, VedetteError
+from vedette.core.scratch import working_folder
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.table import Table
@@ -68,8 +69,8 @@ class Upload:
         return owned_by(self._apart(reading.storable), device)
 
     def _apart(self, work: Callable[[Path], T]) -> T:
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, _FILE)).write_bytes(self.content)
+        with working_folder() as folder:
+            (path := folder / _FILE).write_bytes(self.content)
             reader = multiprocessing.get_context("spawn").Process(target=_do, args=(work, path), daemon=True)
             reader.start()
             reader.join(LONGEST_S)

@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple
 
 import duckdb
@@ -18,6 +17,7 @@ import numpy as np
 
 from vedette.core.arrays import Ints
 from vedette.core.batch import NO_TIME
+from vedette.core.scratch import working_folder
 from vedette.core.zones import find_zone
 from vedette.formats.summer_time import to_utc
 from vedette.formats.tables import Column, ReadOptions, read_columns
@@ -50,12 +50,12 @@ def read_head(path: Path) -> str:
 
 def read_cells(path: Path, kinds: Kinds, options: ReadOptions) -> FlowCells:
     head = read_head(path)
-    with TemporaryDirectory(prefix="vedette-", ignore_cleanup_errors=True) as scratch:
-        with connect(Path(scratch)) as database, suppress(duckdb.Error):
+    with working_folder() as scratch:
+        with connect(scratch) as database, suppress(duckdb.Error):
             if found := _as_written(database, path, head, kinds, options):
                 return found
         if _ZEEK_FIELDS.search(head):
-            path = _without_comments(path, Path(scratch), options)
+            path = _without_comments(path, scratch, options)
         with read_columns([path], options) as table:
             present = {column.name.lower(): column for column in table}
             columns = {name: _convert(present[name], kinds[name]) for name in kinds if name in present}

@@ -16,6 +16,7 @@ from vedette.charts.panels import ChartPanel
 from vedette.charts.timelines import LocalTime
 from vedette.core import words
 from vedette.core.errors import InputError, NotFoundError
+from vedette.core.scratch import scratch_disk
 from vedette.core.times import DAY, SECOND, parse_bound, parse_duration, to_datetime, to_seconds
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.review import limits_for
@@ -110,7 +111,7 @@ def chart_band(request: Request, services: TheServices, window: Asked) -> Respon
 @router.get("/chart/readings.csv")
 def chart_readings(services: TheServices, window: Asked, decimal: DecimalMark = ".") -> Response:
     """Return every reading in the period, for a spreadsheet."""
-    index, folder = services.store.series, TemporaryDirectory(prefix="vedette-export-")
+    index, folder = services.store.series, TemporaryDirectory(prefix="vedette-export-", dir=scratch_disk())
     path, batches = (
         Path(folder.name, "readings.csv"),
         services.store.history.view.read(window.of(*window.series)),
