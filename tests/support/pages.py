@@ -29,11 +29,12 @@ class Tab:
         # Without `preload`, axe would fetch the stylesheets and inline them, which the policy forbids.
         self.page.evaluate(Axe().axe_script)
         found = self.page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")
-        assert [
+        grave = [
             (violation["id"], [node["html"] for node in violation["nodes"][:3]])
             for violation in found["violations"]
             if violation["impact"] in ("serious", "critical")
-        ] == []
+        ]
+        assert not grave, grave
 
     def expect_refusal(self):
         """Chromium logs each 4xx reply as an error. Take the one that a test has asked for."""

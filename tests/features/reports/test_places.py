@@ -66,7 +66,7 @@ def test_a_place_gets_a_plan_with_a_device_on_it_and_its_record_is_signed(server
         tab.check()
 
         page.get_by_role("link", name="Record").click()
-        expect(page.get_by_text("1 excursion")).to_be_visible()
+        expect(page.get_by_text("1 excursion", exact=True)).to_be_visible()
         page.get_by_label("Remark").fill("<i>Stock moved")
         page.get_by_role("button", name="Sign as Admin").click()
         expect(page.locator("#signatures")).to_contain_text(
