@@ -33,10 +33,6 @@ def borrowing(function: Function) -> Function:
     return cast(Function, Kernel(function, **_OPTIONS, _nrt=False, forceinline=True))
 
 
-inlined = borrowing
-"""For a small helper on a kernel's per-reading path, where a call would cost more than its work."""
-
-
 def prefetch(rows: Any, index: int, start: int, end: int) -> None:
     """In a kernel, have the processor begin to load those bytes of a row. It changes no result."""
 

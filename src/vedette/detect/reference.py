@@ -11,7 +11,7 @@ from vedette.core import words
 from vedette.core.arrays import Flags, Floats, Floats32, Ids, Ints, Row, Structs
 from vedette.core.batch import Batch
 from vedette.core.findings import Change, Finding
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.memory import Rows
 from vedette.core.quantities import Quantity
 from vedette.core.records import AnyEvent, Marked, Readings, Relearn
@@ -237,7 +237,7 @@ def _watch(
     return len(series)
 
 
-@inlined
+@borrowing
 def _learn(row: Row) -> None:
     row.known += 1
     away = row.level - row.mean
@@ -250,7 +250,7 @@ def _learn(row: Row) -> None:
         row.lowest, row.highest = min(row.lowest, row.level), max(row.highest, row.level)
 
 
-@inlined
+@borrowing
 def _tolerance(row: Row) -> float:
     if not row.step_squares:
         return float(max(CONSTANT_SHARE * abs(row.mean), 1e-9))
@@ -261,7 +261,7 @@ def _tolerance(row: Row) -> float:
     return float(max(spreads * spread, EXTREME_MARGIN * max(row.highest - row.mean, row.mean - row.lowest)))
 
 
-@inlined
+@borrowing
 def _strain(row: Row, strictness: float) -> float:
     """Return how far the series is from its baseline. 1 is the edge of normal at the default sensitivity."""
     if not row.tolerance:
@@ -275,7 +275,7 @@ def _strain(row: Row, strictness: float) -> float:
     return float(min(max((low - row.level) / tolerance, (row.level - high) / tolerance, jitter, 0.0), 1e6))
 
 
-@inlined
+@borrowing
 def _follow(row: Row, strain: float) -> None:
     row.judged += 1
     # After a gross fault, anything within the tolerance is a return to normal.

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from vedette.core import words
 from vedette.core.arrays import Flags, Floats, Ids, Ints, Row, Structs
 from vedette.core.findings import Finding
-from vedette.core.kernels import inlined, kernel
+from vedette.core.kernels import borrowing, kernel
 from vedette.core.memory import Notes, Rows
 from vedette.core.outage import JITTER, LONGEST_SHARED_GAP
 from vedette.core.passers_by import BRIEF, may_be_passing
@@ -329,7 +329,7 @@ def _observe(
     return count
 
 
-@inlined
+@borrowing
 def _overlap(downtimes: Ints, start_ns: int, end_ns: int) -> float:
     total = 0.0
     for row in range(len(downtimes)):
@@ -337,7 +337,7 @@ def _overlap(downtimes: Ints, start_ns: int, end_ns: int) -> float:
     return total
 
 
-@inlined
+@borrowing
 def _is_flurry(pace: Row, gap: float) -> bool:
     """A series that has no pace yet is taught one by such gaps only once they have gone on for a while."""
     if gap >= FLURRY or pace.gaps >= STEADY_GAPS:
@@ -347,7 +347,7 @@ def _is_flurry(pace: Row, gap: float) -> bool:
     return bool(pace.last_ns - pace.first_ns < MIN_TIMEOUT)
 
 
-@inlined
+@borrowing
 def _learn(pace: Row, gap: float, value: float) -> None:
     pace.gaps += 1
     weight = 1 / min(pace.gaps, PACE_GAPS)
@@ -365,7 +365,7 @@ def _learn(pace: Row, gap: float, value: float) -> None:
     pace.timeout = max(_timeout(pace), MIN_TIMEOUT)
 
 
-@inlined
+@borrowing
 def _timeout(pace: Row) -> float:
     if pace.steady > STEADY:
         # Among the first few, the third longest may be one of a handful of readings that came close together.

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from vedette.core.arrays import Flags, Floats, Floats32, Ids, Ints, Row, Structs
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, WEEK
 from vedette.detect.baselines import RATIO_ABOVE, RATIO_BELOW, RATIO_WINDOWS
 
@@ -165,7 +165,7 @@ def wait_until(row: Row, lengths: Row, choice: Row, place: Row, now_ns: int, ahe
     return NOTHING
 
 
-@inlined
+@borrowing
 def _is_active(row: Row) -> bool:
     """The state that it spends less time in is the active one, whichever way it is wired."""
     return bool(row.total[row.state] < row.total[1 - row.state])
@@ -198,7 +198,7 @@ def _limit(row: Row, lengths: Row) -> float:
     return float(max(max(limit, LONGEST_MARGIN * row.longest[row.state]) * variety**2, MIN_ACTIVE_NS))
 
 
-@inlined
+@borrowing
 def _day_type(hour: int) -> int:
     return int((hour // 24 + 3) % 7 >= 5)  # It is 1 at the weekend: 1970 began on a Thursday.
 
@@ -244,7 +244,7 @@ def _switch(row: Row, lengths: Row, time_ns: int, ahead_ns: int, vouched: bool) 
     return why
 
 
-@inlined
+@borrowing
 def _is_ready(row: Row) -> bool:
     age, spells = float(row.since_ns) - row.born_ns, row.spells[row.state]
     if row.since_ns > LATEST - 2 * GIVE_UP_NS:
@@ -254,7 +254,7 @@ def _is_ready(row: Row) -> bool:
     return bool(age >= DAY and spells >= MANY_SPELLS and _is_active(row))
 
 
-@inlined
+@borrowing
 def _learn(row: Row, lengths: Row, length: float, local_end_ns: int) -> None:
     """A spell that was reported teaches only a little, so that the same fault is reported again."""
     state, last_hour = row.state, local_end_ns // HOUR

@@ -7,7 +7,7 @@ longer spans. Each day gives its furthest held level, and the days of the last f
 import math
 
 from vedette.core.arrays import Floats32, Row
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.times import DAY, HOUR, SECOND, WEEK
 from vedette.detect.harm.state import BLOCKS, DAYS, DOWN, EIGHT_HOURS, SPAN_COUNT, SPAN_NS, UP, WHOLE_DAY
 
@@ -29,7 +29,7 @@ ODD_DAYS = 2
 """That many of the furthest days are passed over, one for each week of age: a fault must excuse no other."""
 
 
-@inlined
+@borrowing
 def outward(value: float, side: int) -> float:
     return value if side == UP else -value
 
@@ -48,7 +48,7 @@ def start(harm: Row, now_ns: int, level: float) -> None:
             harm.common[span, side] = harm.scatter[span, side] = math.nan
 
 
-@inlined
+@borrowing
 def take(harm: Row, now_ns: int, total: float, weight: float) -> bool:
     """Add a bucket to the open block. Returns whether the block is complete."""
     harm.total += total

@@ -3,7 +3,7 @@
 import math
 
 from vedette.core.arrays import Row
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.times import HOUR, SECOND
 
 WIDTH_NS = 270 * SECOND
@@ -34,7 +34,7 @@ LEAST_SHOWN = 0.25
 """However seldom it has changed, it counts as having made this share of those changes."""
 
 
-@inlined
+@borrowing
 def take(row: Row, time_ns: int, value: float) -> None:
     """Add a reading to the open bucket. Of a meter's reading, only the rise is added."""
     step = value - row.last

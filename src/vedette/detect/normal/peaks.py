@@ -7,7 +7,7 @@ ranks needs no assumption about a distribution, and one wild event takes only on
 import math
 
 from vedette.core.arrays import Row
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.times import DAY, HOUR
 from vedette.detect.normal import habits
 from vedette.detect.normal.catalog import DOWN, UP, VIEW_COUNT
@@ -41,7 +41,7 @@ DRY_EPOCHS = 42
 """Between showers it takes two weeks."""
 
 
-@inlined
+@borrowing
 def outward(value: float, side: int) -> float:
     return value if side == UP else -value
 

@@ -6,7 +6,7 @@ Each profile holds differences from a level that follows the series, as in Holt-
 import math
 
 from vedette.core.arrays import Ints, Row
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.times import DAY, LATEST
 from vedette.detect.normal.catalog import DOWN, MEAN, UP
 from vedette.detect.normal.state import DAY_SLOTS, PENDING_SLOTS, SLOT_NS, WEEK_SLOTS
@@ -35,7 +35,7 @@ WEEKLY_GAIN = 0.8
 """A series keeps a weekly schedule if that profile's error is under this share of the daily one's."""
 
 
-@inlined
+@borrowing
 def _place(period: int, slot: int) -> int:
     return slot % DAY_SLOTS if period == DAILY else DAY_SLOTS + slot % WEEK_SLOTS
 

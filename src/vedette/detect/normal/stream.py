@@ -7,7 +7,7 @@ reported and learned from, in that order. What is learned never depends on the s
 import math
 
 from vedette.core.arrays import Flags, Floats, Floats32, Ids, Ints, Row, Structs
-from vedette.core.kernels import borrowing, inlined, prefetch
+from vedette.core.kernels import borrowing, prefetch
 from vedette.core.times import EARLIEST, HOUR, WEEK
 from vedette.detect.harm.state import HARM_BYTES
 from vedette.detect.normal import band, buckets, episodes, habits, peaks, probe, rhythm, views, weighing
@@ -102,7 +102,7 @@ def _look_ahead(rows: Structs, harms: Structs, series: Ids, times_ns: Ints, inde
                 prefetch(rows, series[soon], start, end)
 
 
-@inlined
+@borrowing
 def _score(strength: float) -> float:
     return strength / (strength + 1)
 
@@ -186,7 +186,7 @@ def _close_bucket(
     return made
 
 
-@inlined
+@borrowing
 def _judge(row: Row, slots: Row, choice: Row, vouched: bool) -> float:
     learning = _is_learning(row, choice, vouched)
     rhythm.advance(row, slots, learning)
@@ -200,7 +200,7 @@ def _judge(row: Row, slots: Row, choice: Row, vouched: bool) -> float:
     return 0.0 if vouched else habits.discount(row, unusual)
 
 
-@inlined
+@borrowing
 def _learn(row: Row, choice: Row, vouched: bool) -> None:
     if _is_learning(row, choice, vouched):
         habits.learn(row)
@@ -215,7 +215,7 @@ def _is_learning(row: Row, choice: Row, vouched: bool) -> bool:
     return bool(vouched or not (choice.pinned and is_grown))
 
 
-@inlined
+@borrowing
 def _report_sensor(row: Row, harm: Row, quantity: Row, vouched: bool, reports: Structs) -> int:
     made = 0
     if row.glitching and row.last_ns - row.glitch_ns >= probe.GLITCH_CALM_NS:

@@ -3,7 +3,7 @@
 import math
 
 from vedette.core.arrays import Row
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.detect.normal import catalog as view
 from vedette.detect.normal import day, rhythm
 from vedette.detect.normal.catalog import UP
@@ -91,7 +91,7 @@ def _is_settled(row: Row) -> bool:
     return bool(row.unbroken > min(max(row.missed, MEDIUM_BUCKETS), LONG_BUCKETS))
 
 
-@inlined
+@borrowing
 def _average(row: Row, which: int, value: float, buckets: float) -> None:
     """Update an exponential average, which is a plain one until there are enough buckets."""
     if math.isnan(value):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vedette.core.arrays import Row, Structs
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.times import DAY, HOUR
 from vedette.detect.harm import behaviour, held, margins, neighbours
 from vedette.detect.harm.held import outward
@@ -18,7 +18,7 @@ RECURS_WITHIN_NS = 26 * HOUR
 """What is back this soon comes and goes. It is told once more, and then stays open until it stays away."""
 
 
-@inlined
+@borrowing
 def weigh(
     row: Row,
     harm: Row,

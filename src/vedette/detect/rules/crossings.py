@@ -3,7 +3,7 @@
 import numpy as np
 
 from vedette.core.arrays import Flags, Floats, Ids, Ints, Structs
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.detect.rules.board import END, WINDOW, RuleBoard
 from vedette.detect.rules.truth import holds
 from vedette.detect.rules.windows import slide
@@ -58,7 +58,7 @@ def _any_crosses(
     return False
 
 
-@inlined
+@borrowing
 def _is_repeated(series: Ids, index: int) -> bool:
     earlier = index - 1
     while earlier >= 0 and series[earlier] != series[index]:

@@ -5,7 +5,7 @@ Timers run on the readings' own times, so a backlog and a file are judged as if 
 """
 
 from vedette.core.arrays import Row
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.times import HOUR, LATEST, MINUTE, SECOND
 from vedette.detect.rules.board import BEGAN, END, ENDED, SPELLS, RuleBoard
 from vedette.detect.rules.truth import BROKEN, CLEAR, UNKNOWN, assess
@@ -66,7 +66,7 @@ def judge(board: RuleBoard, check: Row, time_ns: int, now_ns: int, current: bool
         alarm_routes(board, check)
 
 
-@inlined
+@borrowing
 def alarm_routes(board: RuleBoard, check: Row) -> None:
     """Have the next reading of each of its series brought to the check."""
     board.stirred[board.terms[check.term].check] = True
@@ -76,7 +76,7 @@ def alarm_routes(board: RuleBoard, check: Row) -> None:
         number = board.terms[number].sibling
 
 
-@inlined
+@borrowing
 def emit(
     board: RuleBoard, what: int, term: int, time_ns: int, index: int, value: float, span_ns: int
 ) -> None:
@@ -86,7 +86,7 @@ def emit(
     board.run[0].events += 1
 
 
-@inlined
+@borrowing
 def _relapse(check: Row) -> None:
     pause_ns = min(check.since_ns - check.calm_ns, LONGEST_DELAY)
     check.hold_ns = max(check.hold_ns, min(RELAPSE_FACTOR * pause_ns, LONGEST_DELAY))

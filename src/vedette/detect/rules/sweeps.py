@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from vedette.core.arrays import Flags, Floats, Ids, Ints, Row, Structs
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.times import EARLIEST, LATEST, MINUTE
 from vedette.detect.rules.board import END, FRESH_AGAIN, GAPS_KEPT, SHORTEST_GAP, WENT_STALE, RuleBoard
 from vedette.detect.rules.judge import alarm_routes, emit, judge
@@ -154,7 +154,7 @@ def link(board: RuleBoard, start: int) -> None:
             window.low, window.high = max(window.low, low), min(window.high, high)
 
 
-@inlined
+@borrowing
 def _store(newest: Row, time_ns: int, value: float, is_text: bool, arrived_ns: int) -> None:
     if not is_text:
         newest.value, newest.time_ns = value, time_ns
@@ -165,7 +165,7 @@ def _store(newest: Row, time_ns: int, value: float, is_text: bool, arrived_ns: i
         newest.heard_ns = arrived_ns
 
 
-@inlined
+@borrowing
 def _scout(board: RuleBoard, series: Ids, times_ns: Ints, start: int) -> int:
     """Mark the series of one instant, so that a check on several is judged once it has them all."""
     end = start
@@ -212,13 +212,13 @@ def _take(board: RuleBoard, route: Row, time_ns: int, arrived_ns: int, index: in
     return abnormal
 
 
-@inlined
+@borrowing
 def _note_late(board: RuleBoard, late: Ints, index: int) -> None:
     late[board.run[0].late] = index
     board.run[0].late += 1
 
 
-@inlined
+@borrowing
 def _note_gap(
     board: RuleBoard, series: int, before_ns: int, before: float, after_ns: int, after: float, is_text: bool
 ) -> None:

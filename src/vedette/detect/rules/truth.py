@@ -3,7 +3,7 @@
 import numpy as np
 
 from vedette.core.arrays import Row
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.times import DAY, LATEST, MINUTE
 from vedette.detect.rules.board import END, RuleBoard
 
@@ -51,7 +51,7 @@ def assess(board: RuleBoard, check: Row, time_ns: int, now_ns: int) -> tuple[int
     return CLEAR, witness, shown
 
 
-@inlined
+@borrowing
 def holds(term: Row, up: float, down: float, bands: float) -> bool:
     """With `bands` at 1, the dead band counts as well. Nothing holds for a series without a value."""
     if term.inverted:
@@ -59,12 +59,12 @@ def holds(term: Row, up: float, down: float, bands: float) -> bool:
     return bool(up > term.high - bands * term.high_band or down < term.low + bands * term.low_band)
 
 
-@inlined
+@borrowing
 def _suffice(rule: Row, parts: int) -> bool:
     return bool(parts == (1 << rule.parts) - 1 if rule.needs_all else parts != 0)
 
 
-@inlined
+@borrowing
 def _heard_ns(board: RuleBoard, check: Row, newest: Row) -> int:
     """Age counts anew from a start of the server, unless the data was stale before."""
     if newest.heard_ns == 0:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vedette.core.arrays import Row
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.detect.rules.board import SLOTS
 
 # A mean over a day says little after an hour.
@@ -35,7 +35,7 @@ def slide(window: Row, time_ns: int, value: float) -> None:
         window.expires_ns = time_ns + max(window.span_ns, gap_ns + gap_ns // 2)
 
 
-@inlined
+@borrowing
 def _keep_extreme(window: Row, slot: int, time_ns: int, beyond: float) -> None:
     if beyond <= window.dips[slot]:
         window.dips[slot], window.dips_ns[slot] = beyond, time_ns
@@ -43,7 +43,7 @@ def _keep_extreme(window: Row, slot: int, time_ns: int, beyond: float) -> None:
         window.peaks[slot], window.peaks_ns[slot] = beyond, time_ns
 
 
-@inlined
+@borrowing
 def _mean(window: Row, time_ns: int) -> float:
     total = count = 0.0
     for slot in range(min(window.slots, SLOTS)):
@@ -53,7 +53,7 @@ def _mean(window: Row, time_ns: int) -> float:
     return total / count if time_ns - window.first_ns >= LEAST_SHARE * window.span_ns else np.nan
 
 
-@inlined
+@borrowing
 def _change(window: Row, slot: int, time_ns: int, value: float) -> None:
     """Measure the change since each slot's lowest, highest and first reading.
 

@@ -3,7 +3,7 @@
 import math
 
 from vedette.core.arrays import Flags, Floats, Floats32, Ids, Ints, Row, Structs
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.times import EARLIEST, HOUR, LATEST, MINUTE
 from vedette.detect.together import judge, relations
 from vedette.detect.together.state import DAY_SLOTS, NOBODY
@@ -82,7 +82,7 @@ def _next_frame(rows: Structs, group: Row, time_ns: int, work: Floats) -> None:
     group.frame_start_ns, group.frame_end_ns = time_ns, min(time_ns, LATEST - length_ns) + length_ns
 
 
-@inlined
+@borrowing
 def _close(rows: Structs, group: Row, work: Floats) -> None:
     for slot in range(group.size):
         member = rows[group.members[slot]]

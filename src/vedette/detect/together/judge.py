@@ -3,7 +3,7 @@
 import math
 
 from vedette.core.arrays import Row, Structs
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.detect.together import relations
 from vedette.detect.together.state import NOBODY
 
@@ -33,7 +33,7 @@ ACCEPT_FRAMES = 864
 """One that stays broken for three days is given up, and learned anew."""
 
 
-@inlined
+@borrowing
 def measure(rows: Structs, group: Row, member: Row) -> None:
     member.strain = math.nan
     member.expected = member.offset if member.partner_count else math.nan
@@ -50,7 +50,7 @@ def measure(rows: Structs, group: Row, member: Row) -> None:
         member.strain = 0.0 if member.vouched else member.error / member.bar
 
 
-@inlined
+@borrowing
 def set_bar(member: Row) -> None:
     """An error raises the bar only an epoch later, or a fault that creeps in would push it along."""
     if math.isnan(member.value - member.expected):
@@ -103,7 +103,7 @@ def blame(rows: Structs, group: Row, hour: int) -> None:
         group.broken_frames = group.calm_frames = 0
 
 
-@inlined
+@borrowing
 def _surprise(member: Row) -> float:
     return float(abs(member.value - member.expected) / member.scatter)
 

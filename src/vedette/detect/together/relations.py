@@ -3,7 +3,7 @@
 import math
 
 from vedette.core.arrays import Floats, Row, Structs
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.detect.together.state import DAY_SLOTS, MAX_PARTNERS
 
 MEMORY_FRAMES = 8192
@@ -34,7 +34,7 @@ MAX_LEAP = 8.0
 """No frame teaches a leap of more standard deviations than this."""
 
 
-@inlined
+@borrowing
 def drop_lone_leap(member: Row) -> None:
     """A wild value, such as an error code, counts only from its second frame on."""
     leaping = member.frames >= MIN_FRAMES and abs(member.value - member.mean) > MAX_LEAP * member.spread
@@ -43,7 +43,7 @@ def drop_lone_leap(member: Row) -> None:
     member.leaping = leaping
 
 
-@inlined
+@borrowing
 def learn(rows: Structs, group: Row, hour: int, work: Floats) -> None:
     """Add the frame to each member's mean and range, and to the covariance of each pair that is present."""
     for slot in range(group.size):
@@ -100,19 +100,19 @@ def has_alibi(rows: Structs, group: Row, slot: int) -> bool:
     return False
 
 
-@inlined
+@borrowing
 def _is_known(member: Row) -> bool:
     return bool(
         member.frames >= MIN_FRAMES and member.absent_frames < MAX_ABSENT_FRAMES and member.spread > 0
     )
 
 
-@inlined
+@borrowing
 def _covariance(rows: Structs, group: Row, one: int, other: int) -> float:
     return float(rows[group.members[max(one, other)]].covariance[min(one, other)])
 
 
-@inlined
+@borrowing
 def _choose_partners(rows: Structs, group: Row, target: int, work: Floats) -> None:
     """Select partners for least squares one by one, by a Cholesky factorisation that pivots on the best.
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vedette.core.arrays import Floats, Ids, Ints, Row, Structs
-from vedette.core.kernels import inlined, kernel
+from vedette.core.kernels import borrowing, kernel
 from vedette.core.times import HOUR, MINUTE
 from vedette.learn.live.frames import NEVER
 
@@ -47,10 +47,10 @@ def angstrom_index(celsius: Floats, humidity: Floats) -> Floats:
     return humidity / 20 + (27 - celsius) / 10
 
 
-_index = inlined(angstrom_index)
+_index = borrowing(angstrom_index)
 
 
-@inlined
+@borrowing
 def _heat_signs(own: Row, limits: Row, now_ns: int, celsius: float, humidity: float) -> int:
     """The median of three readings is judged, so that no single glitch, up or down, is a sign."""
     step_ns = float(now_ns) - float(own.time_ns)

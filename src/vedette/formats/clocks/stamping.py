@@ -4,7 +4,7 @@ import numpy as np
 
 from vedette.core.arrays import Flags, Ids, Ints, Row, Structs
 from vedette.core.batch import NO_TIME
-from vedette.core.kernels import inlined, kernel
+from vedette.core.kernels import borrowing, kernel
 from vedette.core.times import DAY, FIRST_BELIEVED, LATEST, MICROSECOND, MINUTE, SECOND, WEEK
 from vedette.formats.clocks.corrections import JITTER, MAX_AHEAD
 
@@ -71,7 +71,7 @@ def sift(series: Ids, times_ns: Ints, counts: Ints, corrected: Flags, now_ns: in
     return found
 
 
-@inlined
+@borrowing
 def _has_unit(times_ns: Ints) -> bool:
     """Return whether times before 2001 are so round that they were scaled from a unit that the sender named.
 
@@ -83,12 +83,12 @@ def _has_unit(times_ns: Ints) -> bool:
     return True
 
 
-@inlined
+@borrowing
 def _is_round(time_ns: int) -> bool:
     return time_ns % (SECOND if time_ns > DAY else 1000 * MICROSECOND) == 0
 
 
-@inlined
+@borrowing
 def _in_nanoseconds(time: int, earliest_ns: int, latest_ns: int) -> int:
     for scale in (1_000_000_000, 1_000_000, 1_000):
         if earliest_ns // scale <= time <= latest_ns // scale:
@@ -135,7 +135,7 @@ def stamp(
     return found
 
 
-@inlined
+@borrowing
 def _follow(pace: Row, now_ns: int) -> bool:
     """Take the newest time of an arrival, and say whether the series is behind."""
     newest_ns, pace.newest_ns = pace.newest_ns, 0

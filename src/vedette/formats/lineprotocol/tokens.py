@@ -7,7 +7,7 @@ import numpy as np
 from numpy import int64, uint64
 
 from vedette.core.batch import NO_TIME
-from vedette.core.kernels import borrowing, inlined
+from vedette.core.kernels import borrowing
 from vedette.core.times import LATEST
 from vedette.formats.lineprotocol.numbers import nearest_float
 
@@ -40,7 +40,7 @@ def word_at(body: bytes, at: int) -> int:
     return word
 
 
-@inlined
+@borrowing
 def _has_byte_below(word: int, limit: int) -> bool:
     return bool((word - limit * _EACH_BYTE) & ~word & _TOP_BITS)
 
