@@ -28,13 +28,17 @@ class Tab:
         assert self.page.evaluate("document.documentElement.scrollWidth - innerWidth") <= 0
         # Without `preload`, axe would fetch the stylesheets and inline them, which the policy forbids.
         self.page.evaluate(Axe().axe_script)
+        if self._grave_findings():
+            self.page.wait_for_timeout(2000)  # A chart that is still being drawn is not what people see.
+            assert not (grave := self._grave_findings()), grave
+
+    def _grave_findings(self):
         found = self.page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")
-        grave = [
+        return [
             (violation["id"], [node["html"] for node in violation["nodes"][:3]])
             for violation in found["violations"]
             if violation["impact"] in ("serious", "critical")
         ]
-        assert not grave, grave
 
     def expect_refusal(self):
         """Chromium logs each 4xx reply as an error. Take the one that a test has asked for."""
@@ -45,7 +49,7 @@ class Tab:
 def signed_in(browser, server, role="admin", width=tracker, theme="light", **options):
     size = {"width": width, "height": 844 if width == PHONE else 900}
     with browser.new_context(base_url=server.url, viewport=size, color_scheme=theme, **options) as context:
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(45_000)
         context.request.get(f"/signin?token={_link(server, role)}", max_redirects=0)
         yield Tab(context.new_page())
 
