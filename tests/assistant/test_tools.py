@@ -16,6 +16,8 @@ from mcp import Client, StdioServerParameters
 from tests.support.receivers import Webhook
 from tests.support.servers import ENVIRONMENT, Server, eventually
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = """
 timezone = "Asia/Tokyo"
 units = "US"

@@ -7,6 +7,8 @@ import vedette
 from tests.charts.scans import made_up_scan
 from vedette.core.series import Series
 
+pytestmark = pytest.mark.slow
+
 
 def trace(figure, name):
     return next(figure.select_traces({"name": name}))

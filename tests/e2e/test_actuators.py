@@ -10,6 +10,8 @@ from tests.support.receivers import Webhook
 from tests.support.relays import HttpRelays, Plant
 from tests.support.servers import ADMIN, Server, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def relays():
@@ -75,7 +77,6 @@ def test_a_pause_keeps_its_devices_from_switching_and_an_answer_changes_nothing(
     assert relays.got["saw"] == ["on", "off"]
 
 
-@pytest.mark.slow
 def test_a_relay_that_accepts_and_does_not_move_raises_an_alert(plant, relays):
     relays.stuck.add("welded")
     state = {"url": f"{relays.url}/welded", "path": "relays.0.ison"}
@@ -166,7 +167,6 @@ def test_a_rule_that_a_response_needs_can_not_be_removed(plant, relays):
     assert reply.status_code == 400 and "no such rule" in reply.text
 
 
-@pytest.mark.slow
 def test_the_limit_and_stop_all_hold_across_kills(tmp_path):
     config, name = tmp_path / "vedette.toml", "spare-compressor"
     with HttpRelays() as relays:
@@ -197,7 +197,6 @@ def test_the_limit_and_stop_all_hold_across_kills(tmp_path):
         assert relays.got["spare"].count("on") == 1 and not relays.on["spare"]
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="Windows has no such signal")
 def test_closing_the_terminal_switches_off(tmp_path):
     as_inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
@@ -211,7 +210,6 @@ def test_closing_the_terminal_switches_off(tmp_path):
         assert server.process.wait(120) == 0 and not relays.on["heater"]
 
 
-@pytest.mark.slow
 def test_shutdown_switches_off_a_replay_switches_nothing_and_a_forgotten_one_is_brought_back(tmp_path):
     config, name = tmp_path / "vedette.toml", "spare-compressor"
     with HttpRelays() as relays:

@@ -10,8 +10,9 @@ from tests.support.servers import ENVIRONMENT, Server, eventually, run
 from tests.support.walk import SMALLEST_PHONE, every_page, faults
 from vedette.vision import dino
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_without_the_pretrained_network_the_story_goes_on_and_says_what_is_missing(tmp_path, browser):
     without = ENVIRONMENT | {dino.WEIGHTS.folder_variable: str(tmp_path)}
     with Server(tmp_path / "demo", command="demo", environment=without) as server:
@@ -28,7 +29,6 @@ def test_without_the_pretrained_network_the_story_goes_on_and_says_what_is_missi
     page.close()
 
 
-@pytest.mark.slow
 def test_the_whole_story_has_one_message_a_freezer_that_cools_and_its_all_clear(tmp_path, browser):
     dino.WEIGHTS.find()
     with Server(tmp_path / "demo", command="demo") as server, signed_in(browser, server, width=PHONE) as tab:
@@ -56,7 +56,6 @@ def test_the_whole_story_has_one_message_a_freezer_that_cools_and_its_all_clear(
     assert "Traceback" not in server.log
 
 
-@pytest.mark.slow
 def test_every_page_fits_the_smallest_phone_and_speaks_plainly(tmp_path, browser):
     with (
         Server(tmp_path / "demo", command="demo") as server,

@@ -13,6 +13,8 @@ import vedette
 from tests.support.samples import eventful, lines
 from tests.support.servers import Server, eventually, run
 
+pytestmark = pytest.mark.slow
+
 TIMES, VALUES = eventful()
 
 
@@ -76,7 +78,6 @@ def test_kills_in_mid_stream_lose_no_acknowledged_reading_and_change_no_alert(tm
         assert gist(server.get("/api/alerts")) == gist(scanned["alerts"])
 
 
-@pytest.mark.slow
 def test_import_and_export_with_and_without_a_server(tmp_path, csv, scanned):
     first, second = tmp_path / "first", tmp_path / "second"
     assert run("import", csv, "--data", first, "--device", "=shed").returncode == 0

@@ -18,6 +18,8 @@ from vedette.core.settings import encode_settings
 from vedette.core.times import DAY, HOUR, MINUTE
 from vedette.replays.protection import SiteProtection, prospects
 
+pytestmark = pytest.mark.slow
+
 
 def towards(hours, time_constant):
     return 1 - np.exp(-hours / time_constant)
@@ -331,7 +333,6 @@ def test_the_sites_gaps_are_kept_until_something_changes(tmp_path):
         assert len(protection.unprotected().gaps) == 5
 
 
-@pytest.mark.slow
 def test_a_server_tells_of_a_dead_sensor_when_its_api_said(tmp_path):
     with Webhook() as webhook, Server(tmp_path / "data") as server:
         configure(server, "notify", "phone", url=f"json://{webhook.address}", name="Phone")

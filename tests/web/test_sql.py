@@ -12,6 +12,8 @@ from vedette.store import confined, sql
 from vedette.store.folder import Folder
 from vedette.store.store import read_store
 
+pytestmark = pytest.mark.slow
+
 START = 1_767_225_600
 COLDEST = "SELECT device, min(value) AS low, max(time) AS last, count(*) AS n FROM readings GROUP BY ALL"
 

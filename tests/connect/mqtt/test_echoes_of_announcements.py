@@ -3,8 +3,12 @@
 import json
 import re
 
+import pytest
+
 from tests.support.mqtt import Client
 from tests.support.servers import ADMIN, eventually
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_renamed_sensor_comes_back_once_and_no_more_follow(server):

@@ -15,6 +15,8 @@ from vedette.core.errors import InputError, VedetteError
 from vedette.settings.tls import TlsSettings
 from vedette.store.folder import Folder
 
+pytestmark = pytest.mark.slow
+
 
 def test_one_certificate_serves_http_and_mqtt_and_a_stop_sends_no_wills(tmp_path):
     (public, key), config = certificate(tmp_path), tmp_path / "vedette.toml"

@@ -7,6 +7,8 @@ import pytest
 from tests.support.mqtt_steps import PUBCOMP, PUBREC, PUBREL, Stepper
 from tests.support.servers import ADMIN, Server, run
 
+pytestmark = pytest.mark.slow
+
 LASTING = {"clean": False, "SessionExpiryInterval": 3600}
 
 
@@ -67,7 +69,6 @@ def test_retained_messages_and_sessions_outlive_a_kill(server, join):
     ]
 
 
-@pytest.mark.slow
 def test_a_backup_has_the_retained_messages_and_the_sessions(server, join, tmp_path):
     join("saved", **LASTING).subscribe("cmnd/saved/a")
     join().publish("cmnd/saved/a", b"kept", retain=True)

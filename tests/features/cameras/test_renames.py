@@ -13,6 +13,8 @@ from vedette.store.blocks import Search
 from vedette.store.catalog import latest_states
 from vedette.web.pages.survey import Surveyor
 
+pytestmark = pytest.mark.slow
+
 DOOR = scene(states=["closed", "open"])
 RULE = decode_settings({"name": "Door open", "device": "hall", "metric": "door", "is": "open"}, Rule)
 
@@ -40,7 +42,6 @@ def shown(hall):
     return {index[id_].name for device in devices for id_ in device.series}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "renamed"),
     [

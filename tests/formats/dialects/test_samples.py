@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from paho.mqtt import publish
 
+pytestmark = pytest.mark.slow
+
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
 ARRIVAL_S = 1_773_144_060
 # Their times count back from their arrival, which here is now.

@@ -9,6 +9,8 @@ from tests.support.pages import PHONE, WIDTHS, configure, report, signed_in
 from tests.support.receivers import Webhook
 from tests.support.servers import eventually
 
+pytestmark = pytest.mark.slow
+
 AS_BROWSER = {"Accept": "text/html"}
 
 
