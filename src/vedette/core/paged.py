@@ -10,7 +10,7 @@ import mmap
 import os
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from math import prod
@@ -254,12 +254,15 @@ def searched(rising: Array, values: Array) -> Ints:
     return places
 
 
-def put_cells(array: Array, cells: Ints, values: Array) -> None:
-    """Do `array.flat[cells] = values`, for rising cells of a table that lie within about a piece."""
+def put_cells(tables: Sequence[Array], cells: Ints, values: Sequence[Array]) -> None:
+    """Do `table.flat[cells] = values` for tables from `full_like`, and rising cells within about a piece."""
     if len(cells):
-        rows, columns = np.divmod(cells, array.shape[1])
-        array[rows, columns] = values
-        release(array[rows[0] : rows[-1] + 1])
+        length, width = tables[0].shape
+        rows = cells // width
+        by_columns = (cells - rows * width) * length + rows
+        for table, own in zip(tables, values, strict=True):
+            table.ravel("F")[by_columns] = own
+            release(table[rows[0] : rows[-1] + 1])
 
 
 def is_sorted(keys: Array) -> bool:

@@ -159,8 +159,7 @@ def scan_table(
         alerts |= {alert.id: _on_a_column(alert, table) for alert in outcome.alerts}
         messages += outcome.messages
         if traced:
-            for column, part in zip(whole, trace, strict=True):
-                paged.put_cells(column, cells, part)
+            paged.put_cells(whole, cells, trace)
         readings += np.bincount(record.batch.series, minlength=len(readings))
         if len(cells):
             on_progress(cells[-1] / table.values.size)
