@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.load import as_lines, posts, send_all
-from benchmarks.measure import cpu_seconds, report, seconds
+from benchmarks.measure import report, seconds, wait_for_quiet
 from benchmarks.peers import WRITE, Vedette, installed
 from tests.support.databases import InfluxDB
 from tests.support.folders import scratch
@@ -112,12 +112,8 @@ def compare(servers, series):
 
 
 def rest(server):
-    """Until it has been nearly idle for longer than a merge waits."""
-    for _ in range(10):
-        before = cpu_seconds(server.process)
-        time.sleep(4)
-        if cpu_seconds(server.process) - before < 0.6:
-            return
+    """Wait until it has been nearly idle for longer than a merge waits."""
+    wait_for_quiet(server, for_s=4, busy_share=0.15, patience_s=40)
 
 
 def queries(series, every_s, peers):

@@ -42,6 +42,15 @@ def cpu_seconds(process):
     return sum(psutil.Process(process.pid).cpu_times()[:2])
 
 
+def wait_for_quiet(server, for_s=0.5, busy_share=0.04, patience_s=60):
+    """Wait until the server has used less than that share of a core for so long."""
+    for _ in range(round(patience_s / for_s)):
+        before_s = cpu_seconds(server.process)
+        time.sleep(for_s)
+        if cpu_seconds(server.process) - before_s < busy_share * for_s:
+            return
+
+
 def sensor_values(rows, series, every_s, seed=0):
     """Two-decimal readings with a daily rhythm and noise, rows by series."""
     random = np.random.default_rng(seed)

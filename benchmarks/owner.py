@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.dashboard import store
-from benchmarks.measure import cpu_seconds, report, sensor_values
+from benchmarks.measure import cpu_seconds, report, sensor_values, wait_for_quiet
 from tests.support.folders import scratch
 from tests.support.pages import configure
 from tests.support.servers import Server
@@ -71,15 +71,6 @@ def cost(server, method, path, body=None):
     server.http.request(method, path, json=body, timeout=600).raise_for_status()
     taken_s, worked_s = time.perf_counter() - started_s, cpu_seconds(server.process) - before_s
     return f"{1e3 * taken_s:,.0f} ms ({1e3 * worked_s:,.0f} of CPU)"
-
-
-def wait_for_quiet(server):
-    """Let the work that follows a start or a change end, so that it is not counted for the next request."""
-    for _ in range(120):
-        before_s = cpu_seconds(server.process)
-        time.sleep(0.5)
-        if cpu_seconds(server.process) - before_s < 0.02:
-            return
 
 
 def main():
