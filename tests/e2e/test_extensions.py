@@ -1,21 +1,17 @@
 """The example package, found by a real server through its entry points."""
 
 import json
-import os
-import subprocess
 import time
-import tomllib
-from pathlib import Path
 
 import pytest
 
+from tests.support.examples import Installed
 from tests.support.mqtt import Client
 from tests.support.pages import PHONE, signed_in
-from tests.support.servers import ENVIRONMENT, VEDETTE, Server, eventually
+from tests.support.servers import eventually
 
 pytestmark = pytest.mark.slow
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "extension"
 SETTINGS = """
 [[specialist]]
 use = "hum"
@@ -30,37 +26,18 @@ def hum(level):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("extension")
-    (info := folder / "vedette_hum-1.0.dist-info").mkdir()
-    groups = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]["entry-points"]
-    lines = (f"[{group}]\n{name} = {to}\n" for group, named in groups.items() for name, to in named.items())
-    (info / "entry_points.txt").write_text("".join(lines))
-    (info / "METADATA").write_text("Name: vedette-hum\n")
+def package(tmp_path_factory):
+    package = Installed("extension", tmp_path_factory.mktemp("extension"))
     for label, level in (("idle", 5), ("working", 30)):
-        (folder / "sounds" / label).mkdir(parents=True)
-        (folder / "sounds" / label / "1.hum").write_bytes(hum(level))
-    command(folder, "train", folder / "sounds", "--out", folder / "hum.model")
-    return folder
-
-
-def environment(folder):
-    return {
-        **ENVIRONMENT,
-        "PYTHONPATH": os.pathsep.join([ENVIRONMENT["PYTHONPATH"], str(EXAMPLE), str(folder)]),
-    }
-
-
-def command(folder, *arguments):
-    return subprocess.run(
-        [*VEDETTE, *arguments], env=environment(folder), capture_output=True, check=True
-    ).stdout
+        (package.folder / "sounds" / label).mkdir(parents=True)
+        (package.folder / "sounds" / label / "1.hum").write_bytes(hum(level))
+    package.output("vedette", "train", "sounds", "--out", "hum.model")
+    return package
 
 
 @pytest.fixture(scope="module")
-def server(folder):
-    (config := folder / "vedette.toml").write_text(SETTINGS)
-    with Server(folder / "data", "--config", config, environment=environment(folder)) as running:
+def server(package):
+    with package.server(SETTINGS) as running:
         yield running
     assert "Traceback" not in running.log
 
@@ -73,8 +50,8 @@ def alerts(server, device):
     return [alert for alert in server.get("/api/alerts") if alert["device"] == device]
 
 
-def test_its_trainer_is_behind_train_and_predict(folder):
-    said = json.loads(command(folder, "predict", folder / "hum.model", folder / "sounds", "--json"))
+def test_its_trainer_is_behind_train_and_predict(package):
+    said = json.loads(package.output("vedette", "predict", "hum.model", "sounds", "--json"))
     assert [one["label"] for one in said] == ["idle", "working"]
 
 
