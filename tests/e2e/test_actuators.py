@@ -143,7 +143,8 @@ def test_a_command_is_not_retained_and_does_not_wait_for_an_absent_device(plant)
     with Client(port, ADMIN, name="horn", clean=False) as horn:
         horn.subscribe("horn/#")
     plant.send("horn", 20)
-    eventually(lambda: plant.shows("horn", trouble="No device is listening on its topic."))
+    absent = "No device is listening on its topic."  # A look says so too, before the reading is judged.
+    eventually(lambda: plant.shows("horn", wanted="on", phase="failed", trouble=absent))
     plant.send("horn", 0)
     eventually(lambda: plant.shows("horn", wanted="off"))
     plant.by_hand("horn", "auto")  # Its answer comes after the decision has been acted on.
