@@ -70,6 +70,8 @@ class Specialist(ABC, Generic[Given]):
     """The names that its concerns give as their `rule`."""
     stored_as: ClassVar[str] = "other"
     """Its blocks fall under the retention of this kind."""
+    saves_each_block: ClassVar[bool] = False
+    """Whether `save` is on disk before each block is acknowledged, as it must be for one that counts."""
 
     def __init__(self, name: str, model: Any, zone: ZoneInfo) -> None:
         """`name` is what people call the device. `model` may be None, and is shared with other devices."""
@@ -87,7 +89,7 @@ class Specialist(ABC, Generic[Given]):
         """Allow for a clock that may have gone back: memories of a later time must not hide new blocks."""
 
     def save(self) -> bytes:
-        """Return what has been learned. A kill loses up to `keep_every` of that."""
+        """Return what has been learned. Unless it `saves_each_block`, a kill loses up to `keep_every`."""
         return b""
 
     def load(self, saved: bytes) -> None:
