@@ -128,7 +128,8 @@ class Specialists:
         changed = observation.concerns is not None and self._raise(delivery, observation.concerns, time_ns)
         facts = {"use": delivery.use, **given}
         raw = RawBlock(station.specialist.stored_as, delivery.device, time_ns, delivery.content, facts)
-        if self.raw.offer(raw, station.settings.keep_every.ns) or changed or station.specialist.saves_each_block:
+        is_stored = self.raw.offer(raw, station.settings.keep_every.ns)
+        if is_stored or changed or station.specialist.saves_each_block:
             self._save(key, station)
         if changed:
             self.raw.keep_for_incidents(at_once=True)
