@@ -11,6 +11,12 @@ settings.register_profile("quick", derandomize=True, max_examples=50, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_itemcollected(item):
+    """Whatever needs a server's process or a browser is slow, without saying so."""
+    if not {"server", "browser"}.isdisjoint(item.fixturenames) and not item.get_closest_marker("cluster"):
+        item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets, which is not part of the repository."""

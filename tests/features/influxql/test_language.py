@@ -243,6 +243,7 @@ def test_other_series_alerts_and_the_example_dashboard(server):
         assert shown(server, re.sub(r"\$\w+", lambda name: variables[name[0]], query)), query
 
 
+@pytest.mark.slow
 def test_an_older_folder_has_its_history_under_the_next_lines_names(tmp_path):
     archive = Path(__file__).parents[2] / "fixtures/format-2/lines.tar.xz"
     shutil.unpack_archive(archive, tmp_path / "data", filter="data")
@@ -257,6 +258,7 @@ def test_an_older_folder_has_its_history_under_the_next_lines_names(tmp_path):
         assert rows(server, "SELECT count(used_percent) FROM disk WHERE host = 'a'") == [[0, 7]]
 
 
+@pytest.mark.slow
 def test_replaced_struck_merged_and_deleted_readings(tmp_path):
     def values(host=""):
         return [value for _, value in rows(server, f"SELECT v FROM m WHERE host =~ /{host}/")]
