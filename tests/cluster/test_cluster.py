@@ -9,6 +9,7 @@ import pytest
 from tests.support.clusters import PATIENCE_S, Nodes, command
 from tests.support.samples import eventful, lines
 from tests.support.servers import ADMIN, Server, eventually
+from vedette.cluster.peers import PARTITION, QUESTIONS
 
 pytestmark = pytest.mark.cluster
 
@@ -82,7 +83,7 @@ def test_they_give_exactly_the_alerts_of_a_single_machine(site, tmp_path):
         assert alerts_of(site.front) == alerts_of(site.other) == expected
         for shed in SHEDS:
             assert site.other.readings(shed, "air.heat") == single.readings(shed, "air.heat")
-    homes = [site.cluster.home(shed) for shed in SHEDS]
+    homes = [site.cluster.homes.of(shed) for shed in SHEDS]
     assert homes[0] == homes[1]
     assert len(set(homes)) > 2
 
@@ -103,6 +104,22 @@ def test_an_answer_reaches_the_alerts_partition(site):
         site.other.http.post(f"/api/alerts/{id_}/verdict", json={"real": True}).raise_for_status()
         assert site.front.get(f"/api/alerts/{id_}")["real"] is True
     assert site.front.http.post("/api/alerts/none/ack").status_code == 404
+
+
+def test_a_pause_reaches_its_devices_partition_and_is_listed_from_any(site):
+    home = site.cluster.homes.of("shed-4")
+    others = [{"partition": (home + step) % 4} for step in (1, 2)]
+    reply = site.front.http.post("/api/pauses", params=others[0], json={"device": "shed-4", "for": "1h"})
+    assert site.other.get("/api/pauses", **others[1]) == [reply.raise_for_status().json()]
+    site.front.http.delete(f"/api/pauses/{reply.json()['id']}?partition={home}").raise_for_status()
+
+
+def test_only_the_cluster_itself_may_ask_a_worker_its_questions(site):
+    own = site.front.workers().index(site.worker.name)
+    asking = site.worker.http.post(
+        f"{QUESTIONS}vedette.web.incidents.WhichPauses", headers={PARTITION: str(own)}
+    )
+    assert asking.status_code == 403
 
 
 def test_a_token_from_one_front_end_works_at_the_other_within_its_role(site):
@@ -156,7 +173,7 @@ def test_what_a_cluster_cannot_do_is_refused(site):
 
 def test_every_page_keeps_to_its_partition(site):
     alert = next(one for one in site.front.get("/api/alerts") if one["device"] == "shed-3")
-    home = site.cluster.home("shed-3")
+    home = site.cluster.homes.of("shed-3")
 
     def visit(path, **headers):
         reply = site.front.http.get(path, headers={"Accept": "text/html", **headers}, follow_redirects=True)

@@ -64,7 +64,7 @@ def test_workers_hand_over_as_they_stop_and_the_last_leaves_the_actuators_safe(p
     plant.spread()
     plant.warm.add(freezer)
     eventually(lambda: relays.on[freezer], PATIENCE_S)
-    owner = eventually(lambda: front.workers()[plant.cluster.home(freezer)], PATIENCE_S)
+    owner = eventually(lambda: front.workers()[plant.cluster.homes.of(freezer)], PATIENCE_S)
     first, last = sorted(plant.workers, key=lambda worker: worker.name != owner)
     assert first.stop() == 0
     eventually(lambda: set(front.workers()) == {last.name}, PATIENCE_S)

@@ -59,7 +59,7 @@ class Plant(ExitStack):
     @contextmanager
     def suffering(self, fault):
         """It strikes where the fault's freezer is watched, gives the time of that, and mends it after."""
-        engines, home = self._engines, self.cluster.home(self.freezer(fault))
+        engines, home = self._engines, self.cluster.homes.of(self.freezer(fault))
         name = eventually(lambda: self.front.workers()[home], PATIENCE_S)
         victim = next(worker for worker in self.workers if worker.name == name)
         node, struck_s = engines.leader_of(self.cluster, home), time.monotonic()

@@ -14,10 +14,12 @@ import sqlalchemy as sa
 
 from vedette.app.features import settings_shape
 from vedette.cluster import tables
+from vedette.cluster.homes import Homes, load_placement, lock_homes
 from vedette.cluster.journal import StreamJournal
+from vedette.cluster.peers import Peers
 from vedette.cluster.placement import Placement, place
 from vedette.cluster.postgres import Leased, Schema, connect
-from vedette.cluster.series import SharedSeries, among
+from vedette.cluster.series import SharedSeries
 from vedette.cluster.streams import NatsStreams
 from vedette.core.access import Grant, Role
 from vedette.core.errors import StoreError
@@ -30,9 +32,6 @@ from vedette.store.notes import load_note
 from vedette.store.store import Store, assemble
 from vedette.store.tokens import Tokens
 from vedette.store.users import Users
-
-_home = tables.homes.c
-_LOCK_HOMES = f"LOCK TABLE {tables.COMMON}.homes IN EXCLUSIVE MODE"
 
 
 @dataclass(frozen=True)
@@ -80,12 +79,13 @@ class Cluster:
             raise StoreError(f"That database doesn't belong to the cluster of {where.shared}.")
         if load_note(self.common, "catalog revision").decode() != schema.REVISION:
             self._upgrade()
+        self.homes = Homes(self.common)
         self.streams = NatsStreams(where.nats, name.decode())
         self.tokens, self.users = Tokens(self.common), Users(self.common)
         if token := os.environ.get("VEDETTE_ADMIN_TOKEN"):
             self.tokens.admit(token, Grant(Role.ADMIN, name="VEDETTE_ADMIN_TOKEN"))
         with self.common.read() as connection:
-            self.partitions = range(_placement(connection).partitions)
+            self.partitions = range(load_placement(connection).partitions)
         self._applied: Applied | None = None
 
     def _upgrade(self) -> None:
@@ -94,7 +94,7 @@ class Cluster:
             connection.exec_driver_sql("LOCK TABLE meta IN EXCLUSIVE MODE")
             revision = schema.meta_value(connection, "catalog revision").decode()
             schema.put(connection, schema.meta, name="catalog revision", value=schema.REVISION.encode())
-            for partition in range(_placement(connection).partitions):
+            for partition in range(load_placement(connection).partitions):
                 connection.exec_driver_sql(f"SET LOCAL search_path = {tables.schema_of(partition)}")
                 schema.upgrade(connection, self.where.shared, revision)
 
@@ -105,7 +105,7 @@ class Cluster:
                 config = parse_settings(
                     self.where.settings, schema.meta_value(connection, "settings"), settings_shape()
                 )
-                self._applied = Applied(revision, config, _placement(connection))
+                self._applied = Applied(revision, config, load_placement(connection))
         return self._applied
 
     def apply(self, content: bytes) -> None:
@@ -115,25 +115,8 @@ class Cluster:
             refuse_emptied(self.where.settings, content, had_settings)
             put_settings(connection, content, config, len(self.partitions))
 
-    def homes(self, devices: set[str]) -> dict[str, int]:
-        """Return each device's partition. A new device is given one now, for good."""
-        with self.common.write() as connection:
-            connection.exec_driver_sql(_LOCK_HOMES)
-            rows = connection.execute(sa.select(tables.homes).where(among(_home.device, devices)))
-            known = {row.device: row.partition for row in rows}
-            if unknown := devices - known.keys():
-                placement = _placement(connection)
-                known |= {device: placement.of_device(device) for device in unknown}
-                new = [{"device": device, "partition": known[device]} for device in unknown]
-                connection.execute(sa.insert(tables.homes), new)
-        return known
-
-    def home(self, device: str) -> int | None:
-        with self.common.read() as connection:
-            partition: int | None = connection.scalar(
-                sa.select(_home.partition).where(_home.device == device)
-            )
-        return partition
+    def peers(self, own: int | None) -> Peers:
+        return Peers(self.common, self.homes, len(self.partitions), own)
 
     def home_of_alert(self, id_: str) -> int | None:
         """Return the partition of an alert or an incident, which has the id of its first alert."""
@@ -167,7 +150,7 @@ class Cluster:
                 budget(),
                 clock,
             )
-            yield replace(store, tokens=self.tokens, users=self.users, is_partition=True)
+            yield replace(store, tokens=self.tokens, users=self.users, partitions=self.peers(partition))
 
     def close(self) -> None:
         self.streams.close()
@@ -180,7 +163,7 @@ def open_cluster(where: ClusterAddress) -> closing[Cluster]:
 
 def put_settings(connection: sa.Connection, content: bytes, config: SiteSettings, partitions: int) -> None:
     """Store the settings and their placement. No device gets a home meanwhile."""
-    connection.exec_driver_sql(_LOCK_HOMES)
+    lock_homes(connection)
     homes = {row.device: row.partition for row in connection.execute(sa.select(tables.homes))}
     revision = int(schema.meta_value(connection, "settings revision") or 0) + 1
     for name, value in {
@@ -189,10 +172,6 @@ def put_settings(connection: sa.Connection, content: bytes, config: SiteSettings
         "settings revision": b"%d" % revision,
     }.items():
         schema.put(connection, schema.meta, name=name, value=value)
-
-
-def _placement(connection: sa.Connection) -> Placement:
-    return msgspec.json.decode(schema.meta_value(connection, "placement"), type=Placement)
 
 
 class _Snapshots(snapshots.Snapshots):

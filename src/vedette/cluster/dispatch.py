@@ -91,8 +91,7 @@ class Dispatcher(GroupCommit):
 
     def _find_homes(self, devices: Iterable[str]) -> None:
         if unknown := {device for device in devices if device not in self._homes}:
-            homes = self._cluster.homes(set(map(storable, unknown)))
-            self._homes |= {device: homes[storable(device)] for device in unknown}
+            self._homes |= self._cluster.homes.house(unknown)
 
     def _dealt(self, readings: Readings) -> Iterator[tuple[int, Readings]]:
         self._find_homes(state.device for state in readings.states)

@@ -69,5 +69,6 @@ def _services(cluster: Cluster, series: SeriesIndex, dispatch: Dispatcher) -> Fr
         activity=Activity(cluster.common),
         tokens=cluster.tokens,
         users=cluster.users,
+        partitions=cluster.peers(None),
     )
     return FrontServices(store, Intake(store, None, lambda: 0, time.time_ns), time.time_ns)

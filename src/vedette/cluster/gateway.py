@@ -3,17 +3,22 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
+from tempfile import SpooledTemporaryFile
 from urllib.parse import urlencode
 
 import httpx
+import msgspec
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from vedette.cluster import leases
 from vedette.cluster.cluster import Cluster
-from vedette.cluster.worker import PARTITION
+from vedette.cluster.peers import PARTITION
 from vedette.core.errors import BusyError
+from vedette.core.partitions import unanswered
+from vedette.web.errors import MISDIRECTED
 
+_KEPT_IN_MEMORY = 1 << 20
 _TIMEOUT = {"timeout": httpx.Timeout(20, connect=3).as_dict()}
 _OF_ONE_HOP = {b"connection", b"keep-alive", b"transfer-encoding", b"upgrade", b"expect", PARTITION.encode()}
 _ADDED_ANYWAY = {b"date", b"x-influxdb-version", b"x-influxdb-build", b"x-content-type-options"}
@@ -26,10 +31,25 @@ class Gateway:
         self._transport = httpx.AsyncHTTPTransport(limits=httpx.Limits(max_connections=None))
 
     async def forward(self, request: Request, partition: int) -> Response:
+        """Pass a request on, and pass it on again if that partition names another."""
         has_body = "content-length" in request.headers or "transfer-encoding" in request.headers
-        address = (await self._addresses())[partition]
-        body = request.stream() if has_body else b""
-        reply = await self._send(request, partition, address, request.scope["query_string"], body)
+        addresses, query, unread = await self._addresses(), request.scope["query_string"], request.stream()
+
+        async def body() -> AsyncIterator[bytes]:
+            kept.seek(0)
+            while chunk := kept.read(_KEPT_IN_MEMORY):
+                yield chunk
+            async for chunk in unread:
+                kept.write(chunk)
+                yield chunk
+
+        async def send(to: int) -> httpx.Response:
+            return await self._send(request, to, addresses[to], query, body() if has_body else b"")
+
+        with SpooledTemporaryFile(_KEPT_IN_MEMORY) as kept:
+            reply = await send(partition)
+            if reply.status_code == MISDIRECTED:
+                reply = await send(msgspec.json.decode(await reply.aread())["partition"])
 
         async def content() -> AsyncIterator[bytes]:
             try:
@@ -52,7 +72,7 @@ class Gateway:
                 reply = await self._send(request, partition, address, query, None)
                 await reply.aread()
                 return reply
-            return _unanswered(partition)
+            return unanswered(partition)
 
         return await asyncio.gather(*(ask(*pair) for pair in enumerate(await self._addresses())))
 
@@ -68,7 +88,7 @@ class Gateway:
         body: AsyncIterator[bytes] | bytes | None,
     ) -> httpx.Response:
         if address is None:
-            raise _unanswered(partition)
+            raise unanswered(partition)
         headers = _passed(request.headers.raw, {b"content-length"} if body is None else set())
         headers.append((PARTITION.encode(), b"%d" % partition))
         target = request.scope["raw_path"] + (b"?" + query if query else b"")
@@ -78,12 +98,8 @@ class Gateway:
                 httpx.Request(request.method, address, headers=headers, content=body, extensions=extensions)
             )
         except httpx.TransportError as error:
-            raise _unanswered(partition) from error
+            raise unanswered(partition) from error
 
 
 def _passed(headers: Sequence[tuple[bytes, bytes]], dropped: set[bytes]) -> list[tuple[bytes, bytes]]:
     return [(name.lower(), value) for name, value in headers if name.lower() not in _OF_ONE_HOP | dropped]
-
-
-def _unanswered(partition: int) -> BusyError:
-    return BusyError(f"No worker answers for partition {partition}. Try again shortly.")

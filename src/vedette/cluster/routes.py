@@ -145,7 +145,7 @@ def _partition_for(request: Request) -> int | None:
         case ["api", "actuators", *name, "override" | "give-up"] if "partition" not in query:
             home = cluster.settings().placement.actuators.get("/".join(name))
         case _ if device and "partition" not in query:
-            home = cluster.home(device)
+            home = cluster.homes.of(device)
     if home is not None:
         return home
     came_from = parse_qs(urlsplit(request.headers.get("referer", "")).query)

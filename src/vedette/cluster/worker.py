@@ -7,9 +7,11 @@ import signal
 import socket
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import cast
 
-from fastapi import Request
+from fastapi import Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from vedette.app.compiling import load_kernels
@@ -17,15 +19,17 @@ from vedette.app.server import bind, web_server
 from vedette.cluster import leases
 from vedette.cluster.cluster import Cluster
 from vedette.cluster.partition import Partition
+from vedette.cluster.peers import PARTITION, PROOF, QUESTIONS, Peers
 from vedette.core.errors import BusyError, InputError, VedetteError
 from vedette.core.worker import Worker
+from vedette.web.bodies import MAX_BODY, read_body
 from vedette.web.errors import explain
 from vedette.web.weather_stations import WUNDERGROUND
 
 log = logging.getLogger(__name__)
 
-PARTITION = "x-vedette-partition"
 RENEW_EVERY_S = 1.0
+ANSWERED_AT_ONCE = 32
 
 # Whatever else changes something would bypass the placement of devices, or the cluster's settings.
 _MAY_CHANGE = re.compile(
@@ -40,6 +44,8 @@ class Keeper:
     def __init__(self, cluster: Cluster, address: str) -> None:
         self._cluster, self._address = cluster, address
         self._held: dict[int, Partition] = {}
+        # Threads of its own, since those of the routes may all be waiting for another worker's answers.
+        self._answering = ThreadPoolExecutor(ANSWERED_AT_ONCE, "answer")
         self._is_leaving = False
         self._logged = ""
         self._renewer = Worker("lease keeper", self._step, pause_s=RENEW_EVERY_S)
@@ -71,14 +77,27 @@ class Keeper:
         path, number = request.scope["path"], request.headers.get(PARTITION, "")
         if not number.isdecimal():
             raise InputError("This is a cluster's worker. Ask one of its front ends.")
-        if path in _CHANGES_BY_GET or not (request.method in ("GET", "HEAD") or _MAY_CHANGE.match(path)):
+        is_question = path.startswith(QUESTIONS)
+        may_pass = is_question or request.method in ("GET", "HEAD") or _MAY_CHANGE.match(path)
+        if path in _CHANGES_BY_GET or not may_pass:
             raise InputError(
                 f"A cluster doesn't take {request.method} {path}. It takes readings as line protocol or "
                 "JSON, and settings from `vedette cluster apply`."
             )
-        if (partition := self._held.get(int(number))) is None or partition.services is None:
+        if (partition := self._held.get(int(number))) is None or (services := partition.services) is None:
             raise BusyError(f"Partition {number} is changing hands. Try again shortly.")
-        return await asyncio.to_thread(lambda: partition.app)
+        app = await asyncio.to_thread(lambda: partition.app)  # Routes, too, may answer questions.
+        if not is_question:
+            return app
+        asked = (
+            path.removeprefix(QUESTIONS),
+            await read_body(request, MAX_BODY),
+            request.headers.get(PROOF, ""),
+        )
+        peers = cast(Peers, services.store.partitions)
+        return Response(
+            await asyncio.get_running_loop().run_in_executor(self._answering, peers.answer, *asked)
+        )
 
     def _step(self) -> None:
         try:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from vedette.core.errors import BusyError, DiskError
 from vedette.core.events import Events
+from vedette.core.partitions import Partitions
 from vedette.core.series_index import SeriesIndex
 from vedette.formats.parquet import Parquet
 from vedette.store import catalog, history, journal, schema, snapshots
@@ -59,6 +60,7 @@ class FrontStore:
     tokens: Tokens
     users: Users
     deferred: Deferred = field(default_factory=Deferred)
+    partitions: Partitions = field(default_factory=Partitions)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,8 +78,6 @@ class Store(Stored, FrontStore):
     media: Media
     sites: Sites
     calibrations: Calibrations
-    is_partition: bool = False
-    """Whether this is a cluster's, and so holds only some of the site's devices."""
 
     def watchers_position(self) -> int:
         """Return how far the journal may be trimmed. A snapshot from before that is of no use."""

@@ -28,7 +28,7 @@ class Switches:
         """Return each new series and the old one whose place it has taken."""
         unseen = range(self._seen, len(self._index))
         self._seen = unseen.stop
-        if not self._store.is_partition:
+        if not self._store.partitions.is_cluster:
             self._pairs += self._twins(unseen)
         verdicts = {pair: self._has_taken_over(*pair) for pair in self._pairs}
         self._pairs = [pair for pair, verdict in verdicts.items() if verdict is None]

@@ -18,11 +18,14 @@ from vedette.core.errors import (
     UnauthorizedError,
     VedetteError,
 )
+from vedette.core.partitions import ElsewhereError
 from vedette.store import group_commit
 from vedette.web.replies import json_reply
 
 log = logging.getLogger(__name__)
 
+MISDIRECTED = 421
+"""Only a cluster's front end ever sees this status, and sends the request on."""
 _STATUSES: list[tuple[type[VedetteError], int]] = [
     (UnauthorizedError, 401),
     (ForbiddenError, 403),
@@ -57,6 +60,8 @@ def explain(request: Request, error: Exception) -> Response:
         return refusal(error.status_code, f"{error.detail}: {request.method} {request.url.path}")
     if isinstance(error, RequestValidationError):
         return refusal(400, "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors()))
+    if isinstance(error, ElsewhereError):
+        return refusal(MISDIRECTED, str(error), partition=error.partition)
     if isinstance(error, DiskError):
         error = group_commit.refusal(error)
     for kind, status in _STATUSES:

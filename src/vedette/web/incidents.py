@@ -10,6 +10,7 @@ from vedette.alerts.service import OWN_DEVICE
 from vedette.core.errors import InputError
 from vedette.core.incident import Act, Incident, Pause
 from vedette.core.names import check_known
+from vedette.core.partitions import SiteQuestion
 from vedette.core.patterns import fits
 from vedette.core.times import DAY, EARLIEST, LATEST, parse_bound, parse_duration, to_seconds
 from vedette.engine.services import Services
@@ -41,6 +42,14 @@ class Pausing(Struct, forbid_unknown_fields=True, rename={"span": "for"}):
     end: float | str | None = None
     span: str | None = None
     note: Remark = ""
+
+
+class WhichPauses(SiteQuestion[list[Pause]], frozen=True):
+    pass
+
+
+def answer_questions(services: Services) -> None:
+    services.store.partitions.on(WhichPauses, lambda _: services.alerts.pauses())
 
 
 @router.get("/incidents", dependencies=[needs("view")])
@@ -110,6 +119,7 @@ def add_pause(
         raise InputError("A pause must end after it starts.")
     if end_ns <= services.clock():
         raise InputError("That pause is already over, so it would hold nothing back. Give a later end.")
+    services.store.partitions.require(services.store.partitions.home_of(asked.device))
     _check_scope(services, asked.device, asked.place)
     if end_ns == LATEST and asked.device == asked.place == "*":
         raise InputError("That would silence everything for good. Name a device or a place, or give an end.")
@@ -128,7 +138,8 @@ def add_pause(
 
 @router.get("/pauses", dependencies=[needs("view")])
 def list_pauses(services: TheServices) -> Response:
-    return json_reply([_shown_pause(pause) for pause in services.alerts.pauses()])
+    lists = services.store.partitions.ask(WhichPauses()).whole()
+    return json_reply([_shown_pause(pause) for pauses in lists for pause in pauses])
 
 
 @router.delete("/pauses/{id}", status_code=204)

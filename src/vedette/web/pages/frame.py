@@ -12,7 +12,7 @@ from fastapi.responses import RedirectResponse
 from vedette.core.access import Grant, Permission
 from vedette.engine.services import FrontServices
 from vedette.web.access import needs
-from vedette.web.errors import explain
+from vedette.web.errors import MISDIRECTED, explain
 from vedette.web.pages.clock import PageClock
 from vedette.web.pages.roll import suggested_devices
 from vedette.web.replies import link
@@ -72,7 +72,7 @@ def packed(
 def explain_to_browser(request: Request, error: Exception) -> Response:
     """Someone who opened a page or sent a form is led to sign in, or shown a page. Programs get JSON."""
     reply = explain(request, error)
-    if "text/html" not in request.headers.get("accept", ""):
+    if "text/html" not in request.headers.get("accept", "") or reply.status_code == MISDIRECTED:
         return reply
     if reply.status_code == 401:
         wanted = f"{request.url.path}?{request.url.query}".rstrip("?") if request.method == "GET" else "/"

@@ -97,7 +97,7 @@ async def show_preview(
         problem=problem,
         asked=asked,
         notes=[without_options(note).text for note in preview.notes],
-        can_import=not services.store.is_partition,
+        can_import=not services.store.partitions.is_cluster,
     )
 
 
@@ -111,7 +111,7 @@ async def scan_kept_file(files: TheFiles, services: TheServices, choices: TheCho
 @router.post("/api/uploads/{id}/import", dependencies=[needs("administer")])
 async def import_kept_file(files: TheFiles, services: TheServices, choices: TheChoices, id: str) -> Response:
     """Store a file's readings, as `vedette import` does. Answers once they are stored."""
-    if services.store.is_partition:
+    if services.store.partitions.is_cluster:
         raise InputError("A cluster imports no files.")
     upload, inbox = files.uploads[id], services.store.inbox
     async with files.reading:
