@@ -29,9 +29,10 @@ def config(text):
 @pytest.mark.parametrize(
     "text",
     [
-        'device = [{ device = "a", place = "P" }, { device = "b", place = "P" }]',
+        'device = [{ device = "a", place = "P" }, { device = "b", place = "P" }]\n'
+        'fire = [{ device = "a" }, { device = "b" }]',
         'device = [{ device = "a", group = "G" }]\nseries = [{ device = "b*", group = "G" }]',
-        'device = [{ device = "a", place = "P" }, { device = "c*", place = "P" },'
+        'device = [{ device = "a", group = "F" }, { device = "c*", group = "F" },'
         '{ device = "*d", group = "G" }, { device = "b", group = "G" }]',
         'device = [{ device = "b", replaces = "a" }]',
         'rule = [{ name = "R", device = "a", above = 1, and = [{ device = "b", above = 1 }] }]',
@@ -46,6 +47,30 @@ def test_what_the_settings_tie_together_shares_a_partition(text):
     assert placement.of_device("other") != 7
     with pytest.raises(InputError, match='"a" and "b"'):
         place(config(text), 200, {"a": 7, "b": 8})
+
+
+@pytest.mark.parametrize("name", ["b", "b*"])
+def test_a_place_draws_new_devices_to_its_others_and_ties_none(name):
+    settings = config(f'device = [{{ device = "a", place = "P" }}, {{ device = "{name}", place = "P" }}]')
+    assert place(settings, 200, {"a": 7}).of_device("b") == 7
+    assert place(settings, 200, {}).of_device("b") == place(settings, 200, {}).of_device("a")
+    assert place(settings, 200, {"a": 7, "b": 8}).of_device("a") == 7
+
+
+def test_a_tie_counts_for_more_than_a_place():
+    settings = config(
+        'device = [{ device = "a", place = "P" }, { device = "b1", place = "P" },'
+        '{ device = "c*", place = "P" }]\n'
+        'series = [{ device = "?1", group = "G" }]'
+    )
+    placement = place(settings, 200, {"a": 7, "z1": 8})
+    assert [placement.of_device(device) for device in ("b1", "c1", "c2")] == [8, 8, 7]
+
+
+def test_a_source_is_read_by_its_devices_partition_alone():
+    settings = config('poll = [{ device = "a", url = "http://meter/" }]')
+    placement = place(settings, 8, {"a": 7})
+    assert [len(placement.share(settings, one).poll) for one in range(8)] == [0] * 7 + [1]
 
 
 def test_an_actuator_is_switched_by_one_partition_alone():

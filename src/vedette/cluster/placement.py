@@ -1,37 +1,33 @@
-"""Which partition a device or an actuator belongs to. Whatever the settings tie together shares one."""
+"""Which partition a device or an entry belongs to. Whatever the settings tie together shares one."""
 
-import fnmatch
-import re
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 
 from msgspec import Struct, structs
 
 from vedette.core.errors import InputError
-from vedette.core.patterns import fits
-from vedette.detect.rules.settings import Condition
-from vedette.features.actuators.config import ActuatorsConfig
-from vedette.features.fire.config import FireConfig
+from vedette.core.patterns import fits, is_pattern, may_meet
 from vedette.settings.site import SiteSettings
+from vedette.settings.ties import Thing, Tie, about, devices
 
-Thing = tuple[str, str]
-"""A kind and a name. That of a device or a group may be a pattern."""
-
-SUPPORTED = {
-    *("timezone", "sensitivity", "public_url", "retention", "rollups", "tls"),
+IN_CLUSTER = (
+    *("timezone", "units", "sensitivity", "public_url", "retention", "rollups", "tls"),
     *("series", "device", "notify", "maintenance", "rule", "rule_set", "model"),
-}
+)
 """The kernel's keys that a cluster honours. Each feature names its own."""
-_WILDCARD = re.compile(r"[*?\[\]]")
+NOT_IN_CLUSTER = {"retention_megabytes": "Each partition knows only the size of its own history."}
 
 
 class Placement(Struct):
     partitions: int
     named: dict[str, int] = {}
     patterns: dict[str, int] = {}
+    """The first that fits a device counts."""
     actuators: dict[str, int] = {}
+    others: dict[str, int] = {}
+    """Things of any other kind, by their kind and name."""
 
     def of_device(self, device: str) -> int:
         """Choose the partition for a new device. A device never moves."""
@@ -40,62 +36,105 @@ class Placement(Struct):
         fitting = (partition for pattern, partition in self.patterns.items() if fits(device, pattern))
         return next(fitting, _hashed(device, self.partitions))
 
+    def of(self, thing: Thing) -> int:
+        """Return the partition of something that the settings tie."""
+        homes, key = self._listed(thing)
+        return homes[key]
+
+    def put(self, thing: Thing, partition: int) -> None:
+        homes, key = self._listed(thing)
+        homes[key] = partition
+
     def share(self, config: SiteSettings, partition: int) -> SiteSettings:
-        """Return the settings without other partitions' actuators, and without what switches those."""
-        own = {name for name, home in self.actuators.items() if home == partition}
-        switching = {
-            section: tuple(entry for entry in getattr(config, section) if own.intersection(entry.actuators))
-            for section in ("response", "hysteresis", "decision_table")
+        """Return the settings without the entries that other partitions run."""
+        foreign = {id(tie.runs) for tie in _ties(config) if tie.runs and self.of(tie.things[0]) != partition}
+        own = {
+            name: tuple(entry for entry in getattr(config, name) if id(entry) not in foreign)
+            for _, name, _ in config.lists()
         }
-        actuators = tuple(one for one in config[ActuatorsConfig].actuator if one.name in own)
-        return structs.replace(config, actuator=actuators, **switching)
+        return structs.replace(config, **own)
+
+    def _listed(self, thing: Thing) -> tuple[dict[str, int], str]:
+        if thing.kind == "device":
+            return self.patterns if is_pattern(thing.name) else self.named, thing.name
+        return (self.actuators, thing.name) if thing.kind == "actuator" else (self.others, " ".join(thing))
 
 
 def place(config: SiteSettings, partitions: int, homes: Mapping[str, int]) -> Placement:
     """Place devices, given the known ones' `homes`. Raise InputError for what a cluster can't honour."""
     _check_supported(config)
-    placement = Placement(partitions)
-    for circle in _circles(config):
+    placed = [entry for entry in config.devices if entry.place]
+    alone = [devices(entry.device) for entry in placed if not is_pattern(entry.device)]
+    circles = _circles([*(tie.things for tie in _ties(config)), *alone])
+    placement, neighbourhoods = Placement(partitions), _neighbourhoods(config, partitions, homes)
+    for circle in map(sorted, circles):
         names = [name for kind, name in circle if kind == "device"]
-        patterns = list(filter(_WILDCARD.search, names))
-        known = [name for name in names if name in homes]
-        known += [device for pattern in patterns for device in homes if fnmatch.fnmatchcase(device, pattern)]
-        examples = {homes[device]: device for device in known}
-        if len(examples) > 1:
-            first, second, *_ = sorted(examples.values())
-            raise InputError(
-                f'These settings tie "{first}" and "{second}" together, by a place, group, rule or actuator. '
-                "They have already reported to different partitions, and a device can't move."
-            )
-        home = next(iter(examples), _hashed(" ".join(min(circle)), partitions))
-        placement.named |= dict.fromkeys(names, home)
-        placement.patterns |= dict.fromkeys(patterns, home)
-        placement.actuators |= {name: home for kind, name in circle if kind == "actuator"}
+        if (home := _known_home(names, homes)) is None:
+            beside = (neighbourhoods[at] for name in names if (at := config.of_device(name).place))
+            home = next(beside, _hashed(" ".join(circle[0]), partitions))
+        for thing in circle:
+            placement.put(thing, home)
+    for entry in reversed(placed):  # Of two entries that fit a device, the later gives its place.
+        if entry.place and is_pattern(entry.device):
+            placement.patterns.setdefault(entry.device, neighbourhoods[entry.place])
     return placement
 
 
+def unsupported(shape: type[SiteSettings]) -> dict[str, str]:
+    """Return the keys that a cluster refuses, each with the reason if its feature gives one."""
+    honoured = {*IN_CLUSTER, *(key for kind in shape.part_kinds for key in kind.in_cluster)}
+    reasons = NOT_IN_CLUSTER | {k: why for kind in shape.part_kinds for k, why in kind.not_in_cluster.items()}
+    keys = (one.encode_name for one in structs.fields(shape))
+    return {key: reasons.get(key, "") for key in keys if key not in honoured}
+
+
 def _check_supported(config: SiteSettings) -> None:
-    usual, acting = type(config)(), config[ActuatorsConfig]
-    supported = SUPPORTED | {key for kind in config.part_kinds for key in kind.in_cluster}
-    given = [
-        one.encode_name
+    usual, refused = type(config)(), unsupported(type(config))
+    complaints = [
+        f"A cluster can't do `{one.encode_name}`. {refused[one.encode_name]}".strip()
         for one in structs.fields(config)
-        if getattr(config, one.name) != getattr(usual, one.name)
+        if one.encode_name in refused and getattr(config, one.name) != getattr(usual, one.name)
     ]
-    if refused := [f"`{key}`" for key in given if key not in supported]:
-        raise InputError(f"A cluster can't do {', '.join(refused)}. Take that out of the settings.")
-    if any(response.seen for response in acting.response):
-        raise InputError("A cluster takes no closer looks, so a response can't wait for what is `seen`.")
-    for actuator in acting.actuator:
-        if actuator.is_mqtt:
-            raise InputError(f'"{actuator.name}" needs MQTT. A cluster switches by HTTP or Modbus.')
+    if complaints := complaints + [reason for part in config.parts for reason in part.beyond_cluster()]:
+        raise InputError(f"{' '.join(complaints)} Take that out of the settings.")
 
 
-def _circles(config: SiteSettings) -> list[set[Thing]]:
-    ties = list(_ties(config))
+def _known_home(names: list[str], homes: Mapping[str, int]) -> int | None:
+    """Return the partition of those of the tied devices that have reported, if any has."""
+    examples = {homes[device]: device for device in _known(names, homes)}
+    if len(examples) > 1:
+        first, second, *_ = sorted(examples.values())
+        raise InputError(
+            f'These settings tie "{first}" and "{second}" together, by a group, a rule, an actuator or the '
+            "like. They have already reported to different partitions, and a device can't move."
+        )
+    return next(iter(examples), None)
+
+
+def _known(names: Iterable[str], homes: Mapping[str, int]) -> Iterator[str]:
+    for name in names:
+        if is_pattern(name):
+            yield from (device for device in homes if fits(device, name))
+        if name in homes:
+            yield name
+
+
+def _neighbourhoods(config: SiteSettings, partitions: int, homes: Mapping[str, int]) -> dict[str, int]:
+    """Return the partition for each place's new devices, which is the one with most of its others."""
+    counts: dict[str, Counter[int]] = defaultdict(Counter)
+    for entry in config.devices:
+        if entry.place:
+            counts[entry.place].update(homes[device] for device in _known([entry.device], homes))
+    return {
+        at: max(sorted(count), key=count.__getitem__, default=_hashed(at, partitions))
+        for at, count in counts.items()
+    }
+
+
+def _circles(ties: list[list[Thing]]) -> list[set[Thing]]:
     things = {thing for tie in ties for thing in tie}
-    patterns = [thing for thing in things if thing[0] in ("device", "group") and _WILDCARD.search(thing[1])]
-    ties += [[a, b] for a, b in product(patterns, things) if a[0] == b[0] and _may_meet(a[1], b[1])]
+    patterns = [thing for thing in things if thing.kind in ("device", "group") and is_pattern(thing.name)]
+    ties += [[a, b] for a, b in product(patterns, things) if a.kind == b.kind and may_meet(a.name, b.name)]
     neighbours: dict[Thing, set[Thing]] = defaultdict(set)
     for first, *others in filter(None, ties):
         neighbours[first].update(others)
@@ -111,42 +150,16 @@ def _circles(config: SiteSettings) -> list[set[Thing]]:
     return circles
 
 
-def _ties(config: SiteSettings) -> Iterator[list[Thing]]:
-    detect, acting = config.detect, config[ActuatorsConfig]
-    for entry in config.devices:
-        others = {"place": entry.place, "device": entry.replaces}
-        yield from ([("device", entry.device), (kind, name)] for kind, name in others.items() if name)
-    yield from ([("device", watch.device), ("group", watch.group)] for watch in detect.watch if watch.group)
-    yield from ([("device", fire.device)] for fire in config[FireConfig].fire)
-    for rule in detect.rules:
-        if elsewhere := [_about(one) for one in rule.conditions[1:] if one.device or one.group]:
-            yield [_about(rule), *elsewhere]
-    for actuator in acting.actuator:
-        yield [("actuator", name) for name in (actuator.name, *actuator.interlock)]
-    for response in acting.response:
-        causes = [_about(rule) for rule in detect.rules if rule.name == response.rule]
-        causes += [("device", model.device) for model in config.models if model.name == response.model]
-        if response.device != "*" or not causes:
-            causes = [("device", response.device)]
-        yield causes + [("actuator", name) for name in response.actuators]
-    for controller in acting.controllers:
-        probes = [("device", source.device) for level in controller.levels for source in level.sources]
-        yield probes + [("actuator", name) for name in controller.actuators]
-
-
-def _about(condition: Condition) -> Thing:
-    if condition.group and condition.device in (None, "*"):
-        return "group", condition.group
-    return "device", condition.device or "*"
-
-
-def _may_meet(pattern: str, other: str) -> bool:
-    """Return whether a name could fit both patterns. In doubt, say that it could."""
-    if not _WILDCARD.search(other):
-        return fits(other, pattern)
-    (head, *_, tail), (other_head, *_, other_tail) = _WILDCARD.split(pattern), _WILDCARD.split(other)
-    heads_agree = head.startswith(other_head) or other_head.startswith(head)
-    return heads_agree and (tail.endswith(other_tail) or other_tail.endswith(tail))
+def _ties(config: SiteSettings) -> Iterator[Tie]:
+    yield from (Tie(devices(entry.device, entry.replaces)) for entry in config.devices if entry.replaces)
+    for watch in config.detect.watch:
+        if watch.group:
+            yield Tie([*devices(watch.device), Thing("group", watch.group)])
+    for rule in config.detect.rules:
+        if elsewhere := [about(one) for one in rule.conditions[1:] if one.device or one.group]:
+            yield Tie([about(rule), *elsewhere])
+    for part in config.parts:
+        yield from part.ties(config)
 
 
 def _hashed(name: str, partitions: int) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from vedette.connect.computer import Computer, ComputerSettings
 from vedette.connect.heartbeat import Heartbeat, HeartbeatSettings
@@ -19,9 +19,16 @@ from vedette.core.settings import Section
 from vedette.engine.services import Services
 from vedette.settings.feeds import Feed, fingerprint
 from vedette.settings.site import SettingsPart, SiteSettings
+from vedette.settings.ties import Tie, devices
 
 
 class SourcesConfig(SettingsPart, frozen=True):
+    in_cluster: ClassVar = "modbus", "poll"
+    not_in_cluster: ClassVar = {
+        "computer": "It measures one computer, and a source moves from worker to worker.",
+        "serial": "A serial port is on one computer, and a source moves from worker to worker.",
+    }
+
     heartbeat: tuple[HeartbeatSettings, ...] = ()
     broker: tuple[BrokerSettings, ...] = ()
     computer: tuple[ComputerSettings, ...] = ()
@@ -40,6 +47,14 @@ class SourcesConfig(SettingsPart, frozen=True):
         homes = {(home.prefix, home.url.rstrip("/")) for home in self.home_assistant}
         if len(dict(homes)) < len(homes):
             raise InputError("Two Home Assistants would mix their entities. Give each a `prefix` of its own.")
+
+    def ties(self, settings: SiteSettings) -> Iterable[Tie]:
+        return (Tie(devices(sensor.device), runs=sensor) for sensor in self.polled)
+
+    def beyond_cluster(self) -> Iterable[str]:
+        for unit in self.modbus:
+            if unit.host is None:
+                yield f'The port of "{unit.device}" is on one computer. A cluster reads Modbus from a `host`.'
 
     def on_demand(self) -> Iterable[str]:
         return (sensor.device for sensor in self.polled if sensor.on_demand)

@@ -1,5 +1,6 @@
 """Finds the settings that apply to a name, quickly even when there are thousands."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -21,10 +22,25 @@ class Named(ForDevices, Protocol):
 Entry = TypeVar("Entry", bound=ForDevices)
 Merged = TypeVar("Merged", bound=Struct)
 
+_WILDCARD = re.compile(r"[*?\[\]]")
+
 
 def fits(name: str, pattern: str) -> bool:
     """Return whether the name equals the pattern, or fits it if it is one such as `freezer-*`."""
     return pattern in ("*", name) or fnmatchcase(name, pattern)
+
+
+def is_pattern(name: str) -> bool:
+    return any(mark in name for mark in "*?[")
+
+
+def may_meet(pattern: str, other: str) -> bool:
+    """Return whether a name could fit both patterns. In doubt, say that it could."""
+    if not (is_pattern(pattern) and is_pattern(other)):
+        return fits(other, pattern) or fits(pattern, other)
+    (head, *_, tail), (other_head, *_, other_tail) = _WILDCARD.split(pattern), _WILDCARD.split(other)
+    heads_agree = head.startswith(other_head) or other_head.startswith(head)
+    return heads_agree and (tail.endswith(other_tail) or other_tail.endswith(tail))
 
 
 class ByDevice(Generic[Entry]):
@@ -32,8 +48,7 @@ class ByDevice(Generic[Entry]):
         self._named: dict[str, list[tuple[int, Entry]]] = defaultdict(list)
         self._patterns: list[tuple[int, Entry]] = []
         for place, entry in enumerate(entries):
-            is_pattern = any(mark in entry.device for mark in "*?[")
-            (self._patterns if is_pattern else self._named[entry.device]).append((place, entry))
+            (self._patterns if is_pattern(entry.device) else self._named[entry.device]).append((place, entry))
 
     def of(self, device: str) -> list[Entry]:
         """Return the entries that fit the device, in their order."""

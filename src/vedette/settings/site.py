@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar, cast, get_args
@@ -30,6 +30,7 @@ from vedette.learn.virtual.settings import FormulaSettings, FusionSettings, Virt
 from vedette.settings.entries import DeviceSettings, SeriesSettings
 from vedette.settings.feeds import Feed
 from vedette.settings.parts import joined, part_of
+from vedette.settings.ties import Tie
 from vedette.settings.tls import TlsSettings
 from vedette.settings.watchers import WatcherPart, WatcherSettings
 from vedette.store.blocks import Kind
@@ -48,11 +49,21 @@ class SettingsPart(Section, frozen=True):
 
     in_cluster: ClassVar[tuple[str, ...]] = ()
     """The keys that a cluster honours. It refuses the others."""
+    not_in_cluster: ClassVar[Mapping[str, str]] = {}
+    """Why a cluster refuses each of those."""
     only_in_file: ClassVar[tuple[str, ...]] = ()
     """The lists whose entries name files on this computer, which the API must not."""
 
     def check(self, settings: "SiteSettings") -> None:
         """Raise InputError if the entries don't fit together, or don't fit the rest."""
+
+    def ties(self, settings: "SiteSettings") -> Iterable[Tie]:
+        """Say what must share one of a cluster's partitions, and which entries only that one runs."""
+        return ()
+
+    def beyond_cluster(self) -> Iterable[str]:
+        """Say why a cluster can't run some entries, although it honours their keys."""
+        return ()
 
     def watches(self) -> Iterable[Watch]:
         """Say how the series that the feature makes are watched. The user's own entries overrule this."""

@@ -14,9 +14,11 @@ from vedette.features.actuators.control.settings import (
     check_controllers,
 )
 from vedette.features.actuators.switching.settings import Response, check_actuators
+from vedette.features.actuators.ties import switching_ties
 from vedette.features.actuators.wires.presets import check_brokers
 from vedette.features.actuators.wires.settings import ActuatorSettings
 from vedette.settings.site import SettingsPart, SiteSettings
+from vedette.settings.ties import Tie
 from vedette.web.extension import Wording
 
 CONTROLLER, RESPONSE = "controller ", "response to "
@@ -50,6 +52,16 @@ class ActuatorsConfig(SettingsPart, frozen=True):
                 check_known("A response", "model", response.model, models)
                 if response.class_ and (model := models[response.model]).content:
                     check_known("A response", "class", response.class_, model.alert or model.decode().classes)
+
+    def ties(self, settings: SiteSettings) -> Iterable[Tie]:
+        return switching_ties(self.actuator, self.response, self.controllers, settings)
+
+    def beyond_cluster(self) -> Iterable[str]:
+        if any(response.seen for response in self.response):
+            yield "A cluster takes no closer looks, so a response can't wait for what is `seen`."
+        for actuator in self.actuator:
+            if actuator.is_mqtt:
+                yield f'"{actuator.name}" needs MQTT. A cluster switches by HTTP or Modbus.'
 
     def grounds(self, settings: SiteSettings, alert: Alert) -> Iterable[object]:
         is_own, part = alert.finding.watcher == OWN_WATCHER, alert.source.title or alert.source.metric

@@ -5,12 +5,14 @@ from typing import ClassVar
 
 from vedette.alerts.service import OWN_WATCHER
 from vedette.core.alert import Alert
+from vedette.core.patterns import may_meet
 from vedette.core.series_index import SeriesIndex
 from vedette.features.actuators.config import ActuatorsConfig
 from vedette.features.fire.settings import FireSettings, Whereabouts
 from vedette.features.fire.suppression import SILENCE_WATCHER, Suppression, check_suppression
 from vedette.features.fire.watcher import FIRE, FIRE_DANGER, LONE_SIGN, FireWatch
 from vedette.settings.site import SettingsPart, SiteSettings
+from vedette.settings.ties import Thing, Tie, actuators, devices
 from vedette.settings.watchers import WatcherPart
 from vedette.web.extension import Wording
 
@@ -27,7 +29,7 @@ class FireWatchSettings(WatcherPart, frozen=True):
 
 
 class FireConfig(SettingsPart, frozen=True):
-    in_cluster: ClassVar = ("fire",)
+    in_cluster: ClassVar = "fire", "suppression"
 
     fire: tuple[FireSettings, ...] = ()
     suppression: tuple[Suppression, ...] = ()
@@ -35,6 +37,15 @@ class FireConfig(SettingsPart, frozen=True):
     def check(self, settings: SiteSettings) -> None:
         places = (device.place for device in settings.devices if device.place)
         check_suppression(self.suppression, settings[ActuatorsConfig].actuator, places, bool(self.fire))
+
+    def ties(self, settings: SiteSettings) -> Iterable[Tie]:
+        """A place's nodes confirm each other, and start its suppression."""
+        for nodes in self.fire:
+            near = (one.place for one in settings.devices if may_meet(nodes.device, one.device))
+            yield Tie(devices(nodes.device) + [Thing("fire in", place) for place in near if place])
+        for entry in self.suppression:
+            switched = actuators(*(one.switch for one in entry.devices))
+            yield Tie([Thing("fire in", entry.place), *switched], runs=entry)
 
     def watcher(self, settings: SiteSettings) -> FireWatchSettings:
         spots = (Whereabouts(entry.device, entry.place, entry.position) for entry in settings.devices)
