@@ -1,4 +1,4 @@
-"""Real NATS and PostgreSQL servers on loopback, and clusters of real processes on them."""
+"""Real NATS and PostgreSQL servers, and clusters of real processes on them."""
 
 import itertools
 import os
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support.hosts import Host, Loopback
 from tests.support.servers import ADMIN, ENVIRONMENT, VEDETTE, Server, eventually
 
 PATIENCE_S = 180
@@ -53,10 +54,12 @@ def patiently(call, *errors):
 
 
 class Engines:
-    def __init__(self):
+    def __init__(self, network=None):
+        self.network = network or Loopback()
+        self.nats_hosts = [self.network.new_host() for _ in range(3)]
         self._ports = [(_free_port(), _free_port()) for _ in range(3)]
         self._postgres_port, self._databases = _free_port(), itertools.count()
-        self.nats_url = ",".join(f"nats://127.0.0.1:{port}" for port, _ in self._ports)
+        self.nats_url = self._nats_addresses(0)
         self.nats = {}
         self._account = {"user": "nobody"} if os.geteuid() == 0 else {}  # PostgreSQL refuses to be root.
 
@@ -83,6 +86,7 @@ class Engines:
                 "--no-sync",
             ]
             subprocess.run(making, cwd=self.folder, check=True, capture_output=True, **self._account)
+            (self.folder / "postgres" / "pg_hba.conf").write_text("host all all samenet trust")
             self.start_postgres()
             self._stack = self._stack.pop_all()
         return self
@@ -91,11 +95,14 @@ class Engines:
         self._stack.close()
 
     def start_nats(self, node):
-        port, route_port = self._ports[node]
-        routes = ",".join(f"nats://127.0.0.1:{other}" for _, other in self._ports)
-        command = f"-a 127.0.0.1 -p {port} -n node-{node} -js -sd nats-{node} --cluster_name test"
-        command += f" --cluster nats://127.0.0.1:{route_port} --routes {routes}"
-        self.nats[node] = self._start("nats-server", command.split(), signal.SIGKILL)
+        host, (port, route_port) = self.nats_hosts[node], self._ports[node]
+        command = f"-a {host.address} -p {port} -n node-{node} -js -sd nats-{node} --cluster_name test"
+        command += f" --cluster nats://{host.address}:{route_port} --routes {self._nats_addresses(1)}"
+        self.nats[node] = self._start("nats-server", command.split(), signal.SIGKILL, host.runner)
+
+    def _nats_addresses(self, which_port):
+        nodes = zip(self.nats_hosts, self._ports, strict=True)
+        return ",".join(f"nats://{host.address}:{ports[which_port]}" for host, ports in nodes)
 
     def copy_nats(self):
         """Gives the function that kills all nodes, and starts them with only what they have now."""
@@ -122,7 +129,7 @@ class Engines:
             self.start_nats(node)
 
     def start_postgres(self):
-        options = ["-D", "postgres", "-h", "127.0.0.1", "-p", str(self._postgres_port), "-k", ""]
+        options = ["-D", "postgres", "-h", self.network.office, "-p", str(self._postgres_port), "-k", ""]
         self.postgres = self._start("postgres", options, signal.SIGQUIT, **self._account)
         self._sql("SELECT 1")
 
@@ -153,7 +160,7 @@ class Engines:
         return Cluster(where)
 
     def _url(self, database):
-        return f"postgresql://vedette@127.0.0.1:{self._postgres_port}/{database}"
+        return f"postgresql://vedette@{self.network.office}:{self._postgres_port}/{database}"
 
     def _sql(self, statement):
         import psycopg
@@ -162,10 +169,10 @@ class Engines:
         with patiently(connecting, psycopg.OperationalError) as connection:
             connection.execute(statement)
 
-    def _start(self, program, options, ending, **account):
+    def _start(self, program, options, ending, runner=(), **account):
         with (self.folder / f"{program}.log").open("a") as log:
             process = subprocess.Popen(
-                [_program(program), *options], cwd=self.folder, stdout=log, stderr=log, **account
+                [*runner, _program(program), *options], cwd=self.folder, stdout=log, stderr=log, **account
             )
         self._stack.callback(process.wait)
         self._stack.callback(process.send_signal, ending)
@@ -202,10 +209,11 @@ class Node(Server):
 
     _numbers = itertools.count()
 
-    def __init__(self, where, role):
+    def __init__(self, where, role, host):
+        self.host = host
         self._log = where.shared.parent / f"{role}-{next(self._numbers)}.log"
         with self._log.open("w") as log:
-            arguments = [*VEDETTE, "cluster", role, "--port", "0"]
+            arguments = [*host.runner, *VEDETTE, "cluster", role, "--host", host.address, "--port", "0"]
             self.process = subprocess.Popen(arguments, env=environment(where), stdout=log, stderr=log)
 
     def ready(self):
@@ -233,12 +241,13 @@ class Node(Server):
 
 
 class Nodes(ExitStack):
-    def __init__(self, where):
+    def __init__(self, where, network=None):
         super().__init__()
-        self.where, self.all = where, []
+        self.where, self.all, self._network = where, [], network or Loopback()
 
     def start(self, *roles):
-        started = [Node(self.where, role) for role in roles]
+        hosts = [self._network.new_host() if role == "worker" else Host() for role in roles]
+        started = [Node(self.where, *pair) for pair in zip(roles, hosts, strict=True)]
         self.all += started
         for node in started:
             if "PYTEST_CURRENT_TEST" in os.environ:  # It is shown if the test fails.

@@ -14,6 +14,8 @@ from tests.support.relays import HttpRelays
 from tests.support.servers import eventually
 
 FAULTS = "killed worker", "frozen worker", "killed NATS node", "crashed PostgreSQL"
+CUTS = "worker that is cut off", "NATS node that is cut off"
+"""These need engines in network namespaces."""
 PARTITIONS = 4
 SENSORS = [f"sensor-{number}" for number in range(200)]
 
@@ -21,21 +23,23 @@ SENSORS = [f"sensor-{number}" for number in range(200)]
 class Plant(ExitStack):
     """Each fault has a freezer with a compressor, and a cooler in every partition."""
 
-    def __init__(self, engines, folder):
+    def __init__(self, engines, folder, faults=FAULTS):
         super().__init__()
-        self._engines, self._folder = engines, folder
+        self._engines, self._folder, self._faults = engines, folder, faults
         self.warm, self.acknowledged = set(), []
         self._stopping = threading.Event()
 
     def __enter__(self):
         with ExitStack() as undo:
             undo.push(self)
-            self.webhook, self.relays = self.enter_context(Webhook()), self.enter_context(HttpRelays())
+            network = self._engines.network
+            self.webhook = self.enter_context(Webhook(network.field))
+            self.relays = self.enter_context(HttpRelays(network.field))
             making = self._engines.cluster(self._folder / "shared", self._settings(), PARTITIONS)
             self.cluster = self.enter_context(closing(making))
-            self.nodes = self.enter_context(Nodes(self.cluster.where))
+            self.nodes = self.enter_context(Nodes(self.cluster.where, network))
             self.front, self._other, *self.workers = self.nodes.start("front", "front", "worker", "worker")
-            self.coolers = {fault: self._one_in_each_partition(fault) for fault in FAULTS}
+            self.coolers = {fault: self._one_in_each_partition(fault) for fault in self._faults}
             self._sender = threading.Thread(target=self._send, daemon=True)
             self._sender.start()
             self.callback(self._stopping.set)
@@ -43,7 +47,7 @@ class Plant(ExitStack):
         return self
 
     def freezer(self, fault):
-        return f"cold-{FAULTS.index(fault)}-freezer"
+        return f"cold-{self._faults.index(fault)}-freezer"
 
     def spread(self):
         eventually(lambda: set(self.front.workers()) == {one.name for one in self.workers}, PATIENCE_S)
@@ -79,6 +83,13 @@ class Plant(ExitStack):
                 yield struck_s
             finally:
                 engines.start_nats(node)
+        elif fault in CUTS:
+            host = victim.host if "worker" in fault else engines.nats_hosts[node]
+            engines.network.cut_off(host)
+            try:
+                yield struck_s
+            finally:
+                engines.network.heal(host)
         else:
             engines.crash_postgres()
             engines.start_postgres()
@@ -90,11 +101,11 @@ class Plant(ExitStack):
         eventually(lambda: all(map(self.webhook.about, self.coolers[fault])), PATIENCE_S)
 
     def _one_in_each_partition(self, fault):
-        names = [f"cold-{FAULTS.index(fault)}-cooler-{number:02}" for number in range(99)]
+        names = [f"cold-{self._faults.index(fault)}-cooler-{number:02}" for number in range(99)]
         return list({self.cluster.settings().placement.of_device(name): name for name in names}.values())
 
     def _send(self):
-        cold = [*map(self.freezer, FAULTS), *itertools.chain(*self.coolers.values())]
+        cold = [*map(self.freezer, self._faults), *itertools.chain(*self.coolers.values())]
         for turn in itertools.count():
             if self._stopping.wait(0.05):
                 return
@@ -106,7 +117,7 @@ class Plant(ExitStack):
             self.acknowledged.append(turn)
 
     def _settings(self):
-        freezers = list(map(self.freezer, FAULTS))
+        freezers = list(map(self.freezer, self._faults))
         settings = {
             "series": [{"device": "cold-*", "watch": False}],
             "notify": [{"url": f"json://{self.webhook.address}"}],

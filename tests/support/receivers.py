@@ -7,12 +7,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Webhook(ThreadingHTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, host="127.0.0.1"):
+        super().__init__((host, 0), _Handler)
         self.messages, self.beats, self.refused = [], 0, 0
         self.is_down = False
         self.refuses = lambda body: False
-        self.address = f"127.0.0.1:{self.server_port}"
+        self.address = f"{host}:{self.server_port}"
 
     def about(self, device):
         return [message for message in self.messages if device in message["title"]]

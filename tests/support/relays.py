@@ -10,9 +10,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class HttpRelays(ThreadingHTTPServer):
     """POST /NAME/on and /NAME/off, and GET /NAME for the state."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+    def __init__(self, host="127.0.0.1"):
+        super().__init__((host, 0), _Handler)
+        self.url = f"http://{host}:{self.server_port}"
+        self.senders = defaultdict(list)
         self.got, self.arrived_s = defaultdict(list), {}
         self.broken, self.stuck, self.hanging = set(), set(), set()
         self.on, self.closed = defaultdict(bool), threading.Event()
@@ -38,6 +39,7 @@ class _Handler(BaseHTTPRequestHandler):
         is_broken = name in relays.broken
         if not is_broken and name not in relays.stuck:
             relays.on[name] = state == "on"
+        relays.senders[name].append(self.client_address[0])
         relays.got[name].append(state)
         if name in relays.hanging:
             relays.closed.wait()
