@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.clusters import PATIENCE_S, Nodes, command
 from tests.support.samples import eventful, lines
-from tests.support.servers import ADMIN, Server, eventually
+from tests.support.servers import Server, eventually
 from vedette.cluster.peers import PARTITION, QUESTIONS
 
 pytestmark = pytest.mark.cluster
@@ -164,27 +164,26 @@ def test_odd_names_and_texts_hold_nobody_up(site):
 def test_what_a_cluster_cannot_do_is_refused(site):
     http = site.front.http
     assert "cluster apply" in http.put("/api/settings/rule/x", json={"name": "x", "above": 1}).text
-    assert http.get("/update", params={"partition": 0, "api_key": ADMIN, "field1": 1}).status_code == 400
-    assert "cluster apply" in http.get("/weatherstation/updateweatherstation.php?partition=0").text
-    assert "partition=N" in http.post("/api/pauses", json={"for": "1h"}).text
     assert http.get("/api/pauses?partition=9").status_code == 404
     assert "front ends" in site.worker.http.get("/api/alerts").text
 
 
-def test_every_page_keeps_to_its_partition(site):
+def test_no_page_needs_a_partition(site):
     alert = next(one for one in site.front.get("/api/alerts") if one["device"] == "shed-3")
-    home = site.cluster.homes.of("shed-3")
 
-    def visit(path, **headers):
-        reply = site.front.http.get(path, headers={"Accept": "text/html", **headers}, follow_redirects=True)
+    def visit(path):
+        reply = site.front.http.get(path, headers={"Accept": "text/html"})
         assert reply.status_code == 200, path
-        return reply
+        return reply.text
 
-    assert visit("/").url.path == "/partitions"
-    for path in (f"/incidents/{alert['incident']}", "/device?name=shed-3"):
-        assert visit(path).url.params["partition"] == str(home)
-    for path in ("/", "/incidents", "/series/0", "/places", "/settings", "/settings/tokens", "/drills"):
-        assert f"partition {home} of" in visit(path, Referer=f"{site.front.url}/?partition={home}").text
+    for path in ("/", "/incidents", "/places", "/settings", "/settings/tokens", "/drills"):
+        visit(path)
+    assert "shed-3" in visit(f"/incidents/{alert['incident']}")
+    for series in site.front.get("/api/series"):
+        if series["device"] in SHEDS:
+            assert f'href="/series/{series["id"]}"' in visit(f"/device?name={series['device']}")
+            assert series["device"] in visit(f"/series/{series['id']}")
+            assert series["device"] in site.front.get("/chart", series=series["id"])["words"].lower()
 
 
 def test_settings_are_checked_and_then_hold_everywhere(site):

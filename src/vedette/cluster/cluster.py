@@ -136,7 +136,8 @@ class Cluster:
         """Open a partition's store for the holder of the lease with that token."""
         folder = self.where.folder(partition)
         database = Leased(self.engine, folder.catalog, partition, token)
-        series = SharedSeries(database)
+        peers = self.peers(partition)
+        series = SharedSeries(database, peers.host)
         with ExitStack() as stack:
             store = assemble(
                 stack,
@@ -149,8 +150,9 @@ class Cluster:
                 _Snapshots(database),
                 budget(),
                 clock,
+                peers,
             )
-            yield replace(store, tokens=self.tokens, users=self.users, partitions=self.peers(partition))
+            yield replace(store, tokens=self.tokens, users=self.users)
 
     def close(self) -> None:
         self.streams.close()

@@ -14,14 +14,20 @@ from fastapi.responses import StreamingResponse
 from vedette.cluster import leases
 from vedette.cluster.cluster import Cluster
 from vedette.cluster.peers import PARTITION
-from vedette.core.errors import BusyError
+from vedette.core.errors import BusyError, InputError
 from vedette.core.partitions import unanswered
 from vedette.web.errors import MISDIRECTED
 
 _KEPT_IN_MEMORY = 1 << 20
-_TIMEOUT = {"timeout": httpx.Timeout(20, connect=3).as_dict()}
+_TIMEOUT = {"timeout": httpx.Timeout(300, connect=3).as_dict()}
+_LOOK_EVERY_S = 2
+_MOST_DETOURS = 2
 _OF_ONE_HOP = {b"connection", b"keep-alive", b"transfer-encoding", b"upgrade", b"expect", PARTITION.encode()}
 _ADDED_ANYWAY = {b"date", b"x-influxdb-version", b"x-influxdb-build", b"x-content-type-options"}
+
+
+class _NotSentError(BusyError):
+    """The worker has not got the request, so another may take it."""
 
 
 class Gateway:
@@ -30,8 +36,8 @@ class Gateway:
         # A client would keep one person's cookies for the next.
         self._transport = httpx.AsyncHTTPTransport(limits=httpx.Limits(max_connections=None))
 
-    async def forward(self, request: Request, partition: int) -> Response:
-        """Pass a request on, and pass it on again if that partition names another."""
+    async def forward(self, request: Request, partition: int | None) -> Response:
+        """Pass a request to a partition, or to any that is watched, and again if that one names another."""
         has_body = "content-length" in request.headers or "transfer-encoding" in request.headers
         addresses, query, unread = await self._addresses(), request.scope["query_string"], request.stream()
 
@@ -46,10 +52,22 @@ class Gateway:
         async def send(to: int) -> httpx.Response:
             return await self._send(request, to, addresses[to], query, body() if has_body else b"")
 
+        async def send_to_any() -> httpx.Response:
+            """Always the first, so that a visitor finds again what a worker keeps in memory."""
+            for number, address in enumerate(addresses):
+                with suppress(_NotSentError):
+                    if address is not None:
+                        return await send(number)
+            raise BusyError("No worker answers. Try again shortly.")
+
         with SpooledTemporaryFile(_KEPT_IN_MEMORY) as kept:
-            reply = await send(partition)
-            if reply.status_code == MISDIRECTED:
-                reply = await send(msgspec.json.decode(await reply.aread())["partition"])
+            reply = await (send_to_any() if partition is None else send(partition))
+            for _ in range(_MOST_DETOURS):
+                if reply.status_code == MISDIRECTED:
+                    reply = await send(msgspec.json.decode(await reply.aread())["partition"])
+        if reply.status_code == MISDIRECTED:
+            await reply.aclose()
+            raise InputError("That concerns devices of different partitions. Ask for each by itself.")
 
         async def content() -> AsyncIterator[bytes]:
             try:
@@ -93,12 +111,20 @@ class Gateway:
         headers.append((PARTITION.encode(), b"%d" % partition))
         target = request.scope["raw_path"] + (b"?" + query if query else b"")
         extensions = {**_TIMEOUT, "target": target}
+        passed = httpx.Request(request.method, address, headers=headers, content=body, extensions=extensions)
+        sending = asyncio.create_task(self._transport.handle_async_request(passed))
         try:
-            return await self._transport.handle_async_request(
-                httpx.Request(request.method, address, headers=headers, content=body, extensions=extensions)
-            )
+            # A backtest or a merge may take long, so a worker is waited for as long as it has its lease.
+            while not (await asyncio.wait([sending], timeout=_LOOK_EVERY_S))[0]:
+                if (await self._addresses())[partition] != address:
+                    raise unanswered(partition)
+            return sending.result()
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise _NotSentError(*unanswered(partition).args) from error
         except httpx.TransportError as error:
             raise unanswered(partition) from error
+        finally:
+            sending.cancel()
 
 
 def _passed(headers: Sequence[tuple[bytes, bytes]], dropped: set[bytes]) -> list[tuple[bytes, bytes]]:

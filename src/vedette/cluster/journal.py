@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
@@ -22,7 +23,7 @@ from vedette.core.events import Events
 from vedette.core.records import Readings, Record
 from vedette.core.worker import Worker
 from vedette.store import alerts, catalog, codec, history, journal, schema, snapshots
-from vedette.store.broker_log import Changes
+from vedette.store.broker_log import NO_CHANGES, Changes
 from vedette.store.group_commit import Entry, size
 from vedette.store.journal import Journal, Listener
 
@@ -106,6 +107,12 @@ class StreamJournal(Journal):
             yield
         finally:
             self._follower.stop()
+
+    def append(self, *records: Record, patient: bool = False, changes: Changes = NO_CHANGES) -> Future[int]:
+        """A reading can only be of one of this partition's series, but a state names its device itself."""
+        for state in (state for one in records if isinstance(one, Readings) for state in one.states):
+            self._shared.host(state.device)
+        return super().append(*records, patient=patient, changes=changes)
 
     def readings_after(self, position: int) -> int:
         return sum(size(record) for _, record in self._stored_after(position))

@@ -16,7 +16,7 @@ from vedette.cluster import leases
 from vedette.cluster.cluster import Applied, Cluster
 from vedette.cluster.journal import StreamJournal
 from vedette.cluster.postgres import Leased
-from vedette.core.errors import VedetteError
+from vedette.core.errors import InputError, VedetteError
 from vedette.core.links import Listening
 from vedette.core.timebase import Timebase
 from vedette.core.times import DAY
@@ -104,7 +104,7 @@ class Partition:
                 with cluster.store(number, token) as store:
                     self._application = partition_application(store)
                     services = self._application.services
-                    self._editor = SettingsEditor(self._config, store.database, services.configure)
+                    self._editor = _FixedSettings(self._config, store.database, services.configure)
                     log.info("Partition %d is watched here, with the token %d.", number, token)
                     self._watch(services)
                 self._on_change()
@@ -133,6 +133,11 @@ class Partition:
         else:
             services.runner.snapshot()  # It spares the next worker a replay.
             log.info("Partition %d is handed over.", self._number)
+
+
+class _FixedSettings(SettingsEditor):
+    def _change(self, *_: object) -> None:
+        raise InputError("A cluster takes its settings from `vedette cluster apply`.")
 
 
 def _parts(services: Services) -> tuple[StreamJournal, Leased]:

@@ -11,6 +11,7 @@ import httpx
 import msgspec
 import numpy as np
 
+from vedette.alerts.service import OWN_DEVICE
 from vedette.cluster import leases
 from vedette.cluster.homes import Homes
 from vedette.core import errors
@@ -39,6 +40,7 @@ class Peers(Partitions):
         super().__init__()
         self.own, self.count = own, count
         self._common, self._homes = common, homes
+        self._hosted: set[str] = set()
         self._proof = hmac.digest(load_note(common, "signing key"), b"questions", "sha256").hex()
 
     def ask(self, question: SiteQuestion[Reply], among: Iterable[int] | None = None) -> Answers[Reply]:
@@ -73,6 +75,11 @@ class Peers(Partitions):
     def house(self, device: str) -> int:
         known = self._homes.of(device)
         return self._homes.house({device})[device] if known is None else known
+
+    def host(self, device: str) -> None:
+        if device != OWN_DEVICE and device not in self._hosted:  # Each partition tells of its own troubles.
+            super().host(device)
+            self._hosted.add(device)
 
     def devices_of(self, partition: int) -> list[str]:
         return self._homes.devices_of(partition)

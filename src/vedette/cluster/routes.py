@@ -2,23 +2,22 @@
 
 import asyncio
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
 
 import httpx
 import msgspec
 from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.responses import RedirectResponse
 
 from vedette.alerts.answers import AnswerLinks
 from vedette.app.features import packages_of
 from vedette.cluster.cluster import Cluster
 from vedette.cluster.gateway import Gateway
 from vedette.cluster.survey import PartitionSurvey
-from vedette.core.errors import BusyError, InputError, LimitError, NotFoundError
+from vedette.core.errors import BusyError, LimitError
 from vedette.engine.services import FrontServices
 from vedette.web import incidents, influx, readings, signin, tokens, users
 from vedette.web.access import TheFrontServices, declared, needs
 from vedette.web.app import create_api
+from vedette.web.owners import named_partition
 from vedette.web.pages import assets
 from vedette.web.pages.frame import page as render
 from vedette.web.pages.frame import signed_in
@@ -115,46 +114,28 @@ async def as_on_one_machine(request: Request) -> Response:
     return await _pass_on(request)
 
 
-@_passed_on.api_route("/{path:path}", methods=["GET", "HEAD", "POST", "PUT", "DELETE"])
+@_passed_on.api_route("/{path:path}", methods=["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"])
 async def _pass_on(request: Request) -> Response:
-    """A page has its partition in its address, so that what it asks for goes there too, from any tab."""
-    partition = await asyncio.to_thread(_partition_for, request)
-    is_page = request.method == "GET" and "text/html" in request.headers.get("accept", "")
-    if partition is None and is_page:
-        return RedirectResponse("/partitions", 303)
-    if partition is None:
-        raise InputError(f"In a cluster, {request.url.path} is about one partition: add `?partition=N`.")
-    if is_page and request.query_params.get("partition") != str(partition):
-        query = request.url.include_query_params(partition=partition).query
-        return RedirectResponse(f"?{query}", 303)
     gateway: Gateway = request.app.state.gateway
-    return await gateway.forward(request, partition)
+    return await gateway.forward(request, await asyncio.to_thread(_partition_for, request))
 
 
 def _partition_for(request: Request) -> int | None:
+    """Return the partition that a request is plainly about. Any other finds its way from a worker."""
     cluster: Cluster = request.app.state.cluster
     services: FrontServices = request.app.state.services
     path, query, home = request.scope["path"], request.query_params, None
-    device = query.get("name" if path == "/device" else "device")
     match path.split("/")[1:]:
         case ["api", "alerts" | "incidents", id_, *_] | ["incidents", id_, *_]:
-            home = cluster.home_of_alert(id_) or 0  # Any partition can say that there is no such thing.
+            home = cluster.home_of_alert(id_)
         case ["answer", token, *_]:
             links = AnswerLinks(services.store.signing_key)
-            home = cluster.home_of_alert(links.check(token, services.clock()).alert) or 0
+            home = cluster.home_of_alert(links.check(token, services.clock()).alert)
         case ["api", "actuators", *name, "override" | "give-up"] if "partition" not in query:
             home = cluster.settings().placement.actuators.get("/".join(name))
-        case _ if device and "partition" not in query:
+        case _ if device := query.get("name" if path == "/device" else "device"):
             home = cluster.homes.of(device)
-    if home is not None:
-        return home
-    came_from = parse_qs(urlsplit(request.headers.get("referer", "")).query)
-    named = query.get("partition") or came_from.get("partition", [None])[0]
-    if named is not None and named not in map(str, cluster.partitions):
-        raise NotFoundError(f'There is no partition "{named}". They are 0 to {cluster.partitions[-1]}.')
-    if named is None:
-        return 0 if device or path.startswith(("/api/settings", "/api/site")) else None
-    return int(named)
+    return named_partition(request) if home is None else home
 
 
 def _first_refusal(replies: list[Any]) -> Response | None:

@@ -1,7 +1,7 @@
 """A partition's series. Its catalog gives out their ids, so that all processes agree on them."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
@@ -72,8 +72,10 @@ def settled(sent: Series, known: Series | None) -> tuple[Series, Conversion]:
 class SharedSeries(SeriesIndex):
     """A worker's copy of its partition's series."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, host: Callable[[str], None] = lambda device: None) -> None:
+        """`host` raises an error for a device of another partition, so that none gets a series here."""
         super().__init__()
+        self.host = host
         self._database = database
         self._refreshing = threading.Lock()
         self.refresh()
@@ -90,9 +92,13 @@ class SharedSeries(SeriesIndex):
 
     def _entered(self, series: Series, by_device_token: bool = False, own: bool = False) -> int:
         if (id_ := self._entry(series)) is None:
+            self.host(series.device)
             [id_] = register(self._database, [series]).ids
             self.refresh()
         return id_
+
+    def _new(self, series: Series, by_device_token: bool, own: bool = False) -> int:
+        return self._entered(series)
 
     def refresh(self, descriptions: bool = False) -> None:
         """Take up the new series, or also what has become of the others."""
@@ -103,7 +109,7 @@ class SharedSeries(SeriesIndex):
                 if id_ < len(self):
                     self.describe(series)
                 else:
-                    super()._entered(series, own=True)  # The limit is the front ends' to keep.
+                    super()._new(series, False, own=True)  # The limit is the front ends' to keep.
 
 
 def _described(series: Series) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import signal
 import socket
 import time
@@ -24,18 +23,11 @@ from vedette.core.errors import BusyError, InputError, VedetteError
 from vedette.core.worker import Worker
 from vedette.web.bodies import MAX_BODY, read_body
 from vedette.web.errors import explain
-from vedette.web.weather_stations import WUNDERGROUND
 
 log = logging.getLogger(__name__)
 
 RENEW_EVERY_S = 1.0
 ANSWERED_AT_ONCE = 32
-
-# Whatever else changes something would bypass the placement of devices, or the cluster's settings.
-_MAY_CHANGE = re.compile(
-    r"/answer/|/api/(alerts|incidents|pauses|actuators|channels|marks|strikes|signoffs|plans|rules/backtest)\b"
-)
-_CHANGES_BY_GET = ("/update", "/update.json", WUNDERGROUND)
 
 
 class Keeper:
@@ -77,17 +69,10 @@ class Keeper:
         path, number = request.scope["path"], request.headers.get(PARTITION, "")
         if not number.isdecimal():
             raise InputError("This is a cluster's worker. Ask one of its front ends.")
-        is_question = path.startswith(QUESTIONS)
-        may_pass = is_question or request.method in ("GET", "HEAD") or _MAY_CHANGE.match(path)
-        if path in _CHANGES_BY_GET or not may_pass:
-            raise InputError(
-                f"A cluster doesn't take {request.method} {path}. It takes readings as line protocol or "
-                "JSON, and settings from `vedette cluster apply`."
-            )
         if (partition := self._held.get(int(number))) is None or (services := partition.services) is None:
             raise BusyError(f"Partition {number} is changing hands. Try again shortly.")
         app = await asyncio.to_thread(lambda: partition.app)  # Routes, too, may answer questions.
-        if not is_question:
+        if not path.startswith(QUESTIONS):
             return app
         asked = (
             path.removeprefix(QUESTIONS),

@@ -6,7 +6,10 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from vedette.core.errors import BusyError, VedetteError
+from vedette.core.errors import BusyError, NotFoundError, VedetteError
+
+IDS_PER_PARTITION = 10**10
+"""The first partition's ids are the site's, so a machine that is moved into a cluster keeps its links."""
 
 Reply = TypeVar("Reply")
 Asked = TypeVar("Asked", bound="SiteQuestion[Any]")
@@ -88,6 +91,32 @@ class Partitions:
         """Have the request sent to that partition, unless it is this one or none."""
         if partition is not None and partition != self.own:
             raise ElsewhereError(partition)
+
+    def host(self, device: str) -> None:
+        """Let something of a device be stored here, or raise ElsewhereError if its home is another."""
+        self.require(self.house(device))
+
+    def require_holder(self, question: SiteQuestion[bool]) -> None:
+        """Have the request sent to the partition that says yes, if one does. This one is asked first."""
+        if self.count == 1 or (self.own is not None and self.ask_one(self.own, question)):
+            return
+        answers = self.ask(question)
+        self.require(next((one for one, holds in answers.replies.items() if holds), None))
+        answers.whole()
+
+    def site_id(self, local_id: int) -> int:
+        """Return the id by which routes, pages and links know one of this partition's series or strikes."""
+        return (self.own or 0) * IDS_PER_PARTITION + int(local_id)
+
+    def local_id(self, site_id: int) -> int:
+        """Undo `site_id`, or have the request sent to the partition whose id that is."""
+        self.require(self.home_of_id(site_id))
+        return site_id % IDS_PER_PARTITION
+
+    def home_of_id(self, site_id: int) -> int:
+        if not 0 <= (partition := site_id // IDS_PER_PARTITION) < self.count:
+            raise NotFoundError(f"There is nothing with the id {site_id}.")
+        return partition
 
     def _chosen(self, among: Iterable[int] | None) -> list[int]:
         return sorted(set(range(self.count) if among is None else among))

@@ -41,8 +41,16 @@ class Retention(Section, frozen=True):
 class Media(Blocks):
     """Stores blocks for the folder's owner. Any thread may use it, and calls wait for the disk."""
 
-    def __init__(self, database: Database, folder: Path, clock: Callable[[], int]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        folder: Path,
+        clock: Callable[[], int],
+        host: Callable[[str], None] = lambda device: None,
+    ) -> None:
+        """`host` raises an error for a device whose blocks belong elsewhere."""
         super().__init__(database, folder)
+        self._host = host
         self.retention: Mapping[Kind, Retention] = {}
         with database.read() as connection:
             self.signer = Signer(connection)
@@ -67,6 +75,7 @@ class Media(Blocks):
         facts: Mapping[str, Any] | None = None,
     ) -> Block:
         """Store a block safely and return it. If it was there already, the first stays and is returned."""
+        self._host(device)
         digest = sha256(content).hexdigest()
         id_ = sha256(msgspec.json.encode([kind, device, time_ns, digest])).hexdigest()[:32]
         described = (id_, kind, device, time_ns, place, view, content_type, len(content), digest)

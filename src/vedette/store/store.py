@@ -147,7 +147,7 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
             series = catalog.load_series(connection)
         series.limit = allowed.series
         learned = stack.enter_context(closing(Snapshots(folder.snapshots)))
-        store = assemble(stack, folder, database, series, Journal, learned, allowed, clock)
+        store = assemble(stack, folder, database, series, Journal, learned, allowed, clock, Partitions())
         yield store
         store.journal.close()
         with tidying():
@@ -174,6 +174,7 @@ def assemble(
     learned: Snapshots,
     allowed: Budget,
     clock: Callable[[], int],
+    partitions: Partitions,
 ) -> Store:
     """Build a store on whichever catalog and journal. `stack` closes the parts that are opened here."""
     with database.read() as connection:
@@ -201,6 +202,7 @@ def assemble(
         tokens=Tokens(database),
         users=Users(database),
         inbox=Inbox(folder.inbox),
-        media=Media(database, folder.media, clock),
+        media=Media(database, folder.media, clock, partitions.host),
+        partitions=partitions,
         sites=Sites(database),
     )

@@ -21,6 +21,7 @@ from vedette.web import (
     influx,
     metrics,
     notifications,
+    owners,
     protection,
     readings,
     rules,
@@ -130,7 +131,8 @@ def create_app(
     api.state.is_remote, api.state.offers = services.store.sites.of, Offers(services)
     api.state.surveyor, api.state.sparklines = Surveyor(services), Sparklines(services.store.history)
     api.state.queries = Queries()
-    incidents.answer_questions(services)
+    for routes in (incidents, owners):
+        routes.answer_questions(services)
     short_cuts: dict[str, ShortCut] = {"/api/readings": readings.readings_at_once}
     short_cuts |= {path: one for pages in shell.added for path, one in pages.short_cuts.items()}
 

@@ -13,6 +13,7 @@ from vedette.engine.services import Services
 from vedette.store.strikes import Strike
 from vedette.web.access import Responding, TheServices, needs
 from vedette.web.bodies import documented, json_body
+from vedette.web.owners import own_device
 from vedette.web.readings import find_series
 from vedette.web.replies import json_reply
 
@@ -54,7 +55,7 @@ def add_mark(services: TheServices, grant: Responding, mark: Annotated[Mark, jso
     index = services.store.series
     ids = [
         id_
-        for id_ in index.of_device(index.device_named(mark.device))
+        for id_ in index.of_device(own_device(services, mark.device))
         if mark.metric in (None, index[id_].metric)
     ]
     if not ids:
@@ -83,7 +84,7 @@ def add_strike(
         Strike(series, *asked.bounds(services), asked.reason, grant.who, services.clock())
     )
     services.audit(grant.who, "struck out", _struck(services, strike))
-    return json_reply({"id": strike.id})
+    return json_reply({"id": services.store.partitions.site_id(strike.id or 0)})
 
 
 @router.get("/strikes", dependencies=[needs("view")])
@@ -92,7 +93,7 @@ def list_strikes(services: TheServices) -> Response:
     return json_reply(
         [
             {
-                "id": strike.id,
+                "id": services.store.partitions.site_id(strike.id or 0),
                 "device": index[strike.series].device,
                 "metric": index[strike.series].metric,
                 "start": to_seconds(strike.start_ns),
@@ -108,6 +109,7 @@ def list_strikes(services: TheServices) -> Response:
 
 @router.delete("/strikes/{id}", status_code=204)
 def remove_strike(services: TheServices, grant: Responding, id: int) -> None:
+    id = services.store.partitions.local_id(id)
     struck = [_struck(services, one) for one in services.store.history.view.strikes if one.id == id]
     services.feedback.restore(id)
     services.audit(grant.who, "removed a strike", *struck)

@@ -19,6 +19,7 @@ from vedette.web.access import Administering, TheServices, needs
 from vedette.web.bodies import documented, json_body
 from vedette.web.consequences import loss_of, signed_records
 from vedette.web.offers import TheOffers
+from vedette.web.owners import own_device
 from vedette.web.pages.entries import own_entry
 from vedette.web.replies import json_reply
 from vedette.web.settings import Editor
@@ -58,7 +59,8 @@ def rename_series(
     asked: Annotated[Renaming, json_body(Renaming)],
 ) -> None:
     """Give a series the name that is shown in place of its metric."""
-    series = services.store.series[live_series(services, id)]
+    id = live_series(services, id)
+    series = services.store.series[id]
     _put(editor, "series", {"name": asked.name.strip()}, device=series.device, metric=series.metric)
     services.audit(grant.who, "renamed a series", f"{series.name} to {services.store.series[id].name}")
 
@@ -72,11 +74,12 @@ def merge_series(
     despite_signed: DespiteSigned = False,
 ) -> None:
     """Make this series part of another, with its history. Readings under either name then go to that one."""
-    source, into = (services.store.series[live_series(services, one)] for one in (id, asked.into))
+    id, heir = live_series(services, id), live_series(services, asked.into)
+    source, into = services.store.series[id], services.store.series[heir]
     signed = _check_signed(services, {id: into.device}, despite_signed)
-    is_whole = services.store.series.of_device(into.device) == [asked.into]
+    is_whole = services.store.series.of_device(into.device) == [heir]
     outlived = _outlived_pauses(services, into.device, source.device) if is_whole else []
-    services.identity.merge(id, asked.into, asked.same_sensor)
+    services.identity.merge(id, heir, asked.same_sensor)
     _resume(services, outlived, grant.who)
     services.audit(grant.who, "merged a series", f"{source.name} into {into.name}{signed}")
 
@@ -86,7 +89,8 @@ def delete_series(
     services: TheServices, grant: Administering, id: int, despite_signed: DespiteSigned = False
 ) -> None:
     """Delete a series and its history for good."""
-    signed = _check_signed(services, {live_series(services, id): None}, despite_signed)
+    id = live_series(services, id)
+    signed = _check_signed(services, {id: None}, despite_signed)
     services.identity.remove([id])
     services.audit(grant.who, "deleted a series", services.store.series[id].name + signed)
 
@@ -153,7 +157,12 @@ def preview_deletion(services: TheServices, device: str | None = None, series: i
     readings, *span_ns = loss.stored
     start, end = map(to_seconds, span_ns) if readings else (None, None)
     return json_reply(
-        {"series": loss.series, "readings": readings, "start": start, "end": end}
+        {
+            "series": list(map(services.store.partitions.site_id, loss.series)),
+            "readings": readings,
+            "start": start,
+            "end": end,
+        }
         | {"alerts": loss.alerts, "open_alerts": loss.open_alerts, "rules": loss.rules}
         | {"signed": [record.title for record in loss.signed]}
     )
@@ -182,17 +191,17 @@ def decline_offer(
     services.audit(grant.who, "declined a merge", f"{asked.source} into {asked.into}")
 
 
-def live_series(services: Services, id_: int) -> int:
-    index = services.store.series
-    if not 0 <= id_ < len(index) or index[id_].fate:
-        raise NotFoundError(f"There is no series {id_}. GET /api/series lists them.")
+def live_series(services: Services, site_id: int) -> int:
+    index, id_ = services.store.series, services.store.partitions.local_id(site_id)
+    if id_ >= len(index) or index[id_].fate:
+        raise NotFoundError(f"There is no series {site_id}. GET /api/series lists them.")
     return id_
 
 
 def known_device(services: Services, name: str) -> str:
     """Return the device that goes by a name, or raise NotFoundError."""
     store = services.store
-    device = store.series.device_named(name)
+    device = own_device(services, name)
     if not (store.series.of_device(device) or latest_states(store.database, device)):
         raise NotFoundError(f'There is no device "{name}".')
     return device

@@ -19,6 +19,7 @@ from vedette.web.replies import link
 
 class ShownOffer(NamedTuple):
     offer: likeness.Offer
+    """Its series have the site's ids."""
     source: str
     into: str
     """The names that people know the two by."""
@@ -50,8 +51,10 @@ class Offers:
         return [one for one in self.current() if not one.devices.isdisjoint(devices)]
 
     def decline(self, source: int | str, into: int | str) -> None:
+        store = self._services.store
+        own = [store.partitions.local_id(one) if isinstance(one, int) else one for one in (source, into)]
         with self._lock:
-            likeness.decline(self._services.store.database, source, into)
+            likeness.decline(store.database, *own)
             self._offers = [one for one in self._offers if one.offer[:2] != (source, into)]
 
     def _quiet(self) -> list[int]:
@@ -63,6 +66,9 @@ class Offers:
         index, both = self._index, offer[:2]
         source, into = (index.title(one) if isinstance(one, str) else index[one].full_caption for one in both)
         kind = "device" if isinstance(offer.into, str) else "series"
+        if isinstance(offer.source, int) and isinstance(offer.into, int):
+            site_id = self._services.store.partitions.site_id
+            offer = offer._replace(source=site_id(offer.source), into=site_id(offer.into))
         query = {kind: offer.into, "with": offer.source, "same": "true" if offer.is_new_id else None}
         devices = {one if isinstance(one, str) else index[one].device for one in both}
         return ShownOffer(offer, source, into, devices, link("/merge", **query))

@@ -12,6 +12,7 @@ from vedette.engine.services import Services
 from vedette.replays.protection import Prospect, prospects, worth_trying
 from vedette.replays.why import FURTHEST_REACH, REASONS, account_of
 from vedette.web.access import TheServices, needs
+from vedette.web.owners import own_device
 from vedette.web.pages.charts import FIRST_NS, LAST_NS
 from vedette.web.readings import find_series
 from vedette.web.replies import Paged, json_reply
@@ -29,7 +30,7 @@ def list_prospects(services: TheServices, page: Paged, device: str | None = None
     """
     ids, page = series_to_try(services, device), replace(page, limit=min(page.limit, MOST_SERIES))
     tried = ids[page.offset : page.offset + page.limit]
-    return page.reply([_shown(one) for id_ in tried for one in prospects(services, id_)], len(ids))
+    return page.reply([_shown(services, one) for id_ in tried for one in prospects(services, id_)], len(ids))
 
 
 @router.get("/why", dependencies=[needs("view")])
@@ -68,18 +69,18 @@ def series_to_try(services: Services, device: str | None) -> list[int]:
     index = services.store.series
     if not device:
         return worth_trying(services, range(len(index)))
-    if not (ids := index.of_device(index.device_named(device))):
+    if not (ids := index.of_device(own_device(services, device))):
         raise NotFoundError(f'No device called "{device}" has sent readings.')
     return worth_trying(services, ids)
 
 
-def _shown(prospect: Prospect) -> dict[str, Any]:
+def _shown(services: Services, prospect: Prospect) -> dict[str, Any]:
     source, heard, remedy = prospect.source, prospect.heard, prospect.remedy
     return {
         "device": source.device,
         "metric": source.metric,
         "tags": dict(source.tags),
-        "series": prospect.series,
+        "series": services.store.partitions.site_id(prospect.series),
         "fault": prospect.fault.name,
         "seconds": _seconds(heard and heard.after_ns),
         "channels": heard.channels if heard else [],

@@ -27,6 +27,7 @@ from vedette.store.thinning import thinned
 from vedette.web.access import TheFrontServices, TheServices, authorize, declared, needs
 from vedette.web.bodies import documented
 from vedette.web.ingest import Ingest
+from vedette.web.owners import own_device
 from vedette.web.replies import Paged, json_reply
 from vedette.web.short_cuts import query_pairs
 
@@ -155,15 +156,15 @@ def list_series(services: TheServices, page: Paged, device: str | None = None) -
     own = (
         np.arange(len(totals))
         if device is None
-        else np.array(index.of_device(index.device_named(device)), np.int64)
+        else np.array(index.of_device(own_device(services, device)), np.int64)
     )
     ids = own[: np.searchsorted(own, len(totals))]
     ids = ids[totals["count"][ids] > 0]
     shown = ids[page.offset : page.offset + page.limit]
-    current = services.store.history.current()
+    current, site_id = services.store.history.current(), services.store.partitions.site_id
     items = [
         _Listed(
-            id_,
+            site_id(id_),
             one.device,
             one.metric,
             dict(one.tags),
@@ -186,7 +187,7 @@ def list_series(services: TheServices, page: Paged, device: str | None = None) -
 @router.get("/states", dependencies=[needs("view")])
 def get_states(services: TheServices, device: str) -> Response:
     """List a device's text values, each with the time since which it has held."""
-    states = catalog.latest_states(services.store.database, services.store.series.device_named(device))
+    states = catalog.latest_states(services.store.database, own_device(services, device))
     return json_reply(
         [{"name": state.name, "text": state.text, "time": to_seconds(state.time_ns)} for state in states]
     )
@@ -213,7 +214,7 @@ def list_rejects(services: TheFrontServices) -> Response:
 def find_series(services: Services, device: str, metric: str, tags: list[str]) -> int:
     """Return a series' id. Tags may be left out as long as only one series fits."""
     index = services.store.series
-    wanted = _wanted(index, device, metric, tags)
+    wanted = _wanted(index, own_device(services, device), metric, tags)
     fitting = _fitting(index, wanted) or [
         id_ for id_, series in index.live() if any(_fits(alias, wanted) for alias in series.aliases)
     ]

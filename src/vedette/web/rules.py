@@ -17,6 +17,7 @@ from vedette.formats.settings import convert_settings
 from vedette.replays.backtest import backtest
 from vedette.web.access import TheServices, needs
 from vedette.web.bodies import json_body
+from vedette.web.owners import own_device
 from vedette.web.replies import json_reply
 
 router = APIRouter(prefix="/api/rules", tags=["Rules"])
@@ -39,7 +40,7 @@ def list_rule_sets(services: TheServices, device: str | None = None) -> Response
         index, totals = services.store.series, services.store.history.current()
         ids = [
             id_
-            for id_ in index.of_device(index.device_named(device))
+            for id_ in index.of_device(own_device(services, device))
             if id_ < len(totals) and totals["count"][id_]
         ]
         names = suitable_sets({index[id_]: float(totals["last_value"][id_]) for id_ in ids})
@@ -62,7 +63,7 @@ def list_limits(services: TheServices, device: str) -> Response:
     return json_reply(
         [
             {"metric": series.metric, "tags": dict(series.tags), "unit": series.unit, **structs.asdict(limit)}
-            for series in map(index.__getitem__, index.of_device(index.device_named(device)))
+            for series in map(index.__getitem__, index.of_device(own_device(services, device)))
             for limit in limits_for(series, matcher)
         ]
     )

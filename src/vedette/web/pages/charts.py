@@ -48,11 +48,11 @@ class Window:
         return Selection(np.array(series, np.int32), self.start_ns, self.end_ns)
 
 
-def known_series(services: Services, id_: int) -> int:
-    """Return the id, or that of the series which it was merged into, so that links keep working."""
-    index = services.store.series
-    if not 0 <= id_ < len(index) or index[index.final(id_)].fate:
-        raise NotFoundError(f"There is no series {id_}.")
+def known_series(services: Services, site_id: int) -> int:
+    """Return the local id, or that of the series which it was merged into, so that links keep working."""
+    index, id_ = services.store.series, services.store.partitions.local_id(site_id)
+    if id_ >= len(index) or index[index.final(id_)].fate:
+        raise NotFoundError(f"There is no series {site_id}.")
     return index.final(id_)
 
 

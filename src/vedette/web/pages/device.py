@@ -13,6 +13,7 @@ from vedette.store.blocks import Block, Search
 from vedette.store.store import Store
 from vedette.web.access import TheServices
 from vedette.web.offers import TheOffers
+from vedette.web.owners import own_device
 from vedette.web.pages.entries import own_entry
 from vedette.web.pages.frame import PageNumber, page, signed_in
 from vedette.web.pages.gauges import Moment, by_weight
@@ -36,7 +37,7 @@ def device_page(
     number: PageNumber = 1,
 ) -> Response:
     store, now = services.store, Moment.now(services)
-    if (device := store.series.device_named(name)) != name and not _photos(store, name):
+    if (device := own_device(services, name)) != name and not _photos(store, name):
         return RedirectResponse(link("/device", name=device))
     ids, states = store.series.of_device(name), catalog.latest_states(store.database, name)
     photos = _photos(store, name)
@@ -59,7 +60,7 @@ def device_page(
         offers=offers.about([name]),
         entry=own_entry(editor, "device", device=name),
         gauges=list(now.gauges(request, shown).values()),
-        charted=shown[:SERIES_CHARTED],
+        charted=list(map(store.partitions.site_id, shown[:SERIES_CHARTED])),
         number=number,
         pages=pages,
         states=states,

@@ -54,6 +54,7 @@ def page(request: Request, template: str, status: int = 200, **context: Any) -> 
         may=lambda permission: grant is not None and grant.allows(permission),
         clock=PageClock(services.clock(), services.zone),
         shell=shell,
+        site_id=services.store.partitions.site_id,
         suggested_devices=partial(suggested_devices, services),
         is_remote=request.app.state.is_remote,
     )

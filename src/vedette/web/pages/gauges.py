@@ -25,6 +25,7 @@ _ABOUT_ITSELF = re.compile(r"rssi|snr|link.?quality|uptime|heap", re.IGNORECASE)
 @dataclass(frozen=True)
 class Gauge:
     id: int
+    """Its id in the site, for links."""
     series: Series
     time_ns: int
     value: float
@@ -69,9 +70,10 @@ class Moment:
         sparklines: Sparklines = request.app.state.sparklines
         latest = {id_: self.totals[id_].tolist() for id_ in self.reporting(ids)}
         lines, progress = sparklines.of(latest), self.services.progress
+        site_id = self.services.store.partitions.site_id
         return {
             id_: Gauge(
-                *(id_, self.services.store.series[id_], time_ns, value, progress(id_)),
+                *(site_id(id_), self.services.store.series[id_], time_ns, value, progress(id_)),
                 *(bool(self.stale[id_]), bool(self.alerted[id_]), lines.get(id_, "")),
             )
             for id_, (_, time_ns, value) in latest.items()

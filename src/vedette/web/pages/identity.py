@@ -26,7 +26,9 @@ class Subject(NamedTuple):
     """A device or a series, in the terms that the two have in common."""
 
     key: str | int
-    """A device's own name, or a series' id."""
+    """A device's own name, or a series' id in the site."""
+    own: str | int
+    """The same, as this partition has it."""
     kind: str
     title: str
     device: str
@@ -39,7 +41,7 @@ def delete_page(
     request: Request, services: TheServices, device: str | None = None, series: int | None = None
 ) -> Response:
     subject = _subject(services, subject_of(services, device, series))
-    loss, index = loss_of(services, series_of(services, subject.key)), services.store.series
+    loss, index = loss_of(services, series_of(services, subject.own)), services.store.series
     has_others = len(index.of_device(subject.device)) > len(loss.series)
     return page(
         request,
@@ -85,7 +87,7 @@ def merge_page(
     partner = _subject(services, subject_of(services, *asked))
     if partner.key == subject.key:
         raise InputError(f'"{subject.title}" is one {subject.kind} already.')
-    ids = {one: series_of(services, one.key) for one in (subject, partner)}
+    ids = {one: series_of(services, one.own) for one in (subject, partner)}
     names = [{services.store.series[id_].key[1:] for id_ in own} for own in ids.values()]
     return page(
         request,
@@ -104,18 +106,19 @@ def merge_page(
 def _subject(services: Services, key: str | int) -> Subject:
     index = services.store.series
     if isinstance(key, int):
+        id_, series = services.store.partitions.site_id(key), index[key]
         return Subject(
-            key, "series", index[key].full_caption, index[key].device, f"/series/{key}", f"/api/series/{key}"
+            id_, key, "series", series.full_caption, series.device, f"/series/{id_}", f"/api/series/{id_}"
         )
     api = f"/api/devices/{quote(key, safe='')}"
-    return Subject(key, "device", index.title(key), key, link("/device", name=key), api)
+    return Subject(key, key, "device", index.title(key), key, link("/device", name=key), api)
 
 
 def _partners(services: Services, subject: Subject) -> Iterator[Subject]:
     """Yield what it could be merged with, the newest first, since that is where a replacement is."""
     index = services.store.series
     keys: list[str] | list[int] = index.devices()
-    if isinstance(subject.key, int):
-        unit = index[subject.key].unit
+    if isinstance(subject.own, int):
+        unit = index[subject.own].unit
         keys = [id_ for id_, series in index.live() if conversion(series.unit, unit)]
-    return (_subject(services, key) for key in keys[::-1] if key != subject.key)
+    return (_subject(services, key) for key in keys[::-1] if key != subject.own)

@@ -72,7 +72,11 @@ def incident_page(request: Request, services: TheServices, offers: TheOffers, id
         lead=lead,
         offers=offers.about(silent) if silent else [],
         alerts=alerts[:ALERTS_SHOWN],
-        charted=[id_ for id_ in series if id_ < len(reporting) and reporting[id_]][:SERIES_CHARTED],
+        charted=[
+            services.store.partitions.site_id(id_)
+            for id_ in series
+            if id_ < len(reporting) and reporting[id_]
+        ][:SERIES_CHARTED],
         period={"start": to_seconds(start_ns)} | ({"end": to_seconds(end_ns)} if end_ns < now_ns else {}),
         alikes=[
             (alert, [act for act in store.activity.newest(incident=alert.incident) if act.action == "noted"])

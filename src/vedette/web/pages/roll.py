@@ -28,9 +28,13 @@ def roll_of(services: FrontServices, number: int) -> Roll:
     index, titles = services.store.series, _titles(services)
     pages = max(1, ceil(len(titles) / DEVICES_PER_PAGE))
     start = ((number := min(number, pages)) - 1) * DEVICES_PER_PAGE
+    site_id = services.store.partitions.site_id
     devices = [
         Listed(
-            name, title, services.of_device(name).place or "", [(i, index[i]) for i in index.of_device(name)]
+            name,
+            title,
+            services.of_device(name).place or "",
+            [(site_id(i), index[i]) for i in index.of_device(name)],
         )
         for name, title in titles[start : start + DEVICES_PER_PAGE]
     ]

@@ -40,7 +40,7 @@ def suggest(services: TheServices, q: Annotated[str, Query(max_length=200)] = ""
     found = []
     for id_, (series, count) in enumerate(zip(services.store.series, totals["count"].tolist(), strict=False)):
         if count and all(term in f"{series.name} {series.caption}".casefold() for term in terms):
-            found.append({"id": id_, "name": series.full_caption})
+            found.append({"id": services.store.partitions.site_id(id_), "name": series.full_caption})
             if len(found) == SUGGESTIONS:
                 break
     return json_reply(found)
@@ -56,15 +56,16 @@ def series_page(
 ) -> Response:
     index, now = services.store.series, Moment.now(services)
     id = known_series(services, id)
+    site_id = services.store.partitions.site_id(id)
     series, sensor = index[id], services.store.calibrations.sensor_of(index, id)
     return page(
         request,
         "series.html",
-        id=id,
+        id=site_id,
         series=series,
         gauge=now.gauges(request, [id]).get(id),
         count=int(now.totals["count"][id]) if id < len(now.totals) else 0,
-        others={other: index[known_series(services, other)] for other in others or () if other != id},
+        others={other: index[known_series(services, other)] for other in others or () if other != site_id},
         most_others=MOST_PANELS - 1,
         sensor=sensor,
         settings=services.settings.of_series(sensor),
@@ -109,7 +110,8 @@ def preview(services: TheServices, id: int, sensitivity: Annotated[float, Query(
         with_sensitivity(services.settings.detect, sensitivity),
         PageClock(services.clock(), services.zone),
     )
-    end_ns = max(services.runner.pipeline.last_ns(known_series(services, id)), 0)
+    id = known_series(services, id)
+    end_ns = max(services.runner.pipeline.last_ns(id), 0)
     for span_ns in PREVIEWED:
         with looking_back:
             seen = look_back(services.store, settings, id, end_ns - span_ns, end_ns)

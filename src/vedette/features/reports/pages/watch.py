@@ -22,6 +22,8 @@ def watch(
     request: Request, services: TheServices, series: int | None = None, history: bool = False
 ) -> Response:
     """Show one series. Without `series`, show one that has an alert, or else the first."""
+    partitions = services.store.partitions
+    series = None if series is None else partitions.local_id(series)
     ids = [id_ for device in request.app.state.surveyor.current().devices for id_ in device.series]
     moment = Moment.now(services)
     if series is None:
@@ -42,7 +44,7 @@ def watch(
     return page(
         request,
         "watch.html",
-        id=series,
+        id=partitions.site_id(series),
         series=index[series],
         time_ns=time_ns,
         value=value,
@@ -54,5 +56,5 @@ def watch(
         ),
         history=history,
         trend=trend,
-        following=next(onward, None),
+        following=next(map(partitions.site_id, onward), None),
     )

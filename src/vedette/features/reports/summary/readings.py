@@ -97,7 +97,7 @@ class Examination:
         if may_count and (use := counted(readings, quantity.is_use)):
             now, before = use_in(week, *use), use_in(self._before, *use)
             if now is not None and (now or before):
-                found.use.append(_use_line(id_, series, now, before))
+                found.use.append(_use_line(self._services.store.partitions.site_id(id_), series, now, before))
 
     def _outside(self, id_: int, readings: Batch, held_until_ns: Ints, found: Findings) -> bool:
         """Note the time outside the series' limits, and return whether it had any."""
@@ -124,7 +124,8 @@ class Examination:
             )
             text = f"{series.label}: {length(outside_ns)}, reaching {worst} {series.display.unit}".rstrip()
             text += "." if is_too_long else ", but never for longer than is allowed."
-            found.outside.append((outside_ns + is_too_long * week.length_ns, Line(text, f"/series/{id_}")))
+            line = Line(text, f"/series/{self._services.store.partitions.site_id(id_)}")
+            found.outside.append((outside_ns + is_too_long * week.length_ns, line))
         return True
 
 
@@ -132,7 +133,7 @@ def _is_whole(readings: Batch) -> bool:
     return bool(np.all(readings.values % 1 == 0))
 
 
-def _use_line(id_: int, series: Series, now: float, before: float | None) -> tuple[float, Line]:
+def _use_line(site_id: int, series: Series, now: float, before: float | None) -> tuple[float, Line]:
     """The greater the change, the more a line weighs."""
     display = series.display.of_differences
     text, change = f"{series.label}: {words.quantity(now, display)}", 0.0
@@ -144,4 +145,4 @@ def _use_line(id_: int, series: Series, now: float, before: float | None) -> tup
             text += f", against {then} the week before"
         else:
             text += f", {abs(now / before - 1):.0%} {'more' if now > before else 'less'} than the week before"
-    return change, Line(f"{text}.", f"/series/{id_}")
+    return change, Line(f"{text}.", f"/series/{site_id}")

@@ -62,13 +62,17 @@ def stopped_lines(services: Services, ids: Sequence[int]) -> Iterator[Line]:
     last_ns = services.store.history.current()["last_ns"]
     for name, own in by_device(services, ids):
         since = when(int(last_ns[own].max()), services.zone)
-        yield Line(f"{name}: no readings since {since}.", f"/series/{own[0]}")
+        yield Line(
+            f"{name}: no readings since {since}.", f"/series/{services.store.partitions.site_id(own[0])}"
+        )
 
 
 def gap_lines(services: Services, unrecorded_ns: Mapping[int, int]) -> Iterator[Line]:
     for name, own in by_device(services, sorted(unrecorded_ns, key=lambda id_: -unrecorded_ns[id_])):
         lost = words.duration(unrecorded_ns[own[0]])
-        yield Line(f"{name}: no readings for {lost} in all.", f"/series/{own[0]}")
+        yield Line(
+            f"{name}: no readings for {lost} in all.", f"/series/{services.store.partitions.site_id(own[0])}"
+        )
 
 
 def unprotected_lines(services: Services, gaps: Sequence[Prospect]) -> Iterator[Line]:
