@@ -23,6 +23,7 @@ from vedette.formats.lineprotocol import LineParser
 from vedette.store.folder import Folder
 
 PER_REQUEST, CONNECTIONS = 10_000, 4
+LAYOUTS = (1, 1), (1, PARTITIONS), (2, PARTITIONS), (4, PARTITIONS)
 
 
 def main():
@@ -53,13 +54,14 @@ def compare(engines, rows, series):
     report(f"{millions:.0f} M readings of {series:,} series, per CPU second", "")
     alone_s = on_one_machine(first, counted)
     report("    one machine's engine", f"{millions / alone_s:.2f} M")
-    worker_s, front_s, engines_s = in_a_cluster(engines, first, counted)
-    report(
-        f"    a worker with {PARTITIONS} partitions",
-        f"{millions / worker_s:.2f} M, or {alone_s / worker_s:.0%}",
-    )
-    report("    a front end", f"{millions / front_s:.2f} M")
-    report("    NATS and PostgreSQL together", f"{millions / engines_s:.2f} M")
+    for workers, partitions in LAYOUTS:
+        workers_s, front_s, engines_s = in_a_cluster(engines, first, counted, workers, partitions)
+        report(
+            f"    workers: {workers}, partitions: {partitions}",
+            f"{millions / workers_s:.2f} M, or {alone_s / workers_s:.0%}",
+        )
+        report("        the front end", f"{millions / front_s:.2f} M")
+        report("        NATS and PostgreSQL together", f"{millions / engines_s:.2f} M")
 
 
 def on_one_machine(first, counted):
@@ -80,18 +82,19 @@ def on_one_machine(first, counted):
             return time.process_time() - started_s
 
 
-def in_a_cluster(engines, first, counted):
+def in_a_cluster(engines, first, counted, worker_count, partitions):
     with (
         scratch() as folder,
-        closing(engines.cluster(folder / "shared", partitions=PARTITIONS)) as cluster,
+        closing(engines.cluster(folder / "shared", partitions=partitions)) as cluster,
         Nodes(cluster.where) as nodes,
     ):
-        front, worker = nodes.start("front", "worker")
+        front, *workers = nodes.start("front", *["worker"] * worker_count)
+        eventually(lambda: set(front.workers()) == {one.name for one in workers}, PATIENCE_S)
 
         def spent_s():
             backends = psutil.Process(engines.postgres.pid).children()
             servers = sum(map(cpu_seconds, [*engines.nats.values(), engines.postgres, *backends]))
-            return cpu_seconds(worker.process), cpu_seconds(front.process), servers
+            return sum(cpu_seconds(one.process) for one in workers), cpu_seconds(front.process), servers
 
         front.settle()
         for bodies in (first, counted):

@@ -6,10 +6,11 @@ be lost with a node.
 
 import asyncio
 import logging
+import socket
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from contextlib import suppress
 from itertools import takewhile
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import nats
 from nats.aio.client import Client
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 TIMEOUT_S = 5.0
+CUT_AFTER_MS = 3000
 
 
 class StoredMessage(NamedTuple):
@@ -50,10 +52,13 @@ class NatsStreams:
             error_cb=_note,
             max_reconnect_attempts=-1,
             reconnect_time_wait=1,
-            ping_interval=3,
+            reconnected_cb=self._notice_cuts,
+            ping_interval=1,
+            max_outstanding_pings=9,
             pending_size=0,  # What was answered with 503 must not be sent much later.
         )
         self._run(asyncio.wait_for(connecting, 6 * TIMEOUT_S))
+        self._run(self._notice_cuts())
 
     def create(self, partition: int, replicas: int) -> None:
         name = self._name(partition)
@@ -109,6 +114,16 @@ class NatsStreams:
         with suppress(BusyError):
             self._run(self._client.close())
         self._loop.call_soon_threadsafe(self._loop.stop)
+
+    async def _notice_cuts(self) -> None:
+        """Have the system end a connection whose packets vanish.
+
+        The client would wait for what it has buffered to leave, for a quarter of an hour, before it tried
+        another node.
+        """
+        if option := getattr(socket, "TCP_USER_TIMEOUT", None):
+            own = cast(Any, self._client)._transport._io_writer.get_extra_info("socket")
+            own.setsockopt(socket.IPPROTO_TCP, option, CUT_AFTER_MS)
 
     def _name(self, partition: int) -> str:
         return f"{self._cluster}-{partition}"
