@@ -38,11 +38,13 @@ LOSS = (
 )
 
 
-def partition_application(store: Store, clock: Callable[[], int] = time.time_ns) -> Application:
+def partition_application(
+    store: Store, clock: Callable[[], int] = time.time_ns, steady: Callable[[], int] = time.monotonic_ns
+) -> Application:
     """Return a site that also tells of what NATS has lost."""
     store.archiver.flush_records = REPLAYED_RECORDS
     # The last run may have been on a computer with another uptime.
-    application = Application(store, Timebase(clock, uptime=clock))
+    application = Application(store, Timebase(clock, steady, uptime=clock))
     services = application.services
 
     def report_loss(_: Scored) -> None:
