@@ -163,7 +163,6 @@ def test_odd_names_and_texts_hold_nobody_up(site):
 
 def test_what_a_cluster_cannot_do_is_refused(site):
     http = site.front.http
-    assert "cluster apply" in http.put("/api/settings/rule/x", json={"name": "x", "above": 1}).text
     assert http.get("/api/pauses?partition=9").status_code == 404
     assert "front ends" in site.worker.http.get("/api/alerts").text
 

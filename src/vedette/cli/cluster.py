@@ -57,8 +57,8 @@ def init(
 def apply(postgres: Postgres, nats: Nats, shared: Shared) -> None:
     """Check the shared folder's settings.toml, and put it in force everywhere."""
     with _opened(postgres, nats, shared) as cluster:
-        cluster.apply(cluster.where.settings.read_bytes())
-    remark("The settings are in force within a few seconds.")
+        cluster.shared_settings.apply(cluster.where.settings.read_bytes())
+    remark("The settings are in force.")
 
 
 @app.command()

@@ -9,22 +9,18 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
 import sqlalchemy as sa
 
-from vedette.app.features import settings_shape
 from vedette.cluster import tables
-from vedette.cluster.homes import Homes, load_placement, lock_homes
+from vedette.cluster.homes import Homes, load_placement
 from vedette.cluster.journal import StreamJournal
 from vedette.cluster.peers import Peers
-from vedette.cluster.placement import Placement, place
 from vedette.cluster.postgres import Leased, Schema, connect
 from vedette.cluster.series import SharedSeries
+from vedette.cluster.settings import Applied, SharedSettings
 from vedette.cluster.streams import NatsStreams
 from vedette.core.access import Grant, Role
 from vedette.core.errors import StoreError
-from vedette.settings.file import is_blank, parse_settings, refuse_emptied
-from vedette.settings.site import SiteSettings
 from vedette.store import schema, snapshots
 from vedette.store.budget import budget
 from vedette.store.folder import Folder
@@ -53,15 +49,6 @@ class ClusterAddress:
         return Folder(self.shared / f"partition-{partition}")
 
 
-@dataclass(frozen=True)
-class Applied:
-    """The settings in force."""
-
-    revision: int
-    config: SiteSettings
-    placement: Placement
-
-
 class Cluster:
     def __init__(self, where: ClusterAddress) -> None:
         self.where = where
@@ -86,7 +73,7 @@ class Cluster:
             self.tokens.admit(token, Grant(Role.ADMIN, name="VEDETTE_ADMIN_TOKEN"))
         with self.common.read() as connection:
             self.partitions = range(load_placement(connection).partitions)
-        self._applied: Applied | None = None
+        self.shared_settings = SharedSettings(self.engine, self.common, where.settings)
 
     def _upgrade(self) -> None:
         """Migrate every partition's catalog, in one transaction. Other processes that start wait for it."""
@@ -99,21 +86,7 @@ class Cluster:
                 schema.upgrade(connection, self.where.shared, revision)
 
     def settings(self) -> Applied:
-        with self.common.read() as connection:
-            revision = int(schema.meta_value(connection, "settings revision"))
-            if self._applied is None or self._applied.revision != revision:
-                config = parse_settings(
-                    self.where.settings, schema.meta_value(connection, "settings"), settings_shape()
-                )
-                self._applied = Applied(revision, config, load_placement(connection))
-        return self._applied
-
-    def apply(self, content: bytes) -> None:
-        config = parse_settings(self.where.settings, content, settings_shape())
-        with self.common.write() as connection:
-            had_settings = not is_blank(schema.meta_value(connection, "settings"))
-            refuse_emptied(self.where.settings, content, had_settings)
-            put_settings(connection, content, config, len(self.partitions))
+        return self.shared_settings.current()
 
     def peers(self, own: int | None) -> Peers:
         return Peers(self.common, self.homes, len(self.partitions), own)
@@ -161,19 +134,6 @@ class Cluster:
 
 def open_cluster(where: ClusterAddress) -> closing[Cluster]:
     return closing(Cluster(where))
-
-
-def put_settings(connection: sa.Connection, content: bytes, config: SiteSettings, partitions: int) -> None:
-    """Store the settings and their placement. No device gets a home meanwhile."""
-    lock_homes(connection)
-    homes = {row.device: row.partition for row in connection.execute(sa.select(tables.homes))}
-    revision = int(schema.meta_value(connection, "settings revision") or 0) + 1
-    for name, value in {
-        "settings": content,
-        "placement": msgspec.json.encode(place(config, partitions, homes)),
-        "settings revision": b"%d" % revision,
-    }.items():
-        schema.put(connection, schema.meta, name=name, value=value)
 
 
 class _Snapshots(snapshots.Snapshots):

@@ -13,10 +13,11 @@ import sqlalchemy as sa
 
 from vedette.app.features import settings_shape
 from vedette.cluster import tables
-from vedette.cluster.cluster import ClusterAddress, put_settings
+from vedette.cluster.cluster import ClusterAddress
 from vedette.cluster.journal import OFFSET
 from vedette.cluster.placement import place
 from vedette.cluster.postgres import Schema, connect, storable
+from vedette.cluster.settings import put_settings
 from vedette.cluster.streams import NatsStreams
 from vedette.core.errors import InputError
 from vedette.core.files import write_atomically

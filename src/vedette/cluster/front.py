@@ -42,8 +42,6 @@ def run_front(cluster: Cluster, host: str, port: int, on_ready: Callable[[str], 
 
         def look() -> None:
             with suppress(BusyError):  # Requests meet the same trouble, and report it.
-                if (applied := cluster.settings().config) != services.settings:
-                    services.configure(applied)
                 survey.refresh()
                 dispatch.crowded = survey.crowded()
 
@@ -52,8 +50,11 @@ def run_front(cluster: Cluster, host: str, port: int, on_ready: Callable[[str], 
         surveyor = Worker("surveyor", look, pause_s=1)
         surveyor.start()
         try:
-            on_ready(address_of(listener, "https" if tls else "http", outside_name()))
-            web.run([listener])
+            with cluster.shared_settings.revision.following(
+                lambda: services.configure(cluster.settings().config)
+            ):
+                on_ready(address_of(listener, "https" if tls else "http", outside_name()))
+                web.run([listener])
         finally:
             surveyor.stop()
 

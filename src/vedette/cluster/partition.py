@@ -13,17 +13,17 @@ from starlette.types import ASGIApp
 
 from vedette.app.application import Application
 from vedette.cluster import leases
-from vedette.cluster.cluster import Applied, Cluster
+from vedette.cluster.cluster import Cluster
 from vedette.cluster.journal import StreamJournal
 from vedette.cluster.postgres import Leased
-from vedette.core.errors import InputError, VedetteError
+from vedette.cluster.settings import Applied, SharedEditor
+from vedette.core.errors import VedetteError
 from vedette.core.links import Listening
 from vedette.core.timebase import Timebase
 from vedette.core.times import DAY
 from vedette.core.worker import Worker, start_thread
 from vedette.engine.events import HandingOver, Scored
 from vedette.engine.services import Services
-from vedette.settings.editor import SettingsEditor
 from vedette.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -59,15 +59,13 @@ def partition_application(
 class Partition:
     """A worker's partition, in a thread of its own, from claiming the lease until it is given up or lost."""
 
-    def __init__(
-        self, cluster: Cluster, number: int, applied: Applied, on_change: Callable[[], None]
-    ) -> None:
-        self.revision = applied.revision
+    def __init__(self, cluster: Cluster, number: int, on_change: Callable[[], None]) -> None:
+        self.revision = 0
         self.services: Services | None = None
         """The partition's services, while it is being watched."""
         self.is_over = False
         self._cluster, self._number, self._on_change = cluster, number, on_change
-        self._config = applied.placement.share(applied.config, number)
+        self._configuring = threading.RLock()
         self._load, self._metered = 0.0, (time.monotonic(), 0.0)
         self._stopping = threading.Event()
         self._is_relieved = True
@@ -77,6 +75,16 @@ class Partition:
         """Stop the partition. Unless another worker relieves it, its actuators go to their safe states."""
         self._is_relieved = is_relieved
         self._stopping.set()
+
+    def take_up(self, applied: Applied) -> None:
+        """Put new settings in force. If that fails halfway, the partition starts anew."""
+        with self._configuring:
+            if (services := self.services) is not None and applied.revision > self.revision:
+                try:
+                    self._configure(services, applied)
+                except VedetteError as error:
+                    log.warning("Partition %d: %s", self._number, error)
+                    self.stop()
 
     def progress(self) -> leases.Progress | None:
         if (services := self.services) is None:
@@ -106,7 +114,9 @@ class Partition:
                 with cluster.store(number, token) as store:
                     self._application = partition_application(store)
                     services = self._application.services
-                    self._editor = _FixedSettings(self._config, store.database, services.configure)
+                    applied = cluster.settings()
+                    self._editor = SharedEditor(cluster.shared_settings, applied, store.database)
+                    self._configure(services, applied)
                     log.info("Partition %d is watched here, with the token %d.", number, token)
                     self._watch(services)
                 self._on_change()
@@ -115,14 +125,26 @@ class Partition:
         finally:
             self.services, self.is_over = None, True
 
+    def _configure(self, services: Services, applied: Applied) -> None:
+        services.configure(applied.placement.share(applied.config, self._number))
+        self._editor.show(applied)
+        self.revision = applied.revision
+
+    def _serve(self, services: Services | None) -> None:
+        """Begin or cease to answer. Settings are taken up only in between, since links need the loop."""
+        with self._configuring:
+            if services:
+                self._configure(services, self._cluster.settings())
+            self.services = services
+
     async def _run(self, services: Services) -> None:
         _, database = _parts(services)
         async with self._application.running():
-            self.services = services
+            await asyncio.to_thread(self._serve, services)
             self._on_change()
             while not (database.lost or self._stopping.is_set()):
                 await asyncio.sleep(0.1)
-            self.services = None
+            await asyncio.to_thread(self._serve, None)
             if self._is_relieved:
                 services.events.publish(HandingOver())
 
@@ -135,11 +157,6 @@ class Partition:
         else:
             services.runner.snapshot()  # It spares the next worker a replay.
             log.info("Partition %d is handed over.", self._number)
-
-
-class _FixedSettings(SettingsEditor):
-    def _change(self, *_: object) -> None:
-        raise InputError("A cluster takes its settings from `vedette cluster apply`.")
 
 
 def _parts(services: Services) -> tuple[StreamJournal, Leased]:

@@ -20,12 +20,12 @@ class PartitionSurvey:
     def refresh(self) -> list[dict[str, Any]]:
         """Return a row per partition. In `backlog`, a message that no worker has read counts as one."""
         cluster = self._cluster
-        states, revision = cluster.streams.states(cluster.partitions), cluster.settings().revision
+        states = cluster.streams.states(cluster.partitions)
         self._found = found = list(zip(leases.standings(cluster.common), states, strict=True))
         return [
             {
                 "partition": standing.partition,
-                "worker": standing.worker if standing.progress.revision == revision else None,
+                "worker": standing.worker,
                 "load": round(standing.progress.load, 3),
                 "backlog": _backlog(standing.progress, state),
             }

@@ -84,6 +84,11 @@ class Keeper:
             await asyncio.get_running_loop().run_in_executor(self._answering, peers.answer, *asked)
         )
 
+    def take_up_settings(self) -> None:
+        applied = self._cluster.settings()
+        for partition in list(self._held.values()):
+            partition.take_up(applied)
+
     def _step(self) -> None:
         try:
             self._keep()
@@ -99,14 +104,13 @@ class Keeper:
         progress = {number: said for number, one in held.items() if (said := one.progress())}
         wanted = leases.renew(cluster.common, cluster.process, self._address, progress)
         leases.release(cluster.common, cluster.process, keeping=list(held))
-        applied = cluster.settings()
         if self._is_leaving:
             return
         for number, partition in held.items():
-            if number not in wanted or partition.revision != applied.revision:
+            if number not in wanted:
                 partition.stop()
         for number in wanted - held.keys():
-            held[number] = Partition(cluster, number, applied, self._renewer.wake)
+            held[number] = Partition(cluster, number, self._renewer.wake)
 
 
 def run_worker(cluster: Cluster, host: str, port: int, on_ready: Callable[[str], None]) -> None:
@@ -120,8 +124,9 @@ def run_worker(cluster: Cluster, host: str, port: int, on_ready: Callable[[str],
         listener.listen(web.config.backlog)
         keeper.start()
         try:
-            on_ready(address)
-            web.run([listener])
+            with cluster.shared_settings.revision.following(keeper.take_up_settings):
+                on_ready(address)
+                web.run([listener])
         finally:
             keeper.stop()
 

@@ -17,6 +17,30 @@ SITE_KEYS = "timezone", "units", "sensitivity", "public_url", "retention"
 """The keys at the top of the file that can also be set through the API, unless the file sets them."""
 
 
+Entry = dict[str, Any]
+Edit = Callable[[Entry | None], Entry | None]
+"""Is given an entry as it is stored at that moment, and returns what takes its place."""
+
+
+def combined(file: SiteSettings, stored: Entries) -> SiteSettings:
+    """Return the file's settings followed by the stored ones. Raises InputError if they don't fit."""
+    editable = _editable(file)
+    lists = {name: getattr(file, name) for name, _ in editable.values()}
+    for (section, _), entry in stored.items():
+        if section in editable:  # Otherwise its feature has been left out.
+            name, shape = editable[section]
+            lists[name] += (convert_settings(entry, shape),)
+    site = convert_settings(stored.get(SITE, {}), SiteSettings)
+    unset = {key: getattr(site, key) for key in SITE_KEYS if getattr(file, key) is None}
+    return structs.replace(file, **lists, **unset)
+
+
+def edited(stored: Entries, at: tuple[str, str], edit: Edit) -> Entries:
+    """Return the entries after an edit, in the order of their keys, which is that in which they apply."""
+    entries = sorted({**stored, at: edit(stored.get(at))}.items())
+    return {key: entry for key, entry in entries if entry is not None}
+
+
 class SettingsEditor:
     """The file's entries come first, and can't be changed here. Usable from any thread."""
 
@@ -28,23 +52,13 @@ class SettingsEditor:
         self.trouble: str | None = None
         """Why the file as it now stands is not in force, if it isn't."""
         self._database, self._apply = database, apply
-        closed = {"model", *(key for kind in file.part_kinds for key in kind.only_in_file)}
-        self._lists = {key: (name, shape) for key, name, shape in file.lists() if key not in closed}
+        self._lists = _editable(file)
         self._stored = load_entries(database)
         self._lock = threading.Lock()
         apply(self.combined())
 
-    def combined(self, file: SiteSettings | None = None, stored: Entries | None = None) -> SiteSettings:
-        """Return the file's settings followed by the stored ones. Raises InputError if they don't fit."""
-        file, stored = file or self.file, self._stored if stored is None else stored
-        lists = {name: getattr(file, name) for name, _ in self._lists.values()}
-        for (section, _), entry in stored.items():
-            if section in self._lists:  # Otherwise its feature has been left out.
-                name, shape = self._lists[section]
-                lists[name] += (convert_settings(entry, shape),)
-        site = convert_settings(stored.get(SITE, {}), SiteSettings)
-        unset = {key: getattr(site, key) for key in SITE_KEYS if getattr(file, key) is None}
-        return structs.replace(file, **lists, **unset)
+    def combined(self) -> SiteSettings:
+        return combined(self.file, self._stored)
 
     @property
     def in_file(self) -> list[str]:
@@ -53,16 +67,18 @@ class SettingsEditor:
 
     def change_site(self, changes: dict[str, Any]) -> None:
         """Check, store and apply some of the site's keys. None takes one back to its default."""
-        with self._lock:
-            if unknown := changes.keys() - set(SITE_KEYS):
-                raise InputError(f"`{min(unknown)}` can't be set here. These can: {', '.join(SITE_KEYS)}.")
-            wanted = convert_settings(changes, SiteSettings)
+        if unknown := changes.keys() - set(SITE_KEYS):
+            raise InputError(f"`{min(unknown)}` can't be set here. These can: {', '.join(SITE_KEYS)}.")
+        wanted = convert_settings(changes, SiteSettings)
+
+        def edit(earlier: Entry | None) -> Entry:
             for key in changes.keys() & set(self.in_file):
                 if getattr(wanted, key) != getattr(self.file, key):
                     raise InputError(f"The settings file sets `{key}`, so change it there.")
-            entry = self._stored.get(SITE, {}) | {key: changes[key] for key in changes.keys() - self.in_file}
-            entry = {key: value for key, value in entry.items() if value is not None}
-            self._change(*SITE, {**self._stored, SITE: entry})
+            entry = (earlier or {}) | {key: changes[key] for key in changes.keys() - self.in_file}
+            return {key: value for key, value in entry.items() if value is not None}
+
+        self._change(SITE, edit)
 
     def shapes(self) -> dict[str, type[Section]]:
         """Return each list's key, and what its entries are."""
@@ -84,36 +100,43 @@ class SettingsEditor:
 
     def put(self, section: str, key: str, entry: dict[str, Any]) -> None:
         """Check, store and apply an entry. A secret that is still hidden keeps its value."""
-        with self._lock:
-            entry, (_, shape) = _with_secrets(entry, self._stored.get((section, key))), self._list(section)
-            for name in getattr(shape, "only_in_file", ()):
-                if entry.get(name) is not None:
-                    raise InputError(
-                        f"`{name}` names a file on the server, so only the settings file can give it."
-                    )
-            self._change(section, key, dict(sorted({**self._stored, (section, key): entry}.items())))
+        for name in getattr(self._list(section)[1], "only_in_file", ()):
+            if entry.get(name) is not None:
+                raise InputError(
+                    f"`{name}` names a file on the server, so only the settings file can give it."
+                )
+        self._change((section, key), lambda earlier: _with_secrets(entry, earlier))
 
     def remove(self, section: str, key: str) -> None:
-        with self._lock:
-            if (section, key) not in self._stored:
+        def edit(earlier: Entry | None) -> None:
+            if earlier is None:
                 raise NotFoundError(f'There is no stored {section} entry "{key}".')
-            self._change(section, key, {at: one for at, one in self._stored.items() if at != (section, key)})
+
+        self._change((section, key), edit)
 
     def replace_file(self, file: SiteSettings) -> None:
         with self._lock:
-            self._apply(self.combined(file))
+            self._apply(combined(file, self._stored))
             self.file, self.trouble = file, None
 
-    def _change(self, section: str, key: str, stored: Entries) -> None:
-        settings = self.combined(stored=stored)
-        save_entry(self._database, section, key, stored.get((section, key)))
-        self._stored = stored
-        self._apply(settings)
+    def _change(self, at: tuple[str, str], edit: Edit) -> None:
+        with self._lock:
+            stored = edited(self._stored, at, edit)
+            settings = combined(self.file, stored)
+            save_entry(self._database, *at, stored.get(at))
+            self._stored = stored
+            self._apply(settings)
 
     def _list(self, section: str) -> tuple[str, type[Section]]:
         if section not in self._lists:
             raise NotFoundError(f'There are no "{section}" settings. There are: {", ".join(self._lists)}.')
         return self._lists[section]
+
+
+def _editable(file: SiteSettings) -> dict[str, tuple[str, type[Section]]]:
+    """Return the attribute and the shape of each list that is not for the file alone, by its key."""
+    closed = {"model", *(key for kind in file.part_kinds for key in kind.only_in_file)}
+    return {key: (name, shape) for key, name, shape in file.lists() if key not in closed}
 
 
 def _with_secrets(given: Any, earlier: Any) -> Any:
