@@ -46,6 +46,8 @@ BENCHMARKS = [
     "flows",
     "costs",
     "insight",
+    "mood",
+    "group_scores",
 ]
 
 names = sys.argv[1:] or BENCHMARKS

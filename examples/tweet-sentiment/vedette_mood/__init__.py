@@ -1,0 +1,1 @@
+"""Short texts become a daily index of their mood."""
