@@ -19,9 +19,16 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
-def anchors(page):
-    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+def sections(page):
+    """Return the text under each heading, by its anchor."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+    _, *parts = re.split(r"^#+ (.+)", prose, flags=re.MULTILINE)
+    anchors = (re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in parts[::2])
+    return dict(zip(anchors, parts[1::2], strict=True))
+
+
+def figures(text):
+    return set(re.findall(r"\d+(?:[.,]\d+)*%?", text))
 
 
 @pytest.mark.parametrize("page", PAGES + EXAMPLES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -29,7 +36,7 @@ def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
-        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+        assert not anchor or anchor in sections(target), f"{path}#{anchor}"
 
 
 def test_each_promise_names_a_test_that_exists():
@@ -37,6 +44,15 @@ def test_each_promise_names_a_test_that_exists():
     assert named
     for sentence, path in named:
         assert f"def test_{sentence.lower().replace(' ', '_')}(" in (ROOT / path).read_text("utf-8")
+
+
+def test_each_figure_in_the_table_of_methods_stands_in_the_section_that_it_links_to():
+    rows = re.findall(r"^\| (.+) \|$", (ROOT / "docs/methods.md").read_text("utf-8"), re.MULTILINE)[1:]
+    assert len(rows) == 34
+    link = re.compile(r"]\(([^)#]+)#([^)]+)\)")
+    for method, _, _, ours, _ in (row.split(" | ") for row in rows):
+        sources = "".join(sections(ROOT / "docs" / path)[anchor] for path, anchor in link.findall(ours))
+        assert figures(link.sub("", ours)) <= figures(sources), method
 
 
 def test_the_readme_leads_to_every_page():
