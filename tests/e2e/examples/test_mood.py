@@ -1,6 +1,7 @@
 """The example that makes a daily index of short texts, installed and run in a real server."""
 
 import json
+import re
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
@@ -105,6 +106,18 @@ def test_a_model_learns_words_that_no_lexicon_knows(package, trained, method):
     assert [one["label"] for one in said[:3]] == ["negative", "neutral", "positive"]
 
 
+def test_a_model_beats_the_papers_lexicon_on_real_reviews_that_it_has_not_seen(package, data):
+    lines = (data / "text/amazonReviewSnippets_GroundTruth.txt").read_text("utf-8").splitlines()
+    rows = [re.sub(r"_\d+", "", line, count=1) for line in lines]
+    (package.folder / "real.tsv").write_text("\n".join(["review\trating\ttext", *rows]), "utf-8")
+    options = "--method mood-linear --label rating --group review --set neutral=-0.5..0.5 --json"
+    report = json.loads(
+        package.output("vedette", "train", "real.tsv", "--out", "real.model", *options.split())
+    )
+    assert report["accuracy"] > report["baseline"] + 0.1
+    assert report["tried"]["mood-linear"] > report["tried"]["textblob"] + 0.03
+
+
 def test_ratings_are_not_guessed_at(package):
     refused = train(package, "--method", "mood-linear", "--out", "none.model")
     assert refused.returncode == 2
@@ -146,6 +159,13 @@ def test_a_text_counts_once_across_a_kill_and_midnight(server):
     send(server, "shop", {"text": GOOD}, at(2, "00:01"))
     send(server, "shop", [], at(1))
     assert (values(server, "shop", "texts"), values(server, "shop", "mood")) == ([3, 0], [0.5])
+
+
+def test_a_block_that_comes_again_reports_its_day_again_in_case_that_was_lost(server):
+    send(server, "pub", {"text": GOOD}, at(2))
+    replies = [send(server, "pub", {"text": text}, at(1))["values"] for text in (BAD, BAD, PLAIN)]
+    assert [reply.get("texts") for reply in replies] == [1, 1, None]
+    assert values(server, "pub", "texts") == [1]
 
 
 def test_a_late_text_mends_its_day_until_it_can_not_be_told_from_a_repeat(server):
