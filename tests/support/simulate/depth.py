@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vedette.core.arrays import Flags, Floats
+from vedette.core.arrays import Flags, Floats, Ints
 from vedette.vision.depth import DepthCamera
 
 _RANGE_M = 0.15, 6.0
@@ -34,11 +34,8 @@ def render_depth(
 
     Noise grows with the square of the distance, as in a stereo camera, and 3% of pixels are holes.
     """
-    rays = camera.rays((round(2 * camera.cy + 1), round(2 * camera.cx + 1)))
-    floor = Block((-9, edge_m), (-99, 99), (-9, 0))
-    solids = [floor, floor._replace(ahead=(-9, math.inf), up=(-9, -drop_m)), *blocks]
-    depths = np.array([_depth(rays, camera.height_m, solid) for solid in solids])
-    depth_m, nearest = depths.min(axis=0), depths.argmin(axis=0)
+    solids = with_floor(blocks, edge_m, drop_m)
+    _, depth_m, nearest = trace(camera, solids)
     in_range = (depth_m > _RANGE_M[0]) & (depth_m < _RANGE_M[1])
     seen = (
         in_range
@@ -51,10 +48,24 @@ def render_depth(
     )
 
 
+def with_floor(blocks: Sequence[Block], edge_m: float, drop_m: float) -> list[Block]:
+    """The floor, the level below its edge, and then the blocks."""
+    floor = Block((-9, edge_m), (-99, 99), (-9, 0))
+    return [floor, floor._replace(ahead=(-9, math.inf), up=(-9, -drop_m)), *blocks]
+
+
+def trace(camera: DepthCamera, solids: Sequence[Block]) -> tuple[Floats, Floats, Ints]:
+    """Each pixel's ray, its exact depth, and the number of the solid that it shows."""
+    rays = camera.rays((round(2 * camera.cy + 1), round(2 * camera.cx + 1)))
+    by_axis = np.moveaxis(rays, -1, 0).copy()  # NumPy is slow to reduce along a short last axis.
+    depths = np.array([_depth(by_axis, camera.height_m, solid) for solid in solids])
+    return rays, depths.min(axis=0), depths.argmin(axis=0)
+
+
 def _depth(rays: Floats, height_m: float, block: Block) -> Floats:
     """A ray is in the block from the last of its three entries between opposite faces to the first exit."""
     faces = np.transpose([block.ahead, block.right, block.up]) - np.array([0, 0, height_m])
     with np.errstate(divide="ignore", invalid="ignore"):
-        crossings = faces[:, None, None] / rays
-    enters, leaves = crossings.min(axis=0).max(axis=-1), crossings.max(axis=0).min(axis=-1)
+        crossings = faces[..., None, None] / rays
+    enters, leaves = crossings.min(axis=0).max(axis=0), crossings.max(axis=0).min(axis=0)
     return np.where((enters > 0) & (enters <= leaves), enters, np.inf)
