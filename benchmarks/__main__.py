@@ -48,6 +48,8 @@ BENCHMARKS = [
     "insight",
     "mood",
     "group_scores",
+    "pixels",
+    "floors",
 ]
 
 names = sys.argv[1:] or BENCHMARKS
