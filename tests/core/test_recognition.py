@@ -46,6 +46,7 @@ NAMES = {
         weather | humidity; Niederschlag [mm]; windgustmph; x [mm] {precipitation}
     """,
     "light": "illuminance_lux; PAR (µmol/m²/s); solarradiation; uv; x [lx]; IRRADIATION",
+    "sound": "loudness [dBFS]; freezer | loudness_low [dBFS]",
     "setting": """
         setpoint (°C); occupied_heating_setpoint; freezer | target_temperature; Solltemperatur
         valve_pct (%); local_temperature_calibration; color_temp; ZoneTempSP [°F]; power_limit [W]; set_temp

@@ -300,6 +300,7 @@ _TABLE = [
         strength=1.0,
         spells_matter=True,
     ),
+    Quantity("sound", _NOTHING.format("what a microphone hears comes and goes with people and work")),
 ]
 QUANTITIES = {quantity.name: quantity for quantity in _TABLE}
 

@@ -67,6 +67,7 @@ _UNITS = _spread(
         "lx klx W/m2 umol/m2/s": "light",
         "m3/m3": "soil moisture",
         "pH": "ph",
+        "dBFS": "sound",
         "%": "percent",
         "V": "voltage",
     }

@@ -113,7 +113,7 @@ _QUANTITIES: list[dict[str, tuple[float, ...]]] = [
     _prefixed("S", "µm"),
     {"µS/cm": (1,), "mS/cm": (1e3,)},
     _prefixed("B", "kMGT") | {f"{prefix}iB": (1024**power,) for power, prefix in enumerate("KMGT", 1)},
-    *(_prefixed(alone, "") for alone in ("°", "NTU", "pH", "W/m²", "dB", "dBA", "dBm", "rpm")),
+    *(_prefixed(alone, "") for alone in ("°", "NTU", "pH", "W/m²", "dB", "dBA", "dBFS", "dBm", "rpm")),
 ]
 
 System = Literal["metric", "US"]

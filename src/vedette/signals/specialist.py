@@ -39,11 +39,21 @@ class Concern(NamedTuple):
     time_ns: int | None = None
 
 
+class Moment(NamedTuple):
+    """A state that came and went within a block. Rules see it too."""
+
+    name: str
+    text: str
+    time_ns: int
+
+
 class Observation(NamedTuple):
     measures: Sequence[Measure] = ()
     states: Mapping[str, str] = {}
     concerns: Sequence[Concern] | None = ()
     """These are all the concerns that hold now. None leaves them as they were."""
+    moments: Sequence[Moment] = ()
+    """These are in order of time, and come before `states`."""
 
 
 class Picture(NamedTuple):
@@ -70,6 +80,8 @@ class Specialist(ABC, Generic[Given]):
     """The names that its concerns give as their `rule`."""
     stored_as: ClassVar[str] = "other"
     """Its blocks fall under the retention of this kind."""
+    is_private: ClassVar[bool] = False
+    """Whether no block is stored, not even for an incident, unless the settings give `keep_every`."""
     saves_each_block: ClassVar[bool] = False
     """Whether `save` is on disk before each block is acknowledged, as it must be for one that counts."""
 
@@ -89,7 +101,7 @@ class Specialist(ABC, Generic[Given]):
         """Allow for a clock that may have gone back: memories of a later time must not hide new blocks."""
 
     def save(self) -> bytes:
-        """Return what has been learned. Unless it `saves_each_block`, a kill loses up to `keep_every`."""
+        """Return what has been learned. Unless it `saves_each_block`, a kill loses up to a minute."""
         return b""
 
     def load(self, saved: bytes) -> None:

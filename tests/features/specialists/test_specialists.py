@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.sites import open_site
+from tests.support.simulate import sound
+from tests.support.sites import load_config, open_site
 from tests.support.vibration import vibration, wav
 from vedette.core.times import DAY, SECOND
 from vedette.engine.events import BlockArrived
@@ -39,6 +40,27 @@ def test_blocks_follow_a_clock_that_is_set_back(site, now):
         thread.submit(asyncio.run, send()).result()
     specialists.close()
     assert [block.time_ns for block in specialists.raw.of("pump", 9, 0)] == [NOW, NOW - DAY]
+
+
+@pytest.mark.parametrize(("asked", "kept"), [({}, 0), ({"keep_every": "1h"}, 2)])
+def test_private_blocks_are_stored_only_if_asked_for_even_in_an_incident(site, tmp_path, now, asked, kept):
+    clips = [
+        sound.wav(sound.in_room(sound.smoke_alarm(cycles, rate=8000), rate=8000), 8000) for cycles in (1, 2)
+    ]
+    (config := tmp_path / "vedette.toml").write_text(
+        '[[specialist]]\nuse = "sound"\n' + "".join(f'{key} = "{text}"' for key, text in asked.items())
+    )
+
+    async def send():
+        for clip in clips:
+            now[0] += 30 * SECOND
+            await site.specialists.take(BlockArrived("sound", "hall", clip))
+
+    site.configure(load_config(config))
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, send()).result()
+    assert len(site.alerts.open_incidents()) == 1
+    assert len(site.specialists.raw.of("hall", 9, 0)) == kept
 
 
 def test_devices_that_fell_silent_make_room_for_the_recent_blocks_of_others(site, monkeypatch):

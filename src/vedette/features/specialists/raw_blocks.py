@@ -41,18 +41,17 @@ class RawBlocks:
         """By device and open incident, how many more blocks are to be kept."""
         self._looked_ns = 0
 
-    def offer(self, block: RawBlock, every_ns: int) -> bool:
-        """Remember a block and store it if it is its turn. Return whether it was."""
+    def offer(self, block: RawBlock, every_ns: int) -> None:
+        """Remember a block and store it if it is its turn."""
         self._remember(block)
         for incident, count in (owed := self._owed.get(block.device, {})).items():
             if count:
                 self._keep(block, incident)
                 owed[incident] = count - 1
         key = block.kind, block.device
-        if is_due := abs(block.time_ns - self._stored_ns.get(key, 0)) >= every_ns:
+        if abs(block.time_ns - self._stored_ns.get(key, 0)) >= every_ns:
             self._put(block)
             self._stored_ns[key] = block.time_ns
-        return is_due
 
     def keep_for_incidents(self, at_once: bool = False) -> None:
         """Look for new or worse incidents. Unless asked to, it looks only once a second."""

@@ -18,7 +18,7 @@ from vedette.core.extensions import extensions
 from vedette.core.findings import Finding
 from vedette.core.series import MAX_NAME_LENGTH, Series
 from vedette.core.settings import Section, from_text
-from vedette.core.times import FIRST_BELIEVED, MICROSECOND, parse_time
+from vedette.core.times import FIRST_BELIEVED, MICROSECOND, MINUTE, parse_time
 from vedette.core.worker import thread_pool
 from vedette.engine.events import BlockArrived
 from vedette.engine.services import Services
@@ -46,6 +46,7 @@ class _Station:
     specialist: Specialist[Any]
     saved: bytes
     last_ns: int = 0
+    saved_ns: int = 0
 
 
 class Specialists:
@@ -126,11 +127,14 @@ class Specialists:
         self.raw.keep_for_incidents()  # Before these readings can end one.
         stored = self._intake.submit(self._parsed(delivery, observation, time_ns), "blocks")
         changed = observation.concerns is not None and self._raise(delivery, observation.concerns, time_ns)
-        facts = {"use": delivery.use, **given}
-        raw = RawBlock(station.specialist.stored_as, delivery.device, time_ns, delivery.content, facts)
-        is_stored = self.raw.offer(raw, station.settings.keep_every.ns)
-        if is_stored or changed or station.specialist.saves_each_block:
+        if (every_ns := station.settings.keep_every_ns()) is not None:
+            facts = {"use": delivery.use, **given}
+            raw = RawBlock(station.specialist.stored_as, delivery.device, time_ns, delivery.content, facts)
+            self.raw.offer(raw, every_ns)
+        is_due = abs(time_ns - station.saved_ns) >= min(MINUTE, MINUTE if every_ns is None else every_ns)
+        if is_due or changed or station.specialist.saves_each_block:
             self._save(key, station)
+            station.saved_ns = time_ns
         if changed:
             self.raw.keep_for_incidents(at_once=True)
         return observation, stored
@@ -184,9 +188,8 @@ class Specialists:
             [one.time_ns or time_ns for one in measures],
             [one.value for one in measures],
         )
-        return Parsed(
-            batch, [State(delivery.device, name, time_ns, text) for name, text in observation.states.items()]
-        )
+        states = [*observation.moments, *((*state, time_ns) for state in observation.states.items())]
+        return Parsed(batch, [State(delivery.device, name, at_ns, text) for name, text, at_ns in states])
 
     def _raise(self, delivery: BlockArrived, concerns: Sequence[Concern], time_ns: int) -> bool:
         """Bring the alerts into line with the concerns. Whether any began or ended."""

@@ -9,6 +9,7 @@ from msgspec import field, structs
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.extensions import extensions
 from vedette.core.settings import Duration, Section
+from vedette.core.times import MINUTE
 from vedette.formats.settings import convert_settings
 from vedette.learn.model_file import decode_model, read_model_file
 from vedette.signals.specialist import Specialist
@@ -27,13 +28,19 @@ class SpecialistSettings(Section, frozen=True):
     options: dict[str, Any] = field(default_factory=dict)
     model: str | None = None
     """A file from `vedette train`. A relative path starts at the settings file's folder."""
-    keep_every: Duration = Duration("1m")
+    keep_every: Duration | None = None
     """How often a block is stored when nothing is wrong."""
     content: bytes = b""
     """The model's file itself."""
 
     def __post_init__(self) -> None:
         self.checked_options()
+
+    def keep_every_ns(self) -> int | None:
+        """Return None if no block may be stored."""
+        if self.keep_every is not None:
+            return self.keep_every.ns
+        return None if find_specialist(self.use).is_private else MINUTE
 
     def checked_options(self) -> Section:
         try:

@@ -1,13 +1,12 @@
 """Waveforms as devices send them: WAV, bare samples, or numbers as text."""
 
 import io
-import warnings
 from typing import Literal
 
 import numpy as np
 
 from vedette.core.errors import InputError
-from vedette.formats.waveforms.waveform import Waveform
+from vedette.formats.waveforms.waveform import Waveform, check_size
 
 Encoding = Literal["int16", "int32", "float32"]
 
@@ -33,17 +32,16 @@ def decode_block(
 
 def decode_wav(content: bytes) -> Waveform:
     """Whole numbers of any depth become shares of the full scale."""
-    from scipy.io import wavfile
+    import soundfile
 
     try:
-        # It warns of each chunk that it skips, and of a file that was cut off in mid-recording.
-        with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):
-            rate, samples = wavfile.read(io.BytesIO(content))
-    except Exception as error:  # A damaged header gives errors of half a dozen kinds.
-        raise InputError(f"It is not a WAV file of PCM or float samples, or is damaged ({error}).") from error
-    if samples.dtype.kind != "f":
-        samples = samples / 2.0 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
-    return Waveform.of(np.atleast_2d(samples.T), rate)
+        with soundfile.SoundFile(io.BytesIO(content)) as file:
+            check_size(file.frames * file.channels)
+            return Waveform.of(file.read(file.frames, always_2d=True).T, file.samplerate)
+    except soundfile.LibsndfileError as error:
+        raise InputError(
+            f"It is not a WAV file, or is damaged ({error.error_string.rstrip('.')})."
+        ) from error
 
 
 def _numbers(content: bytes, channels: int) -> np.ndarray:
