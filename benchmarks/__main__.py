@@ -16,6 +16,7 @@ BENCHMARKS = [
     "history",
     "influxql",
     "sql",
+    "offsite",
     "cluster",
     "faults",
     "mqtt",

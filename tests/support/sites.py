@@ -13,6 +13,7 @@ from vedette.features.departures.feature import DeparturesFeature
 from vedette.features.drills.feature import DrillsFeature
 from vedette.features.forwarding.feature import ForwardingFeature
 from vedette.features.investigation.feature import InvestigationFeature
+from vedette.features.offsite.feature import OffsiteFeature
 from vedette.features.reports.feature import ReportsFeature
 from vedette.features.robots.feature import RobotsFeature
 from vedette.features.specialists.feature import SpecialistsFeature
@@ -27,6 +28,7 @@ PARTS = {
     DrillsFeature: ("drills",),
     ForwardingFeature: ("centre", "forwarder"),
     InvestigationFeature: ("investigator",),
+    OffsiteFeature: ("offsite",),
     ReportsFeature: ("plans", "summaries", "mailing"),
     RobotsFeature: ("fleet",),
     SpecialistsFeature: ("specialists",),

@@ -13,6 +13,7 @@ from vedette.features.fire.feature import FireFeature
 from vedette.features.forwarding.feature import ForwardingFeature
 from vedette.features.influxql.feature import InfluxQLFeature
 from vedette.features.investigation.feature import InvestigationFeature
+from vedette.features.offsite.feature import OffsiteFeature
 from vedette.features.reports.feature import ReportsFeature
 from vedette.features.robots.feature import RobotsFeature
 from vedette.features.specialists.feature import SpecialistsFeature
@@ -34,6 +35,7 @@ FEATURES: tuple[type[Feature], ...] = (
     WarningsFeature,
     InvestigationFeature,
     InfluxQLFeature,
+    OffsiteFeature,
 )
 """Each stands after those that it needs. Their tabs and panels come in this order too."""
 

@@ -5,6 +5,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
+from vedette.cli import offsite
 from vedette.cli.output import remark
 from vedette.cli.serve import Data
 from vedette.core import words
@@ -68,14 +69,28 @@ def backup(
 
 
 def restore(
-    file: Annotated[Path, typer.Argument(help="A file from `vedette backup`.")],
+    source: Annotated[
+        str, typer.Argument(help="A file from `vedette backup`, or the address of an off-site backup.")
+    ],
     data: Data = None,
-    key: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The secret key, if it is encrypted.")
-    ] = None,
+    key: offsite.Key = None,
     check: Annotated[bool, typer.Option("--check", help="Only test that the backup is whole.")] = False,
+    round_: offsite.RoundNumber = None,
+    take_over: Annotated[
+        bool,
+        typer.Option("--take-over", help="The old machine is gone: let the new folder carry on its backup."),
+    ] = False,
 ) -> None:
     """Make a new data folder from a backup."""
+    if "://" in source:
+        _restore_offsite(source, data, key, check, round_, take_over)
+    elif round_ or take_over:
+        raise InputError("--round and --take-over are for an off-site backup, and this is a file.")
+    else:
+        _restore_file(Path(source), data, key, check)
+
+
+def _restore_file(file: Path, data: Path | None, key: Path | None, check: bool) -> None:
     from vedette.store.backup.archive import check_backup, restore_backup
     from vedette.store.backup.encryption import MAGIC, decrypting
     from vedette.store.folder import Folder
@@ -105,6 +120,56 @@ def restore(
         remark(f"{file} {verdict}: {_described(contents)}.{_given_up(contents)}")
     else:
         remark(f"Restored {_described(contents)} to {Folder(data).path}.{_given_up(contents)}")
+
+
+def _restore_offsite(
+    url: str, data: Path | None, key: Path | None, check: bool, number: int | None, take_over: bool
+) -> None:
+    from vedette.store.backup.archive import restore_backup
+    from vedette.store.folder import Folder
+    from vedette.store.last_settings import LAST_COPIES
+    from vedette.store.scratch import scratch_folder
+
+    folder = Folder(data)
+    with offsite.reading(url, key, number) as reader:
+        if take_over and (check or not reader.is_newest):
+            raise InputError(
+                "--take-over needs a restore of the newest round. Give the new folder another address."
+            )
+
+        def unpack(into: Path) -> "Contents":
+            contents = reader.restore(into)
+            reader.leave_claim(into, folder.path.stat().st_ino if take_over else 0)
+            return contents
+
+        if check:
+            with scratch_folder(0) as scratch:
+                contents = reader.restore(scratch, with_files=False)
+            if reader.code:
+                remark(f"To show that you hold the key, enter {reader.code} under Settings, Off-site backup.")
+            else:
+                remark("This computer writes the backup. Run this on another: the key must outlive it.")
+        else:
+            contents = restore_backup(unpack, folder)
+            for copy in folder.path.glob(LAST_COPIES):
+                remark(f"The settings file is restored as {copy}.")
+            for name, origin in reader.round.origins.items():
+                if (folder.path / name).exists():
+                    remark(f"The settings name {origin}. Copy it there from {folder.path / name}.")
+    if contents.lacking or reader.lost:
+        faults = [
+            *reader.lost[:MOST_NAMED],
+            *([f"it lacks {_named(contents.lacking)}"] * bool(contents.lacking)),
+        ]
+        rest = "The rest can be restored." if check else f"The rest is restored to {folder.path}."
+        raise InputError(
+            f"{url} is incomplete: {'; '.join(faults)}. {rest} An earlier --round may have more."
+        )
+    if not check:
+        further = "It carries on" if take_over else "It won't write to"
+        remark(f"Restored {_described(contents)} to {folder.path}. {further} this backup.")
+    else:
+        remark(f"Round {reader.number} is whole: {_described(contents)}.")
 
 
 def backup_key(file: Annotated[Path, typer.Argument(help="A new file, for the secret key.")]) -> None:

@@ -16,6 +16,7 @@ from vedette.cli import (
     explain,
     forecast,
     mcp,
+    offsite,
     plan,
     robot,
     scan,
@@ -57,6 +58,7 @@ app.command()(plan.plan)
 app.command()(backup.backup)
 app.command()(backup.restore)
 app.command()(backup.backup_key)
+app.command()(offsite.backup_rounds)
 app.command()(check.check)
 app.command()(drill.drill)
 app.command()(evidence.verify)

@@ -1,14 +1,16 @@
 """`vedette sql`."""
 
 import sys
+from contextlib import ExitStack
 from itertools import islice
 from typing import Annotated
 
 import typer
 
-from vedette.cli import reading
+from vedette.cli import offsite, reading
 from vedette.cli.output import print_json, print_table, remark
 from vedette.cli.serve import Data
+from vedette.core.errors import InputError
 
 ROWS_SHOWN = 1000
 
@@ -18,6 +20,12 @@ def sql(
         str, typer.Argument(help="DuckDB's SQL, on the tables readings, series, states and alerts.")
     ],
     data: Data = None,
+    url: Annotated[
+        str | None,
+        typer.Option("--from", metavar="URL", help="Ask an off-site backup, and not a data folder."),
+    ] = None,
+    key: offsite.Key = None,
+    round_: offsite.RoundNumber = None,
     timezone: reading.Timezone = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print every row as CSV.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print every row as JSON.")] = False,
@@ -29,10 +37,17 @@ def sql(
     from vedette.store.selects import write_csv
     from vedette.store.store import read_store
 
-    with (
-        read_store(Folder(data)) as stored,
-        sql.query(stored, query, find_zone(timezone).key, as_json) as (columns, rows),
-    ):
+    zone = find_zone(timezone).key
+    with ExitStack() as stack:
+        if url is not None:
+            stored = stack.enter_context(
+                stack.enter_context(offsite.reading(url, key, round_)).stored_for(query, zone)
+            )
+        elif key or round_:
+            raise InputError("--key and --round are for an off-site backup. Give its address with --from.")
+        else:
+            stored = stack.enter_context(read_store(Folder(data)))
+        columns, rows = stack.enter_context(sql.query(stored, query, zone, as_json))
         if as_json:
             print_json([dict(zip(columns, row, strict=True)) for row in rows])
         elif as_csv:

@@ -42,6 +42,11 @@ class Block(Struct, frozen=True):
     def suffix(self) -> str:
         return _SUFFIXES.get(self.content_type, ".bin")
 
+    @property
+    def file(self) -> str:
+        """Return its path within the folder of blocks."""
+        return f"{self.id[:2]}/{self.id}{self.suffix}"
+
 
 class Search(Struct, frozen=True):
     """Selects blocks. A field that is None matches every block."""
@@ -91,7 +96,7 @@ class Blocks:
         return next(iter(self._select(sa.select(schema.blocks).where(_row.digest == digest).limit(1))), None)
 
     def path(self, block: Block) -> Path:
-        return self._folder / block.id[:2] / (block.id + block.suffix)
+        return self._folder / block.file
 
     def read(self, block: Block) -> bytes:
         try:

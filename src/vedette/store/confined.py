@@ -116,7 +116,7 @@ def _vet(database: duckdb.DuckDBPyConnection, sql: str) -> None:
         raise InputError(f"The query can't be read: {parsed['error_message'][:2000]}")
     if parsed["error"] or len(parsed["statements"]) != 1:
         raise InputError("Send one SELECT. No other statement is taken.")
-    parts = list(_parts(parsed))
+    parts = list(parts_of(parsed))
     own = {entry["key"].lower() for part in parts for entry in part.get("cte_map", {}).get("map", ())}
     for part in parts:
         kind = str(part.get("type"))
@@ -130,7 +130,7 @@ def _vet(database: duckdb.DuckDBPyConnection, sql: str) -> None:
             raise InputError(f"{name}() can't be used here.")
 
 
-def _parts(tree: Any) -> Iterator[dict[str, Any]]:
+def parts_of(tree: Any) -> Iterator[dict[str, Any]]:
     waiting = [tree]
     while waiting:
         if isinstance(part := waiting.pop(), dict):

@@ -20,6 +20,7 @@ _PRAGMAS = (
     "synchronous = FULL",
     "fullfsync = ON",  # On macOS a plain fsync leaves the data in the drive's cache.
     "secure_delete = OFF",  # Some builds overwrite what is deleted, which doubles the wear of trimming.
+    "recursive_triggers = ON",  # Otherwise no trigger hears of a row that OR REPLACE deletes.
     f"journal_size_limit = {64 << 20}",
 )
 _OF_THE_DISK = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY}

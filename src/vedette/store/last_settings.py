@@ -10,7 +10,7 @@ LAST_COPIES = "settings-*.last"
 
 
 class LastSettings:
-    """Keeps a copy of the settings file. It has the file's secrets, so it is private and not backed up."""
+    """Keeps a copy of the settings file. It has the file's secrets, so only encrypted backups take it."""
 
     def __init__(self, data_folder: Path, settings_file: Path) -> None:
         # It stands in only for the file that it was made from.

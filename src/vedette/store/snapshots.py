@@ -19,7 +19,7 @@ Name = tuple[str, str]
 
 _POSITION = ("journal", "position")
 _QUICK_LEVEL = -20
-_PAGE_BYTES = 1 << 16
+PAGE_BYTES = 1 << 16
 
 TABLE = sa.Table(
     "parts",
@@ -53,7 +53,7 @@ def saved_position(connection: sa.Connection) -> int:
 
 class Snapshots:
     def __init__(self, path: Path) -> None:
-        self._database = Database(path, _PAGE_BYTES)
+        self._database = Database(path, PAGE_BYTES)
 
     def save(self, changed: Iterable[tuple[Name, bytes]], position: int) -> None:
         """Save the changed parts one at a time, so that there is never a second copy of everything."""
@@ -84,7 +84,7 @@ class Snapshots:
         for side_file in ("-wal", "-shm"):
             path.with_name(path.name + side_file).unlink(missing_ok=True)
         kept = path.replace(path.with_suffix(".set-aside"))
-        self._database = Database(path, _PAGE_BYTES)
+        self._database = Database(path, PAGE_BYTES)
         return kept
 
     def close(self) -> None:

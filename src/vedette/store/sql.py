@@ -16,6 +16,7 @@ from vedette.formats.parquet import Extent, Selection
 from vedette.store import schema
 from vedette.store.alerts import AlertLog
 from vedette.store.budget import memory_bytes
+from vedette.store.narrowing import needed_files
 from vedette.store.ordering import by_series_and_time
 from vedette.store.scratch import scratch_folder
 from vedette.store.segments import Segment
@@ -61,6 +62,21 @@ def query(
             raise InputError(str(error)) from error
 
 
+def files_for(stored: Stored, sql: str, timezone: str) -> list[Segment]:
+    """Return the history files that a query may need, without opening any."""
+    shelf = stored.history.view.shelf
+    with _within_memory() as database:
+        for statement, parameters in _series_and_zone(stored, timezone):
+            database.execute(statement, parameters)
+        readings = needed_files(database, sql, "readings", shelf.segments)
+        return readings + needed_files(database, sql, "rollups", shelf.rollups)
+
+
+def large_tables_in(sql: str) -> list[str]:
+    """States and alerts may be many, so their tables are filled only for a query that names them."""
+    return [name for name in ("states", "alerts") if name in sql.lower()]
+
+
 @contextmanager
 def _within_memory() -> Iterator[duckdb.DuckDBPyConnection]:
     """Yield an empty database that puts on the disk what doesn't fit in Vedette's share of the memory."""
@@ -80,17 +96,14 @@ def _within_memory() -> Iterator[duckdb.DuckDBPyConnection]:
 
 def tables(stored: Stored, view: View, sql: str, timezone: str) -> Tables:
     """Return the tables for a query. Their files stay for as long as the caller keeps the view."""
-    index, tail = stored.series, by_series_and_time(view.tail)
-    series = [(id_, one.device, one.metric, dict(one.tags), one.unit) for id_, one in index.live()]
-    # States and alerts may be many, so their tables are filled only for a query that names them.
+    large, tail = large_tables_in(sql), by_series_and_time(view.tail)
     alerts = [
         (one.finding.time_ns, one.source.device, one.source.metric, one.kind, one.state, one.summary)
-        for one in (AlertLog(stored.database, index).newest() if "alerts" in sql.lower() else ())
+        for one in (AlertLog(stored.database, stored.series).newest() if "alerts" in large else ())
     ]
     statements = [
-        ("SET TimeZone = ?", [timezone]),
-        *_table("series", "id device metric tags unit", series),
-        *_table("states", "time device name text", _states(stored) if "states" in sql.lower() else ()),
+        *_series_and_zone(stored, timezone),
+        *_table("states", "time device name text", _states(stored) if "states" in large else ()),
         *_table("alerts", "time device metric kind state summary", alerts),
         *_table("strikes", "series start_ns end_ns reason", [strike[:4] for strike in view.strikes]),
         _readings("readings", _latest_values(view, "FROM tail")),
@@ -98,6 +111,11 @@ def tables(stored: Stored, view: View, sql: str, timezone: str) -> Tables:
     ]
     files = [str(path) for one in (view, view.of_rollups()) for path in one.paths(Selection())]
     return Tables(statements, {"series": tail.series, "time_ns": tail.times_ns, "value": tail.values}, files)
+
+
+def _series_and_zone(stored: Stored, timezone: str) -> list[tuple[str, list[str]]]:
+    series = [(id_, one.device, one.metric, dict(one.tags), one.unit) for id_, one in stored.series.live()]
+    return [("SET TimeZone = ?", [timezone]), *_table("series", "id device metric tags unit", series)]
 
 
 def _states(stored: Stored) -> Iterator[tuple[Any, ...]]:

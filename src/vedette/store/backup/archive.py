@@ -26,8 +26,10 @@ SUMS = "SHA256SUMS"
 EXPIRED, GIVEN_UP = "EXPIRED", "GIVEN-UP"
 """These members name the files that are left out since the retention deleted them, or as the user asked."""
 
+PLAIN_NAME = re.compile(r"([\w-][\w. -]*/){0,3}[\w-][\w. -]*")
+"""A backup has only files with such names, which can't lead out of the folder."""
+
 _CATALOG = "catalog.db"
-_NAME = re.compile(r"([\w-][\w. -]*/){0,3}[\w-][\w. -]*")
 
 
 class Contents(NamedTuple):
@@ -47,7 +49,7 @@ def write_backup(
     size, absent = 0, []
     with tarfile.open(fileobj=out, mode="w|") as archive:
         for found in files_at_one_moment(folder, spare):
-            if not _NAME.fullmatch(found.name):
+            if not PLAIN_NAME.fullmatch(found.name):
                 continue
             if (file := _opened(found)) is None:
                 absent += [found.listed] if found.listed and found.listed.is_needed else []
@@ -82,7 +84,7 @@ def check_backup(backup: IO[bytes], into: Path | None = None) -> Contents:
             with tarfile.open(fileobj=backup, mode="r|*") as archive:
                 for member in archive:
                     name = member.name
-                    is_ours = _NAME.fullmatch(name) and (sums or name == "FORMAT")
+                    is_ours = PLAIN_NAME.fullmatch(name) and (sums or name == "FORMAT")
                     if not (is_ours and member.isfile() and (file := archive.extractfile(member))):
                         raise InputError(f'It is not from `vedette backup`: it holds "{name}".')
                     if name in (SUMS, EXPIRED, GIVEN_UP):
@@ -102,7 +104,7 @@ def check_backup(backup: IO[bytes], into: Path | None = None) -> Contents:
             raise InputError("It is cut short: the checksums at its end are missing.")
         for line in sorted(set(_lines(sums)) ^ set(notes[SUMS])):
             raise InputError(f"It is damaged: {line.partition('  ')[2]} is not as it was saved.")
-        absent = _absent(catalog, sums)
+        absent = absent_files(catalog, sums)
     expired, given_up = set(notes.get(EXPIRED, ())), set(notes.get(GIVEN_UP, ()))
     lacking = [one for one in absent if one.name not in expired and one.name not in given_up]
     files = len(sums.keys() - notes.keys())
@@ -128,7 +130,7 @@ def restore_backup(unpack: Callable[[Path], Contents], folder: Folder) -> Conten
     return contents
 
 
-def _absent(catalog: Path | None, sums: dict[str, Sums]) -> list[Listed]:
+def absent_files(catalog: Path | None, sums: dict[str, Sums]) -> list[Listed]:
     """Return the needed files that are missing or fail the catalog's checksums, which show older damage."""
     if catalog is None:
         raise InputError(f"It is damaged: it has no {_CATALOG}.")

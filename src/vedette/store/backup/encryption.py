@@ -20,23 +20,33 @@ def new_key() -> tuple[str, str]:
     return f"# public key: {identity.to_public()}\n{identity}\n", str(identity.to_public())
 
 
-def encrypting(write: Callable[[IO[bytes]], Result], out: IO[bytes], public_keys: Sequence[str]) -> Result:
+def recipients_of(public_keys: Sequence[str]) -> list[Any]:
     try:
-        recipients = [pyrage.x25519.Recipient.from_str(key) for key in public_keys]
+        return [pyrage.x25519.Recipient.from_str(key) for key in public_keys]
     except pyrage.RecipientError as error:
         raise InputError('A public key starts with "age1". `vedette backup-key` makes one.') from error
+
+
+def identities_in(key_file: str) -> list[Any]:
+    """Return the secret keys in the text of an identity file."""
+    lines = (line.strip() for line in key_file.splitlines())
+    try:
+        return [pyrage.x25519.Identity.from_str(line) for line in lines if line.startswith("AGE-")]
+    except pyrage.IdentityError as error:
+        raise InputError(f"The key's file is damaged ({error}).") from error
+
+
+def encrypting(write: Callable[[IO[bytes]], Result], out: IO[bytes], public_keys: Sequence[str]) -> Result:
+    recipients = recipients_of(public_keys)
     result: Result = _piped(write, lambda plain: pyrage.encrypt_io(plain, out, recipients))[0]
     return result
 
 
 def decrypting(backup: IO[bytes], read: Callable[[IO[bytes]], Result], key_file: str) -> Result:
-    lines = (line.strip() for line in key_file.splitlines())
-
     def decrypt(plain: IO[bytes]) -> None:
         try:
-            keys = [pyrage.x25519.Identity.from_str(line) for line in lines if line.startswith("AGE-")]
-            pyrage.decrypt_io(backup, plain, keys)
-        except (pyrage.IdentityError, pyrage.DecryptError, OSError) as error:
+            pyrage.decrypt_io(backup, plain, identities_in(key_file))
+        except (pyrage.DecryptError, OSError) as error:
             raise InputError(f"The key doesn't open it, or it is damaged ({error}).") from error
 
     result: Result = _piped(decrypt, read)[1]

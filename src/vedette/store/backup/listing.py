@@ -1,6 +1,5 @@
 """What a catalog says must be beside it. A backup is held to this when it is written and when it is read."""
 
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from vedette.core import words
 from vedette.core.errors import StoreError
 from vedette.core.times import to_datetime
 from vedette.store import journal, schema
-from vedette.store.blocks import Block, Blocks, load_blocks
+from vedette.store.blocks import Block, load_blocks
 from vedette.store.database import Database
 from vedette.store.segments import Segment
 
@@ -54,22 +53,22 @@ def read_listing(copy: Path) -> list[Listed]:
                 pass
         except Exception as error:  # Each layer of the encoding has its own.
             raise StoreError(f"a record of its journal can't be read ({error})") from error
-        listed = [Listed(f"history/{one.name}", one) for one in _segments(connection)]
-        return listed + list_blocks(catalog, connection)
+        return list_segments(connection) + list_blocks(connection)
 
 
-def list_blocks(catalog: Database, connection: sa.Connection) -> list[Listed]:
+def list_blocks(connection: sa.Connection, where: str = "true") -> list[Listed]:
     if not sa.inspect(connection).has_table(schema.blocks.name):
         return []
-    files = Blocks(catalog, Path("media"))
-    return [
-        Listed(files.path(one).as_posix(), one) for one in load_blocks(connection, sa.select(schema.blocks))
-    ]
+    blocks = load_blocks(connection, sa.select(schema.blocks).where(sa.text(where)))
+    return [Listed(f"media/{one.file}", one) for one in blocks]
 
 
-def _segments(connection: sa.Connection) -> Iterator[Segment]:
-    """Yield the segments that are not retired, with defaults for the columns that format 1 lacks."""
-    query = sa.text("SELECT * FROM segments WHERE retired_ns IS NULL ORDER BY name")
+def list_segments(connection: sa.Connection, where: str = "true") -> list[Listed]:
+    """Return the segments that are not retired, with defaults for the columns that format 1 lacks."""
+    query = sa.text(f"SELECT * FROM segments WHERE retired_ns IS NULL AND {where} ORDER BY name")
+    listed = []
     for row in connection.execute(query).mappings():
         given = {"kind": "readings", "first_series": 0, "last_series": 1 << 31, **row}
-        yield Segment(**{field: given[field] for field in Segment._fields if field in given})
+        segment = Segment(**{field: given[field] for field in Segment._fields if field in given})
+        listed.append(Listed(f"history/{segment.name}", segment))
+    return listed

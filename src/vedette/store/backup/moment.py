@@ -32,14 +32,12 @@ def files_at_one_moment(folder: Folder, spare: Path | None = None) -> Iterator[F
     The folder is not upgraded, so that the version which wrote it can still open the backup.
     """
     folder.check()
-    yield _named(folder, folder.path / "FORMAT")
-    # These go first: a table that leaves the inbox from now on is in the catalog, and twice does no harm.
-    # A scene's models are written before its list, so they are read after it.
-    for pattern in ("inbox/*", "plans/*", "scenes/*/*.json", "scenes/*/*.model", "*.toml"):
-        yield from (_named(folder, path) for path in folder.path.glob(pattern) if path.suffix != DRAFT_SUFFIX)
+    yield from loose_files(folder)
     with holding_files(folder.history), scratch_folder(_size(folder), folder.path, spare) as scratch:
         copy = Folder(scratch)
-        _copy_databases(folder, copy)
+        with databases_in_step(folder) as held:
+            for name, connection in held.items():
+                copy_database(connection, copy.path / name)
         try:
             listing = read_listing(copy.catalog)
         except DiskError:
@@ -55,10 +53,19 @@ def files_at_one_moment(folder: Folder, spare: Path | None = None) -> Iterator[F
         yield from (File(name, path) for name in sorted(unlisted) if (path := folder.path / name).exists())
 
 
-def blocks_now(folder: Folder) -> set[str]:
+def loose_files(folder: Folder) -> Iterator[File]:
+    """Yield the files that no catalog lists. Read each before the next, and all before the databases."""
+    yield _named(folder, folder.path / "FORMAT")
+    # A table that leaves the inbox from now on is in the catalog, and twice does no harm.
+    # A scene's models are written before its list, so they are read after it.
+    for pattern in ("inbox/*", "plans/*", "scenes/*/*.json", "scenes/*/*.model", "*.toml"):
+        yield from (_named(folder, path) for path in folder.path.glob(pattern) if path.suffix != DRAFT_SUFFIX)
+
+
+def blocks_now(folder: Folder, where: str = "true") -> set[str]:
     """Return the names of the blocks that the retention has not deleted by now."""
     with closing(Database(folder.catalog, as_guest=True)) as database, database.read() as connection:
-        return {one.name for one in list_blocks(database, connection)}
+        return {one.name for one in list_blocks(connection, where)}
 
 
 def _size(folder: Folder) -> int:
@@ -77,18 +84,18 @@ def _is_sound(copy: Path) -> bool:
     return True
 
 
-def _copy_databases(folder: Folder, copy: Folder) -> None:
-    """Copy the databases in step: a snapshot is of use only with a journal that goes on from its end."""
+@contextmanager
+def databases_in_step(folder: Folder) -> Iterator[dict[str, sa.Connection]]:
+    """Hold the databases still. A snapshot is of use only with a journal that goes on from its end."""
     for _ in range(_ATTEMPTS):
         with ExitStack() as stack:
             held = {}
             if saved := _snapshot(folder, stack):
-                held[copy.snapshots] = saved[0]
-            held[copy.catalog] = catalog = stack.enter_context(_reading(folder.catalog))
+                held[folder.snapshots.name] = saved[0]
+            held[folder.catalog.name] = catalog = stack.enter_context(_reading(folder.catalog))
             if journal.position_of(catalog, snapshots.CONSUMER) > (saved[1] if saved else 1 << 62):
                 continue
-            for path, connection in held.items():
-                copy_database(connection, path)
+            yield held
             return
     raise StoreError(f"{folder.snapshots} is older than the journal. Start the server once, and try again.")
 

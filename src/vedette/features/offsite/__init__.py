@@ -1,0 +1,1 @@
+"""A continuous, encrypted backup in an S3 store."""

@@ -1,0 +1,144 @@
+"""Works out which history files a query can't need, from the plain conditions of its WHERE.
+
+DuckDB parses the query and evaluates the conditions, so they mean here what they mean in the query. Whatever
+is not understood rules out no file.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from vedette.formats.parquet import Selection
+from vedette.store.confined import parts_of
+from vedette.store.segments import Segment, reaching
+
+Node = dict[str, Any]
+
+_TIMES = {"time", "time_ns"}
+_BY_TEXT = {"query", "query_table", "json_execute_serialized_sql"}
+"""These functions take the name of a table as text."""
+_OPAQUE = {"STAR", "SUBQUERY", "POSITIONAL_REFERENCE", "WINDOW"}
+_AT_LEAST, _AT_MOST = "COMPARE_GREATERTHANOREQUALTO", "COMPARE_LESSTHANOREQUALTO"
+_ORDERS = {_AT_LEAST, _AT_MOST, "COMPARE_GREATERTHAN", "COMPARE_LESSTHAN"}
+_SERIES = "SELECT id AS _id, device, metric, tags, unit FROM series"
+_ENDS = """
+    SELECT _id, make_timestamptz(time_ns // 1000) AS time, time_ns
+    FROM (SELECT unnest($1::INT[]) AS _id, unnest($2::BIGINT[]) AS time_ns)
+"""
+
+
+def needed_files(
+    database: duckdb.DuckDBPyConnection, sql: str, table: str, files: Sequence[Segment]
+) -> list[Segment]:
+    """Return those of a table's files that the query may need. The database must have the table `series`."""
+    parsed = _parsed(database, sql)
+    nodes = list(parts_of(parsed))
+    if parsed["error"] or any(str(node.get("function_name")).lower() in _BY_TEXT for node in nodes):
+        return list(files)
+    uses = [node for node in nodes if _is_table(node, table)]
+    selects = [node for node in nodes if _is_table(node.get("from_table"), table) and _is_plain(node)]
+    if len(selects) < len(uses):
+        return list(files)
+    needed = {file for select in selects for file in _passing(database, select, files)}
+    return [file for file in files if file in needed]
+
+
+def _passing(
+    database: duckdb.DuckDBPyConnection, select: Node, files: Sequence[Segment]
+) -> Sequence[Segment]:
+    alias = select["from_table"]["alias"] or select["from_table"]["table_name"]
+    volatile = "SELECT function_name FROM duckdb_functions() WHERE stability = 'VOLATILE'"
+    unsteady = {name for (name,) in database.execute(volatile).fetchall()}
+    series = None
+    for condition in _conditions(select["where_clause"]):
+        nodes = list(parts_of(condition))
+        is_opaque = any(node.get("class") in _OPAQUE for node in nodes)
+        calls = {str(node.get("function_name")).lower() for node in nodes}
+        if is_opaque or calls & unsteady or _columns(condition) & {alias.lower(), "_id"}:
+            continue
+        if _bounds_time(condition):
+            # It holds from some time on or up to some time, so if anywhere in a file, then at an end.
+            ends = [
+                [*range(len(files))] * 2,
+                [one.first_ns for one in files] + [one.last_ns for one in files],
+            ]
+            if (places := _matching(database, _ENDS, ends, alias, condition)) is not None:
+                files = [files[place] for place in sorted(places)]
+        elif (ids := _matching(database, _SERIES, [], alias, condition)) is not None:
+            series = ids if series is None else series & ids
+    return files if series is None else reaching(files, Selection(np.array(sorted(series), np.int32)))
+
+
+def _conditions(node: Node | None) -> Iterator[Node]:
+    """Yield conditions that all hold for each row that is selected."""
+
+    def comparison(kind: str, left: Node, right: Node) -> Node:
+        return {"class": "COMPARISON", "type": kind, "alias": "", "left": left, "right": right}
+
+    if node is None:
+        return
+    if node["type"] == "CONJUNCTION_AND":
+        for child in node["children"]:
+            yield from _conditions(child)
+    elif node["type"] == "COMPARE_BETWEEN" and _is_time(node["input"]):
+        yield comparison(_AT_LEAST, node["input"], node["lower"])
+        yield comparison(_AT_MOST, node["input"], node["upper"])
+    elif node["type"] == "COMPARE_EQUAL" and (_is_time(node["left"]) or _is_time(node["right"])):
+        yield from (comparison(kind, node["left"], node["right"]) for kind in (_AT_LEAST, _AT_MOST))
+    else:
+        yield node
+
+
+def _bounds_time(condition: Node) -> bool:
+    if condition["type"] not in _ORDERS:
+        return False
+    sides = condition["left"], condition["right"]
+    return any(_is_time(one) and not _columns(other) & _TIMES for one, other in (sides, sides[::-1]))
+
+
+def _is_time(node: Node) -> bool:
+    if node["class"] == "CAST":
+        is_date = str(node.get("type_expr", {}).get("type_name")).lower() == "date"
+        return is_date and _is_time(node["child"])
+    return node["class"] == "COLUMN_REF" and node["column_names"][-1].lower() in _TIMES
+
+
+def _columns(tree: Node) -> set[str]:
+    return {node["column_names"][-1].lower() for node in parts_of(tree) if node.get("class") == "COLUMN_REF"}
+
+
+def _matching(
+    database: duckdb.DuckDBPyConnection, rows: str, parameters: list[Any], alias: str, condition: Node
+) -> set[int] | None:
+    """Return the ids of the rows that meet a condition, or None if it needs more than their columns."""
+    query = _parsed(database, f"SELECT _id FROM ({rows}) AS rows")
+    select = query["statements"][0]["node"]
+    select["from_table"]["alias"], select["where_clause"] = alias, condition
+    with suppress(duckdb.Error):
+        [(sql,)] = database.execute("SELECT json_deserialize_sql(?::JSON)", [json.dumps(query)]).fetchall()
+        return {id_ for (id_,) in database.execute(sql, parameters).fetchall()}
+    return None
+
+
+def _parsed(database: duckdb.DuckDBPyConnection, sql: str) -> Node:
+    [(serialized,)] = database.execute("SELECT json_serialize_sql(?::TEXT)", [sql]).fetchall()
+    try:
+        return dict(json.loads(serialized))
+    except RecursionError:
+        return {"error": True}
+
+
+def _is_table(node: Node | None, name: str) -> bool:
+    return bool(node and node.get("type") == "BASE_TABLE" and node["table_name"].lower() == name)
+
+
+def _is_plain(select: Node) -> bool:
+    """Say whether its WHERE sees the table's own columns, and all its rows."""
+    table = select["from_table"]
+    return "where_clause" in select and not (
+        select["sample"] or table["sample"] or table["column_name_alias"]
+    )

@@ -1,0 +1,38 @@
+import pytest
+
+from vedette.core.errors import InputError
+from vedette.core.settings import Secret
+from vedette.store.bucket import Address, Bucket, Credentials
+
+
+def test_an_address_has_an_endpoint_a_bucket_and_a_prefix():
+    assert Address.parse("https://S3.example.org:9000/b/farm/a/") == (
+        "https://s3.example.org:9000",
+        "b",
+        "farm/a",
+    )
+    assert str(Address.parse("http://[::1]:8333/b/")) == "http://[::1]:8333/b"
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "s3://hunter2/farm",
+        "https://hunter2.example.org",
+        "https://me:hunter2@example.org/b",
+        "https://example.org/b?key=hunter2",
+        "https://example.org/b/../hunter2",
+        "https://example.org:hunter2/b",
+    ],
+)
+def test_any_other_is_refused_without_being_repeated(url):
+    with pytest.raises(InputError, match="with its bucket") as refusal:
+        Address.parse(url)
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("keys", "name"), [(("", "b"), "access_key"), (("a", "b\n"), "secret_key")])
+def test_without_credentials_the_library_is_not_even_set_up(keys, name, monkeypatch):
+    monkeypatch.setattr("obstore.store.S3Store", lambda *_, **__: pytest.fail("It would look for its own."))
+    with pytest.raises(InputError, match=f"`{name}` is missing"):
+        Bucket(Address.parse("https://example.org/b"), Credentials(*map(Secret, keys)))
