@@ -15,8 +15,10 @@ from benchmarks.measure import report, seconds
 from tests.support.folders import scratch
 from tests.support.seaweed import ACCESS_KEY, CREDENTIALS, SECRET_KEY, Seaweed
 from tests.support.servers import Server, eventually
+from tests.support.sites import open_site
 from vedette.core.batch import Batch, State
 from vedette.core.records import Readings
+from vedette.core.series import Series
 from vedette.core.times import DAY, HOUR, SECOND
 from vedette.store import catalog
 from vedette.store.backup.archive import write_backup
@@ -24,6 +26,7 @@ from vedette.store.backup.encryption import new_key
 from vedette.store.bucket import Address, Bucket
 from vedette.store.folder import Folder
 from vedette.store.offsite.claims import Claims
+from vedette.store.offsite.marks import start_marking, stop_marking
 from vedette.store.offsite.reader import Reader
 from vedette.store.offsite.writer import Writer
 from vedette.store.store import own_store
@@ -113,6 +116,35 @@ def rounds(folder, bucket, scale):
     report("    an audit with pruning", f"{upkeep.cpu_s:.2f} CPU s, {upkeep.fetched / 1e6:.1f} MB fetched")
 
 
+def a_day(folder, bucket):
+    """With learning, archiving and merging, on a clock that leaps. Each five minutes are one commit."""
+    random, now_ns, sent = np.random.default_rng(0), time.time_ns(), 0
+    with open_site(folder, lambda: now_ns) as site:
+        store = site.store
+        ids = [store.series.add(Series(f"sensor-{number}", "air.heat")) for number in range(SERIES)]
+        writer = Writer(folder, store.database, bucket, Claims(folder.path), time.time_ns)
+        for _ in range(288):
+            times_ns = np.repeat(now_ns + 10 * SECOND * np.arange(30), SERIES)
+            now_ns += 300 * SECOND
+            batch = Batch.of(np.tile(ids, 30), times_ns, random.normal(20, 3, len(times_ns)).round(2))
+            store.journal.append(Readings(batch, arrived_ns=now_ns)).result()
+            site.catch_up()
+            sent += writer.save([PUBLIC], HOUR).sent_bytes
+    report("A new site's day of readings alone", f"{sent / 1e6:.0f} MB in {len(bucket.sent):,} objects")
+
+
+def marking(folder):
+    """What the triggers add to the one kind of ingest that fires them."""
+    taken_s = []
+    with own_store(folder) as store:
+        for place, prepare in enumerate((stop_marking, start_marking)):
+            prepare(store.database)
+            started_s = time.process_time()
+            add_states(store, STATES, (10_000 + 100 * place) * DAY)
+            taken_s.append(1e6 * (time.process_time() - started_s) / STATES)
+    report("Storing a change of state", "{:.0f} µs without a backup, {:.0f} µs with one".format(*taken_s))
+
+
 def reads(bucket, into):
     for what, query in QUERIES.items():
         with cost(bucket) as spent, Reader(bucket, SECRET).stored_for(query, "UTC"):
@@ -155,3 +187,5 @@ def main():
             reads(bucket, place / f"restored-{scale}")
             if scale == 1:
                 writes_beside_a_first_round(folder, store.new_url())
+        marking(Folder(place / "states"))
+        a_day(Folder(place / "day"), Metered(store.new_url()))

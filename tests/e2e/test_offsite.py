@@ -40,6 +40,11 @@ def wait_for_a_whole_round(server):
     eventually(lambda: (server.get("/api/offsite")["saved"] or 0) > now_s, 200)
 
 
+def configure(server, **entry):
+    entry |= {"every": "1s", "overdue": "3s"}
+    server.http.put("/api/settings/offsite/main", json=entry).raise_for_status()
+
+
 def overdue(server):
     return [one for one in server.get("/api/alerts") if one["kind"] == "overdue" and not one["ended"]]
 
@@ -49,9 +54,7 @@ def test_a_dead_machine_is_rebuilt_after_outages_and_kills(store, tmp_path):
     key.write_text(secret)
     entry = {"url": url, "access_key": ACCESS_KEY, "secret_key": SECRET_KEY, "encrypt_to": public}
     with Server(tmp_path / "old") as old:
-        old.http.put(
-            "/api/settings/offsite/main", json=entry | {"every": "1s", "overdue": "3s"}
-        ).raise_for_status()
+        configure(old, **entry)
         token = old.token("viewer")
         write(old, 0, 1000)
         wait_for_a_whole_round(old)
@@ -82,6 +85,9 @@ def test_a_dead_machine_is_rebuilt_after_outages_and_kills(store, tmp_path):
             store.start()
         old.start()
         wait_for_a_whole_round(old)
+        new_secret, new_public = new_key()
+        key.write_text(secret + new_secret)
+        configure(old, **entry | {"encrypt_to": new_public})
         old.kill()
     assert [text for text in (ACCESS_KEY, SECRET_KEY, public) if text in shown + old.log] == []
 

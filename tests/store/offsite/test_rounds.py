@@ -7,11 +7,13 @@ from contextlib import closing
 import pytest
 
 from tests.store.offsite.farm import PUBLIC, SECRET, everything
+from tests.support.deadlines import step_until_done
 from vedette.core.access import Grant, Role
 from vedette.core.times import DAY
 from vedette.store import catalog
 from vedette.store.offsite import marks
 from vedette.store.offsite.reader import Reader
+from vedette.store.retention import Keeping
 
 
 def test_a_restore_has_every_row_and_file_and_the_store_can_read_none(farm, tmp_path):
@@ -136,6 +138,32 @@ def test_what_was_deleted_leaves_the_store_once_no_reader_can_need_it(farm, tmp_
         farm.now_ns += DAY // 2
     assert sizes == [True, True, False]
     assert farm.ask("SELECT sum(value) FROM readings") == [(6,)]
+
+
+@pytest.mark.slow
+def test_readings_past_the_retention_are_left_as_rollups_there_too(farm):
+    farm.save()
+    farm.now_ns += 5 * DAY
+    farm.read("pump", 9, archived=True)
+    farm.store.archiver.keeping = Keeping(DAY)
+    step_until_done(farm.store.archiver.step, farm.now_ns)
+    farm.save()
+    assert farm.ask("SELECT value FROM readings") == [(9,)]
+    assert farm.ask("SELECT value FROM rollups ORDER BY ALL") == [(1,), (3,)]
+
+
+@pytest.mark.slow
+def test_a_slow_store_does_not_keep_the_catalog_from_emptying_its_log(farm, monkeypatch):
+    put, were_held = farm.bucket.put, []
+
+    def watched(name, content):
+        with closing(sqlite3.connect(farm.folder.catalog, timeout=0)) as database:
+            were_held.append(database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
+        put(name, content)
+
+    monkeypatch.setattr(farm.bucket, "put", watched)
+    farm.save()
+    assert set(were_held) == {0}
 
 
 def test_without_a_backup_the_catalog_is_as_it_was(farm):
