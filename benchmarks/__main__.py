@@ -16,6 +16,7 @@ BENCHMARKS = [
     "history",
     "influxql",
     "sql",
+    "offsite",
     "cluster",
     "faults",
     "mqtt",
@@ -46,6 +47,10 @@ BENCHMARKS = [
     "flows",
     "costs",
     "insight",
+    "mood",
+    "group_scores",
+    "pixels",
+    "floors",
 ]
 
 names = sys.argv[1:] or BENCHMARKS
