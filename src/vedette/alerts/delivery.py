@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -14,6 +14,7 @@ from vedette.alerts import sending
 from vedette.alerts.answers import AnswerLinks
 from vedette.alerts.bundling import next_retries, untried
 from vedette.alerts.events import HoldLifted, MessagesQueued
+from vedette.alerts.joint import Joint
 from vedette.alerts.service import OWN_WATCHER, Alerts
 from vedette.alerts.settings import Channel
 from vedette.alerts.stages import Attempt, Stages
@@ -59,7 +60,8 @@ class Delivery:
         self._alerts = alerts
         self._clock = clock
         self.links = AnswerLinks(store.signing_key)
-        self.stages = Stages(store, lambda: alerts.settings, self.links, clock)
+        self.joint = Joint(store, alerts, clock)
+        self.stages = Stages(store, lambda: alerts.settings, self.links, self.joint, clock)
         self.health: dict[str, Health] = defaultdict(Health)
         """The health of each channel, by its key."""
         self.tested = load_json_note(store.database, _TESTED, set[str])
@@ -72,7 +74,8 @@ class Delivery:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with self._senders, self._dispatcher:
+        joining = Worker("joint messages", self.joint.step) if self.joint.is_needed else nullcontext()
+        with self._senders, self._dispatcher, joining:
             yield
 
     def due(self) -> list[Channel]:
@@ -94,12 +97,13 @@ class Delivery:
         try:
             for attempt in self._attempts(channel):
                 try:
-                    self.stages.run(attempt)
+                    with attempt.turn:
+                        self.stages.run(attempt)
+                        if attempt.ids:
+                            self._settle(channel, attempt.ready, attempt.ids)
                 except sending.SendError as error:
                     cause = str(error)
                 else:
-                    if attempt.ids:
-                        self._settle(channel, attempt.ready, attempt.ids)
                     return
         except Exception as error:
             if not isinstance(error, VedetteError):

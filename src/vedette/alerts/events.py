@@ -27,6 +27,12 @@ class Raising(Question[Sequence[Act]]):
     alert: Alert
 
 
+@dataclass(frozen=True)
+class Acknowledged:
+    incident: str
+    who: str
+
+
 class IsToldElsewhere(Question[bool]):
     """Asks whether something else sends the alerts that no channel here is for."""
 

@@ -1,6 +1,6 @@
 """Which incident an alert belongs to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from vedette.alerts.kinds import TROUBLES, UNKNOWN
 from vedette.core.alert import Alert
@@ -79,6 +79,18 @@ class Bonds:
             and _takes(incident, key, time_ns)
         ]
         return min(taking, key=lambda incident: not incident.lead.matters, default=None)
+
+
+def shared_keys(incident: Incident) -> dict[str, int]:
+    """Return the keys by which other devices' alerts join the incident, each with its newest alert's time."""
+    return {key: time_ns for key, time_ns in dict(incident.keys).items() if _bond(key) not in _OWN}
+
+
+def would_take(incident: Incident, keys: Mapping[str, int]) -> bool:
+    """Return whether live alerts with such keys would join the incident, were they in its partition."""
+    return not incident.imported and any(
+        key in incident.keys and _takes(incident, key, time_ns) for key, time_ns in keys.items()
+    )
 
 
 def is_from_a_site(incident: Incident) -> bool:

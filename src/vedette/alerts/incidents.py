@@ -4,7 +4,7 @@ What happened piles up in `changes`, which the caller stores in one transaction 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from hashlib import blake2b
 
 from msgspec import structs
@@ -18,7 +18,7 @@ from vedette.alerts.settings import MessageSettings
 from vedette.core import words
 from vedette.core.alert import Alert
 from vedette.core.findings import rank
-from vedette.core.incident import Act, Changes, Hold, Incident, Member, Pause, TrackerMemory
+from vedette.core.incident import Act, Changes, Hold, Incident, Member, Pause, Told, TrackerMemory
 from vedette.core.patterns import fits
 from vedette.core.series import Series
 from vedette.core.times import DAY, LATEST, SECOND
@@ -49,6 +49,10 @@ class IncidentTracker:
     def imported(self) -> set[str]:
         """Return the ids of the open alerts that no live reading has borne out."""
         return {id_ for id_, incident in self._incident_of.items() if incident.members[id_].imported}
+
+    def open_members(self) -> list[Member]:
+        members = (incident.members[alert] for alert, incident in self._incident_of.items())
+        return [member for member in members if member.is_open]
 
     def take(self, alert: Alert, now_ns: int, imported: bool = False) -> Alert:
         """Note that an alert opened, changed or closed. It comes back with its incident. `review` tells.
@@ -118,6 +122,37 @@ class IncidentTracker:
         memory = self._memory
         memory.digest = [(min(noted_ns, now_ns), member) for noted_ns, member in memory.digest]
         memory.digested_ns = {key: min(until_ns, now_ns) for key, until_ns in memory.digested_ns.items()}
+
+    def note_told(self, channel: str, alerts: Iterable[str], now_ns: int) -> None:
+        """Another partition's message has told the channel of these alerts."""
+        incidents = {}
+        for alert in self._incident_of.keys() & alerts:
+            incident = self._incident_of[alert]
+            member, incidents[incident.id] = incident.members[alert], incident
+            told = incident.told.setdefault(channel, Told(member.severity, now_ns))
+            told.severity, told.at_ns = max(told.severity, member.severity, key=rank), now_ns
+            told.note(member)
+        label = next((one.label for one in self.settings.channels if one.key == channel), channel)
+        for incident in incidents.values():
+            self.log(incident, now_ns, "sent", f"to {label}, in one message with other devices' alerts")
+
+    def note_told_as(self, speakers: Mapping[str, str]) -> None:
+        """By alert, the one of another partition whose message stands for it too."""
+        for alert in self._incident_of.keys() & speakers:
+            incident = self._incident_of[alert]
+            if (member := incident.members[alert]).outage:
+                self._kin.remove(member)
+                member.told_as = speakers[alert]
+                self._kin.add(member)
+                self.changes.incidents[incident.id] = incident
+
+    def leave_behind(self, speakers: Iterable[str], now_ns: int) -> None:
+        """These silences of other partitions are over, or unknown, so they stand for none here."""
+        for member in [one for speaker in speakers for one in self._kin.take_told_as(speaker)]:
+            incident = self._incident_of[member.alert]
+            membership.leave_behind(incident, [member], now_ns)
+            self._kin.add(member)
+            self.changes.incidents[incident.id] = incident
 
     def acknowledge(self, incident: Incident, who: str, now_ns: int) -> None:
         before = incident.acknowledged, len(incident.answered)
@@ -287,7 +322,7 @@ class IncidentTracker:
             self._drop(incident, member)
         else:
             member.was_paused = self._was_paused(member, alert, ended_ns)
-        membership.leave_behind(incident, left := self._kin.take_told_as(member), now_ns)
+        membership.leave_behind(incident, left := self._kin.take_told_as(member.alert), now_ns)
         for other in left:
             self._kin.add(other)
         if why := alert.withdrawn:

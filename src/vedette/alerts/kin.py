@@ -1,7 +1,7 @@
 """Which open alerts are one problem, so that a message about one stands for the others."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from vedette.core.findings import Finding, rank
 from vedette.core.incident import Member
@@ -48,9 +48,9 @@ class Kin:
         if member.outage:
             yield from (one for one in self._peers(member, _OUTAGES, alone) if _speaks_for(one, member))
 
-    def take_told_as(self, ended: Member) -> list[Member]:
-        """Return the silences that were told as this one, which stands for them no longer."""
-        return list(self._members.pop((ended.alert, _TOLD_AS), {}).values())
+    def take_told_as(self, ended: str) -> list[Member]:
+        """Return the silences that were told as this alert, which stands for them no longer."""
+        return list(self._members.pop((ended, _TOLD_AS), {}).values())
 
     def on_device(self, device: str) -> list[Member]:
         return [member for member in self._members[device, _ANY].values() if not member.imported]
@@ -86,12 +86,33 @@ def time_to_return(outage: Outage) -> int:
     return min(2 * outage.gap_ns + 2 * JITTER, 2 * LONGEST_SHARED_GAP)
 
 
-def _speaks_for(one: Member, other: Member) -> bool:
+def stands_for(one: Member, other: Member, stopped: int) -> bool:
+    """Return whether another partition's alert is kin. Its message told of `stopped` silent devices."""
+    if rank(one.severity) < rank(other.severity):
+        return False
+    if other.cause and (one.place, one.cause) == (other.place, other.cause):
+        return abs(one.onset_ns - other.onset_ns) <= CAUSE_SPREADS_FOR
+    return _speaks_for(one, other, in_company=stopped > 1)
+
+
+def stopped_together(partitions: Iterable[Sequence[Member]]) -> int:
+    """Return how many devices stopped with the first silent one, given each partition's alerts."""
+    silences = [[one for one in members if one.outage] for members in partitions]
+    first = next((one for members in silences for one in members), None)
+    total = 0
+    for members in silences:
+        if near := [one for one in members if first and _speaks_for(first, one, in_company=True)]:
+            counted = (one.outage.others + 1 for one in near if one.outage)
+            total += max(len({one.device for one in near}), *counted)
+    return total
+
+
+def _speaks_for(one: Member, other: Member, in_company: bool = False) -> bool:
     """Return whether they stopped together, and the first one's message says enough to cover the other.
 
     A message about one sensor alone never stands for another device.
     """
-    if not (one.outage and other.outage and (one.outage.others or one.device == other.device)):
+    if not (one.outage and other.outage and (in_company or one.outage.others or one.device == other.device)):
         return False
     first, last = sorted((one.outage, other.outage), key=lambda outage: outage.heard_ns)
     gap_ns = first.gap_ns if one.device == other.device else min(first.gap_ns, LONGEST_SHARED_GAP)

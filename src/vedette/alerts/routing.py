@@ -40,9 +40,8 @@ def pages(
         if now_ns < due_ns or not _on_duty(channel, settings, now_ns):
             continue
         told = incident.told.setdefault(channel.key, Told(lead.severity, now_ns))
-        prefix = (
-            "Reminder. " if not new else "Update. " if lead.edition and lead.problem in told.problems else ""
-        )
+        is_update = lead.edition and lead.problem in told.problems
+        prefix = wording.REMINDER if not new else wording.UPDATE if is_update else ""
         told.severity, told.at_ns = max(told.severity, lead.severity, key=rank), now_ns
         for member in members:
             told.note(member)
@@ -140,7 +139,7 @@ def digests(memory: TrackerMemory, settings: MessageSettings, now_ns: int) -> li
         ]:
             memory.digested_ns[key] = until_ns
             text = wording.digest(members, settings.zone)
-            notices.append(_notice(key, text, now_ns, kind="digest", severity="minor"))
+            notices.append(_notice(key, text, now_ns, kind="digest", severity="minor", noted=tuple(members)))
     return notices
 
 

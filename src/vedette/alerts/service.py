@@ -10,7 +10,7 @@ from msgspec import structs
 
 from vedette.alerts import routing
 from vedette.alerts.book import AlertBook, condition
-from vedette.alerts.events import IsMinor, MessagesQueued, Raising
+from vedette.alerts.events import Acknowledged, IsMinor, MessagesQueued, Raising
 from vedette.alerts.holds import LastReading
 from vedette.alerts.incidents import IncidentTracker
 from vedette.alerts.settings import MessageSettings
@@ -106,9 +106,9 @@ class Alerts:
         member = incident.members.get(alert.id) if incident else None
         return member is None or member.imported
 
-    def review(self) -> None:
+    def review(self, at_once: bool = False) -> None:
         """Let time pass. It costs nothing more than once a second."""
-        if abs(self._clock() - self._reviewed_ns) >= SECOND:
+        if at_once or abs(self._clock() - self._reviewed_ns) >= SECOND:
             revision = self._store.series.revision  # Before the settings are read, which change first.
             with suppress(*_UNSTORED), self._working() as self._reviewed_ns:
                 if self._names_revision != revision:
@@ -191,6 +191,7 @@ class Alerts:
     def acknowledge(self, id_: str, who: str) -> Incident:
         with self._working() as now_ns:
             self._tracker.acknowledge(incident := self.incident(id_), who, now_ns)
+        self._store.events.offer(Acknowledged(incident.id, who))
         return incident
 
     def shelve(self, id_: str, for_ns: int, who: str) -> Incident:
@@ -251,6 +252,12 @@ class Alerts:
         if incident is None:
             raise NotFoundError(f'There is no incident "{id_}".')
         return incident
+
+    @contextmanager
+    def tracking(self) -> Iterator[tuple[IncidentTracker, int]]:
+        """Lend the tracker, with the time. What is changed in it is stored."""
+        with self._working() as now_ns:
+            yield self._tracker, now_ns
 
     def _weighed(self, alert: Alert) -> Alert:
         if any(self._store.events.offer(IsMinor(alert))):

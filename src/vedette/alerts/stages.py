@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from vedette.alerts import sending
 from vedette.alerts.answers import AnswerLinks
 from vedette.alerts.bundling import latest_word, next_message, outdated, untried
 from vedette.alerts.events import Enriching, MessageSent, ShouldWait
+from vedette.alerts.joint import Joint
 from vedette.alerts.pictures import Pictures
 from vedette.alerts.settings import Channel, MessageSettings
 from vedette.core.incident import Act, Notice
@@ -42,6 +44,8 @@ class Attempt:
     is_list: bool = False
     links: dict[str, str] = field(default_factory=dict)
     pictures: Pictures = field(default_factory=Pictures)
+    turn: ExitStack = field(default_factory=ExitStack)
+    """Whoever runs the stages closes this, once the outbox shows what became of the message."""
 
 
 class Stages:
@@ -52,8 +56,10 @@ class Stages:
         store: Store,
         settings: Callable[[], MessageSettings],
         links: AnswerLinks,
+        joint: Joint,
         clock: Callable[[], int],
     ) -> None:
+        self._joint = joint
         self._store, self._settings, self._links, self._clock = store, settings, links, clock
         self.held: set[str] = set()
         """The incidents whose messages have been held since the outbox was last empty."""
@@ -63,7 +69,8 @@ class Stages:
 
         Routing has come before: `routing` chose the channels in the transaction that stored the alert.
         """
-        for stage in self.collect, self.hold, self.bundle, self.link, self.draw, self.enrich, self.send:
+        choosing = self.collect, self.hold, self.bundle, self.join
+        for stage in *choosing, self.link, self.draw, self.enrich, self.send:
             stage(attempt)
             if not attempt.ready:
                 return
@@ -90,6 +97,21 @@ class Stages:
         attempt.is_list = len(attempt.ids) > 1
         if not attempt.is_list and attempt.notice.incident in self.held:
             attempt.ids, attempt.notice = latest_word(waiting, attempt.ids[0])
+
+    def join(self, attempt: Attempt) -> None:
+        """In a cluster, make one message of what other partitions have to say about the same problem."""
+        if attempt.is_list or not self._joint.is_needed:
+            return
+        settles = {id_: attempt.ready[id_] for id_ in attempt.ids}
+        outcome = attempt.turn.enter_context(self._joint.speaking(attempt.notice, settles))
+        if outcome.notice:
+            attempt.notice = outcome.notice
+            return
+        if not outcome.waits:
+            why = f"the {attempt.notice.kind} to {attempt.channel.label}, since another message stands for it"
+            act = Act(self._clock(), "", "not sent", why, attempt.notice.incident)
+            self._store.outbox.remove(attempt.ids, [act])
+        attempt.ids, attempt.ready = [], {}
 
     def link(self, attempt: Attempt) -> None:
         attempt.links = self._links_of(attempt.notice, attempt.channel)
@@ -131,7 +153,7 @@ class Stages:
 
     def unheld(self, waiting: dict[int, Notice]) -> dict[int, Notice]:
         """Return the messages that may go. A held one holds back only those about its own incident."""
-        ready, held = {}, set()
+        ready, held = {}, self._joint.held(waiting)
         for id_, notice in waiting.items():
             if notice.incident and (notice.incident in held or self.is_held(notice)):
                 held.add(notice.incident)

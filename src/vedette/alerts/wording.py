@@ -8,12 +8,14 @@ from zoneinfo import ZoneInfo
 from vedette.alerts.kinds import TROUBLES
 from vedette.core import words
 from vedette.core.alert import Alert
+from vedette.core.findings import rank
 from vedette.core.incident import Incident, Member, Notice
 from vedette.core.times import MINUTE, to_datetime
 
 LINES_SHOWN = 6
 DIGEST_LINES = 10
 WORTH_AN_AGE = 5 * MINUTE
+CRITICAL, REMINDER, UPDATE = "CRITICAL ", "Reminder. ", "Update. "
 
 _KINDS = {
     "spike": "Spike",
@@ -37,19 +39,30 @@ def title_of(alert: Alert) -> str:
     return re.sub(r"[\s\0]+", " ", title)  # A line break in a mail's subject would block its channel.
 
 
-def raised(members: Sequence[Member], now_ns: int, zone: ZoneInfo, prefix: str) -> Text:
-    """`members` has the most severe first."""
+def raised(members: Sequence[Member], now_ns: int, zone: ZoneInfo, prefix: str, stopped: int = 0) -> Text:
+    """`members` has the most severe first. `stopped` counts the silent devices of all partitions."""
     lead, others = members[0], len({member.device for member in members}) - 1
-    prefix = ("CRITICAL " if lead.severity == "critical" else "") + prefix
+    prefix = (CRITICAL if lead.severity == "critical" else "") + prefix
     title = prefix + lead.title + (f" and {words.count(others, 'more device')}" if others else "")
     lines = [lead.summary, *_dated(members[1:], zone)]
     if (age_ns := now_ns - lead.as_of_ns) > WORTH_AN_AGE:
         lines.insert(1, f"That was {words.duration(age_ns)} ago, at {_clock(lead.as_of_ns, zone)}.")
-    if (stopped := max(one.outage.others if one.outage else 0 for one in members)) > others:
-        lines.insert(1, f"At least {stopped + 1:,} devices stopped together. Check what they share.")
+    stopped = max(stopped, *(one.outage.others + 1 if one.outage else 0 for one in members))
+    if stopped > others + 1:
+        lines.insert(1, f"At least {stopped:,} devices stopped together. Check what they share.")
     if lead.place:
         lines.append(f"Place: {lead.place}")
     return title, "\n".join(lines)
+
+
+def raised_with(notice: Notice, members: Sequence[Member], stopped: int, now_ns: int, zone: ZoneInfo) -> Text:
+    """Word a message anew, for more alerts than it had. The one that it is about stays at the top."""
+    lead = notice.about and notice.about.alert
+    members = sorted(members, key=lambda one: (one.alert != lead, -rank(one.severity), not one.is_rule))
+    prefix = next(
+        (one for one in (REMINDER, UPDATE) if notice.title.removeprefix(CRITICAL).startswith(one)), ""
+    )
+    return raised(members, now_ns, zone, prefix, stopped)
 
 
 def cause(alert: Alert) -> str:

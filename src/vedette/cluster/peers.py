@@ -2,28 +2,33 @@
 
 import hmac
 import io
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, get_args
 
 import httpx
 import msgspec
 import numpy as np
+import sqlalchemy as sa
 
 from vedette.alerts.service import OWN_DEVICE
 from vedette.cluster import leases
 from vedette.cluster.homes import Homes
 from vedette.core import errors
 from vedette.core.errors import BusyError, ForbiddenError, VedetteError
-from vedette.core.partitions import Answers, Partitions, Reply, SiteQuestion
+from vedette.core.partitions import Answers, Partitions, Reply, SharedNote, SiteQuestion
+from vedette.store import schema
 from vedette.store.database import Database
-from vedette.store.notes import load_note
+from vedette.store.notes import load_note, put_note
 
 PARTITION = "x-vedette-partition"
 PROOF = "x-vedette-proof"
 QUESTIONS = "/cluster/questions/"
-_TIMEOUT = httpx.Timeout(20, connect=3)
+_CONNECT_S = 3
+# A turn lasts while a message is sent. A frozen process loses it with its lease, which ends its sessions.
+_TURN = "SET LOCAL lock_timeout = '10s'; SET LOCAL idle_in_transaction_session_timeout = '2min'"
 
 
 class _Outcome(msgspec.Struct, array_like=True):
@@ -64,10 +69,23 @@ class Peers(Partitions):
             raise BusyError(f"This worker doesn't answer {name}.")
         try:
             outcome = _Outcome(msgspec.Raw(_encode(self._handlers[kind](_decode(body, kind)))))
+        except errors.FencedError:
+            raise  # The partition is changing hands, so it counts as missing.
         except VedetteError as error:
             general = next(one for one in type(error).__mro__ if one in _PASSED_ON)
             outcome = _Outcome(error=general.__name__, message=str(error))
         return _encode(outcome)
+
+    @contextmanager
+    def turn(self, name: str) -> Iterator[SharedNote]:
+        with self._common.write() as connection:
+            connection.exec_driver_sql(_TURN)
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(name))))
+            yield (note := SharedNote(schema.meta_value(connection, name)))
+            put_note(connection, name, note.value)
+
+    def pulse(self) -> Hashable:
+        return tuple((one.address, one.progress.sequence) for one in leases.standings(self._common))
 
     def home_of(self, device: str) -> int | None:
         return self._homes.of(device)
@@ -90,7 +108,10 @@ class Peers(Partitions):
         headers = {PARTITION: str(partition), PROOF: self._proof}
         try:
             reply = _client().post(
-                address + QUESTIONS + _name(type(question)), content=_encode(question), headers=headers
+                address + QUESTIONS + _name(type(question)),
+                content=_encode(question),
+                headers=headers,
+                timeout=httpx.Timeout(question.patience_s, connect=_CONNECT_S),
             )
         except httpx.TransportError:
             return None
@@ -105,7 +126,7 @@ _PASSED_ON = (
 
 @cache
 def _client() -> httpx.Client:
-    return httpx.Client(timeout=_TIMEOUT, limits=httpx.Limits(max_connections=None), trust_env=False)
+    return httpx.Client(limits=httpx.Limits(max_connections=None), trust_env=False)
 
 
 def _name(kind: type) -> str:

@@ -207,6 +207,8 @@ class Notice(Struct, frozen=True, kw_only=True):
     series: tuple[int, ...] = ()
     """The series that it says are in trouble, or no longer are."""
     document: Document | None = None
+    noted: tuple[Member, ...] = ()
+    """What a digest tells of."""
 
     @property
     def is_report(self) -> bool:

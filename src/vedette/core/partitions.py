@@ -1,8 +1,10 @@
 """How a part of a site reaches the rest of it. One machine is a site of one partition."""
 
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 
@@ -20,6 +22,14 @@ class SiteQuestion(Struct, Generic[Reply], frozen=True):
 
     In a cluster, it and its reply travel as MessagePack. They may hold whatever msgspec knows, and arrays.
     """
+
+    patience_s: ClassVar[float] = 20
+    """A partition that takes longer counts as missing."""
+
+
+@dataclass
+class SharedNote:
+    value: bytes = b""
 
 
 class ElsewhereError(VedetteError):
@@ -58,6 +68,8 @@ class Partitions:
 
     def __init__(self) -> None:
         self._handlers: dict[type, Callable[[Any], Any]] = {}
+        self._turn = threading.Lock()
+        self._notes: dict[str, bytes] = {}
 
     @property
     def leads(self) -> bool:
@@ -74,6 +86,20 @@ class Partitions:
 
     def ask_one(self, partition: int, question: SiteQuestion[Reply]) -> Reply:
         return self.ask(question, [partition]).whole()[0]
+
+    @contextmanager
+    def turn(self, name: str) -> Iterator[SharedNote]:
+        """Hold a note that no other partition holds meanwhile. What the block leaves in it is kept.
+
+        Raises BusyError if the turn doesn't come within seconds.
+        """
+        with self._turn:
+            yield (note := SharedNote(self._notes.get(name, b"")))
+            self._notes[name] = note.value
+
+    def pulse(self) -> Hashable:
+        """Return something that changes soon after another partition has news, or comes or goes."""
+        return None
 
     def home_of(self, device: str) -> int | None:
         """Return the partition of a device, or None if a cluster has not heard of it."""
