@@ -4,15 +4,21 @@ import tomllib
 from contextlib import ExitStack
 from dataclasses import replace
 
+from starlette.testclient import TestClient
+
+from tests.support.servers import ADMIN
 from tests.support.sites import Site, SiteSettings
 from vedette.app.application import Application
 from vedette.cluster import peers
+from vedette.core.access import Grant, Role
 from vedette.core.batch import Batch, Parsed
+from vedette.core.links import Listening
 from vedette.core.partitions import Answers, Partitions
 from vedette.core.series import Series
 from vedette.core.timebase import Timebase
 from vedette.core.times import DAY, SECOND
 from vedette.formats.settings import convert_settings
+from vedette.settings.editor import SettingsEditor
 from vedette.store.folder import Folder
 from vedette.store.store import own_store
 
@@ -52,7 +58,7 @@ class Partitioned(ExitStack):
         super().__init__()
         self.count, self.common, self.homes, self.down = count, Partitions(), {}, set()
         self.config = convert_settings(tomllib.loads(settings), SiteSettings)
-        self.now_ns, self.sites = 20_000 * DAY, []
+        self.now_ns, self.sites, self._apps = 20_000 * DAY, [], []
         for number in range(count):
             store = self.enter_context(own_store(Folder(path / f"{number} of {count}"), self.now))
             store = replace(store, partitions=_Neighbours(self, number))
@@ -67,6 +73,15 @@ class Partitioned(ExitStack):
 
     def site_of(self, device):
         return self.sites[self.homes.setdefault(device, len(self.homes) % self.count)]
+
+    def visit(self, partition=0):
+        """Return an administrator's client of one partition's pages."""
+        if not self._apps:
+            for site in self.sites:
+                editor = SettingsEditor(self.config, site.store.database, site.configure)
+                self._apps.append(site.application.web(editor, Listening("", None, False), lambda: False))
+                site.store.tokens.admit(ADMIN, Grant(Role.ADMIN, name="Ada"))
+        return TestClient(self._apps[partition], headers={"Authorization": f"Bearer {ADMIN}"})
 
     def read(self, device, **values):
         site = self.site_of(device)

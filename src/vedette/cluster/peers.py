@@ -20,7 +20,7 @@ from vedette.core import errors
 from vedette.core.errors import BusyError, ForbiddenError, VedetteError
 from vedette.core.partitions import Answers, Partitions, Reply, SharedNote, SiteQuestion
 from vedette.store import schema
-from vedette.store.database import Database
+from vedette.store.database import Database, FencedError
 from vedette.store.notes import load_note, put_note
 
 PARTITION = "x-vedette-partition"
@@ -69,7 +69,7 @@ class Peers(Partitions):
             raise BusyError(f"This worker doesn't answer {name}.")
         try:
             outcome = _Outcome(msgspec.Raw(_encode(self._handlers[kind](_decode(body, kind)))))
-        except errors.FencedError:
+        except FencedError:
             raise  # The partition is changing hands, so it counts as missing.
         except VedetteError as error:
             general = next(one for one in type(error).__mro__ if one in _PASSED_ON)

@@ -13,6 +13,9 @@ from vedette.core.errors import BusyError, NotFoundError, VedetteError
 IDS_PER_PARTITION = 10**10
 """The first partition's ids are the site's, so a machine that is moved into a cluster keeps its links."""
 
+PAGE_PATIENCE_S = 5
+"""A live page shows a partition as unknown sooner than it would give up on the server."""
+
 Reply = TypeVar("Reply")
 Asked = TypeVar("Asked", bound="SiteQuestion[Any]")
 

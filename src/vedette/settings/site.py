@@ -255,10 +255,13 @@ class SiteSettings(Section, frozen=True, dict=True):
         unit, display_unit = own.units_of(series, self.units)
         return structs.replace(series, title=own.name or series.title, unit=unit, display_unit=display_unit)
 
+    @property
+    def named_devices(self) -> list[str]:
+        return [entry.device for entry in self.devices if not set(entry.device) & set("*?[")]
+
     def known_devices(self, series: SeriesIndex) -> list[str]:
         """Return the devices that the settings name, and then those that have reported."""
-        named = [entry.device for entry in self.devices if not set(entry.device) & set("*?[")]
-        return list(dict.fromkeys([*named, *series.devices()]))
+        return list(dict.fromkeys([*self.named_devices, *series.devices()]))
 
     def carried_on(self, device: str) -> str:
         """Return the first device of a line of replacements."""

@@ -1,6 +1,7 @@
 """The routes as one ASGI application."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -41,11 +42,25 @@ from vedette.web.channels import Channels
 from vedette.web.errors import explain
 from vedette.web.ingest import Ingest
 from vedette.web.offers import Offers
-from vedette.web.pages import add, assets, assurance, audit, charts, device, live, overview, series, welcome
+from vedette.web.pages import (
+    add,
+    assets,
+    assurance,
+    audit,
+    charts,
+    device,
+    live,
+    overview,
+    roll,
+    series,
+    welcome,
+)
 from vedette.web.pages import identity as identity_pages
 from vedette.web.pages import incidents as incident_pages
 from vedette.web.pages import settings as settings_pages
 from vedette.web.pages.frame import explain_to_browser
+from vedette.web.pages.gauges import WhichGauges, own_gauges
+from vedette.web.pages.shares import WhatIsYourShare, share_of
 from vedette.web.pages.sparklines import Sparklines
 from vedette.web.pages.survey import Surveyor
 from vedette.web.queries import Queries
@@ -133,6 +148,7 @@ def create_app(
     api.state.queries = Queries()
     for routes in (incidents, owners):
         routes.answer_questions(services)
+    _answer_for_pages(api, services, shell, links)
     short_cuts: dict[str, ShortCut] = {"/api/readings": readings.readings_at_once}
     short_cuts |= {path: one for pages in shell.added for path, one in pages.short_cuts.items()}
 
@@ -149,3 +165,13 @@ def create_app(
         return await response(scope, receive, send)
 
     return WithShortCuts(app, api, short_cuts)
+
+
+def _answer_for_pages(api: FastAPI, services: Services, shell: Shell, links: Links) -> None:
+    partitions, surveyor = services.store.partitions, api.state.surveyor
+    partitions.on(WhatIsYourShare, partial(share_of, surveyor, links, api.state.offers))
+    partitions.on(WhichGauges, partial(own_gauges, services, api.state.sparklines))
+    incident_pages.answer_questions(services)
+    roll.answer_questions(services)
+    for pages in shell.added:
+        pages.answering(surveyor)

@@ -10,7 +10,7 @@ from vedette.core.events import Question
 if TYPE_CHECKING:
     from fastapi import APIRouter
 
-    from vedette.web.pages.survey import Device
+    from vedette.web.pages.survey import Surveyor
     from vedette.web.short_cuts import ShortCut
 
 PATTERN_HINT = "The name that it reports under. * stands for anything."
@@ -75,16 +75,25 @@ class Pages:
     topics: Mapping[str, Topic] = field(default_factory=dict)
     short_cuts: Mapping[str, "ShortCut"] = field(default_factory=dict)
     """By the path of the route that each goes around."""
+    answering: Callable[["Surveyor"], None] = lambda _: None
+    """Has this partition answer what its pages ask of all."""
+
+
+class NamedDevice(NamedTuple):
+    name: str
+    title: str
+    place: str
 
 
 class Gap(NamedTuple):
     """A reason why a quiet site may not be protected."""
 
     title: str
+    """If it names devices, "{}" stands for their number."""
     text: str = ""
     remedy: tuple[str, str] | None = None
     """A link's label and address."""
-    devices: tuple["Device", ...] = ()
+    devices: tuple[NamedDevice, ...] = ()
     more: int = 0
     """How many devices it concerns besides those named."""
 

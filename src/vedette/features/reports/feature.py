@@ -2,15 +2,20 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from vedette.core.worker import Work, Worker
 from vedette.engine.services import Services
 from vedette.features.base import Feature
+from vedette.features.reports import monthly
 from vedette.features.reports.mailing import Mailing
-from vedette.features.reports.plans import Plans
+from vedette.features.reports.plans import Plans, WhichPlan
 from vedette.features.reports.signed import signed_records
 from vedette.features.reports.summary.week import Summaries
 from vedette.web.extension import Pages, Panel, SignedRecords, Tab
+
+if TYPE_CHECKING:
+    from vedette.web.pages.survey import Surveyor
 
 
 class ReportsFeature(Feature):
@@ -18,6 +23,8 @@ class ReportsFeature(Feature):
         self._services = services
         services.events.on(SignedRecords, partial(signed_records, services))
         self.plans = Plans(services.store.folder.plans)
+        services.store.partitions.on(WhichPlan, self.plans.version)
+        monthly.answer_questions(services)
         self.summaries = Summaries(services)
         self.mailing = Mailing(services, self.summaries)
 
@@ -25,11 +32,25 @@ class ReportsFeature(Feature):
         return [Worker("sender of reports", self.mailing.step)]
 
     def pages(self) -> Pages:
-        from vedette.features.reports.pages import insight, places, record, scan, summary, watch
+        from vedette.features.reports.pages import (
+            insight,
+            place_shares,
+            places,
+            record,
+            record_parts,
+            scan,
+            summary,
+            watch,
+        )
+
+        def answer(surveyor: "Surveyor") -> None:
+            place_shares.answer_questions(surveyor)
+            record_parts.answer_questions(surveyor)
 
         return Pages(
             routers=[module.router for module in (insight, places, record, scan, summary, watch)],
             provides=[self.plans, self.summaries, insight.Studies(self._services), scan.Files()],
+            answering=answer,
             tab=Tab("/places", "place", "Places"),
             panels={
                 "head": Panel("panels/head.html"),

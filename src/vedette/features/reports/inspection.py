@@ -117,8 +117,8 @@ class Inspection:
         }
         self._rules = RuleHistory(services.store, Span(self.span.start_ns - MARGINS[-1], LATEST))
 
-    def series_of(self, devices: Sequence[str]) -> list[int]:
-        """Return the devices' temperatures and series that had a rule, or else all their series."""
+    def series_of(self, devices: Sequence[str], may_be_any: bool = True) -> list[int]:
+        """Return the devices' temperatures and series that had a rule, or else, if so allowed, all."""
         index, totals = self._store.series, self._totals
         ids = [
             id_
@@ -126,18 +126,18 @@ class Inspection:
             for id_ in index.of_device(name)
             if id_ < len(totals) and totals["count"][id_]
         ]
-        wanted = [id_ for id_ in ids if self.is_of_interest(index[id_])] or ids
+        wanted = [id_ for id_ in ids if self.is_of_interest(index[id_])] or (ids if may_be_any else [])
         begun = self._view.series_in(
             Selection(np.unique(wanted).astype(np.int32), end_ns=self.span.end_ns - 1)
         )
-        return sorted(filter(begun.__contains__, wanted), key=lambda id_: not _is_temperature(index[id_]))
+        return sorted(filter(begun.__contains__, wanted), key=lambda id_: not is_temperature(index[id_]))
 
     def is_of_interest(self, series: Series) -> bool:
         terms = chain.from_iterable(self._rules.of(series))
-        return _is_temperature(series) or any(term.span.meets(self.span) for term in terms)
+        return is_temperature(series) or any(term.span.meets(self.span) for term in terms)
 
     def sheets(self, ids: Sequence[int], most: int = MOST_SERIES) -> list[Sheet]:
-        check_size(ids, most)
+        check_size(len(ids), most)
         return [self._whole_sheet(id_) for id_ in ids] if self._days else []
 
     def digest(self, ids: Sequence[int], until_ns: int) -> str:
@@ -301,8 +301,8 @@ class Inspection:
         return Batch.join(batches)
 
 
-def check_size(ids: Sequence[int], most: int = MOST_SERIES) -> None:
-    if len(ids) > most:
+def check_size(series: int, most: int = MOST_SERIES) -> None:
+    if series > most:
         raise LimitError(f"A record holds at most {most} series. Make one for each device.")
 
 
@@ -310,5 +310,5 @@ def _selection(id_: int, span: Span) -> Selection:
     return Selection(np.array([id_], np.int32), span.start_ns, span.end_ns - 1)
 
 
-def _is_temperature(series: Series) -> bool:
+def is_temperature(series: Series) -> bool:
     return conversion(series.unit, "°C") is not None if series.unit else "temp" in series.metric.lower()

@@ -11,7 +11,7 @@ from vedette.alerts import sending
 from vedette.alerts.events import MessagesQueued
 from vedette.alerts.settings import Channel, weekly_time
 from vedette.core.incident import Document, Notice
-from vedette.core.times import FIRST_BELIEVED, from_datetime, to_datetime
+from vedette.core.times import FIRST_BELIEVED, MINUTE, from_datetime, to_datetime
 from vedette.engine.services import Services
 from vedette.features.reports.monthly import Month, month_before
 from vedette.features.reports.scope import Scope
@@ -24,6 +24,8 @@ RECORD_TIME = time(8)
 """On the first of the month. By then, the last night's readings are in."""
 PATIENCE_S = 10
 DATES_KEPT = 60
+WAITS_TO_BE_WHOLE, TRIED_EVERY = 15 * MINUTE, MINUTE
+"""A report that lacks a partition is tried again for a while. Then it goes, and says what it lacks."""
 _NOTE = "reports sent"
 
 
@@ -66,11 +68,13 @@ class Mailing:
     def __init__(self, services: Services, summaries: Summaries) -> None:
         self._services, self._summaries = services, summaries
         self._sent = load_json_note(services.store.database, _NOTE, dict[str, Sent])
+        self._lacking: dict[str, tuple[int, int]] = {}
+        """By subscription, when its report was first and last found to lack a partition."""
 
     def step(self) -> bool:
         """Queue a report that is due, and say whether there was one. After downtime, only the latest is."""
         services, now_ns = self._services, self._services.clock()
-        if now_ns < FIRST_BELIEVED:
+        if now_ns < FIRST_BELIEVED or not services.store.partitions.leads:
             return False
         wanted = {one.key: one for one in _subscriptions(services.settings.channels)}
         known = {key: self._sent.get(key, Sent(now_ns)) for key in wanted}
@@ -81,14 +85,24 @@ class Mailing:
             self._sent = known
         for key, subscription in wanted.items():
             due = subscription.latest(to_datetime(now_ns, services.zone))
-            if from_datetime(due) > known[key].since_ns and due.date() not in known[key].dates:
+            is_resting = key in self._lacking and abs(now_ns - self._lacking[key][1]) < TRIED_EVERY
+            if (
+                from_datetime(due) > known[key].since_ns
+                and due.date() not in known[key].dates
+                and not is_resting
+            ):
                 self._queue(subscription, due)
                 return True
         return False
 
     def _queue(self, subscription: Subscription, due: datetime) -> None:
         write = self._summary if subscription.kind == "summary" else self._record
-        notice, earlier = write(subscription, due), self._sent[subscription.key]
+        (notice, is_whole), now_ns = write(subscription, due), self._services.clock()
+        first_ns, _ = self._lacking.pop(subscription.key, (now_ns, now_ns))
+        if not is_whole and abs(now_ns - first_ns) < WAITS_TO_BE_WHOLE:
+            self._lacking[subscription.key] = first_ns, now_ns
+            return
+        earlier = self._sent[subscription.key]
         dates = [*earlier.dates, due.date()][-DATES_KEPT:]
         sent = self._sent | {subscription.key: Sent(earlier.since_ns, dates)}
         with self._services.store.database.write() as connection:
@@ -97,23 +111,24 @@ class Mailing:
         self._sent = sent
         self._services.events.publish(MessagesQueued())
 
-    def _summary(self, subscription: Subscription, due: datetime) -> Notice:
+    def _summary(self, subscription: Subscription, due: datetime) -> tuple[Notice, bool]:
         summary = self._summaries.of(subscription.scope, from_datetime(due), PATIENCE_S)
         more = self._address(link("/summary", **_query(subscription.scope), end=due.isoformat()))
         bodies = list(summary.bodies())
         # The words matter more than the link, once they are down to a count.
         linked = [f"{body}\n{more}" for body in bodies[:-1] if more]
-        return self._fitted(subscription, summary.title, [*linked, *bodies])
+        return self._fitted(subscription, summary.title, [*linked, *bodies]), not summary.missing
 
-    def _record(self, subscription: Subscription, due: datetime) -> Notice:
+    def _record(self, subscription: Subscription, due: datetime) -> tuple[Notice, bool]:
         first_day = month_before(due.date())
-        title, lines, document = Month(self._services, subscription.scope, first_day).message()
+        month = Month(self._services, subscription.scope, first_day)
+        title, lines, document = month.message()
         address = self._address(
             link("/places/records", month=f"{first_day:%Y-%m}", **_query(subscription.scope))
         )
         where = address or "Vedette has it under Places."
         bodies = ["\n".join([*lines[:kept], where]) for kept in range(len(lines), -1, -1)]
-        return self._fitted(subscription, title, bodies, document)
+        return self._fitted(subscription, title, bodies, document), not month.missing
 
     def _fitted(
         self, subscription: Subscription, title: str, bodies: list[str], document: Document | None = None

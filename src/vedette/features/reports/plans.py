@@ -6,9 +6,17 @@ from pathlib import Path
 
 from vedette.core.errors import InputError, LimitError
 from vedette.core.files import make_folder, write_atomically
+from vedette.core.partitions import PAGE_PATIENCE_S, SiteQuestion
 
 MOST_PIXELS = 50_000_000
 LONGEST_SIDE = 2400
+
+
+class WhichPlan(SiteQuestion[int], frozen=True):
+    """Asks for the version of a place's plan, which is 0 without one."""
+
+    place: str
+    patience_s = PAGE_PATIENCE_S
 
 
 class Plans:
@@ -18,6 +26,10 @@ class Plans:
     def find(self, place: str) -> Path | None:
         path = self._path(place)
         return path if path.exists() else None
+
+    def version(self, asked: WhichPlan) -> int:
+        path = self.find(asked.place)
+        return path.stat().st_mtime_ns if path else 0
 
     def put(self, place: str, picture: bytes) -> None:
         """Store a plan's pixels. Nothing else in the file, such as where it was taken, is ever served."""

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from vedette.core.errors import InputError
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import MINUTE
 from vedette.core.zones import find_zone
 from vedette.engine.services import Services
-from vedette.features.reports.inspection import Inspection, check_size
+from vedette.features.reports.inspection import Inspection
 from vedette.features.reports.signoffs import SignOff, add_signoff, signoffs_of
 
 # What is signed ends a little before the signature, since the latest readings may still be on their way.
@@ -26,9 +25,18 @@ class Signature(NamedTuple):
 
 class Record:
     def __init__(
-        self, services: Services, place: str, device: str, days: tuple[date, date], devices: Sequence[str]
+        self,
+        services: Services,
+        place: str,
+        device: str,
+        days: tuple[date, date],
+        devices: Sequence[str],
+        may_be_any: bool = True,
     ) -> None:
-        """It is of either a `place` or a `device`. `devices` are those that this stands for now."""
+        """It is of either a `place` or a `device`. `devices` are those that this stands for now.
+
+        This is one partition's part. Without `may_be_any`, it has only temperatures and series with a rule.
+        """
         self._services, index = services, services.store.series
         self._about = place, device, str(days[0]), str(days[1])
         self.title = place or index.title(device)
@@ -37,7 +45,7 @@ class Record:
         self.other_periods = sorted({(one.first_day, one.last_day) for one in signoffs} - {self._about[2:]})
         zone = next((find_zone(one.zone) for one in self._signoffs if one.zone), None)
         self.inspection = Inspection(services, *days, zone)
-        self._present = self.inspection.series_of(devices)
+        self._present = self.inspection.series_of(devices, may_be_any)
         self.ids = list(dict.fromkeys(id_ for one in self._signoffs for id_ in self._signed(one)))
         if all(map(self._is_partial, self._signoffs)):
             self.ids = list(dict.fromkeys(self.ids + self._present))
@@ -49,16 +57,12 @@ class Record:
             Signature(one, one.digest == self._digest(one), self._is_partial(one)) for one in self._signoffs
         ]
 
-    def sign(self, who: str, note: str) -> None:
-        inspection = self.inspection
-        if not inspection.span.length_ns:
-            raise InputError("That period has not begun, so there is nothing to sign.")
-        if not self.ids:
-            raise InputError("Nothing is recorded for that period, so there is nothing to sign.")
-        check_size(self.ids)
-        until_ns = min(inspection.span.end_ns, inspection.now_ns - IN_TRANSIT)
+    def sign(self, who: str, note: str, at_ns: int | None = None) -> None:
+        """The parts of one signature have the same time."""
+        inspection, at_ns = self.inspection, at_ns or self.inspection.now_ns
+        until_ns = min(inspection.span.end_ns, at_ns - IN_TRANSIT)
         digest, zone = inspection.digest(self.ids, until_ns), inspection.zone.key
-        signoff = SignOff(*self._about, inspection.now_ns, who, note, until_ns, digest, self.ids, zone)
+        signoff = SignOff(*self._about, at_ns, who, note, until_ns, digest, self.ids, zone)
         add_signoff(self._services.store.database, signoff)
 
     def _signed(self, signoff: SignOff) -> list[int]:

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from vedette.core.arrays import Floats
+from vedette.core.arrays import Floats, Ints
 from vedette.core.series_index import SeriesIndex
 from vedette.core.units import Conversion, Display, conversion, converted
 from vedette.formats.parquet import Selection
@@ -20,39 +20,51 @@ _COUNTED = re.compile(r"power|energy|people|persons|occupancy|occupied|visitors|
 
 
 @dataclass(frozen=True)
-class SeriesGroup:
+class Measure:
+    """What some series measure."""
+
     name: str
     unit: str
-    """The unit in which they are shown. The methods take values in that, which `shown` gives."""
-    ids: tuple[int, ...]
-    conversions: tuple[Conversion, ...]
+    """The unit in which they are shown."""
+    count: int
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.name.casefold(), self.unit
+
+    @property
+    def prominence(self) -> tuple[int, bool]:
+        """Return a sort key that puts the largest groups first."""
+        return -self.count, not self.unit
 
     @property
     def display(self) -> Display:
         return Display(self.unit)
-
-    def shown(self, values: Floats) -> Floats:
-        """Convert stored values, with a row for each series."""
-        scales, offsets = np.array(self.conversions).T
-        return converted(values.T, scales, offsets).T
 
     @property
     def adds_up(self) -> bool:
         """Return whether the series' values can be summed, as power can and temperature can't."""
         return _unit_adds_up(self.unit) if self.unit else _COUNTED.fullmatch(self.name.casefold()) is not None
 
-    def combine(self, values: Floats) -> Floats:
-        """Sum or average along the first axis, leaving out NaN. Where all are NaN, so is the result."""
-        known = np.count_nonzero(~np.isnan(values), axis=0)
-        total = np.nansum(values, axis=0) / (1 if self.adds_up else np.maximum(known, 1))
-        return np.where(known, total, np.nan)
+    @property
+    def may_be_meters(self) -> bool:
+        return bool(self.unit) and any(conversion(self.unit, unit) for unit in _METER_UNITS)
 
-    def counted(self, values: Floats) -> float | None:
-        """Return how much the series rose together, if they are energy or volume meters that never fall."""
-        if not self.unit or not any(conversion(self.unit, unit) for unit in _METER_UNITS):
-            return None
-        rises = np.concatenate([np.diff(row[~np.isnan(row)]) for row in values])
-        return float(rises.sum()) if len(rises) and rises.min() >= 0 else None
+    def combine(self, sums: Floats, known: Ints) -> Floats:
+        """Return the total or the mean of each step, given its sum over the `known` series, or else NaN."""
+        return np.where(known, sums / (1 if self.adds_up else np.maximum(known, 1)), np.nan)
+
+
+@dataclass(frozen=True)
+class SeriesGroup:
+    measure: Measure
+    ids: tuple[int, ...]
+    conversions: tuple[Conversion, ...]
+
+    def shown(self, values: Floats) -> Floats:
+        """Convert stored values, with a row for each series."""
+        scales, offsets = np.array(self.conversions).T
+        return converted(values.T, scales, offsets).T
 
 
 def quantities(index: SeriesIndex, ids: Iterable[int]) -> list[SeriesGroup]:
@@ -64,10 +76,14 @@ def quantities(index: SeriesIndex, ids: Iterable[int]) -> list[SeriesGroup]:
         name = series.metric.removesuffix(".value").rpartition(".")[2]
         found[spelling.setdefault(name.casefold(), name), series.display.unit].append(id_)
     grouped = [
-        SeriesGroup(name, unit, tuple(members), tuple(index[id_].display.convert for id_ in members))
+        SeriesGroup(
+            Measure(name, unit, len(members)),
+            tuple(members),
+            tuple(index[id_].display.convert for id_ in members),
+        )
         for (name, unit), members in found.items()
     ]
-    return sorted(grouped, key=lambda quantity: (-len(quantity.ids), not quantity.unit))
+    return sorted(grouped, key=lambda quantity: quantity.measure.prominence)
 
 
 def step_means(view: View, ids: Iterable[int], start_ns: int, step_ns: int, steps: int) -> Floats:

@@ -59,7 +59,7 @@ def device_page(
         other_names=store.series.names(name)[1:],
         offers=offers.about([name]),
         entry=own_entry(editor, "device", device=name),
-        gauges=list(now.gauges(request, shown).values()),
+        gauges=list(now.gauges(request.app.state.sparklines, shown).values()),
         charted=list(map(store.partitions.site_id, shown[:SERIES_CHARTED])),
         number=number,
         pages=pages,

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from fastapi import Request
 
 from vedette.core.arrays import Flags, Structs
+from vedette.core.partitions import PAGE_PATIENCE_S, SiteQuestion
 from vedette.core.series import Series
 from vedette.core.times import DAY, MINUTE
 from vedette.detect.settings import HEARTBEAT
@@ -65,9 +65,8 @@ class Moment:
     def reporting(self, ids: Sequence[int]) -> list[int]:
         return [id_ for id_ in ids if id_ < len(self.totals) and self.totals["count"][id_]]
 
-    def gauges(self, request: Request, ids: Sequence[int]) -> dict[int, Gauge]:
+    def gauges(self, sparklines: Sparklines, ids: Sequence[int]) -> dict[int, Gauge]:
         """Return a gauge by id for each of these series that has a reading."""
-        sparklines: Sparklines = request.app.state.sparklines
         latest = {id_: self.totals[id_].tolist() for id_ in self.reporting(ids)}
         lines, progress = sparklines.of(latest), self.services.progress
         site_id = self.services.store.partitions.site_id
@@ -78,6 +77,24 @@ class Moment:
             )
             for id_, (_, time_ns, value) in latest.items()
         }
+
+
+class WhichGauges(SiteQuestion[list[Gauge]], frozen=True):
+    ids: list[int]
+    patience_s = PAGE_PATIENCE_S
+
+
+def site_gauges(services: Services, ids: list[int]) -> dict[int, Gauge]:
+    """Return gauges by the site's ids, from the partitions that answer."""
+    partitions = services.store.partitions
+    replies = partitions.ask(WhichGauges(ids), map(partitions.home_of_id, ids)).replies
+    return {gauge.id: gauge for gauges in replies.values() for gauge in gauges}
+
+
+def own_gauges(services: Services, sparklines: Sparklines, asked: WhichGauges) -> list[Gauge]:
+    partitions = services.store.partitions
+    own = [partitions.local_id(id_) for id_ in asked.ids if partitions.home_of_id(id_) == partitions.own]
+    return list(Moment.now(services).gauges(sparklines, own).values())
 
 
 def by_weight(services: Services, ids: Iterable[int]) -> list[int]:

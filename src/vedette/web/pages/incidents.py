@@ -5,7 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
+from msgspec import structs
 
+from vedette.core.partitions import PAGE_PATIENCE_S, SiteQuestion
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, to_seconds
 from vedette.engine.services import Services
 from vedette.web.access import TheServices
@@ -13,6 +15,7 @@ from vedette.web.offers import TheOffers
 from vedette.web.pages.clock import on_day
 from vedette.web.pages.coincidences import moves_around
 from vedette.web.pages.frame import PageNumber, page, signed_in
+from vedette.web.pages.incident_rows import IncidentRow, paused_devices, row_of
 from vedette.web.pages.survey import Survey
 
 PER_PAGE = 30
@@ -23,6 +26,23 @@ CANDIDATES, MOVES_SHOWN = 40, 6
 LEAD_UP = 3 * HOUR
 
 router = APIRouter(prefix="/incidents", dependencies=[signed_in()])
+
+
+class WhichRows(SiteQuestion[tuple[list[IncidentRow], int]], frozen=True):
+    limit: int
+    offset: int
+    text: str
+    start_ns: int
+    end_ns: int
+    patience_s = PAGE_PATIENCE_S
+
+
+def answer_questions(services: Services) -> None:
+    def search(asked: WhichRows) -> tuple[list[IncidentRow], int]:
+        found, total = services.store.incidents.search(*structs.astuple(asked))
+        return [row_of(services, incident) for incident in found], total
+
+    services.store.partitions.on(WhichRows, search)
 
 
 @router.get("")
@@ -36,18 +56,22 @@ def history(
 ) -> Response:
     start_ns = on_day(first, time.min, services.zone) if first else EARLIEST
     end_ns = on_day(last, time.max, services.zone) if last else LATEST
-    found, total = services.store.incidents.search(
-        PER_PAGE, (number - 1) * PER_PAGE, q.strip(), start_ns, end_ns
-    )
+    partitions, before = services.store.partitions, (number - 1) * PER_PAGE
+    skipped = before if partitions.count == 1 else 0  # Of several, any may have the whole page.
+    answers = partitions.ask(WhichRows(before + PER_PAGE - skipped, skipped, q.strip(), start_ns, end_ns))
+    rows = [row for own, _ in answers.replies.values() for row in own]
+    rows.sort(key=lambda row: (-row.incident.opened_ns, row.incident.id))
+    rows, total = rows[before - skipped :][:PER_PAGE], sum(count for _, count in answers.replies.values())
     return page(
         request,
         "incidents.html",
-        incidents=found,
+        incidents=[row.incident for row in rows],
+        missing=answers.missing,
         total=total,
         filters={"q": q, "from": first, "to": last},
         number=number,
         pages=-(-total // PER_PAGE),
-        is_paused=services.alerts.is_paused,
+        is_paused=paused_devices(rows).__contains__,
     )
 
 

@@ -1,28 +1,32 @@
 """The first page: whether all is well and, if not, what, where and since when."""
 
-from typing import Annotated, Literal
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import Annotated, Any
 
-import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
-from vedette.core.findings import rank
-from vedette.core.incident import Incident
-from vedette.core.series_index import SeriesIndex
-from vedette.core.times import DAY
-from vedette.engine.services import Services
 from vedette.web.access import TheServices
-from vedette.web.offers import TheOffers
+from vedette.web.extension import Gap, NamedDevice
 from vedette.web.pages.frame import PageNumber, page, signed_in
-from vedette.web.pages.gauges import Moment
-from vedette.web.pages.protection import gaps
-from vedette.web.pages.survey import Device, Survey
-from vedette.web.settings import TheLinks
+from vedette.web.pages.gauges import site_gauges
+from vedette.web.pages.incident_rows import paused_devices
+from vedette.web.pages.protection import NAMED, joined, rule_gaps
+from vedette.web.pages.shares import (
+    INCIDENTS_SHOWN,
+    PASSERS_BY_SHOWN,
+    Card,
+    Kind,
+    Row,
+    Top,
+    WhatIsYourShare,
+    by_urgency,
+    lacking,
+)
+from vedette.web.pages.survey import in_order, natural, unknown_devices
 
 DEVICES_PER_PAGE = 24
-SERIES_PER_DEVICE = 4
-INCIDENTS_SHOWN = 6
-MISSED_FOR = DAY
-"""How long an incident stays in view if it ended before anyone acknowledged it."""
 
 router = APIRouter()
 
@@ -31,54 +35,52 @@ router = APIRouter()
 def overview(
     request: Request,
     services: TheServices,
-    links: TheLinks,
-    offers: TheOffers,
     q: Annotated[str, Query(max_length=200)] = "",
     place: str = "",
-    show: Literal["", "alerts", "learning", "stale"] = "",
+    show: Kind = "",
     number: PageNumber = 1,
 ) -> Response:
-    survey: Survey = request.app.state.surveyor.current()
-    now, incidents = Moment.now(services), _open_incidents(services)
-    kinds = {
-        "": np.ones(len(survey.devices), np.bool_),
-        "alerts": survey.devices_with(now.alerted),
-        "learning": survey.learning,
-        "stale": survey.devices_with(now.stale),
-    }
-    terms = q.casefold().split()
-    found = [
-        (device, ids)
-        for device, is_of_kind in zip(survey.devices, kinds[show].tolist(), strict=True)
-        if is_of_kind
-        and place in ("", device.place)
-        and (ids := _matching(device, terms, services.store.series))
-    ]
-    pages = max(1, -(-len(found) // DEVICES_PER_PAGE))
+    asked = WhatIsYourShare(q.casefold().split(), place, show, number * DEVICES_PER_PAGE)
+    answers = services.store.partitions.ask(asked)
+    shares, unknown = list(answers.replies.values()), unknown_devices(services, answers.missing)
+    counts = Counter({"": len(unknown), "stale": len(unknown)})
+    for share in shares:
+        counts.update(share.counts)
+    found = _first(
+        [*(one.cards for one in shares), _greyed(unknown, asked)], lambda card: in_order(card.device)
+    )
+    pages = max(1, -(-found.count // DEVICES_PER_PAGE))
     number = min(number, pages)
-    cards = [
-        (device, sorted(ids, key=lambda id_: not now.alerted[id_])[:SERIES_PER_DEVICE])
-        for device, ids in found[(number - 1) * DEVICES_PER_PAGE : number * DEVICES_PER_PAGE]
-    ]
+    cards = found.rows[(number - 1) * DEVICES_PER_PAGE : number * DEVICES_PER_PAGE]
+    incidents = _first(
+        (one.incidents for one in shares), lambda row: by_urgency(row.incident), INCIDENTS_SHOWN
+    )
+    missed = _first((one.missed for one in shares), lambda row: -row.incident.opened_ns, INCIDENTS_SHOWN)
+    places = {*(place for one in shares for place in one.places), *(one.place for one in unknown)} - {""}
     return page(
         request,
         "overview.html",
         story=request.app.state.story and request.app.state.story(),
-        survey=survey,
-        offers=offers.current(),
-        incidents=[incident for incident in incidents if incident.lead.matters],
-        noticed=services.alerts.noticed(),
-        is_alarm=any(rank(incident.lead.severity) >= rank("alarm") for incident in incidents),
-        missed=_missed(services),
-        most_incidents=INCIDENTS_SHOWN,
-        gaps=list(gaps(services, links, survey, stale=~survey.devices_with(~now.stale))),
-        rejected=services.intake.rejects.total,
-        is_paused=services.alerts.is_paused,
-        places=list(dict.fromkeys(device.place for device in survey.devices if device.place)),
-        counts={kind: int(flags.sum()) for kind, flags in kinds.items()},
+        missing=answers.missing,
+        unknown=len(unknown),
+        reporting=sum(one.reporting for one in shares),
+        offers=[offer for one in shares for offer in one.offers],
+        incidents=incidents,
+        noticed=_first((one.noticed for one in shares), lambda pair: -pair[1].time_ns, INCIDENTS_SHOWN),
+        is_alarm=any(one.is_alarm for one in shares),
+        missed=missed,
+        gaps=[
+            *joined(chain(_unknown_gap(unknown), *(one.gaps for one in shares))),
+            *rule_gaps([(one.rule_problems, one.rules_applied) for one in shares], not answers.missing),
+        ],
+        rejected=sum(one.rejected for one in shares),
+        is_paused=paused_devices(incidents.rows).__contains__,
+        places=sorted(places, key=natural),
+        counts=counts,
         filters={"q": q, "place": place, "show": show},
         cards=cards,
-        gauges=now.gauges(request, [id_ for _, ids in cards for id_ in ids]),
+        gauges=site_gauges(services, [id_ for card in cards for id_ in card.ids]),
+        passers_by=_first((one.passers_by for one in shares), lambda _: 0, PASSERS_BY_SHOWN),
         number=number,
         pages=pages,
     )
@@ -89,36 +91,22 @@ def rejects(request: Request, services: TheServices) -> Response:
     return page(request, "rejects.html", tallies=services.intake.rejects.by_source())
 
 
-def _open_incidents(services: Services) -> list[Incident]:
-    """Return the open incidents: the unanswered first, then the worst, then the newest."""
-    return sorted(
-        services.alerts.open_incidents(),
-        key=lambda incident: (incident.state != "open", -rank(incident.lead.severity), -incident.opened_ns),
-    )
+def _first(tops: Iterable[Top[Row]], key: Callable[[Row], Any], most: int | None = None) -> Top[Row]:
+    listed = list(tops)
+    rows = sorted((row for top in listed for row in top.rows), key=key)
+    return Top(rows[:most], sum(top.count for top in listed))
 
 
-def _missed(services: Services) -> list[Incident]:
-    """Return what ended unacknowledged, unless all that it was about has been deleted."""
-    store, index = services.store, services.store.series
-
-    def is_there(series: int) -> bool:
-        return not index[index.final(series)].fate
-
-    return [
-        incident
-        for incident in store.incidents.missed(services.clock() - MISSED_FOR)
-        if is_there(incident.lead.series)
-        or any(is_there(alert.finding.series) for alert in store.alerts.of_incident(incident.id))
+def _greyed(unknown: list[NamedDevice], asked: WhatIsYourShare) -> Top[Card]:
+    """Nothing recent is known of them, so they are among the stale."""
+    found = [
+        device
+        for device in (unknown if asked.show in ("", "stale") else ())
+        if asked.place in ("", device.place) and not lacking(device, asked.terms)
     ]
+    return Top([Card(device, []) for device in found[: asked.cards]], len(found))
 
 
-def _matching(device: Device, terms: list[str], index: SeriesIndex) -> list[int]:
-    """Return the series that, with their device and place, have every term in their names."""
-    own = f"{device.name} {device.title} {device.place}".casefold() if terms else ""
-    if not (rest := [term for term in terms if term not in own]):
-        return device.series
-    names = (
-        (id_, f"{index[id_].metric} {index[id_].name} {index[id_].caption}".casefold())
-        for id_ in device.series
-    )
-    return [id_ for id_, name in names if all(term in name for term in rest)]
+def _unknown_gap(unknown: list[NamedDevice]) -> list[Gap]:
+    named, remedy = tuple(unknown[:NAMED]), ("Show", "/?show=stale")
+    return [Gap("Nothing is known of {}:", "", remedy, named, len(unknown) - len(named))] if unknown else []

@@ -63,7 +63,7 @@ def series_page(
         "series.html",
         id=site_id,
         series=series,
-        gauge=now.gauges(request, [id]).get(id),
+        gauge=now.gauges(request.app.state.sparklines, [id]).get(id),
         count=int(now.totals["count"][id]) if id < len(now.totals) else 0,
         others={other: index[known_series(services, other)] for other in others or () if other != site_id},
         most_others=MOST_PANELS - 1,

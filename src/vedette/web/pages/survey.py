@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from vedette.core.arrays import Flags, Ints
 from vedette.core.events import Question
 from vedette.core.patterns import fits
 from vedette.detect.rules.review import review
-from vedette.engine.services import Services
+from vedette.engine.services import FrontServices, Services
 from vedette.settings.site import SiteSettings
+from vedette.web.extension import NamedDevice
 from vedette.web.pages.gauges import by_weight
 from vedette.web.passers_by import passers_by
 
@@ -34,6 +36,16 @@ class Device:
     series: list[int]
     """The ids of the device's series that have a reading, with those that matter most first."""
 
+    @property
+    def named(self) -> NamedDevice:
+        return NamedDevice(self.name, self.title, self.place)
+
+
+class RuleProblem(NamedTuple):
+    entry: str
+    """The name of the rule, or of its set."""
+    text: str
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -47,7 +59,9 @@ class Survey:
     has_rule: Flags
     heard: Flags
     """Whether any channel is told of the device's alerts."""
-    rule_problems: list[str]
+    rule_problems: list[RuleProblem]
+    rules_applied: set[str]
+    """The rules and sets that have a series here."""
     passers_by: list[str]
     """The devices that were heard only in passing, and are not among the others."""
 
@@ -58,10 +72,10 @@ class Survey:
 
 
 class Surveyor:
-    """Keeps a recent survey of the site. Any thread may use it."""
+    """Keeps a recent survey of this partition. Any thread may use it."""
 
     def __init__(self, services: Services) -> None:
-        self._services = services
+        self.services = services
         self._lock = threading.Lock()
         self._survey: Survey | None = None
         self._expires_s = 0.0
@@ -69,17 +83,31 @@ class Surveyor:
     def current(self) -> Survey:
         """New series and new settings show at once. Only the end of learning may show late."""
         with self._lock:
-            reporting, known = _expected(self._services), self._survey
+            reporting, known = _expected(self.services), self._survey
             started_s = time.monotonic()
             if (
                 known is None
-                or known.settings is not self._services.settings
+                or known.settings is not self.services.settings
                 or known.reporting != reporting.sum()
                 or started_s > self._expires_s
             ):
-                known = self._survey = _survey(self._services, reporting)
+                known = self._survey = _survey(self.services, reporting)
                 self._expires_s = started_s + max(KEPT_S, (time.monotonic() - started_s) / TIME_SHARE)
             return known
+
+
+def in_order(device: Device | NamedDevice) -> tuple[bool, str, str, str]:
+    """Return a sort key: by place, and then by name."""
+    return not device.place, natural(device.place), natural(device.title), device.name
+
+
+def unknown_devices(services: FrontServices, missing: Iterable[int]) -> list[NamedDevice]:
+    """Return the devices of partitions that don't answer, in order, as far as the settings describe them."""
+    settings, partitions = services.settings, services.store.partitions
+    names = (name for partition in missing for name in partitions.devices_of(partition))
+    entries = (settings.of_device(name) for name in names if settings.carried_on(name) == name)
+    devices = (NamedDevice(one.device, one.name or one.device, one.place or "") for one in entries)
+    return sorted(devices, key=in_order)
 
 
 def _expected(services: Services) -> Flags:
@@ -109,7 +137,7 @@ def _survey(services: Services, reporting: Flags) -> Survey:
         for name, ids in members.items()
         if settings.carried_on(name) == name  # A replacement shows as the device that it carries on.
     ]
-    devices.sort(key=lambda device: (not device.place, _natural(device.place), _natural(device.title)))
+    devices.sort(key=in_order)
     owners = np.full(len(reporting), -1)
     for position, device in enumerate(devices):
         owners[device.series] = position
@@ -126,12 +154,17 @@ def _survey(services: Services, reporting: Flags) -> Survey:
         for device in devices
     ]
     learning, has_rule, heard = np.array(flags, np.bool_).reshape(-1, 3).T
-    problems = [f"{one.rule.name}: {problem}" for one in reviews for problem in one.problems]
+    problems = [
+        RuleProblem(one.rule_set or one.rule.name, f"{one.rule.name}: {problem}")
+        for one in reviews
+        for problem in one.problems
+    ]
+    applied = {one.rule_set or one.rule.name for one in reviews if one.series or one.replaced}
     return Survey(
-        settings, int(reporting.sum()), devices, owners, learning, has_rule, heard, problems, passing
+        settings, int(reporting.sum()), devices, owners, learning, has_rule, heard, problems, applied, passing
     )
 
 
-def _natural(name: str) -> str:
+def natural(name: str) -> str:
     """Return a sort key that puts "Pump 2" before "pump 10"."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold())

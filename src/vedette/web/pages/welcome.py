@@ -13,6 +13,7 @@ from vedette.core.units import System
 from vedette.web.access import Administering, TheServices, session_cookie
 from vedette.web.bodies import documented, json_body
 from vedette.web.pages.frame import page, signed_in
+from vedette.web.pages.roll import has_devices
 from vedette.web.settings import Editor, change_site, site_in_force
 from vedette.web.signin import WELCOME, start_session
 
@@ -37,7 +38,7 @@ def welcome(request: Request, services: TheServices, editor: Editor) -> Response
         in_file=editor.in_file,
         zones=sorted(available_timezones()),
         has_zone=services.settings.timezone is not None,
-        is_empty=not services.store.series.devices(),
+        is_empty=not has_devices(services),
     )
 
 

@@ -55,6 +55,7 @@ def get_summary(summary: Asked) -> Response:
             "start": to_seconds(summary.period.start_ns),
             "end": to_seconds(summary.period.end_ns),
             "quiet": summary.is_quiet,
+            "whole": not summary.missing,
             "sections": [
                 {"heading": heading, "lines": [line.text for line in lines]}
                 for heading, lines in summary.sections
@@ -66,11 +67,7 @@ def get_summary(summary: Asked) -> Response:
 @router.get("/summary", dependencies=[signed_in()])
 def summary_page(request: Request, services: TheServices, summary: Asked) -> Response:
     sent_to = [channel for channel in services.settings.channels if channel.summary != "off"]
-    view, start_ns = services.store.history.view, summary.period.start_ns
-    has_earlier = (
-        any(one.first_ns < start_ns for one in view.segments) or (view.tail.times_ns < start_ns).any()
-    )
-    return page(request, "summary.html", summary=summary, sent_to=sent_to, has_earlier=has_earlier)
+    return page(request, "summary.html", summary=summary, sent_to=sent_to)
 
 
 @router.get("/places/records", dependencies=[signed_in()])
@@ -82,4 +79,4 @@ def records_page(
 ) -> Response:
     today = to_datetime(services.clock(), services.zone).date()
     asked = Month(services, scope, date.fromisoformat(f"{month}-01") if month else month_before(today))
-    return page(request, "places/records.html", month=asked, title_of=services.store.series.title)
+    return page(request, "places/records.html", month=asked)

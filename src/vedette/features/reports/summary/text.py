@@ -15,6 +15,9 @@ class Line(NamedTuple):
     """The page that has more."""
 
 
+Weighed = tuple[float, Line]
+
+
 class Section(NamedTuple):
     heading: str
     lines: list[Line]
@@ -29,6 +32,10 @@ class Summary(NamedTuple):
     """The most important comes first, and none is empty."""
     footing: str
     """What it rests on."""
+    has_earlier: bool
+    """Whether there are readings from before its period."""
+    missing: list[int]
+    """The partitions that it leaves out."""
 
     @property
     def text(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from vedette.core.series import Series
 from vedette.core.times import DAY, HOUR
 from vedette.engine.services import Services
 from vedette.features.reports.summary.alerts import when
-from vedette.features.reports.summary.text import Line, named
+from vedette.features.reports.summary.text import Line, Weighed, named
 from vedette.replays.protection import Obstacle, Prospect
 from vedette.web.replies import link
 
@@ -30,8 +31,25 @@ _SHARED: dict[Obstacle | None, tuple[str, str]] = {
 """The obstacles that many series have in common. Each gets one line."""
 
 
-def low_batteries(services: Services, ids: Sequence[int]) -> list[Line]:
-    """Write a line for each device, the emptiest first. Volts say too little without the kind of cell."""
+class Exposure(NamedTuple):
+    """A fault that would be told too late, or never."""
+
+    obstacle: Obstacle | None
+    device: str
+    title: str
+    series: str
+    fault: str
+    after_ns: int | None
+
+
+def exposure_of(services: Services, gap: Prospect) -> Exposure:
+    source, after_ns = gap.source, gap.heard.after_ns if gap.heard else None
+    title = services.store.series.title(source.device)
+    return Exposure(gap.obstacle, source.device, title, source.name, gap.fault.described(source), after_ns)
+
+
+def low_batteries(services: Services, ids: Sequence[int]) -> list[Weighed]:
+    """Write a line for each device, weighed by its need. Volts say too little without the kind of cell."""
     index, values = services.store.series, services.store.history.current()["last_value"]
     levels: dict[str, float] = {}
     for id_ in ids:
@@ -41,11 +59,14 @@ def low_batteries(services: Services, ids: Sequence[int]) -> list[Line]:
         elif series.unit == "%" and value <= LOW_BATTERY and services.quantity(id_).name == "battery":
             levels[series.device] = value
     return [
-        Line(
-            f"{index.title(device)}: the battery is {f'at {level:.0f}%' if level <= LOW_BATTERY else 'low'}.",
-            link("/device", name=device),
+        (
+            -level,
+            Line(
+                f"{index.title(device)}: the battery is {f'at {level:.0f}%' if level <= LOW_BATTERY else 'low'}.",
+                link("/device", name=device),
+            ),
         )
-        for device, level in sorted(levels.items(), key=lambda one: one[1])
+        for device, level in levels.items()
     ]
 
 
@@ -67,29 +88,26 @@ def stopped_lines(services: Services, ids: Sequence[int]) -> Iterator[Line]:
         )
 
 
-def gap_lines(services: Services, unrecorded_ns: Mapping[int, int]) -> Iterator[Line]:
+def gap_lines(services: Services, unrecorded_ns: Mapping[int, int]) -> Iterator[Weighed]:
     for name, own in by_device(services, sorted(unrecorded_ns, key=lambda id_: -unrecorded_ns[id_])):
-        lost = words.duration(unrecorded_ns[own[0]])
-        yield Line(
-            f"{name}: no readings for {lost} in all.", f"/series/{services.store.partitions.site_id(own[0])}"
-        )
+        lost_ns, address = unrecorded_ns[own[0]], f"/series/{services.store.partitions.site_id(own[0])}"
+        yield lost_ns, Line(f"{name}: no readings for {words.duration(lost_ns)} in all.", address)
 
 
-def unprotected_lines(services: Services, gaps: Sequence[Prospect]) -> Iterator[Line]:
+def unprotected_lines(gaps: Sequence[Exposure]) -> Iterator[Line]:
     """What keeps every message back comes first. What was switched off or imported is no news."""
-    title = services.store.series.title
     for obstacle, (text, address) in _SHARED.items():
-        if devices := [title(one.source.device) for one in gaps if one.obstacle == obstacle]:
+        if devices := [one.title for one in gaps if one.obstacle == obstacle]:
             yield Line(text.format(named(devices)), address)
     missed = defaultdict(list)
     for one in gaps:
         if one.obstacle == "too small":
-            missed[one.fault.described(one.source), one.heard is not None].append(one)
+            missed[one.fault, one.after_ns is not None].append(one)
     for (fault, is_late), alike in sorted(missed.items(), key=lambda entry: entry[0][1]):
-        latest_ns = max(one.heard.after_ns if one.heard else 0 for one in alike)
+        latest_ns = max(one.after_ns or 0 for one in alike)
         outcome = f"could take {words.duration(latest_ns)} to be told" if is_late else "would not be noticed"
-        address = link("/device", name=alike[0].source.device)
-        yield Line(f"{fault} {outcome}: {named(one.source.name for one in alike)}.", address)
+        address = link("/device", name=alike[0].device)
+        yield Line(f"{fault} {outcome}: {named(one.series for one in alike)}.", address)
 
 
 def _is_low_flag(series: Series, value: float) -> bool:

@@ -1,52 +1,47 @@
 """Gathers the summary of a week. It calls a week quiet only if it was watched throughout."""
 
 import threading
-from datetime import timedelta
-from functools import cache, partial
+from collections.abc import Iterable
 
-import numpy as np
-
-from vedette.alerts.service import OWN_DEVICE
 from vedette.core import words
-from vedette.core.alert import Alert
-from vedette.core.times import LATEST, from_datetime, to_datetime
-from vedette.detect.rules.matching import Matcher
+from vedette.core.partitions import Answers
+from vedette.core.times import to_datetime
 from vedette.engine.services import Services
-from vedette.features.reports.coverage import Span
 from vedette.features.reports.scope import Scope
 from vedette.features.reports.summary import alerts, upkeep
-from vedette.features.reports.summary.readings import Examination
-from vedette.features.reports.summary.text import Line, Section, Summary, named
+from vedette.features.reports.summary.share import Share, WhatOfTheWeek, share_of, weeks_until
+from vedette.features.reports.summary.text import Line, Section, Summary, Weighed, named
 from vedette.replays.protection import SiteProtection
-from vedette.web.passers_by import passers_by
 
 QUIET, NOTHING_FOUND = "a quiet week", "no problem found"
+NOT_WHOLE = "Some devices are left out, since their worker didn't answer."
 _SENSOR_FAULTS = ("stuck", "glitch", "wrong clock")
 
 
 class Summaries:
-    """Any thread may use it. It makes one summary at a time, so that a core is left for the readings."""
+    """Any thread may use it. It examines one week at a time, so that a core is left for the readings."""
 
     def __init__(self, services: Services) -> None:
         self._services = services
         self._protection = SiteProtection(services)
         self._lock = threading.Lock()
+        services.store.partitions.on(WhatOfTheWeek, self._share)
 
     def of(self, scope: Scope, end_ns: int, patience_s: float) -> Summary:
         """Sum up the seven days before `end_ns`, and what is wrong now. Faults are tried for `patience_s`."""
+        answers = self._services.store.partitions.ask(WhatOfTheWeek(scope, end_ns, patience_s))
+        return _Week(self._services, scope, answers).summary(end_ns)
+
+    def _share(self, asked: WhatOfTheWeek) -> Share:
         with self._lock:
-            return _Week(self._services, scope, end_ns).summary(self._protection, patience_s)
+            return share_of(self._services, self._protection, asked)
 
 
 class _Week:
-    def __init__(self, services: Services, scope: Scope, end_ns: int) -> None:
-        self._services, self._scope, self._index = services, scope, services.store.series
-        self._has = cache(partial(scope.has, services))
-        self._end = to_datetime(end_ns, services.zone)
-        start_ns, earlier_ns = (from_datetime(self._end - timedelta(weeks=weeks)) for weeks in (1, 2))
-        self._week, self._before = Span(start_ns, end_ns), Span(earlier_ns, start_ns)
-
-        held = self._alerts()
+    def __init__(self, services: Services, scope: Scope, answers: Answers[Share]) -> None:
+        self._services, self._scope = services, scope
+        self._shares, self._missing = list(answers.replies.values()), answers.missing
+        held = [alert for share in self._shares for alert in share.alerts]
         problems = alerts.problems(held)
         over = [one for one in problems if not alerts.is_open(one)]
         self._still = [one for one in problems if alerts.is_open(one)]
@@ -55,118 +50,94 @@ class _Week:
         self._troubled = {alert.finding.series for problem in problems for alert in problem}
         self._minor = [alert for alert in held if alert.severity == "minor" and alert.real is not False]
         self._faulty = [one for one in self._minor if one.kind in _SENSOR_FAULTS and one.ended_ns is None]
+        self._series = sum(share.series for share in self._shares)
+        self._examined = sum(share.examined for share in self._shares)
+        self._is_watching = all(share.is_watching for share in self._shares)
 
-        self._ids = self._expected()
-        detect, rules = services.settings.detect, Matcher(services.settings.detect)
-        self._learned = [id_ for id_ in self._ids if detect.of(self._index[id_]).watch]
-        self._watched = sorted({*self._learned, *(id_ for id_ in self._ids if rules.of(self._index[id_]))})
-        self._found = Examination(services, self._week, self._before).run(self._ids, self._troubled)
-        self._stopped = upkeep.stopped(services, self._watched, end_ns)
-        reporting = set(self._watched).difference(self._stopped)
-        self._patchy = {id_: ns for id_, ns in self._found.unrecorded_ns.items() if id_ in reporting}
-
-    def summary(self, protection: SiteProtection, patience_s: float) -> Summary:
-        services, zone = self._services, self._services.zone
-        unprotected = protection.unprotected(patience_s)
-        gaps = [one for one in unprotected.gaps if self._has(one.source.device)]
-        exposed, to_see = list(upkeep.unprotected_lines(services, gaps)), self._to_see_to()
-        told = self._troubled | {alert.finding.series for alert in self._faulty}
+    def summary(self, end_ns: int) -> Summary:
+        zone, shares = self._services.zone, self._shares
+        exposed = list(upkeep.unprotected_lines([one for share in shares for one in share.exposures]))
+        to_see, told = self._to_see_to(), self._troubled | {alert.finding.series for alert in self._faulty}
         noticed = [alert for alert in self._minor if alert.finding.series not in told]
         sections = [
             Section("Still open", [alerts.open_line(one, zone) for one in self._still]),
             Section("What happened", alerts.past_lines(self._past, zone)),
-            Section("Outside limits", _heaviest_first(self._found.outside)),
+            Section("Outside limits", _heaviest_first(share.outside for share in shares)),
             Section("To see to", to_see),
             Section("Unprotected", exposed),
-            Section("Use", _heaviest_first(self._found.use)),
+            Section("Use", _heaviest_first(share.use for share in shares)),
             Section("Only noticed", alerts.noticed_lines(noticed, zone)),
         ]
         gist = self._gist()
-        is_quiet = gist == QUIET
-        if gist in (QUIET, NOTHING_FOUND) and to_see:
+        is_quiet = gist == QUIET and not self._missing
+        if self._missing:
+            gist = f"not whole; {gist}" if self._still or self._past else "not whole"
+        elif gist in (QUIET, NOTHING_FOUND) and to_see:
             gist += f", with {words.count(len(to_see), 'thing')} to see to"
         elif gist in (QUIET, NOTHING_FOUND) and exposed:
             gist += ", but not all is protected"
-        where = f" ({words.one_line(self._scope.name)})" if self._scope.name else ""
+        end, where = (
+            to_datetime(end_ns, zone),
+            f" ({words.one_line(self._scope.name)})" if self._scope.name else "",
+        )
         return Summary(
-            f"Week to {self._end.day} {self._end:%b}{where}: {gist}",
-            self._week,
+            f"Week to {end.day} {end:%b}{where}: {gist}",
+            weeks_until(self._services, end_ns)[0],
             is_quiet,
             [section for section in sections if section.lines],
-            " ".join(self._footing(unprotected.untried > 0)),
+            " ".join(self._footing()),
+            any(share.has_earlier for share in shares),
+            self._missing,
         )
 
     def _gist(self) -> str:
-        services, found = self._services, self._found
+        shares = self._shares
         if count := len(self._still) + len(self._past):
             some = f"{len(self._still):,} " if self._past else ""
             return f"{words.count(count, 'problem')}, {f'{some}still open' if self._still else 'now over'}"
-        if not self._ids:
+        if not self._series:
             return "nothing is being watched"
-        if found.has_excursion:
+        if any(share.has_excursion for share in shares):
             return "limits were broken"
-        if self._stopped or self._patchy or self._faulty or not (self._watched and services.is_watching):
+        is_watched = self._is_watching and any(share.watched for share in shares)
+        if self._faulty or any(share.has_lapses for share in shares) or not is_watched:
             return f"{NOTHING_FOUND}, but not all was watched"
-        if found.new or any(services.progress(id_) < 1 for id_ in self._learned):
+        if any(share.new or share.is_learning for share in shares):
             return f"{NOTHING_FOUND} so far"
-        return NOTHING_FOUND if found.examined < len(self._ids) or self._false_alarms else QUIET
+        return NOTHING_FOUND if self._examined < self._series or self._false_alarms else QUIET
 
     def _to_see_to(self) -> list[Line]:
-        silent = {alert.finding.series for one in self._still for alert in one if alert.kind == "silent"}
         return [
-            *upkeep.stopped_lines(self._services, [id_ for id_ in self._stopped if id_ not in silent]),
-            *upkeep.low_batteries(self._services, self._ids),
+            *(line for share in self._shares for line in share.stopped),
+            *_heaviest_first(share.batteries for share in self._shares),
             *alerts.noticed_lines(self._faulty, self._services.zone),
-            *upkeep.gap_lines(self._services, self._patchy),
+            *_heaviest_first(share.gaps for share in self._shares),
         ]
 
-    def _expected(self) -> list[int]:
-        """Return the series from which readings are expected, or which had some this week."""
-        services, totals = self._services, self._services.store.history.current()
-        is_retired, passing = services.runner.pipeline.silence.is_retired, set(passers_by(services))
-        is_recent = (totals["last_ns"] >= self._week.start_ns).tolist()
-        return [
-            id_
-            for id_ in np.flatnonzero(totals["count"]).tolist()
-            if not (series := self._index[id_]).fate
-            and series.device != OWN_DEVICE
-            and series.device not in passing
-            and self._has(series.device)
-            and not is_retired(id_)
-            and (is_recent[id_] or not series.is_imported)
-        ]
-
-    def _alerts(self) -> list[Alert]:
-        return [
-            alert
-            for alert in self._services.store.alerts.of_series(None, self._week.start_ns, LATEST, LATEST)
-            if (alert.finding.time_ns < self._week.end_ns or alert.ended_ns is None)
-            and self._has(alert.source.device)
-        ]
-
-    def _footing(self, is_untried: bool) -> list[str]:
-        ids, found, false_alarms = self._ids, self._found, self._false_alarms
-        if not ids:
-            return [f"No device {'that fits ' if self._scope.name else ''}reports to Vedette."]
-        devices = {self._index[id_].device for id_ in ids}
-        is_all = found.examined == len(ids)
-        said = [f"This covers {words.count(len(ids), 'series')} of {words.count(len(devices), 'device')}."]
-        if not self._services.is_watching:
+    def _footing(self) -> list[str]:
+        shares, said = self._shares, [NOT_WHOLE] if self._missing else []
+        if not self._series:
+            return said or [f"No device {'that fits ' if self._scope.name else ''}reports to Vedette."]
+        devices = words.count(sum(share.devices for share in shares), "device")
+        said.append(f"This covers {words.count(self._series, 'series')} of {devices}.")
+        if not self._is_watching:
             said.append("Readings are not being checked now.")
-        if not is_all:
-            said.append(f"Limits, gaps and use are of the {found.examined:,} that matter most.")
-        elif found.has_limits and not found.outside:
-            said.append("No reading was outside a limit.")
-        if found.new:
+        if self._examined < self._series:
+            said.append(f"Limits, gaps and use are of the {self._examined:,} that matter most.")
+        elif any(share.has_limits for share in shares) and not any(share.outside for share in shares):
             said.append(
-                f"New this week: {named(name for name, _ in upkeep.by_device(self._services, found.new))}."
+                "None of their readings was outside a limit."
+                if self._missing
+                else "No reading was outside a limit."
             )
-        if false_alarms:
-            said.append(f"It leaves out {words.count(false_alarms, 'false alarm')}.")
-        if is_untried:
+        if new := [name for share in shares for name in share.new]:
+            said.append(f"New this week: {named(new)}.")
+        if self._false_alarms:
+            said.append(f"It leaves out {words.count(self._false_alarms, 'false alarm')}.")
+        if any(share.is_untried for share in shares):
             said.append("Likely faults have not been tried on every series.")
         return said
 
 
-def _heaviest_first(weighed: list[tuple[float, Line]]) -> list[Line]:
-    return [line for _, line in sorted(weighed, key=lambda one: -one[0])]
+def _heaviest_first(shares: Iterable[list[Weighed]]) -> list[Line]:
+    return [line for _, line in sorted((one for own in shares for one in own), key=lambda one: -one[0])]
