@@ -105,8 +105,8 @@ def unknown_devices(services: FrontServices, missing: Iterable[int]) -> list[Nam
     """Return the devices of partitions that don't answer, in order, as far as the settings describe them."""
     settings, partitions = services.settings, services.store.partitions
     names = (name for partition in missing for name in partitions.devices_of(partition))
-    entries = (settings.of_device(name) for name in names if settings.carried_on(name) == name)
-    devices = (NamedDevice(one.device, one.name or one.device, one.place or "") for one in entries)
+    entries = ((name, settings.of_device(name)) for name in names if settings.carried_on(name) == name)
+    devices = (NamedDevice(name, entry.name or name, entry.place or "") for name, entry in entries)
     return sorted(devices, key=in_order)
 
 

@@ -58,16 +58,12 @@ def low_batteries(services: Services, ids: Sequence[int]) -> list[Weighed]:
             levels.setdefault(series.device, LOW_BATTERY + 1)
         elif series.unit == "%" and value <= LOW_BATTERY and services.quantity(id_).name == "battery":
             levels[series.device] = value
-    return [
-        (
-            -level,
-            Line(
-                f"{index.title(device)}: the battery is {f'at {level:.0f}%' if level <= LOW_BATTERY else 'low'}.",
-                link("/device", name=device),
-            ),
-        )
-        for device, level in levels.items()
-    ]
+    return [(-level, _battery_line(index.title(device), device, level)) for device, level in levels.items()]
+
+
+def _battery_line(title: str, device: str, level: float) -> Line:
+    state = f"at {level:.0f}%" if level <= LOW_BATTERY else "low"
+    return Line(f"{title}: the battery is {state}.", link("/device", name=device))
 
 
 def stopped(services: Services, ids: Sequence[int], at_ns: int) -> list[int]:

@@ -130,7 +130,7 @@ class _Week:
                 if self._missing
                 else "No reading was outside a limit."
             )
-        if new := [name for share in shares for name in share.new]:
+        if new := sorted(name for share in shares for name in share.new):
             said.append(f"New this week: {named(new)}.")
         if self._false_alarms:
             said.append(f"It leaves out {words.count(self._false_alarms, 'false alarm')}.")
