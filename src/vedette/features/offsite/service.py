@@ -94,7 +94,7 @@ class Offsite:
         self.backup: Backup | None = None
         self._claims: Claims | None = None
         self._thread: threading.Thread | None = None
-        self._is_cleared = services.store.is_partition
+        self._is_cleared = services.store.partitions.is_cluster
 
     def step(self) -> None:
         """Start a round if one is due. It has a thread of its own, so a store that hangs delays no alert."""
