@@ -178,4 +178,4 @@ def test_a_query_gets_all_states_and_only_if_it_asks(tmp_path, monkeypatch, coun
         flapping(store, range(0, (count - 1) * HOUR, HOUR))
         with query(store, "SELECT count(*) FROM states", "UTC", True) as (_, rows):
             assert list(rows) == [(count,)]
-        assert "firmware" not in str(sql.tables(store, store.history.view, "SELECT 1", "UTC").statements)
+        assert "firmware" not in str(sql.tables([sql.part_of(store, "SELECT 1")], "UTC").statements)

@@ -40,7 +40,7 @@ def server(tmp_path_factory):
 @pytest.fixture
 def question(server):
     with read_store(Folder(server.folder)) as stored:
-        tables = sql.tables(stored, stored.history.view, "", "UTC")
+        tables = sql.tables([sql.part_of(stored, "")], "UTC")
         yield confined.Question("", tables, as_csv=False, seconds=60, memory_mib=64)
 
 

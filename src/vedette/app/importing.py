@@ -1,15 +1,17 @@
-"""Brings a table or a merge into a data folder, whether or not a server is running on it."""
+"""Brings a table or a merge into a data folder, whether or not a server is running on it, or a cluster."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import structs
 
 from vedette.app.application import open_application
 from vedette.core.errors import InputError, NotFoundError
+from vedette.core.partitions import Partitions
 from vedette.core.series_index import SeriesIndex
 from vedette.core.table import Table
 from vedette.engine.services import Services
@@ -17,13 +19,42 @@ from vedette.formats.settings import read_settings
 from vedette.formats.tables.storable import owned_by, refuse_unsettled
 from vedette.settings.editor import SettingsEditor
 from vedette.store.folder import Folder, FolderInUseError
+from vedette.store.imports import import_everywhere
 from vedette.store.inbox import Inbox, Merge
 from vedette.store.last_settings import LAST_COPIES
 from vedette.store.namesakes import Outcome
+from vedette.store.site_tables import series_of_all
 from vedette.store.store import open_catalog, read_store
 
 RETRY_S = 0.2
 ATTEMPTS = 100
+
+
+class FolderImport(NamedTuple):
+    folder: Folder
+    timezone: str | None
+
+    @property
+    def name(self) -> str:
+        return str(self.folder.path)
+
+    def series(self) -> SeriesIndex:
+        return stored_series(self.folder)
+
+    def take(self, table: Table, device: str) -> list[Outcome]:
+        return import_table(table, device, self.folder, self.timezone)
+
+
+class ClusterImport(NamedTuple):
+    partitions: Partitions
+    name: str = "the cluster"
+
+    def series(self) -> SeriesIndex:
+        return SeriesIndex(one for own in series_of_all(self.partitions) for _, one in own)
+
+    def take(self, table: Table, device: str) -> list[Outcome]:
+        refuse_unsettled(table)
+        return import_everywhere(owned_by(table, device), self.partitions)
 
 
 def stored_series(folder: Folder) -> SeriesIndex:

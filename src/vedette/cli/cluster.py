@@ -1,9 +1,10 @@
 """`vedette cluster`."""
 
 import logging
+import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,10 +12,15 @@ import typer
 
 from vedette.cli.output import remark
 from vedette.cli.serve import HOST, PORT, ConfigFile, Host, Port
+from vedette.core.errors import InputError
 from vedette.core.extensions import needing
 
 if TYPE_CHECKING:
     from vedette.cluster.cluster import Cluster, ClusterAddress
+    from vedette.core.partitions import Partitions
+    from vedette.store.loans import Borrower
+
+_VARIABLES = "VEDETTE_POSTGRES", "VEDETTE_NATS", "VEDETTE_SHARED"
 
 app = typer.Typer(help="Run on several machines, with NATS and PostgreSQL.", no_args_is_help=True)
 
@@ -105,6 +111,25 @@ def status(postgres: Postgres, nats: Nats, shared: Shared) -> None:
             print(
                 f"{row['partition']:>9} {row['load']:>6.0%} {row['backlog']:>11,}  {row['worker'] or 'none'}"
             )
+
+
+def is_meant(data: Path | None) -> bool:
+    """Return whether a command that works on a data folder is to work on a cluster."""
+    return data is None and "VEDETTE_POSTGRES" in os.environ
+
+
+@contextmanager
+def reaching_workers() -> Iterator[tuple["Partitions", "Borrower"]]:
+    """Open the cluster that the environment names."""
+    from vedette.store.loans import Borrower
+
+    if unset := [name for name in _VARIABLES if name not in os.environ]:
+        raise InputError(f"For a cluster, set {unset[0]} too. For a data folder, give --data.")
+    postgres, nats, shared = (os.environ[name] for name in _VARIABLES)
+    with _opened(postgres, nats, Path(shared)) as cluster:
+        partitions = cluster.peers(None)
+        with closing(Borrower(partitions)) as borrower:
+            yield partitions, borrower
 
 
 def _whereabouts(postgres: str, nats: str, shared: Path) -> "ClusterAddress":

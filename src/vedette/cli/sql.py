@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from vedette.cli import offsite, reading
+from vedette.cli import cluster, offsite, reading
 from vedette.cli.output import print_json, print_table, remark
 from vedette.cli.serve import Data
 from vedette.core.errors import InputError
@@ -32,7 +32,7 @@ def sql(
 ) -> None:
     """Query the stored history. The server may be running."""
     from vedette.core.zones import find_zone
-    from vedette.store import sql
+    from vedette.store import site_tables, sql
     from vedette.store.folder import Folder
     from vedette.store.selects import write_csv
     from vedette.store.store import read_store
@@ -40,14 +40,16 @@ def sql(
     zone = find_zone(timezone).key
     with ExitStack() as stack:
         if url is not None:
-            stored = stack.enter_context(
-                stack.enter_context(offsite.reading(url, key, round_)).stored_for(query, zone)
-            )
+            backup = stack.enter_context(offsite.reading(url, key, round_))
+            asking = sql.query(stack.enter_context(backup.stored_for(query, zone)), query, zone, as_json)
         elif key or round_:
             raise InputError("--key and --round are for an off-site backup. Give its address with --from.")
+        elif cluster.is_meant(data):
+            parts = site_tables.parts_of_others(*stack.enter_context(cluster.reaching_workers()), query, zone)
+            asking = sql.query_parts(parts, query, zone, as_json)
         else:
-            stored = stack.enter_context(read_store(Folder(data)))
-        columns, rows = stack.enter_context(sql.query(stored, query, zone, as_json))
+            asking = sql.query(stack.enter_context(read_store(Folder(data))), query, zone, as_json)
+        columns, rows = stack.enter_context(asking)
         if as_json:
             print_json([dict(zip(columns, row, strict=True)) for row in rows])
         elif as_csv:

@@ -1,20 +1,22 @@
 """`vedette import`, `vedette merge` and `vedette export`."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vedette.cli import reading
+from vedette.cli import cluster, reading
 from vedette.cli.output import progress_bar, remark, saying_if_compiling
 from vedette.cli.serve import Data
 from vedette.core import words
-from vedette.core.errors import NotFoundError
+from vedette.core.errors import InputError, NotFoundError
 from vedette.core.periods import parse_period
 
 if TYPE_CHECKING:
+    from vedette.core.series import Series
     from vedette.store.namesakes import Outcome
 
 MOST_LISTED = 20
@@ -42,13 +44,17 @@ def import_(
     keep_last: reading.KeepLast = False,
 ) -> None:
     """Store a file's readings and learn from them. The server may be running."""
-    from vedette.app.importing import import_table, stored_series
+    from vedette.app.importing import ClusterImport, FolderImport
     from vedette.formats.histories import read_history
     from vedette.formats.tables import ReadOptions, refuse_shared_times
     from vedette.store.folder import Folder
 
-    folder = Folder(data)
-    with saying_if_compiling(), progress_bar("Importing"):
+    with ExitStack() as stack, saying_if_compiling(), progress_bar("Importing"):
+        target: ClusterImport | FolderImport = (
+            ClusterImport(stack.enter_context(cluster.reaching_workers())[0])
+            if cluster.is_meant(data)
+            else FolderImport(Folder(data), timezone)
+        )
         table = read_history(
             files,
             ReadOptions(
@@ -63,16 +69,16 @@ def import_(
                 tuple(device_column or ()),
                 unit_column,
             ),
-            stored_series(folder),
+            target.series(),
             device,
         )
         for note in table.notes:
             remark(note)
         if not keep_last:
             refuse_shared_times(table, files[0])
-        outcomes = import_table(table, device or files[0].stem, folder, timezone)
+        outcomes = target.take(table, device or files[0].stem)
     readings = words.count(table.count_readings(), "reading")
-    print(f"Imported {readings} of {len(table.series):,} series into {folder.path}")
+    print(f"Imported {readings} of {len(table.series):,} series into {target.name}")
     for line in _told(outcomes, f" --data {shlex.quote(str(data))}" if data else ""):
         print(line)
 
@@ -105,6 +111,8 @@ def merge(
     from vedette.store.folder import Folder
     from vedette.store.store import read_store
 
+    if cluster.is_meant(data):
+        raise InputError("In a cluster, merge on the series' page, or with POST /api/series/ID/merge.")
     with read_store(folder := Folder(data)) as stored:
         pair = importing.find_merge(stored.series, source, into)
         names = [stored.series[one].name if isinstance(one, int) else one for one in pair]
@@ -128,15 +136,27 @@ def export(
     from vedette.core.zones import find_zone
     from vedette.formats.export import export
     from vedette.formats.parquet import Selection
+    from vedette.store import site_tables
     from vedette.store.folder import Folder
     from vedette.store.store import read_store
 
     zone = find_zone(timezone)
     start_ns, end_ns = parse_period(start, end, zone)
-    with saying_if_compiling(), progress_bar("Exporting"), read_store(Folder(data)) as stored:
-        ids = [id_ for id_, series in stored.series.live() if series.matches(device, metric)]
-        if not ids:
+
+    def chosen(series: Iterable[tuple[int, "Series"]]) -> dict[int, "Series"]:
+        return {id_: one for id_, one in series if one.matches(device, metric)}
+
+    with ExitStack() as stack, saying_if_compiling(), progress_bar("Exporting"):
+        if cluster.is_meant(data):
+            partitions, borrower = stack.enter_context(cluster.reaching_workers())
+            found = list(map(chosen, site_tables.series_of_all(partitions)))
+            series = [one for own in found for one in own.values()]
+            batches = site_tables.readings_of_all(borrower, list(map(list, found)), start_ns, end_ns)
+        else:
+            stored = stack.enter_context(read_store(Folder(data)))
+            found, series = [chosen(stored.series.live())], list(stored.series)
+            batches = stored.history.view.read(Selection(np.array([*found[0]], np.int32), start_ns, end_ns))
+        if not any(found):
             raise NotFoundError(f'No stored series matches the device "{device}" and the metric "{metric}".')
-        selection = Selection(np.array(ids, np.int32), start_ns, end_ns)
-        readings = export(out, list(stored.series), stored.history.view.read(selection))
+        readings = export(out, series, batches)
     print(f"Wrote {words.count(readings, 'reading')} to {out}")

@@ -9,6 +9,7 @@ import numpy as np
 
 from vedette.cluster import messages
 from vedette.cluster.cluster import Cluster
+from vedette.cluster.line_fields import device_of, tell_fields
 from vedette.cluster.postgres import storable
 from vedette.cluster.series import register
 from vedette.core.batch import Batch, State
@@ -59,6 +60,11 @@ class Dispatcher(GroupCommit):
         with self._series.saving() as changed:
             # One with a fate only tells the intake a unit, and gets no readings.
             self._register({id_: series for id_, series in changed.items() if not series.fate})
+        with self._series.fields.saving() as fields:
+            self._find_homes(map(device_of, fields))
+            for partition in {self._homes[device_of(one)] for one in fields}:
+                own = [one for one in fields if self._homes[device_of(one)] == partition]
+                tell_fields(self._cluster.catalog(partition), own)
         now_ns = time.time_ns()
         outgoing: dict[int, list[bytes]] = defaultdict(list)
         for _, record in new:

@@ -150,7 +150,11 @@ class Partition:
 
     def _watch(self, services: Services) -> None:
         journal, database = _parts(services)
-        with journal.following(), Worker("journal trimmer", services.store.trim, pause_s=TRIM_EVERY_S):
+        with (
+            journal.following(),
+            Worker("journal trimmer", services.store.trim, pause_s=TRIM_EVERY_S),
+            Worker("loans", services.store.end_loans, pause_s=60),
+        ):
             asyncio.run(self._run(services))
         if database.lost:
             log.warning("Partition %d was lost. %s", self._number, database.lost)

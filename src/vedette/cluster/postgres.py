@@ -62,6 +62,10 @@ class Schema(Database):
     def write(self) -> AbstractContextManager[sa.Connection]:  # type: ignore[override]
         return self._within(writes=True)
 
+    def read_one(self, query: str) -> object:
+        with self.read() as connection:
+            return connection.exec_driver_sql(query).scalar()
+
     def shrink(self) -> None:
         """Do nothing, since PostgreSQL reclaims space by itself."""
 

@@ -15,7 +15,7 @@ from vedette.cluster.survey import PartitionSurvey
 from vedette.core.errors import BusyError, LimitError
 from vedette.engine.services import FrontServices
 from vedette.web import incidents, influx, readings, signin, tokens, users
-from vedette.web.access import TheFrontServices, declared, needs
+from vedette.web.access import TheFrontServices, needs
 from vedette.web.app import create_api
 from vedette.web.owners import named_partition
 from vedette.web.pages import assets
@@ -40,8 +40,6 @@ def create_front(services: FrontServices, cluster: Cluster, survey: PartitionSur
 
 
 router.add_api_route("/api/readings", readings.add_readings, methods=["POST"], status_code=204)
-for _method in ("GET", "POST"):
-    router.add_api_route("/query", influx.create_database, methods=[_method], openapi_extra=declared("write"))
 router.add_api_route("/api/rejects", readings.list_rejects, dependencies=_VIEWING)
 
 

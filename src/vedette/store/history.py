@@ -106,6 +106,17 @@ class History:
             counts[series] = (total[0], newest.times_ns[0], newest.values[0]) if len(newest) else 0
         return counts
 
+    def newest(self, selection: Selection) -> Batch | None:
+        """Return each series' last reading from the totals, unless one has readings after the period."""
+        assert selection.series is not None
+        totals = self.current()
+        ids = selection.series[selection.series < len(totals)]
+        ids = ids[totals["count"][ids] > 0]
+        newest = Batch.of(ids, totals["last_ns"][ids], totals["last_value"][ids])
+        if (newest.times_ns > selection.end_ns).any():
+            return None
+        return newest[newest.times_ns >= selection.start_ns]
+
     def replace(self, files: Sequence[Segment], moved: int = 0) -> None:
         """Take up a new list of files, into which the first `moved` readings of the tail have gone."""
         with self._counting, self._changing:

@@ -39,6 +39,21 @@ class Inbox:
             npz.write(file, names=names, times_ns=table.times_ns, values=table.values, entities=entities)
         return path
 
+    def put_piece(self, name: str, offset: int, content: bytes) -> bool:
+        """Add to a table from another inbox, which is whole at the empty piece. Say whether it follows on."""
+        path = self.path(name)
+        with (draft := path.with_name(path.name + DRAFT_SUFFIX)).open("ab") as file:
+            if file.tell() != offset:
+                return False
+            file.write(content)
+        if not content:
+            with replacing(path) as whole:
+                draft.replace(whole)
+        return True
+
+    def path(self, name: str) -> Path:
+        return self._folder / Path(name).name
+
     def put_merge(self, merge: Merge) -> Path:
         write_atomically(path := self._new(".merge"), msgspec.json.encode(merge))
         return path

@@ -11,6 +11,9 @@ from vedette.core.series import SeriesKey, Tags
 from vedette.store import schema
 from vedette.store.database import execute_many
 
+REVISION = "fields revision"
+"""In `meta`: it changes whenever another process than the catalog's owner has stored fields."""
+
 # Every start notes each field again, and must not rewrite the table for that.
 _PUT_NUMBER = """
     INSERT INTO number_fields AS old (measurement, tags, name, kind, series, unit) VALUES (?, ?, ?, ?, ?, ?)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TextIO
 
 import duckdb
 
+from vedette.core.partitions import IDS_PER_PARTITION
 from vedette.formats.export import spreadsheet_text
 
 Rows = Iterator[tuple[Any, ...]]
@@ -17,14 +18,23 @@ class Tables(NamedTuple):
 
     statements: Sequence[tuple[str, Sequence[str]]]
     """Each comes with its parameters."""
-    tail: Mapping[str, Any]
-    """These are the columns of the readings that are in no file yet."""
+    tails: Mapping[str, Mapping[str, Any]]
+    """These are the columns of the readings that are in no file yet, by the name of their table."""
     files: Sequence[str]
 
     def create(self, cursor: duckdb.DuckDBPyConnection) -> None:
-        cursor.register("tail", self.tail)
+        for name, columns in self.tails.items():
+            cursor.register(name, columns)
         for statement, parameters in self.statements:
             cursor.execute(statement, parameters)
+
+
+def renumbered(rows: str, partition: int) -> str:
+    """Return SQL for one partition's readings, with the site's ids of their series."""
+    ids = (
+        f"SELECT * REPLACE (series::BIGINT + {partition * IDS_PER_PARTITION} AS series) " if partition else ""
+    )
+    return f"{ids}FROM ({rows})"
 
 
 def select(cursor: duckdb.DuckDBPyConnection, sql: str, times_as_seconds: bool) -> tuple[Sequence[str], Rows]:

@@ -1,10 +1,12 @@
 """The data folder as SQL tables, for DuckDB. docs/server.md lists their columns."""
 
+import heapq
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from itertools import islice
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import duckdb
 import msgspec
@@ -12,6 +14,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from vedette.core.errors import InputError, LimitError, StoreError
+from vedette.core.partitions import IDS_PER_PARTITION
+from vedette.core.series import Series
 from vedette.formats.parquet import Extent, Selection
 from vedette.store import schema
 from vedette.store.alerts import AlertLog
@@ -20,9 +24,9 @@ from vedette.store.narrowing import needed_files
 from vedette.store.ordering import by_series_and_time
 from vedette.store.scratch import scratch_folder
 from vedette.store.segments import Segment
-from vedette.store.selects import Rows, Tables, select
+from vedette.store.selects import Rows, Tables, renumbered, select
 from vedette.store.store import Stored
-from vedette.store.view import View
+from vedette.store.view import Shelf, View
 
 OWN_BYTES = 200_000_000
 """The command takes this much before it runs a query."""
@@ -34,8 +38,8 @@ ROWS_AT_ONCE = 20_000
 
 _TIME = "make_timestamptz({}::BIGINT // 1000)"
 _COLUMN_TYPES = {
-    "id": "{}::INTEGER",
-    "series": "{}::INTEGER",
+    "id": "{}::BIGINT",
+    "series": "{}::BIGINT",
     "start_ns": "{}::BIGINT",
     "end_ns": "{}::BIGINT",
     "time": _TIME,
@@ -43,15 +47,41 @@ _COLUMN_TYPES = {
 }
 
 
-@contextmanager
+class Part(NamedTuple):
+    """One partition's share of the tables. Its files stay for as long as it does."""
+
+    partition: int
+    series: list[tuple[int, Series]]
+    view: View
+    states: Iterable[tuple[Any, ...]]
+    alerts: Iterable[tuple[Any, ...]]
+
+
+def part_of(stored: Stored, sql: str, partition: int = 0) -> Part:
+    large, view = large_tables_in(sql), stored.history.view
+    alerts = [
+        (one.finding.time_ns, one.source.device, one.source.metric, one.kind, one.state, one.summary)
+        for one in (AlertLog(stored.database, stored.series).newest() if "alerts" in large else ())
+    ]
+    states = _states(stored) if "states" in large else ()
+    return Part(partition, list(stored.series.live()), view, states, alerts)
+
+
 def query(
     stored: Stored, sql: str, timezone: str, times_as_seconds: bool
+) -> AbstractContextManager[tuple[Sequence[str], Rows]]:
+    """Run a SELECT on one data folder."""
+    return query_parts([part_of(stored, sql)], sql, timezone, times_as_seconds)
+
+
+@contextmanager
+def query_parts(
+    parts: Sequence[Part], sql: str, timezone: str, times_as_seconds: bool
 ) -> Iterator[tuple[Sequence[str], Rows]]:
-    """Run a SELECT of the folder's owner, who may read other files with it too."""
-    view = stored.history.view
+    """Run a SELECT of the data's owner, who may read other files with it too."""
     with _within_memory() as database:
         try:
-            tables(stored, view, sql, timezone).create(database)
+            tables(parts, timezone).create(database)
             yield select(database, sql, times_as_seconds)
         except duckdb.OutOfMemoryException as error:
             raise LimitError(
@@ -64,9 +94,15 @@ def query(
 
 def files_for(stored: Stored, sql: str, timezone: str) -> list[Segment]:
     """Return the history files that a query may need, without opening any."""
-    shelf = stored.history.view.shelf
+    return needed_of(list(stored.series.live()), stored.history.view.shelf.files, sql, timezone)
+
+
+def needed_of(
+    series: Iterable[tuple[int, Series]], files: Sequence[Segment], sql: str, timezone: str
+) -> list[Segment]:
+    shelf = Shelf(files)
     with _within_memory() as database:
-        for statement, parameters in _series_and_zone(stored, timezone):
+        for statement, parameters in _series_and_zone(series, timezone):
             database.execute(statement, parameters)
         readings = needed_files(database, sql, "readings", shelf.segments)
         return readings + needed_files(database, sql, "rollups", shelf.rollups)
@@ -94,28 +130,35 @@ def _within_memory() -> Iterator[duckdb.DuckDBPyConnection]:
         yield stack.enter_context(duckdb.connect(config=config))
 
 
-def tables(stored: Stored, view: View, sql: str, timezone: str) -> Tables:
-    """Return the tables for a query. Their files stay for as long as the caller keeps the view."""
-    large, tail = large_tables_in(sql), by_series_and_time(view.tail)
-    alerts = [
-        (one.finding.time_ns, one.source.device, one.source.metric, one.kind, one.state, one.summary)
-        for one in (AlertLog(stored.database, stored.series).newest() if "alerts" in large else ())
-    ]
+def tables(parts: Sequence[Part], timezone: str) -> Tables:
+    """Return the tables for a query. Their files stay for as long as the caller keeps the parts."""
+    series, strikes, readings, rollups, tails, files = [], [], [], [], {}, []
+    for part in parts:
+        first, view, name = part.partition * IDS_PER_PARTITION, part.view, f"tail_{part.partition}"
+        series += [(first + id_, one) for id_, one in part.series]
+        strikes += [(first + one.series, *one[1:4]) for one in view.strikes]
+        readings.append(renumbered(_latest_values(view, f"FROM {name}"), part.partition))
+        rollups.append(
+            renumbered(_latest_values(view.of_rollups(), f"FROM {name} WHERE false"), part.partition)
+        )
+        tail = by_series_and_time(view.tail)
+        tails[name] = {"series": tail.series, "time_ns": tail.times_ns, "value": tail.values}
+        files += [str(path) for one in (view, view.of_rollups()) for path in one.paths(Selection())]
+    states = heapq.merge(*(one.states for one in parts), key=itemgetter(0))
     statements = [
-        *_series_and_zone(stored, timezone),
-        *_table("states", "time device name text", _states(stored) if "states" in large else ()),
-        *_table("alerts", "time device metric kind state summary", alerts),
-        *_table("strikes", "series start_ns end_ns reason", [strike[:4] for strike in view.strikes]),
-        _readings("readings", _latest_values(view, "FROM tail")),
-        _readings("rollups", _latest_values(view.of_rollups(), "FROM tail WHERE false")),
+        *_series_and_zone(series, timezone),
+        *_table("states", "time device name text", states),
+        *_table("alerts", "time device metric kind state summary", chain(*(one.alerts for one in parts))),
+        *_table("strikes", "series start_ns end_ns reason", strikes),
+        _readings("readings", " UNION ALL ".join(readings)),
+        _readings("rollups", " UNION ALL ".join(rollups)),
     ]
-    files = [str(path) for one in (view, view.of_rollups()) for path in one.paths(Selection())]
-    return Tables(statements, {"series": tail.series, "time_ns": tail.times_ns, "value": tail.values}, files)
+    return Tables(statements, tails, files)
 
 
-def _series_and_zone(stored: Stored, timezone: str) -> list[tuple[str, list[str]]]:
-    series = [(id_, one.device, one.metric, dict(one.tags), one.unit) for id_, one in stored.series.live()]
-    return [("SET TimeZone = ?", [timezone]), *_table("series", "id device metric tags unit", series)]
+def _series_and_zone(series: Iterable[tuple[int, Series]], timezone: str) -> list[tuple[str, list[str]]]:
+    rows = [(id_, one.device, one.metric, dict(one.tags), one.unit) for id_, one in series]
+    return [("SET TimeZone = ?", [timezone]), *_table("series", "id device metric tags unit", rows)]
 
 
 def _states(stored: Stored) -> Iterator[tuple[Any, ...]]:

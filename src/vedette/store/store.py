@@ -25,6 +25,7 @@ from vedette.store.history import History
 from vedette.store.inbox import Inbox
 from vedette.store.incidents import Incidents
 from vedette.store.journal import Journal
+from vedette.store.loans import Borrower, Lender
 from vedette.store.media import Media
 from vedette.store.outbox import Outbox
 from vedette.store.scratch import copy_database, scratch_folder
@@ -78,6 +79,8 @@ class Store(Stored, FrontStore):
     media: Media
     sites: Sites
     calibrations: Calibrations
+    lender: Lender
+    borrower: Borrower
 
     def watchers_position(self) -> int:
         """Return how far the journal may be trimmed. A snapshot from before that is of no use."""
@@ -89,6 +92,10 @@ class Store(Stored, FrontStore):
         with self.database.write() as connection:
             journal.save_position(connection, snapshots.CONSUMER, position)
         self.trim()
+
+    def end_loans(self) -> None:
+        self.lender.let_go()
+        self.borrower.let_go()
 
     def trim(self) -> None:
         self.journal.trim(history.CONSUMER, snapshots.CONSUMER)
@@ -204,5 +211,7 @@ def assemble(
         inbox=Inbox(folder.inbox),
         media=Media(database, folder.media, clock, partitions.host),
         partitions=partitions,
+        lender=Lender(readings, partitions),
+        borrower=stack.enter_context(closing(Borrower(partitions))),
         sites=Sites(database),
     )

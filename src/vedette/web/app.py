@@ -146,7 +146,7 @@ def create_app(
     api.state.is_remote, api.state.offers = services.store.sites.of, Offers(services)
     api.state.surveyor, api.state.sparklines = Surveyor(services), Sparklines(services.store.history)
     api.state.queries = Queries()
-    for routes in (incidents, owners):
+    for routes in (incidents, sql, owners):
         routes.answer_questions(services)
     _answer_for_pages(api, services, shell, links)
     short_cuts: dict[str, ShortCut] = {"/api/readings": readings.readings_at_once}

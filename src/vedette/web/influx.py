@@ -13,7 +13,7 @@ from vedette.core.access import Grant
 from vedette.core.errors import InputError
 from vedette.core.times import HOUR, MICROSECOND, MINUTE, SECOND
 from vedette.engine.services import FrontServices
-from vedette.web.access import TheFrontServices, TheServices, authorize, declared
+from vedette.web.access import TheServices, authorize, declared
 from vedette.web.bodies import form_body
 from vedette.web.ingest import Ingest, Parse
 from vedette.web.replies import json_reply
@@ -73,14 +73,6 @@ def admit(request: Request, services: FrontServices) -> tuple[Grant, Parse]:
     if precision not in precisions:
         raise InputError(f'The precision "{precision}" is not one of {", ".join(precisions)}.')
     return grant, lambda body, lines: lines.parse(body, precisions[precision], grant.device)
-
-
-async def create_database(request: Request, services: TheFrontServices) -> Response:
-    """Accept the CREATE DATABASE that clients send before they write. There is nothing to create."""
-    _writer(request, services)
-    if opening(await parameters_of(request)) != "CREATE DATABASE":
-        raise InputError("A cluster does not answer InfluxQL. Readings are at GET /api/readings.")
-    return json_reply(CREATED)
 
 
 async def parameters_of(request: Request) -> dict[str, str]:

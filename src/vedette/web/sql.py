@@ -7,7 +7,8 @@ from fastapi import APIRouter, Request, Response
 
 from vedette.core.errors import InputError
 from vedette.core.zones import find_zone
-from vedette.store import confined, sql
+from vedette.engine.services import Services
+from vedette.store import confined, imports, site_tables, sql
 from vedette.web.access import TheServices, needs
 from vedette.web.bodies import documented, read_body
 from vedette.web.queries import Allowance, Queries
@@ -17,6 +18,12 @@ router = APIRouter(prefix="/api", tags=["Readings"])
 
 class Asked(msgspec.Struct, forbid_unknown_fields=True):
     query: str
+
+
+def answer_questions(services: Services) -> None:
+    store = services.store
+    site_tables.answer_questions(store, store.partitions)
+    imports.answer_questions(store.inbox, store.partitions)
 
 
 @router.post("/sql", dependencies=[needs("view")], openapi_extra=documented(Asked))
@@ -29,8 +36,12 @@ async def select(
     assert isinstance(queries, Queries)
 
     def job(allowance: Allowance) -> bytes:
-        view = services.store.history.view
-        tables = sql.tables(services.store, view, query, zone.key)
+        store = services.store
+        parts = [
+            sql.part_of(store, query, store.partitions.own or 0),
+            *site_tables.parts_of_others(store.partitions, store.borrower, query, zone.key),
+        ]
+        tables = sql.tables(parts, zone.key)
         question = confined.Question(query, tables, format == "csv", queries.seconds, queries.memory_mib)
         return confined.answer(question, allowance.check)
 

@@ -13,7 +13,6 @@ from vedette.features.influxql.planning import Plan
 from vedette.features.influxql.points import Points
 from vedette.features.influxql.session import Session
 from vedette.features.influxql.syntax import Name, UnsupportedError, walk
-from vedette.formats.parquet import Selection
 
 _NOTHING = Batch.empty()
 
@@ -43,8 +42,7 @@ class Lines:
         ids = sorted({one.origin for _, one in self._sources if isinstance(one.origin, int)})
         newest_only = not (plan.buckets or self._tested) and len(self._fields) == 1
         newest_only &= {one.call.function for one in plan.aggregates} == {"last"}
-        selection = Selection(np.array(ids, np.int32), *plan.period_read)
-        self.points = Points(session, selection, self._list(session), newest_only)
+        self.points = Points(session, ids, plan.period_read, self._list(session), newest_only)
         self.tables = dict(self.points.tables)
 
     @property
@@ -145,7 +143,7 @@ class Lines:
                     (
                         -1 - place,
                         source.field,
-                        self._within(source.field, source.origin(*self._plan.period_read)),
+                        self._within(source.field, session.listed(source.origin, *self._plan.period_read)),
                     )
                 )
                 session.check()
@@ -215,6 +213,6 @@ class Lines:
                 FROM ({self.points.sql})
             """
         else:
-            self.tables["labels"] = labels | {name: labels[name].astype(np.int32) for name in names[:4]}
+            self.tables["labels"] = labels | {name: labels[name].astype(np.int32) for name in names[1:4]}
             source = f"FROM ({self.points.sql}) JOIN labels USING (series)"
         return f"SELECT grp, head, field, time_ns, {value} AS value FROM ({source})"

@@ -4,13 +4,17 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 
+import numpy as np
+
 from vedette.core.batch import Batch
+from vedette.core.partitions import IDS_PER_PARTITION
 from vedette.core.times import EARLIEST, LATEST
 from vedette.features.influxql.periods import Period
 from vedette.features.influxql.session import Session, Table
 from vedette.formats.parquet import Extent, Selection
 from vedette.store.ordering import by_series_and_time
 from vedette.store.segments import Segment, reaching
+from vedette.store.selects import renumbered
 
 _FEW = 20_000
 
@@ -18,14 +22,45 @@ _FEW = 20_000
 class Points:
     """`sql` gives `series`, `time_ns` and `value`, and may have other series than those asked for."""
 
-    def __init__(self, session: Session, selection: Selection, listed: Batch, newest_only: bool) -> None:
-        """`listed` are further points, which are not in the history."""
-        assert selection.series is not None
-        self._view, self._selection = session.history.view, selection
-        self.whole = _newest(session, selection) if newest_only else None
+    def __init__(
+        self, session: Session, ids: Sequence[int], period: Period, listed: Batch, newest_only: bool
+    ) -> None:
+        """`ids` are the site's, in order. `listed` are further points, which are not in the history."""
+        by_partition = {
+            partition: [id_ % IDS_PER_PARTITION for id_ in own]
+            for partition, own in groupby(ids, lambda id_: id_ // IDS_PER_PARTITION)
+        }
+        if listed or not ids:  # Their ids are negative, which only the first partition leaves as they are.
+            by_partition.setdefault(0, [])
+        parts = [
+            _Part(session, partition, Selection(np.array(own, np.int32), *period), newest_only, listed)
+            for partition, own in by_partition.items()
+        ]
+        self.whole = parts[0].whole if len(parts) == 1 else None
         """All the points of the history, if they are in memory."""
-        if self.whole is None and len(selection.series) == 1:
-            self.whole = session.readings(selection)
+        self._parts = [one for one in parts if not one.is_empty]
+        self.tables = {name: table for one in parts for name, table in one.tables.items()}
+        self.is_empty, self.are_few = not self._parts, all(one.are_few for one in parts)
+
+    @cached_property
+    def period(self) -> Period:
+        """Return a period outside which no selected point of the history lies."""
+        starts, ends = zip(*(one.period for one in self._parts), strict=True)
+        return Period(min(starts), max(ends))
+
+    @cached_property
+    def sql(self) -> str:
+        return " UNION ALL ".join(renumbered(one.sql, one.partition) for one in self._parts)
+
+
+class _Part:
+    """One partition's points, under its own ids."""
+
+    def __init__(
+        self, session: Session, partition: int, selection: Selection, newest_only: bool, listed: Batch
+    ) -> None:
+        self.partition, self._selection, self._name = partition, selection, f"held_{partition}"
+        self._view, self.whole = session.history_of(partition, selection, newest_only)
         if self.whole is None:
             session.waiting()
             self._tail = by_series_and_time(selection.pick(self._view.tail))
@@ -33,16 +68,15 @@ class Points:
         else:
             self._tail, files = self.whole, []
         self._files = [one for one in files if self._view.soundness.holds(one)]
-        self._held = held = Batch.join([self._tail, listed]) if listed else self._tail
+        self._held = held = Batch.join([self._tail, listed]) if listed and not partition else self._tail
         self.tables: dict[str, Table] = {}
         if held:
-            self.tables["held"] = {"series": held.series, "time_ns": held.times_ns, "value": held.values}
+            self.tables[self._name] = {"series": held.series, "time_ns": held.times_ns, "value": held.values}
         self.is_empty = not (held or self._files)
         self.are_few = not self._files and len(held) < _FEW
 
     @cached_property
     def period(self) -> Period:
-        """Return a period outside which no selected point of the history lies."""
         spans = [Period(one.first_ns, one.last_ns) for one in self._files]
         starts, ends = zip(*spans, Period(*Extent.of(self._held)[1:]), strict=True)
         return Period(max(min(starts), self._selection.start_ns), min(max(ends), self._selection.end_ns))
@@ -50,7 +84,7 @@ class Points:
     @cached_property
     def sql(self) -> str:
         selection = self._selection
-        parts = ["FROM held"] if self._held else []
+        parts = [f"FROM {self._name}"] if self._held else []
         parts += [self._scan(self._files, selection)] if self._files else []
         sql = " UNION ALL ".join(parts)
         if late := [
@@ -90,17 +124,4 @@ class Points:
                 selection.series, max(first_ns, selection.start_ns), min(last_ns, selection.end_ns)
             )
         if ((tail.times_ns >= covered.start_ns) & (tail.times_ns <= covered.end_ns)).any():
-            yield f"FROM held WHERE time_ns BETWEEN {covered.start_ns} AND {covered.end_ns}"
-
-
-def _newest(session: Session, selection: Selection) -> Batch | None:
-    """Return each series' last point from the totals, unless one of them has points after the period."""
-    assert selection.series is not None
-    session.waiting()
-    totals = session.history.current()
-    ids = selection.series[selection.series < len(totals)]
-    ids = ids[totals["count"][ids] > 0]
-    newest = Batch.of(ids, totals["last_ns"][ids], totals["last_value"][ids])
-    return (
-        None if (newest.times_ns > selection.end_ns).any() else newest[newest.times_ns >= selection.start_ns]
-    )
+            yield f"FROM {self._name} WHERE time_ns BETWEEN {covered.start_ns} AND {covered.end_ns}"

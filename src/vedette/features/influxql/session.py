@@ -1,6 +1,6 @@
 """What the statements of one request share."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 import duckdb
@@ -10,11 +10,19 @@ from numpy.typing import NDArray
 from vedette.core.batch import Batch
 from vedette.core.errors import InputError, LimitError, VedetteError
 from vedette.core.times import EARLIEST, LATEST
-from vedette.features.influxql.measurements import ALERTS, Measurement, Measurements
+from vedette.features.influxql.measurements import (
+    ALERTS,
+    Given,
+    Listing,
+    Measurement,
+    Measurements,
+    Point,
+    WhichChanges,
+)
 from vedette.features.influxql.syntax import Name, Regex
 from vedette.formats.parquet import Selection
 from vedette.store.segments import reaching
-from vedette.store.view import SLICE
+from vedette.store.view import SLICE, View
 from vedette.web.queries import Allowance
 
 MOST_VALUES = 2_000_000
@@ -33,7 +41,7 @@ class NotAtOnceError(VedetteError):
 class Session:
     def __init__(self, measurements: Measurements, allowance: Allowance | None, now_ns: int) -> None:
         """Without an allowance, it runs on the event loop, and gives up whatever would hold that up."""
-        self.now_ns, self.history = now_ns, measurements.stored.history
+        self.now_ns, self.history = now_ns, measurements.store.history
         self._measurements, self._allowance = measurements, allowance
         self._room, self._steps = MOST_VALUES, STEPS_AT_ONCE
         if (known := measurements.unchanged()) is None:
@@ -84,7 +92,34 @@ class Session:
             raise InputError(f"/{regex.pattern[:80]}/ is not a regular expression: {error}") from error
         return found
 
-    def readings(self, selection: Selection) -> Batch | None:
+    def listed(self, origin: Listing, start_ns: int, end_ns: int) -> Sequence[Point]:
+        """Return, in order, at least the points of a period, the one before them, and the newest of all."""
+        if isinstance(origin, Given):
+            return origin.points
+        asked = WhichChanges(origin.device, origin.name, start_ns, end_ns)
+        return self._measurements.store.partitions.ask_one(origin.partition, asked)
+
+    def history_of(
+        self, partition: int, selection: Selection, newest_only: bool
+    ) -> tuple[View, Batch | None]:
+        """Return a partition's history, and all that is wanted of it if that is in memory."""
+        assert selection.series is not None
+        store, view, whole = self._measurements.store, self.history.view, None
+        if not len(selection.series):
+            return view, Batch.empty()
+        if partition != store.partitions.own:
+            self.waiting()
+            loan = store.borrower.ask(partition, selection, newest_only)
+            view = store.borrower.view(partition, loan, [one for one in loan.files if one.kind == "readings"])
+            return view, loan.tail if loan.is_whole else None
+        if newest_only:
+            self.waiting()
+            whole = self.history.newest(selection)
+        if whole is None and len(selection.series) == 1:
+            whole = self._readings(selection)
+        return view, whole
+
+    def _readings(self, selection: Selection) -> Batch | None:
         """Return one series' readings, unless they may be so many that DuckDB had better go through them."""
         assert selection.series is not None
         if (found := self.history.at_hand(selection)) is not None:

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Generic, NamedTuple, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
 
-from vedette.core.errors import BusyError, InputError, LimitError, NotFoundError
+from vedette.core.errors import BusyError, LimitError, NotFoundError
+from vedette.core.table import Table
 from vedette.features.reports.pages.choices import TheChoices, without_options
+from vedette.store.imports import import_everywhere
 from vedette.web.access import TheServices, needs
 from vedette.web.bodies import read_body
 from vedette.web.pages.frame import HEADERS, packed, page, signed_in
@@ -22,7 +24,6 @@ if TYPE_CHECKING:
 
 LARGEST_FILE = 32 << 20
 UPLOADS_KEPT, REPORTS_KEPT, KEPT_S = 2, 4, 3600
-_INBOX_POLL_S = 0.2
 
 router = APIRouter()
 
@@ -97,7 +98,6 @@ async def show_preview(
         problem=problem,
         asked=asked,
         notes=[without_options(note).text for note in preview.notes],
-        can_import=not services.store.partitions.is_cluster,
     )
 
 
@@ -111,18 +111,15 @@ async def scan_kept_file(files: TheFiles, services: TheServices, choices: TheCho
 @router.post("/api/uploads/{id}/import", dependencies=[needs("administer")])
 async def import_kept_file(files: TheFiles, services: TheServices, choices: TheChoices, id: str) -> Response:
     """Store a file's readings, as `vedette import` does. Answers once they are stored."""
-    if services.store.partitions.is_cluster:
-        raise InputError("A cluster imports no files.")
-    upload, inbox = files.uploads[id], services.store.inbox
+    upload, store = files.uploads[id], services.store
+
+    def bring_in() -> Table:
+        table = upload.table(_reading(choices, services), choices.device_of(upload.name))
+        import_everywhere(table, store.partitions, store.inbox)
+        return table
+
     async with files.reading:
-        table = await asyncio.to_thread(
-            upload.table, _reading(choices, services), choices.device_of(upload.name)
-        )
-        waiting = await asyncio.to_thread(inbox.put, table)
-        while waiting.exists():
-            await asyncio.sleep(_INBOX_POLL_S)
-    if refusal := inbox.refusal(waiting):
-        raise InputError(f"Nothing was imported: {refusal}")
+        table = await asyncio.to_thread(bring_in)
     return json_reply({"series": len(table.series)})
 
 
