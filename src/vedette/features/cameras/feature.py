@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from urllib.parse import urlencode
 
 from vedette.alerts.events import Enriching
 from vedette.connect.supervisor import Wanted
@@ -15,7 +16,7 @@ from vedette.features.cameras.evidence.album import IncidentPhotos
 from vedette.features.cameras.feeds.link import Camera
 from vedette.features.cameras.service import Cameras
 from vedette.settings.site import SiteSettings
-from vedette.web.extension import Pages, Panel, Tab
+from vedette.web.extension import Gap, Pages, Panel, ProtectionGaps, Tab
 
 PHOTOS_OF_AN_INCIDENT = 4
 
@@ -28,6 +29,7 @@ class CamerasFeature(Feature):
         self.cameras = Cameras(services)
         services.events.on(SettingsChanged, self._configure)
         services.events.on(Enriching, self.album.add_photo)
+        services.events.on(ProtectionGaps, self._gaps)
 
     def workers(self) -> Iterable[Work]:
         return [self.cameras.worker, self.cameras.scenes.running()]
@@ -39,12 +41,22 @@ class CamerasFeature(Feature):
         from vedette.features.cameras.web import (
             camera_pages,
             camera_routes,
+            gauge_pages,
+            gauge_routes,
             photo_pages,
             photo_routes,
             video_routes,
         )
 
-        modules = photo_routes, camera_routes, video_routes, photo_pages, camera_pages
+        modules = (
+            photo_routes,
+            camera_routes,
+            gauge_routes,
+            video_routes,
+            photo_pages,
+            camera_pages,
+            gauge_pages,
+        )
         return Pages(
             routers=[module.router for module in modules],
             provides=[self.cameras, self.album],
@@ -58,7 +70,15 @@ class CamerasFeature(Feature):
 
     def _configure(self, change: SettingsChanged) -> None:
         config = change.settings[CamerasConfig]
-        self.cameras.configure(config.scene, config.video)
+        self.cameras.configure(config.scene, config.gauge, config.video)
+
+    def _gaps(self, _: ProtectionGaps) -> Iterable[Gap]:
+        gauges = self.cameras.gauges
+        for gauge, reason in gauges.unreadable():
+            address = f"/cameras/gauge?{urlencode({'camera': gauge.camera, 'name': gauge.name})}"
+            yield Gap(
+                f"{gauges.title(gauge)} has no value.", f"In the newest photo, {reason}.", ("Show", address)
+            )
 
     def _of_incident(self, incident: Incident) -> Mapping[str, object]:
         return {"photos": self.album.of(incident.id, PHOTOS_OF_AN_INCIDENT)}

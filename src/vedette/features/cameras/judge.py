@@ -16,6 +16,8 @@ from vedette.core.series import Series
 from vedette.core.times import EARLIEST, MICROSECOND, MINUTE
 from vedette.engine.services import Services
 from vedette.features.cameras.evidence.album import ADDED, origin
+from vedette.features.cameras.gauges.recorder import Recorder
+from vedette.features.cameras.gauges.service import Gauges
 from vedette.features.cameras.lineage import Lineage
 from vedette.features.cameras.scenes import Scenes
 from vedette.features.cameras.settings import SceneSettings
@@ -62,9 +64,10 @@ class _Result:
 class Judge:
     """For one thread, but for what takes an alert. If its memory is lost, a change is confirmed anew."""
 
-    def __init__(self, services: Services, scenes: Scenes, lineage: Lineage) -> None:
+    def __init__(self, services: Services, scenes: Scenes, lineage: Lineage, gauges: Gauges) -> None:
         self._services, self._scenes, self._lineage = services, scenes, lineage
         self._store, self._alerts = services.store, services.alerts
+        self._gauges, self._recorder = gauges, Recorder(services, gauges)
         self._views: dict[tuple[str, str], _View] = {}
         self._faults: dict[SceneSettings, str] = {}
 
@@ -100,23 +103,29 @@ class Judge:
                     result.readings[scene.series("change")] = round(sighting.score, 3)
                 if not is_late:
                     result.findings += self._visibility(scene, photo.time_ns, sighting, standing)
+        measured = self._recorder.record(photo, picture, is_late)
         # The readings are one record, so if a view's series has this time, all of them are journaled.
         self._publish(photo, result, journaled=photo.time_ns == newest_ns)
         view.newest_ns = photo.time_ns
-        facts = {
+        facts: dict[str, object] = {
             "state": ", ".join(f"{name} {seen.label}" for name, seen in sightings.items()) or None,
             "scenes": {name: _facts(seen) for name, seen in sightings.items()},
         }
+        if measured:
+            facts["gauges"] = {
+                name: {"value": one.value, "reason": one.reason} for name, one in measured.items()
+            }
         unsettled = any(one.challenger and not one.unknown_since_ns for one in view.standings.values())
         return Judged(self._store.media.describe(photo.id, facts), sightings, unsettled)
 
     def attach(self, alert: Alert) -> Iterator[Act]:
         """Give an alert on a camera's series the photo behind it. Called before its messages are stored."""
         source, time_ns = alert.source, alert.finding.latest_ns
-        scene = _scene_of(source, self._scenes)
-        if scene is None and not is_of_a_view(self._store.series, source):
+        gauge = self._gauges.of_series(source)
+        scene = None if gauge else _scene_of(source, self._scenes)
+        if not ((owner := gauge or scene) or is_of_a_view(self._store.series, source)):
             return
-        media, view = self._store.media, scene.view if scene else dict(source.tags).get("view", "")
+        media, view = self._store.media, owner.view if owner else dict(source.tags).get("view", "")
         photos = media.search(Search("photo", source.device, view=view, end_ns=time_ns + 1), limit=30)
         if scene and source.metric != scene.series("visible").metric:
             # A rule's timer may run out while the view is blocked.
@@ -141,13 +150,14 @@ class Judge:
                 with suppress(LimitError):  # The verdict itself still counts.
                     self._scenes.label(scene, photos, {True: CHANGED, False: NORMAL, None: None}[real], who)
 
-    def close_strays(self, now_ns: int) -> None:
-        """End the alerts of scenes that are no longer in the settings."""
+    def follow_settings(self, now_ns: int) -> None:
+        """End the alerts of scenes that are no longer in the settings, and have the gauges follow too."""
         scenes = self._scenes.all.values()
         find, why = self._store.series.find, "The settings no longer watch this scene for it."
         wanted = {find(scene.series("visible")) for scene in scenes}
         wanted |= {find(scene.series("change")) for scene in scenes if not scene.states}
         self._alerts.reconcile(WATCHER, [], lambda id_, _: id_ not in wanted, now_ns, why)
+        self._recorder.follow_settings(now_ns)
 
     def _view(self, photo: Block) -> _View:
         if (view := self._views.get((photo.device, photo.view))) is None:

@@ -18,6 +18,8 @@ from vedette.core.times import MICROSECOND
 from vedette.core.worker import Worker, thread_pool
 from vedette.engine.events import VerdictGiven
 from vedette.engine.services import Services
+from vedette.features.cameras.gauges.service import Gauges
+from vedette.features.cameras.gauges.settings import GaugeSettings
 from vedette.features.cameras.judge import OFTEN, Judge, Judged
 from vedette.features.cameras.lineage import Lineage
 from vedette.features.cameras.scenes import Scenes
@@ -61,11 +63,12 @@ class Cameras:
         store, intake, events = services.store, services.intake, services.events
         self._store, self._intake, self._alerts, self._clock = store, intake, services.alerts, services.clock
         self.scenes = Scenes(store, self._clock)
+        self.gauges = Gauges(services)
         self.streams = VideoStreams(lambda: intake.load)
         self.lenses: dict[str, Lens] = {}
         """The cameras that are linked now, by name."""
         self._lineage = Lineage(services, self.scenes.models)
-        self._judge = Judge(services, self.scenes, self._lineage)
+        self._judge = Judge(services, self.scenes, self._lineage, self.gauges)
         self._configuring = threading.Lock()
         self.worker = Worker("photo judge", self.step)
         self._looks: deque[tuple[Block, Future[Judged]]] = deque()
@@ -86,7 +89,10 @@ class Cameras:
         """Return how many photos are stored and not yet judged."""
         return len(self._looks) + len(self._uploads)
 
-    def configure(self, scenes: tuple[SceneSettings, ...], video: VideoSettings) -> None:
+    def configure(
+        self, scenes: tuple[SceneSettings, ...], gauges: tuple[GaugeSettings, ...], video: VideoSettings
+    ) -> None:
+        self.gauges.configure(gauges)
         self._own, self.streams.admission.capacity_mbit_per_s = scenes, video.bandwidth
         self.teach_too(self._others)
 
@@ -158,7 +164,7 @@ class Cameras:
         """Judge the next photo, and say whether there was one. While the store is busy, it stays in line."""
         if self._reconfigured:
             self._reconfigured = False
-            self._judge.close_strays(self._clock())
+            self._judge.follow_settings(self._clock())
         if not self.waiting or self._intake.busy:
             return False
         if self._looks:

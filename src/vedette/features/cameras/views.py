@@ -13,6 +13,7 @@ from vedette.formats.parquet import Selection
 from vedette.store.store import Store
 
 LIGHT = ("brightness", "red", "blue")
+OF_EVERY_VIEW = (*LIGHT, "motion")
 MOTION_LEARNS = 14 * DAY
 
 
@@ -22,7 +23,7 @@ def view_series(device: str, view: str, metric: str = "brightness") -> Series:
 
 def is_of_a_view(index: SeriesIndex, series: Series) -> bool:
     """Return whether a series measures a view, unlike a detector's `motion` or a lamp's `brightness`."""
-    return series.metric in (*LIGHT, "motion") and all(
+    return series.metric in OF_EVERY_VIEW and all(
         index.find(Series(series.device, metric, series.tags)) is not None for metric in LIGHT
     )
 

@@ -6,17 +6,20 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
+from vedette.core import words
 from vedette.core.errors import NotFoundError
 from vedette.core.links import Links
 from vedette.core.series import Series
 from vedette.core.settings import encode_settings
 from vedette.detect.rules.matching import Matcher
 from vedette.engine.services import Services
+from vedette.features.cameras.gauges.settings import GaugeSettings
 from vedette.features.cameras.service import Cameras
 from vedette.features.cameras.settings import SceneSettings
 from vedette.features.cameras.views import view_series
 from vedette.features.cameras.web.camera_routes import TheCameras, describe
 from vedette.store.blocks import Block, Search
+from vedette.vision.gauges.marking import Measurement
 from vedette.web.access import TheServices
 from vedette.web.pages.frame import PageNumber, page, signed_in
 from vedette.web.settings import Editor, TheLinks, new_key
@@ -29,6 +32,13 @@ SURE = 0.8
 router = APIRouter(prefix="/cameras", dependencies=[signed_in()])
 
 
+class ShownGauge(NamedTuple):
+    gauge: GaugeSettings
+    measured: Measurement | None
+    """What the newest photo shows, if there is one within the gauge's hours."""
+    text: str
+
+
 class CameraView(NamedTuple):
     camera: str
     name: str
@@ -36,6 +46,7 @@ class CameraView(NamedTuple):
     photo: Block | None
     """The newest photo."""
     scenes: list[SceneSettings]
+    gauges: list[ShownGauge]
     is_linked: bool
     trouble: str | None
 
@@ -50,7 +61,7 @@ def cameras_page(
 ) -> Response:
     views = _views(services, cameras)
     shown = [
-        _view(services, cameras, links, *one) for one in views[(number - 1) * PER_PAGE : number * PER_PAGE]
+        view_of(services, cameras, links, *one) for one in views[(number - 1) * PER_PAGE : number * PER_PAGE]
     ]
     return page(request, "cameras/index.html", views=shown, number=number, pages=-(-len(views) // PER_PAGE))
 
@@ -66,7 +77,7 @@ def camera_view(
     return page(
         request,
         "cameras/view.html",
-        view=_view(services, cameras, links, camera, view),
+        view=view_of(services, cameras, links, camera, view),
         photos=photos,
         key=new_key(services),
     )
@@ -105,7 +116,7 @@ def scene_page(
         request,
         "cameras/scene.html",
         scene=scene,
-        view=_view(services, cameras, links, camera, scene.view),
+        view=view_of(services, cameras, links, camera, scene.view),
         learned=describe(services, cameras.scenes, scene),
         key=key,
         entry=encode_settings(scene),
@@ -125,10 +136,11 @@ def scene_page(
 
 
 def _views(services: Services, cameras: Cameras) -> list[tuple[str, str]]:
-    """Return the cameras and views that are linked, have a scene, or have sent a photo."""
+    """Return the cameras and views that are linked, have a scene or a gauge, or have sent a photo."""
     index, is_retired = services.store.series, services.runner.pipeline.silence.is_retired
     views = {(name, "") for name in cameras.lenses.copy()}
     views |= {(scene.camera, scene.view) for scene in cameras.scenes.all.values()}
+    views |= {(gauge.camera, gauge.view) for gauge in cameras.gauges.all}
     for device in services.store.media.names("photo", "device"):
         for series in (index[id_] for id_ in index.of_device(device) if not is_retired(id_)):
             if series.key == view_series(series.device, view := dict(series.tags).get("view", "")).key:
@@ -143,7 +155,7 @@ def _camera_called(services: Services, cameras: Cameras, name: str) -> str:
     return next((one for one in (name, *index.names(device)) if one in cameras.lenses), device)
 
 
-def _view(services: Services, cameras: Cameras, links: Links, camera: str, name: str) -> CameraView:
+def view_of(services: Services, cameras: Cameras, links: Links, camera: str, name: str) -> CameraView:
     camera = _camera_called(services, cameras, camera)
     title = ", ".join(filter(None, [services.settings.of_device(camera).name or camera, name]))
     is_linked = not name and camera in cameras.lenses
@@ -152,7 +164,16 @@ def _view(services: Services, cameras: Cameras, links: Links, camera: str, name:
         services.store.media.latest("photo", camera, name),
         cameras.scenes.of_view(camera, name),
     )
-    return CameraView(camera, name, title, photo, scenes, is_linked, trouble)
+    gauges = [_shown(cameras, gauge) for gauge in cameras.gauges.of_view(camera, name)]
+    return CameraView(camera, name, title, photo, scenes, gauges, is_linked, trouble)
+
+
+def _shown(cameras: Cameras, gauge: GaugeSettings) -> ShownGauge:
+    """The value is in the unit of the gauge itself, so that it can be held against the photo."""
+    _, measured = cameras.gauges.now(gauge) or (None, None)
+    if measured is None or measured.value is None:
+        return ShownGauge(gauge, measured, "")
+    return ShownGauge(gauge, measured, words.quantity(measured.value, gauge.unit, gauge.marking.span / 100))
 
 
 def _is_doubtful(scene: SceneSettings, photo: Block) -> bool:
