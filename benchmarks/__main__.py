@@ -39,6 +39,7 @@ BENCHMARKS = [
     "naming",
     "vision",
     "cameras",
+    "gauges",
     "evidence",
     "navigation",
     "robot",

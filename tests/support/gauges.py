@@ -477,5 +477,88 @@ class Fruit(Blob):
         plate.disc(share * (-0.15 - 0.1j), 0.05 * share, WHITE)
 
 
-LATER = SkeletonDial, ArrowDial, CornerMeter, FloatGlass, Thermometer, RoughSlot, Fruit
-TUNED_ON = RoundDial, PanelMeter, SightGlass, Jaws, Blob
+class CarDial(RoundDial):
+    """A lit, blunt needle over thick bars, on a face that darkens outwards."""
+
+    def draw(self, plate, share):
+        plate.box(-1 - 1j, 1 + 1j, BLACK)
+        for radius in np.linspace(0.95, 0.1, 15):
+            plate.disc(0j, radius, (20, round(90 - 70 * radius), round(150 - 110 * radius)))
+        for tick in range(11):
+            ray = self.towards(tick / 10)
+            plate.line(0.86 * ray, 1.05 * ray, 0.05, RED if tick > 8 else WHITE)
+            plate.text(0.68 * ray, str(tick), 0.18, WHITE)
+        for width, colour in ((0.07, (150, 50, 30)), (0.035, (255, 110, 60))):
+            plate.line(-0.25 * self.towards(share), self.length * self.towards(share), width, colour)
+        plate.disc(0j, 0.17, BLACK)
+
+
+class CompassDial(RoundDial):
+    """A lozenge, with a shorter half of another colour, in a square case with screws."""
+
+    def draw_case(self, plate):
+        plate.box(-1 - 1j, 1 + 1j, self.rim)
+        plate.disc(0j, 0.9, self.face)
+        plate.box(-0.3 + 0.3j, 0.3 + 0.48j, (40, 90, 170))
+        for corner in 1.2 * np.exp(1j * np.pi * np.array([0.25, 0.75, 1.25, 1.75])):
+            plate.disc(corner, 0.06, (90, 90, 90))
+
+    def draw_needle(self, plate, share, pivot, colour):
+        ray = self.length * self.towards(share)
+        plate.polygon(pivot + ray * np.array([0.08j, 1, -0.08j]), colour)
+        plate.polygon(pivot + ray * np.array([0.08j, -0.7, -0.08j]), (130, 130, 135))
+
+
+class BubblingGlass(SightGlass):
+    """A liquid that darkens with depth, with bubbles and a curved surface."""
+
+    def draw_contents(self, plate, surface):
+        liquid = self.liquid or (120, 170, 120)
+        for top in np.arange(surface.imag, 0.85, 0.05):
+            shade = tuple(round(one * (1 - 0.15 * (top - surface.imag))) for one in liquid)
+            plate.box(1j * top - self.half, self.half + 0.85j, shade)
+        plate.polygon(
+            surface + self.half * np.array([-1 - 0.2j, -0.5, 0.5, 1 - 0.2j, 1 + 0.1j, -1 + 0.1j]), liquid
+        )
+        for x, y in self.random.uniform([-0.7, surface.imag + 0.04], [0.7, 0.84], (8, 2)):
+            plate.disc(complex(x * self.half, y), 0.012, self.air)
+
+
+class Crack(Jaws):
+    """Two slightly ragged sides of a crack in a wall."""
+
+    def draw(self, plate, share):
+        plate.box(-0.95 - 0.95j, 0.95 + 0.95j, (40, 35, 30))
+        line = 1j * np.linspace(-0.95, 0.95, 40) + 0.008 * np.sin(np.arange(40) ** 2)
+        for edge, end in zip(self.edges(share), (-1, 1), strict=True):
+            plate.polygon(self.turn * np.append(edge + line, [end + 0.95j, end - 0.95j]), (185, 175, 160))
+        plate.ruler(*self.known(), RED)
+
+
+class Puddle(Blob):
+    """A dark patch on tiles, whose joints show through."""
+
+    def draw(self, plate, share):
+        plate.box(-1 - 1j, 1 + 1j, (200, 190, 170))
+        plate.polygon(share * self.shape, (105, 105, 110))
+        for at in np.arange(-0.9, 1, 0.37):
+            for turn in (1, 1j):
+                plate.line(turn * (at - 1j), turn * (at + 1j), 0.012, (140, 135, 125))
+
+
+TUNED_ON = (
+    RoundDial,
+    PanelMeter,
+    SkeletonDial,
+    ArrowDial,
+    CornerMeter,
+    SightGlass,
+    FloatGlass,
+    Thermometer,
+    Jaws,
+    RoughSlot,
+    Blob,
+    Fruit,
+)
+HELD_BACK = CarDial, CompassDial, BubblingGlass, Crack, Puddle
+"""Nothing was changed after these were first read."""

@@ -44,9 +44,9 @@ class Recorder:
     def _store(self, photo: Block, measured: dict[GaugeSettings, Measurement]) -> None:
         readings: dict[int, float] = {}
         for gauge, (value, *_) in measured.items():
-            readings[self._index.add(gauge.visible, own=True)] = float(value is not None)
             if value is not None:  # By its inlet, it is converted if the gauge's unit has changed.
                 readings[self._index.inlet(gauge.series)] = value
+            readings[self._index.add(gauge.visible, own=True)] = float(value is not None)
         if readings:
             batch = Batch.of(list(readings), [photo.time_ns] * len(readings), list(readings.values()))
             self._services.intake.submit(Parsed(batch), photo.device).result()
