@@ -45,6 +45,8 @@ BENCHMARKS = [
     "robot",
     "bearings",
     "beds",
+    "sound",
+    "words",
     "flows",
     "costs",
     "insight",

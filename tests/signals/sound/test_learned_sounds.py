@@ -103,6 +103,14 @@ def test_a_folder_of_only_normal_gives_a_change_model(tmp_path):
     assert (same.label, other.label) == ("normal", "changed") and same.score < 1 < other.score
 
 
+def test_a_tolerance_moves_the_limit_of_what_is_known(tmp_path):
+    folder = folder_of(tmp_path, **examples("bell"))
+    lenient = train(Task([folder], options={"tolerance": "10"})).model
+    assert verdict_on(lenient, made("whistle", 0), RATE).is_known
+    with pytest.raises(InputError, match="tolerance is a number"):
+        train(Task([folder], options={"tolerance": "much"}))
+
+
 def test_a_failed_take_does_not_teach_that_a_still_room_is_the_sound(tmp_path):
     notes, recordings = [], [*examples("bell")["bell"], made("room", 5), np.zeros(RATE)]
     trained = train(Task([folder_of(tmp_path, bell=recordings)], "sound", note=notes.append))

@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+import vedette
 from tests.support.simulate.sound import LOOKALIKES, beeps, clips, in_room, noise, smoke_alarm, wav
 from tests.support.speech import START, Recorder, takes
 from vedette.core.errors import InputError
@@ -73,6 +75,15 @@ def test_any_usual_format_gives_the_alarm_and_the_same_loudness(rate, subtype):
     assert levels["loudness_low"] < levels["loudness"] - 25
 
 
+@pytest.mark.slow
+def test_a_loud_evening_after_two_quiet_weeks_is_noticed_and_sends_nothing():
+    times = START / SECOND + 60 * np.arange(15 * 1440)
+    levels = np.random.default_rng(0).normal(-60, 1, len(times))
+    levels[-600:-200] += 40
+    result = vedette.scan(pd.DataFrame({"loudness (dBFS)": levels}), times)
+    assert result.alerts and not result.messages
+
+
 def test_bare_samples_are_as_loud_as_their_wav_file():
     bare = SoundOptions(rate=RATE, encoding="int16")
     seen = Recorder().microphone.observe((ALARM * 2**15).astype("<i2").tobytes(), START, bare)
@@ -89,6 +100,11 @@ def test_a_tune_with_the_rhythm_and_the_pitch_is_no_alarm():
     notes = beeps([0.5, 0.5, 0.5, 0.5, 0.5, 1.5] * 4, 523, RATE)
     plucked, trembling = 10 ** (-2.5 * (times % 1)), np.abs(np.sin(2 * np.pi * 3 * times)) ** 2
     assert not any(is_heard(in_room(notes * shape, 40, rate=RATE), 9) for shape in (plucked, trembling))
+
+
+def test_the_overtones_of_a_melody_are_no_warbling_alarm():
+    bar = [beeps([0.5, 0.5], hz, RATE, is_square=True) for hz in (620, 700, 740)]
+    assert not is_heard(in_room(np.tile(np.concatenate([*bar, np.zeros(RATE)]), 3), 40, rate=RATE))
 
 
 def test_speech_is_no_alarm_and_hides_none(data):

@@ -13,9 +13,9 @@ from vedette.signals.sound.frames import HERTZ, decibels, moving_mean, steps
 
 _BINS = np.r_[15:20, 80:135:2]
 """From 470 to 590 Hz, for the alarms that are made to wake sleepers, and from 2.5 to 4.2 kHz."""
-_HIGH = slice(80, 126)
+_LOWER, _HIGH = slice(8, 80), slice(80, 126)
 _PEAK_OF_NOISE_DB = 7.0
-"""The highest of these bins is so far above their median by chance."""
+"""The highest of the high bins is so far above their median by chance."""
 _WARBLING = len(_BINS)
 """This last track follows the highest peak from 2.5 to 3.9 kHz, for a sounder that warbles."""
 
@@ -62,7 +62,9 @@ def tracks_of(frames: Floats32) -> Floats32:
     levels, own = decibels(frames), decibels(frames @ _OWN)
     beside = np.maximum(levels @ _BELOW, levels @ _ABOVE) + _MEAN_OF_LOGS_DB
     peak, middle = levels[:, _HIGH].max(axis=1), np.median(levels[:, _HIGH], axis=1)
-    own, beside = np.column_stack([own, peak]), np.column_stack([beside, middle + _PEAK_OF_NOISE_DB])
+    # A tune's overtones wander through that band too, but the notes themselves are louder.
+    rival = np.maximum(middle + _PEAK_OF_NOISE_DB, levels[:, _LOWER].max(axis=1))
+    own, beside = np.column_stack([own, peak]), np.column_stack([beside, rival])
     return np.stack([own, own - beside], axis=2)
 
 

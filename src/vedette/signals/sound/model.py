@@ -50,6 +50,8 @@ class SoundModel(Struct, frozen=True, tag_field="kind", tag="sound"):
     """How far the example is from its label's nearest others."""
     steady_powers: Floats
     """The power of an example that is steady, and 0 for one that comes and goes."""
+    tolerance: float = 1.0
+    """The limit between known and unknown is multiplied by this."""
 
     def __post_init__(self) -> None:
         rows = {self.truth.shape, self.outlines.shape[:-2], self.spreads.shape, self.steady_powers.shape}
@@ -75,7 +77,7 @@ class SoundModel(Struct, frozen=True, tag_field="kind", tag="sound"):
         best = int(own.argmin())
         others = np.delete(self._by_label(apart), best).clip(1e-3, _UNRELATED)
         contrast = np.sqrt(others.mean() / _UNRELATED) if len(others) else 1
-        return Verdict(self.labels[best], float(own[best] / contrast / _LIMIT))
+        return Verdict(self.labels[best], float(own[best] / contrast / _LIMIT / self.tolerance))
 
     def _by_label(self, apart: Floats | Floats32) -> Floats:
         return np.array([nearest_mean(apart[self.truth == each]) for each in range(len(self.labels))])

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from itertools import compress
 from pathlib import Path
+from typing import Annotated
 
+import msgspec
 import numpy as np
+from msgspec import Meta, structs
 
 from vedette.core.arrays import Floats32
 from vedette.core.errors import InputError
@@ -18,6 +21,7 @@ from vedette.signals.sound.sounds import Sound, bands_of, sounds_in
 from vedette.signals.sound.training import METHOD, MOST_OF_A_LABEL, evenly, failed_takes, train
 
 _RECORDINGS = Files("WAV file", {".wav"})
+_Tolerance = Annotated[float, Meta(ge=0.5, le=10)]
 _SWELL = 10
 """A recording comes and goes if its loudest tenth of a second has so many times its quietest's power."""
 
@@ -26,12 +30,15 @@ class Sounds(Trainer[SoundModel]):
     examples = "sounds"
     models = (SoundModel,)
     methods = (METHOD,)
+    options = ("tolerance",)
     is_particular = True
 
     def suits(self, task: Task) -> bool:
         """Return whether some label's WAV files come and go, which a machine's vibration does not."""
-        if task.method is not None or task.options or not all(path.is_dir() for path in task.paths):
-            return task.method == METHOD
+        if task.method is not None or task.options:
+            return task.method == METHOD or (task.method is None and "tolerance" in task.options)
+        if not all(path.is_dir() for path in task.paths):
+            return False
         folders = [one for path in task.paths for one in path.iterdir() if one.is_dir()]
         if [folder.name for folder in folders] == [NORMAL]:
             return False
@@ -39,18 +46,22 @@ class Sounds(Trainer[SoundModel]):
         return any(2 * sum(own) > len(own) for own in tried)
 
     def train(self, task: Task) -> Trained:
+        tolerance = _tolerance(task)
         are_folders = all(path.is_dir() for path in task.paths)
         if not (found := _RECORDINGS.by_label(task.paths, task.note) if are_folders else None):
             raise InputError(f"{task.paths[0]} needs a sub-folder of WAV files for each sound or word.")
         if task.method is None:
             task.note("Took these for sounds or words. For a machine's vibration, give --method light.")
         labelled = {label: _usable(label, paths, task) for label, paths in found.items()}
-        model, report = train(labelled, task.progress)
+        model, report = train(labelled, tolerance, task.progress)
         recordings = sum(map(len, labelled.values()))
         summary = f"Learned to hear {', '.join(model.labels)}, from {count(recordings, 'recording')}."
         return Trained(model, summary, report, {"recordings": recordings})
 
     def predict(self, model: SoundModel, task: Task) -> Iterator[Prediction]:
+        if task.options:
+            model = structs.replace(model, tolerance=_tolerance(task))
+
         def judge(path: Path) -> Prediction:
             if not (sounds := sounds_in(_read(path))):
                 return Prediction(str(path), UNKNOWN, 0.0, reason="silent")
@@ -63,6 +74,13 @@ class Sounds(Trainer[SoundModel]):
             return Prediction(str(path), label, confidence)
 
         return each_file(_RECORDINGS, task, judge)
+
+
+def _tolerance(task: Task) -> float:
+    try:
+        return float(msgspec.convert(task.options.get("tolerance", 1), _Tolerance, strict=False))
+    except msgspec.ValidationError as error:
+        raise InputError("The tolerance is a number from 0.5 to 10, and 1 by default.") from error
 
 
 def _usable(label: str, paths: list[Path], task: Task) -> list[list[Sound]]:

@@ -38,7 +38,9 @@ def failed_takes(label: str, recordings: Sequence[Sequence[Sound]]) -> list[bool
 
 
 def train(
-    labelled: Mapping[str, Sequence[Sequence[Sound]]], progress: Callable[[float], None] = lambda share: None
+    labelled: Mapping[str, Sequence[Sequence[Sound]]],
+    tolerance: float = 1.0,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> tuple[SoundModel, Report | None]:
     """Learn from each label's recordings, each given as the sounds in it."""
     examples: list[_Example] = []
@@ -63,6 +65,7 @@ def train(
         outlines=outlines,
         spreads=np.where(np.isfinite(spreads), spreads, USUAL_SPREAD),
         steady_powers=np.array([sound.power * sound.is_steady for sound in sounds]),
+        tolerance=tolerance,
     )
     is_testable = len(labelled) > 1 and np.isfinite(spreads).all()
     return model, _report(model, sounds, sources, apart) if is_testable else None
