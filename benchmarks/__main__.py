@@ -36,6 +36,7 @@ BENCHMARKS = [
     "early_warnings",
     "fusion",
     "control",
+    "proportional",
     "naming",
     "vision",
     "cameras",

@@ -8,18 +8,34 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class HttpRelays(ThreadingHTTPServer):
-    """POST /NAME/on and /NAME/off, and GET /NAME for the state."""
+    """POST /NAME/on and /NAME/off, and GET /NAME for the state. A motor takes POST /NAME/NUMBER."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.got, self.arrived_s = defaultdict(list), {}
+        self.at = defaultdict(int)
         self.broken, self.stuck, self.hanging = set(), set(), set()
         self.on, self.closed = defaultdict(bool), threading.Event()
 
     def entry(self, name, **more):
         calls = {state: {"url": f"{self.url}/{name}/{state}"} for state in ("on", "off")}
         return {"name": name, **calls, "armed": True, "timeout": "20s", **more}
+
+    def motor(self, name, **more):
+        calls = {
+            "move": {"url": f"{self.url}/{name}/{{position}}"},
+            "state": {"url": f"{self.url}/{name}", "path": "at"},
+        }
+        return {
+            "name": name,
+            "kind": "motor",
+            "travel": "20s",
+            **calls,
+            "armed": True,
+            "timeout": "20s",
+            **more,
+        }
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -37,7 +53,7 @@ class _Handler(BaseHTTPRequestHandler):
         relays.arrived_s[name] = time.perf_counter()
         is_broken = name in relays.broken
         if not is_broken and name not in relays.stuck:
-            relays.on[name] = state == "on"
+            relays.on[name], relays.at[name] = state == "on", state
         relays.got[name].append(state)
         if name in relays.hanging:
             relays.closed.wait()
@@ -49,7 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
         if name in relays.hanging:
             relays.closed.wait()
         else:
-            state = json.dumps({"relays": [{"ison": relays.on[name]}]})
+            state = json.dumps({"relays": [{"ison": relays.on[name]}], "at": relays.at[name]})
             self.answer(500 if name in relays.broken else 200, state.encode())
 
     def answer(self, status, body):

@@ -17,7 +17,7 @@ class Rig:
     def __init__(self, path, settings):
         self._folder, self.config = Folder(path), convert_settings(tomllib.loads(settings), SiteSettings)
         self.now_ns, self.on, self.broken = 20_000 * DAY, set(), set()
-        self.error_ns = 0
+        self.positions, self.error_ns = {}, 0
 
     @contextmanager
     def started(self):
@@ -35,8 +35,9 @@ class Rig:
         if command.actuator in self.broken:
             self.site.actuators.failed(command, "No connection.", sent=False)
         else:
-            (self.on.add if command.on else self.on.discard)(command.actuator)
-            self.site.actuators.heard(command.actuator, command.on)
+            (self.on.add if command.position else self.on.discard)(command.actuator)
+            self.positions[command.actuator] = command.position
+            self.site.actuators.heard(command.actuator, command.position)
 
     def read(self, device, age_s=0, imported=False, **values):
         ids = [self.site.store.series.add(Series(device, metric)) for metric in values]

@@ -45,7 +45,7 @@ class Placement(Struct):
         own = {name for name, home in self.actuators.items() if home == partition}
         switching = {
             section: tuple(entry for entry in getattr(config, section) if own.intersection(entry.actuators))
-            for section in ("response", "hysteresis", "decision_table")
+            for section in ("response", "hysteresis", "decision_table", "proportional")
         }
         actuators = tuple(one for one in config[ActuatorsConfig].actuator if one.name in own)
         return structs.replace(config, actuator=actuators, **switching)
@@ -130,7 +130,7 @@ def _ties(config: SiteSettings) -> Iterator[list[Thing]]:
             causes = [("device", response.device)]
         yield causes + [("actuator", name) for name in response.actuators]
     for controller in acting.controllers:
-        probes = [("device", source.device) for level in controller.levels for source in level.sources]
+        probes = [("device", source.device) for source in controller.sources]
         yield probes + [("actuator", name) for name in controller.actuators]
 
 

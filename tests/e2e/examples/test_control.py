@@ -14,6 +14,7 @@ from tests.support.sites import load_config
 from vedette.core.series import Series
 from vedette.core.settings import Duration
 from vedette.features.actuators.config import ActuatorsConfig
+from vedette.features.actuators.switching.positions import ON
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 POND, DAMS = load_config(EXAMPLES / "aerator.toml"), load_config(EXAMPLES / "dams.toml")
@@ -83,7 +84,7 @@ def test_only_the_interlock_keeps_rivals_apart_when_people_switch_by_hand_too(is
     for on in within_limits(rig, actuators, days=1):
         clashes += clash(on)
         if draw.random() < 0.05:
-            rig.board.override(draw.choice(actuators).name, True, "someone", 30 * STEP, rig.now_ns)
+            rig.board.override(draw.choice(actuators).name, ON, "someone", 30 * STEP, rig.now_ns)
     assert (clashes == 0) == is_interlocked
 
 

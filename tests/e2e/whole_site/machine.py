@@ -11,14 +11,14 @@ from hypothesis import HealthCheck, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from tests.e2e.whole_site.identities import Identities
-from tests.e2e.whole_site.relays import Relays
 from tests.e2e.whole_site.telling import Telling
+from tests.e2e.whole_site.vents import Vents
 
 BATCH = 9
 """From ten sites on, Hypothesis spends most of a short run on near copies of the ones before."""
 
 
-class WholeSite(Telling, Relays, Identities):
+class WholeSite(Telling, Vents, Identities):
     """A new part is added to these bases."""
 
 

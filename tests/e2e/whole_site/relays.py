@@ -27,7 +27,7 @@ class Relays(Limits, Pauses):
     def __init__(self):
         super().__init__()
         self.is_on, self.fault, self.is_stopped = False, None, False
-        self._disturbed_ns = None
+        self.disturbed_ns = None
         """When the relay last failed, mended or was switched by someone else."""
         self._loop = None
         transport = httpx.MockTransport(self._answer)
@@ -64,7 +64,7 @@ class Relays(Limits, Pauses):
 
     def judge(self):
         super().judge()
-        if self._disturbed_ns and self.now_ns < max(self._disturbed_ns, self.started_ns) + WITHIN:
+        if self.disturbed_ns and self.now_ns < max(self.disturbed_ns, self.started_ns) + WITHIN:
             return
         status = self.site.actuators.statuses[NAME]
         if self.fault:
@@ -72,19 +72,21 @@ class Relays(Limits, Pauses):
             summaries = [member.summary for one in self.incidents() for member in one.members.values()]
             assert any(NAME in one for one in summaries), f"A relay that {self.fault} raises no alert."
         else:
-            assert status.phase != "confirmed" or status.on == self.is_on, "The wrong state is confirmed."
+            assert status.phase != "confirmed" or bool(status.position) == self.is_on, (
+                "The wrong state is confirmed."
+            )
             assert not (self.is_stopped and self.is_on), "The compressor runs though all is stopped."
             assert self.is_on or not self._is_needed(), "The compressor is off though the freezer is warm."
 
     @rule(fault=st.sampled_from([None, "refuses", "hangs", "is unplugged"]))
     def break_or_mend_relay(self, fault):
-        self.fault, self._disturbed_ns = None if self.fault else fault, self.now_ns
+        self.fault, self.disturbed_ns = None if self.fault else fault, self.now_ns
         self.is_on &= fault != "is unplugged"
         self.pass_time()
 
     @rule()
     def press_the_relays_button(self):
-        self.is_on, self._disturbed_ns = not self.is_on, self.now_ns
+        self.is_on, self.disturbed_ns = not self.is_on, self.now_ns
         self.pass_time()
 
     @rule()
@@ -118,5 +120,8 @@ class Relays(Limits, Pauses):
             raise httpx.ConnectError("Nothing listens there.")
         if self.fault == "refuses":
             return httpx.Response(500)
-        self.is_on = {"/on": True, "/off": False, "/state": self.is_on}[request.url.path]
-        return httpx.Response(200, stream=httpx.ByteStream(b"on" if self.is_on else b"off"))
+        return httpx.Response(200, stream=httpx.ByteStream(self.obey(request.url.path).encode()))
+
+    def obey(self, path):
+        self.is_on = {"/on": True, "/off": False, "/state": self.is_on}[path]
+        return "on" if self.is_on else "off"

@@ -17,6 +17,7 @@ from vedette.core.series import Series
 from vedette.core.settings import Duration, decode_settings
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.detect.rules.settings import Rule
+from vedette.features.actuators.switching.positions import OFF, ON
 from vedette.features.actuators.switching.responses import sets_off
 from vedette.features.actuators.switching.settings import Actuator, Response
 from vedette.features.actuators.switching.state import Demand
@@ -40,8 +41,8 @@ class Rig:
         pass
 
     def send(self, command):
-        self.sent.append(command.on)
-        self.site.actuators.heard(command.actuator, command.on)
+        self.sent.append(bool(command.position))
+        self.site.actuators.heard(command.actuator, command.position)
 
     def read(self, value, imported=False, time_ns=None):
         series = np.array([self.site.store.series.add(Series("oven", "heat"))], np.int32)
@@ -120,7 +121,7 @@ def test_a_source_that_falls_silent_counts_as_stale(rig):
 
 @pytest.mark.parametrize("jump_ns", [-DAY, DAY])
 def test_setting_the_clock_neither_lengthens_nor_shortens_a_run(rig, jump_ns):
-    rig.site.actuators.override("fan", True, "someone")
+    rig.site.actuators.override("fan", ON, "someone")
     rig.wall_ns += jump_ns
     rig.wait(119 * MINUTE)
     assert rig.sent == [True]
@@ -149,7 +150,7 @@ def test_a_full_disk_lets_only_the_safe_state_through_and_a_fence_nothing(rig, e
 
 
 def test_reaching_the_limit_on_a_full_disk_still_raises_its_alert(rig):
-    rig.site.actuators.override("fan", True, "someone")
+    rig.site.actuators.override("fan", ON, "someone")
     rig.site.actuators.want("a controller", [Demand("fan", "on", "Damp")], DAY)
     rig.refusal = StoreError
     rig.wait(2 * HOUR)
@@ -159,7 +160,7 @@ def test_reaching_the_limit_on_a_full_disk_still_raises_its_alert(rig):
 def test_a_start_by_hand_that_a_full_disk_refuses_does_not_happen_later(rig):
     rig.refusal = StoreError
     with pytest.raises(BusyError, match="Nothing was changed"):
-        rig.site.actuators.override("fan", True, "someone")
+        rig.site.actuators.override("fan", ON, "someone")
     rig.refusal = None
     rig.wait(MINUTE)
     assert True not in rig.sent
@@ -181,22 +182,22 @@ def test_on_a_full_disk_stop_all_holds_and_resume_does_not(rig):
 def test_a_disk_that_does_not_answer_delays_only_the_way_out(rig, monkeypatch, stalls_first):
     monkeypatch.setattr("vedette.features.actuators.service.STALLED_AFTER_S", 0.01)
     actuators = rig.site.actuators
-    actuators.override("fan", True, "someone")
+    actuators.override("fan", ON, "someone")
     stalled = threading.Thread(target=actuators.step)
     with rig.site.store.database.write():
         rig.uptime_ns += 0 if stalls_first else 2 * HOUR
         stalled.start()
-        eventually(lambda: actuators.statuses["fan"].on or actuators.statuses["fan"].spent)
+        eventually(lambda: actuators.statuses["fan"].position or actuators.statuses["fan"].spent)
         rig.uptime_ns += 2 * HOUR if stalls_first else 0
         eventually(lambda: actuators.stand_in() or rig.sent == [True, False])
     stalled.join()
 
     actuators.override("fan", None, "someone")
-    stalled = threading.Thread(target=actuators.override, args=("fan", False, "someone"))
+    stalled = threading.Thread(target=actuators.override, args=("fan", OFF, "someone"))
     with rig.site.store.database.write():
         stalled.start()
         eventually(lambda: actuators.statuses["fan"].override)
-        by_hand = threading.Thread(target=actuators.override, args=("fan", True, "someone"))
+        by_hand = threading.Thread(target=actuators.override, args=("fan", ON, "someone"))
         by_hand.start()
         eventually(lambda: actuators.stand_in() or actuators.statuses["fan"].phase == "switching")
         assert rig.sent == [True, False]

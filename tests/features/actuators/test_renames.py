@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.rig import Rig
 from tests.support.sites import SiteSettings
+from vedette.features.actuators.switching.positions import ON
 from vedette.formats.settings import convert_settings
 
 SHED = """
@@ -32,7 +33,7 @@ class Shed(Rig):
         self.text, self.while_stopped, self.sent, self.run = SHED, while_stopped, [], ExitStack()
 
     def send(self, command):
-        self.sent.append((command.actuator, command.on))
+        self.sent.append((command.actuator, bool(command.position)))
         super().send(command)
 
     def restart(self):
@@ -86,10 +87,10 @@ def test_one_that_has_reached_its_limit_stays_off_and_keeps_its_alert(shed):
 
 
 def test_an_override_and_an_interlock_hold(shed):
-    shed.site.actuators.override("heater", True, "Ada")
+    shed.site.actuators.override("heater", ON, "Ada")
     shed.wait(1)
     shed.rename("heater", "stove")
-    shed.site.actuators.override("fan", True, "Ada")
+    shed.site.actuators.override("fan", ON, "Ada")
     shed.wait(5)
     assert shed.sent == [] and shed.site.actuators.statuses["stove"].override.who == "Ada"
 

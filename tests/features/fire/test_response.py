@@ -4,6 +4,7 @@ from msgspec import structs
 from tests.support.rig import Rig
 from vedette.core.errors import InputError
 from vedette.core.incident import Pause
+from vedette.features.actuators.switching.positions import OFF
 
 SPOTS = {"west": 0.1, "middle": 0.3, "east": 0.6, "yard": 0.95}
 PLUGS = ", ".join(
@@ -64,7 +65,7 @@ def test_the_next_nearest_stands_in_and_runs_on_when_the_first_comes_back(rig):
 
 
 def test_one_that_is_off_by_hand_is_passed_over(rig):
-    rig.site.actuators.override("west", False, "the plumber")
+    rig.site.actuators.override("west", OFF, "the plumber")
     live(rig, 15, a=BURNING)
     assert rig.on == {"middle", "siren"}
 

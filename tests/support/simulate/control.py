@@ -44,8 +44,8 @@ NO_FAULTS = Faults()
 class Relay:
     """It has a timer of its own, and starts in the safe state."""
 
-    home: bool
-    on: bool
+    home: int
+    position: int
     back_ns: int | None = None
 
 
@@ -75,15 +75,15 @@ class Rig:
             is_down = self._fails("server", self._faults.kills)
             for name, relay in self._relays.items():
                 if relay.back_ns is not None and self.now_ns >= relay.back_ns:
-                    relay.on, relay.back_ns = relay.home, None
+                    relay.position, relay.back_ns = relay.home, None
                 if not (is_down or was_down or self._loses(name)):
-                    self.board.heard(name, relay.on, self.now_ns)
+                    self.board.heard(name, relay.position, self.now_ns)
             if not is_down:
                 if was_down:
                     self._start()
                 self._measure()
                 self._switch()
-            was_down, on = is_down, {name for name, relay in self._relays.items() if relay.on}
+            was_down, on = is_down, {name for name, relay in self._relays.items() if relay.position}
             self._plant.advance(STEP / HOUR, on)
             yield on
 
@@ -126,9 +126,12 @@ class Rig:
     def _deliver(self, command: Command) -> None:
         name, relay = command.actuator, self._relays[command.actuator]
         if not self._loses(name):
-            relay.on, relay.back_ns = command.on, command.timer_ns and self.now_ns + command.timer_ns
+            relay.position, relay.back_ns = (
+                command.position,
+                command.timer_ns and self.now_ns + command.timer_ns,
+            )
             if not self._loses(name):
-                self.board.heard(name, relay.on, self.now_ns)
+                self.board.heard(name, relay.position, self.now_ns)
 
     def _loses(self, name: str) -> bool:
         return self._fails(name, self._faults.lossy_links) and self._random.random() < 0.8

@@ -11,6 +11,7 @@ from vedette.features.actuators.control.settings import (
     Controller,
     DecisionTable,
     Hysteresis,
+    Proportional,
     check_controllers,
 )
 from vedette.features.actuators.switching.settings import Response, check_actuators
@@ -24,26 +25,29 @@ CONTROLLER, RESPONSE = "controller ", "response to "
 
 
 class ActuatorsConfig(SettingsPart, frozen=True):
-    in_cluster: ClassVar = "actuator", "response", "hysteresis", "decision_table"
+    in_cluster: ClassVar = "actuator", "response", "hysteresis", "decision_table", "proportional"
 
     actuator: tuple[ActuatorSettings, ...] = ()
     response: tuple[Response, ...] = ()
     hysteresis: tuple[Hysteresis, ...] = ()
     decision_table: tuple[DecisionTable, ...] = ()
+    proportional: tuple[Proportional, ...] = ()
 
     @property
     def controllers(self) -> tuple[Controller, ...]:
-        return self.hysteresis + self.decision_table
+        return self.hysteresis + self.decision_table + self.proportional
 
     def check(self, settings: SiteSettings) -> None:
         check_actuators(self.actuator)
         check_brokers(self.actuator, settings[SourcesConfig].broker)
         check_controllers(self.controllers, self.actuator)
         models = {model.name: model for model in settings.models}
+        actuators = {actuator.name: actuator for actuator in self.actuator}
         for response in self.response:
             who = f'The response to "{response.cause}"'
             for name in response.actuators:
-                check_known(who, "actuator", name, [actuator.name for actuator in self.actuator])
+                check_known(who, "actuator", name, actuators)
+                actuators[name].check_takes(response.to)
             if response.rule:
                 check_known("A response", "rule", response.rule, settings.rule_names)
             if response.model:
@@ -60,13 +64,15 @@ FORMS = {
     "actuator": Wording(
         "Actuators",
         "an actuator",
-        "A relay, a plug or a valve. Choose a preset, or give its commands under the further settings.",
-        "name preset device safe max_run armed",
+        "A relay, a motor or a dimmer. Choose a preset, or give its commands under the further settings.",
+        "name kind preset device safe travel max_run armed",
         {
             "safe": "Safe state",
             "max_run": "Longest run",
             "on": "Command for on",
             "off": "Command for off",
+            "move": "Command to move",
+            "travel": "Travel time",
             "state": "Read-back",
             "min_on": "Shortest time on",
             "min_off": "Shortest time off",
@@ -93,6 +99,20 @@ FORMS = {
         "a decision table",
         "Switch several actuators by which levels hold.",
         "name levels rows",
+        topic="actuators",
+    ),
+    "proportional": Wording(
+        "Proportional controllers",
+        "a proportional controller",
+        "Have a vent, a valve or a dimmer follow a reading between two ends.",
+        "name move device metric zero_at full_at unit",
+        {
+            "move": "Actuator",
+            "zero_at": "Reading for 0%|The page Actuators can also take an end from the present reading.",
+            "full_at": "Reading for 100%|It may be the lower one.",
+            "step": "Largest move",
+            "every": "Pause between moves",
+        },
         topic="actuators",
     ),
 }

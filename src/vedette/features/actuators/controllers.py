@@ -4,23 +4,30 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 import msgspec
+import numpy as np
 
 from vedette.alerts.troubles import Troubles
 from vedette.core.series import Series
+from vedette.core.times import DAY, HOUR, MINUTE
 from vedette.engine.events import CanWait
 from vedette.engine.services import Services
 from vedette.features.actuators.config import CONTROLLER
+from vedette.features.actuators.control.follower import Follower, Reading, furthest
 from vedette.features.actuators.control.loop import Loop
-from vedette.features.actuators.control.settings import Controller
+from vedette.features.actuators.control.settings import Controller, Proportional
+from vedette.features.actuators.control.span import NOISE_FROM, Verdicts
 from vedette.features.actuators.responses import Responses, Reviewing
 from vedette.features.actuators.service import Actuators
+from vedette.features.actuators.switching.state import Demand
 from vedette.features.renames import Named, followed
+from vedette.formats.parquet import Selection
 from vedette.learn.virtual.sensors import find_source
 from vedette.settings.feeds import fingerprint
 from vedette.store.notes import load_json_note, save_note
 
 _KIND = "no readings"
-_NOTE = "names of controllers"
+_NAMES, _SPANS = "names of controllers", "spans of controllers"
+_LOOK_BACK = MINUTE, 3 * HOUR, 3 * DAY
 
 
 class Controllers:
@@ -30,8 +37,10 @@ class Controllers:
         self._series, self._alerts, self._runner = services.store.series, services.alerts, services.runner
         self._responses, self._actuators, self._clock = responses, actuators, services.clock
         self._store = services.store
-        self._known = load_json_note(self._store.database, _NOTE, list[Named])
-        self._loops: dict[str, Loop] = {}
+        self._known = load_json_note(self._store.database, _NAMES, list[Named])
+        self._verdicts = load_json_note(self._store.database, _SPANS, dict[str, Verdicts])
+        """What has been found of each proportional controller's span, by a digest of its calibration."""
+        self._loops: dict[str, Loop | Follower] = {}
         """Each is under its controller's first name."""
         self._ids: dict[Series, int] = {}
         self._ids_among = 0, 0
@@ -40,22 +49,63 @@ class Controllers:
         services.events.on(Reviewing, lambda _: self.review())
         services.events.on(CanWait, self._can_wait)
 
+    @property
+    def followers(self) -> list[Follower]:
+        return [one for one in self._loops.values() if isinstance(one, Follower)]
+
     def configure(self, controllers: Sequence[Controller]) -> None:
-        marks = {one.name: fingerprint([level.test for level in one.levels]) for one in controllers}
+        marks = {one.name: fingerprint(one.test) for one in controllers}
         known = [one for one in followed(self._known, marks) if not one.is_gone]
         self._loops = {
-            named.first: Loop(one, self._loops.get(named.first))
+            named.first: self._running(one, self._loops.get(named.first))
             for named, one in zip(known, controllers, strict=True)
         }
         if known != self._known:
-            self._known, note = known, msgspec.json.encode(known)
-            self._store.deferred.write(partial(save_note, self._store.database, _NOTE, note))
+            self._known = known
+            self._save(_NAMES, known)
 
     def review(self) -> None:
-        loops, statuses = self._loops, self._actuators.statuses
-        demands = [demand for loop in loops.values() for demand in loop.demands(self._read, statuses)]
-        self._actuators.want("the controllers", demands)
+        loops, actuators = self._loops, self._actuators
+        demands = [demand for loop in loops.values() for demand in self._demands(loop)]
+        actuators.want("the controllers", furthest(demands, actuators.in_force))
+        verdicts = {one.mark: one.span.verdicts for one in loops.values() if isinstance(one, Follower)}
+        if verdicts != self._verdicts:
+            self._verdicts = verdicts
+            self._save(_SPANS, verdicts)
         self._raise_alerts(loops)
+
+    def _running(self, settings: Controller, earlier: Loop | Follower | None) -> Loop | Follower:
+        if not isinstance(settings, Proportional):
+            return Loop(settings, earlier if isinstance(earlier, Loop) else None)
+        if isinstance(earlier, Follower) and earlier.settings.test == settings.test:
+            earlier.settings = settings
+            return earlier
+        return Follower(settings, self._verdicts.get(fingerprint(settings.test), Verdicts()))
+
+    def _save(self, name: str, note: object) -> None:
+        self._store.deferred.write(partial(save_note, self._store.database, name, msgspec.json.encode(note)))
+
+    def _demands(self, loop: Loop | Follower) -> list[Demand]:
+        if isinstance(loop, Loop):
+            return loop.demands(self._read, self._actuators.statuses)
+        [source], reading = loop.settings.sources, None
+        if (value := self._read(source, loop.settings.max_age.ns)) is not None:
+            id_ = self._id_of(source)
+            reading = Reading(self._series[id_], self._runner.pipeline.rules.heard(id_)[0], value)
+            if loop.is_new:
+                loop.recall(reading.series, self._before(id_, reading.time_ns))
+        return loop.demands(reading, self._actuators.now())
+
+    def _before(self, series: int, time_ns: int) -> list[float]:
+        """Return enough of the readings before that time to tell their noise, without reading far more."""
+        values: list[float] = []
+        for span_ns in _LOOK_BACK:
+            selection = Selection(np.array([series], np.int32), time_ns - span_ns, time_ns - 1)
+            batches = self._store.history.view.read(selection)
+            values = [value for batch in batches for value in batch.values[-NOISE_FROM:].tolist()]
+            if len(values) >= NOISE_FROM:
+                break
+        return values
 
     def _can_wait(self, asked: CanWait) -> bool:
         """What a controller goes by can't wait, nor can a new series, which may turn out to be that."""
@@ -78,18 +128,17 @@ class Controllers:
             self._ids[source] = find_source(self._series, source)
         return self._ids[source]
 
-    def _raise_alerts(self, loops: Mapping[str, Loop]) -> None:
+    def _raise_alerts(self, loops: Mapping[str, Loop | Follower]) -> None:
         """A misspelt probe never falls silent, so nothing else would tell of it."""
         now_ns, troubles = self._clock(), {}
         self._sound_ns = {first: self._sound_ns.get(first, now_ns) for first in loops}
         for first, loop in loops.items():
-            name, levels = loop.settings.name, loop.settings.levels
+            name, blind = loop.settings.name, loop.blind
             is_open = (first, _KIND) in self._troubles.open  # A pause brings no readings, so it ends nothing.
             lacking = {
                 source.name: None
-                for level in levels
-                for source in level.sources
-                if (level in loop.blind or self._id_of(source) < 0)
+                for source in loop.settings.sources
+                if (source in blind or self._id_of(source) < 0)
                 and (is_open or not self._alerts.is_paused(source.device))
             }
             if not lacking:
@@ -99,6 +148,8 @@ class Controllers:
                     f'The controller "{name}" has no fresh readings of {", ".join(lacking)}. '
                     "What it can't decide without them is in its safe state."
                 )
+            if isinstance(loop, Follower):
+                troubles |= {(first, kind): summary for kind, summary in loop.troubles()}
         names = {first: loop.settings.name for first, loop in loops.items()}
         self._troubles.withdraw_all_but(names, "The controller was removed.")
         self._troubles.report(troubles, names)

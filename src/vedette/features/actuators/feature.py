@@ -49,7 +49,7 @@ class ActuatorsFeature(Feature):
 
         return Pages(
             routers=[routes.router, page.router],
-            provides=[self.actuators],
+            provides=[self.actuators, self.controllers],
             tab=Tab("/actuators", "power", "Actuators", lambda: self.actuators.statuses),
             forms=FORMS,
             topics={"actuators": Topic("Actuators", "What Vedette may switch, and when", "power")},

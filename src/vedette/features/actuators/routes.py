@@ -8,7 +8,8 @@ from msgspec import Struct
 from vedette.core.errors import InputError
 from vedette.core.times import parse_duration, to_seconds
 from vedette.features.actuators.service import ACTIONS, Actuators
-from vedette.features.actuators.switching.settings import Actuator, word
+from vedette.features.actuators.switching.positions import Percent, position_of, word
+from vedette.features.actuators.switching.settings import Actuator
 from vedette.features.actuators.switching.state import ActuatorStatus
 from vedette.web.access import Administering, Responding, TheServices, needs
 from vedette.web.bodies import documented, json_body
@@ -22,7 +23,7 @@ TheActuators = Annotated[Actuators, provided(Actuators)]
 
 
 class Overriding(Struct, forbid_unknown_fields=True, rename={"span": "for"}):
-    state: Literal["on", "off", "auto"]
+    state: Literal["on", "off", "auto"] | Percent
     span: str | None = None
 
 
@@ -55,11 +56,11 @@ def resume_all(actuators: TheActuators, grant: Responding) -> None:
 def override(
     actuators: TheActuators, grant: Responding, name: str, given: Annotated[Overriding, json_body(Overriding)]
 ) -> None:
-    """Switch it by hand, for a while or until it is set to `auto`. Its limits and interlocks still hold."""
+    """Switch or move it by hand, for a while or until it is set to `auto`. Its limits still hold."""
     for_ns = parse_duration(given.span) if given.span else None
     if for_ns == 0:
         raise InputError("`for` must be longer than nothing.")
-    actuators.override(name, None if given.state == "auto" else given.state == "on", grant.who, for_ns)
+    actuators.override(name, None if given.state == "auto" else position_of(given.state), grant.who, for_ns)
 
 
 @router.post("/{name:path}/give-up", status_code=204)
@@ -71,16 +72,19 @@ def give_up(actuators: TheActuators, grant: Administering, name: str) -> None:
 def _shown(actuator: Actuator, status: ActuatorStatus, stopped_by: str | None) -> dict[str, Any]:
     return {
         "name": actuator.name,
+        "kind": actuator.kind,
         "armed": actuator.armed,
         "safe": actuator.safe,
-        "state": None if status.on is None else word(status.on),
+        "state": None if status.position is None else word(status.position),
+        "position": status.position if status.reported is None else status.reported,
         "wanted": None if status.wanted is None else word(status.wanted),
+        "wanted_position": status.wanted,
         "phase": status.phase,
         "reason": status.reason,
         "hindrance": status.hindrance or None,
         "trouble": status.trouble or status.doubt or None,
         "read_back": actuator.reads_back,
-        "override": word(status.override.on) if status.override else None,
+        "override": actuator.state_at(status.override.position) if status.override else None,
         "seconds_left": None if status.left_ns is None else to_seconds(status.left_ns),
         "stopped_by": stopped_by,
     }

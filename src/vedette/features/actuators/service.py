@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import structs
 
 from vedette.alerts.service import Alerts
 from vedette.alerts.troubles import Troubles
@@ -18,21 +18,21 @@ from vedette.core.settings import decode_settings
 from vedette.core.timebase import Timebase
 from vedette.core.times import MINUTE
 from vedette.core.worker import Worker
+from vedette.features.actuators.note import NOTE, load_saved
 from vedette.features.actuators.switching.board import Switchboard
-from vedette.features.actuators.switching.settings import Actuator, word
+from vedette.features.actuators.switching.positions import phrase, position_of
+from vedette.features.actuators.switching.settings import Actuator
 from vedette.features.actuators.switching.state import (
-    STALE,
     ActuatorStatus,
-    BoardMemory,
     Command,
     Demand,
     StandingCommand,
 )
-from vedette.features.actuators.switching.stopwatch import Stopwatch, StopwatchMark
+from vedette.features.actuators.switching.stopwatch import Stopwatch
 from vedette.settings.feeds import in_full
 from vedette.store.activity import add_acts
 from vedette.store.database import FencedError
-from vedette.store.notes import load_json_note, put_note
+from vedette.store.notes import put_note
 from vedette.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -41,12 +41,12 @@ LOOK_EVERY_S = 0.1
 LEAVE_WITHIN_S, STOP_WITHIN_S = 1.0, 7.0
 STALLED_AFTER_S = 1.0
 LEASE = 3 * MINUTE
-_NOTE = "actuators"
 START = "start"
 """The source that keeps things as they were, until the others have caught up after a start."""
 ACTIONS = (
     *("switched on", "switched off", "would switch on", "would switch off"),
     *("asked to switch on", "asked to switch off", "lost contact", "regained contact"),
+    *("moved", "would move", "asked to move", "found moved"),
     *("got no confirmation", "tried again", "found switched", "reached a limit"),
     *("set by hand", "undid a change", "gave up", "asked all actuators to stop", "resumed all actuators"),
     *("got confirmation", "stopped all actuators"),  # Only logs from 0.2.0 have these.
@@ -63,19 +63,12 @@ class Transport(Protocol):
     def send(self, command: Command) -> None: ...
 
 
-class _Saved(Struct):
-    board: BoardMemory = msgspec.field(default_factory=BoardMemory)
-    away: list[dict[str, Any]] = []
-    """The settings of actuators that are away, so they can be brought back if the settings lose them."""
-    mark: StopwatchMark | None = None
-
-
 class Actuators:
     """Switches the actuators, from any thread. Nothing is decided until it is `connected`."""
 
     def __init__(self, store: Store, alerts: Alerts, timebase: Timebase) -> None:
         self._store, self._clock = store, timebase.wall
-        self._saved = load_json_note(store.database, _NOTE, _Saved)
+        self._saved = load_saved(store.database)
         self._stored = msgspec.json.encode(self._saved.board)
         self.now = Stopwatch(timebase.uptime, timebase.wall, self._saved.mark)
         """The clock that commands expire by."""
@@ -127,10 +120,10 @@ class Actuators:
         if demands != earlier:
             self._worker.wake()
 
-    def override(self, name: str, on: bool | None, who: str, for_ns: int | None = None) -> None:
+    def override(self, name: str, position: int | None, who: str, for_ns: int | None = None) -> None:
         actuator = self.in_force.get(name)
-        with self._by_hand(is_safe=actuator is not None and on == actuator.home) as board:
-            board.override(name, on, who, for_ns, self.now())
+        with self._by_hand(is_safe=actuator is not None and position == actuator.home) as board:
+            board.override(name, position, who, for_ns, self.now())
 
     def stop_all(self, who: str) -> None:
         with self._by_hand(is_safe=True) as board:
@@ -144,9 +137,9 @@ class Actuators:
         with self._by_hand(is_safe=True) as board:
             board.give_up(name, who)
 
-    def heard(self, name: str, on: bool) -> None:
+    def heard(self, name: str, position: int) -> None:
         with self._lock:
-            self._board.heard(name, on, self.now())
+            self._board.heard(name, position, self.now())
         self._worker.wake()
 
     def reached(self, name: str) -> None:
@@ -167,6 +160,10 @@ class Actuators:
         if status is None or status.wanted is None or status.believed != status.wanted:
             return None
         return StandingCommand(status.wanted, status.left_ns)
+
+    def is_under_way(self, command: Command) -> bool:
+        with self._lock:
+            return self._board.is_under_way(command)
 
     def token_of(self, name: str) -> str:
         """Return the id of the token that its device is known to use, or nothing."""
@@ -190,15 +187,7 @@ class Actuators:
             self._saved.board, [decode_settings(one, shape) for one in self._saved.away]
         )
         self._board.configure(actuators)
-        units = self._board.memory.units
-        self.want(
-            START,
-            (
-                Demand(name, "off" if one.home else "on", "As before the restart", STALE, fresh=False)
-                for name, one in self._board.in_force.items()
-                if units[name].away_ns is not None or units[name].spent_ns is not None
-            ),
-        )
+        self.want(START, self._board.as_before())
         self._wires = wires
 
     def configure(self, actuators: Sequence[Actuator]) -> None:
@@ -261,9 +250,9 @@ class Actuators:
     def told_of(self, incident: str) -> str:
         """Describe what was done about an incident, for its message."""
         lines = []
-        for status in self.statuses.values():
-            if demand := status.asked.get(incident):
-                lines.append(_told(status, demand))
+        for actuator, status in self.overview():
+            if (demand := status.asked.get(incident)) and demand.state != "safe":
+                lines.append(_told(actuator, status, position_of(demand.state)))
         return "\n".join(lines)
 
     @contextmanager
@@ -320,7 +309,7 @@ class Actuators:
     def _leads_home(self, command: Command) -> bool:
         """Return whether the command is for the safe state of an actuator that the wires know as it is."""
         actuator = self._board.in_force.get(command.actuator)
-        return actuator is not None and actuator in self._followed and command.on == actuator.home
+        return actuator is not None and actuator in self._followed and command.position == actuator.home
 
     def _send(self, commands: Sequence[Command]) -> None:
         assert self._wires
@@ -345,7 +334,7 @@ class Actuators:
     def _save(self, memory: bytes, away: Sequence[Actuator]) -> None:
         saved = {"board": msgspec.Raw(memory), "away": away, "mark": self.now.mark()}
         with self._store.database.write() as connection:
-            put_note(connection, _NOTE, msgspec.json.encode(saved, enc_hook=in_full))
+            put_note(connection, NOTE, msgspec.json.encode(saved, enc_hook=in_full))
             add_acts(connection, self._unsaved)
         self._stored, self._unsaved = memory, []
 
@@ -364,14 +353,15 @@ def _is_unsettled(status: ActuatorStatus) -> bool:
     return status.phase != "unarmed" and status.wanted not in (status.believed, None)
 
 
-def _told(status: ActuatorStatus, demand: Demand) -> str:
-    name, state = status.name, demand.state
+def _told(actuator: Actuator, status: ActuatorStatus, position: int) -> str:
+    name, state = status.name, actuator.state_at(position)
     if status.phase == "unarmed":
-        return f"Would switch {state}: {name} (not armed)"
-    if status.phase == "held" or status.wanted is None or word(status.wanted) != state:
-        return f"Not switched {state}: {name}. {status.hindrance or f'{status.reason}.'}"
+        return f"Would {phrase(state)}: {name} (not armed)"
+    if status.phase == "held" or status.wanted != position:
+        return f"Not {phrase(state, 'switched', 'moved')}: {name}. {status.hindrance or f'{status.reason}.'}"
     if status.phase == "failed":
-        return f"Could not switch {state}: {name}. {status.trouble}"
+        return f"Could not {phrase(state)}: {name}. {status.trouble}"
     if status.phase == "unknown":
-        return f"Not known to be {state}: {name}. {status.doubt}"
-    return f"{'Switched' if status.phase == 'confirmed' else 'Switching'} {state}: {name}"
+        return f"Not known to be {actuator.in_words(position)}: {name}. {status.doubt}"
+    verbs = ("Switched", "Moved") if status.phase == "confirmed" else ("Switching", "Moving")
+    return f"{phrase(state, *verbs)}: {name}"

@@ -10,6 +10,7 @@ from vedette.alerts.settings import MessageSettings
 from vedette.core.alert import Alert
 from vedette.core.incident import Incident, Notice, Pause, TrackerMemory
 from vedette.core.times import EARLIEST
+from vedette.features.actuators.switching.positions import phrase
 from vedette.features.actuators.switching.state import Demand
 from vedette.features.drills.scenarios import Scenario, Step
 
@@ -58,7 +59,11 @@ class Drill(Struct):
 
     @property
     def held(self) -> list[str]:
-        return list(dict.fromkeys(f"Would switch {one.state}: {one.actuator}" for one in self.demands))
+        return list(
+            dict.fromkeys(
+                f"Would {phrase(one.state)}: {one.actuator}" for one in self.demands if one.state != "safe"
+            )
+        )
 
     @property
     def unanswered(self) -> list[str]:

@@ -59,7 +59,9 @@ class Suppression(Section, frozen=True, kw_only=True):
             status = statuses[name]
             if working < self.count or (status.believed and not status.override):
                 chosen.append(name)
-                working += is_dry_run or (status.usable and (not status.override or status.override.on))
+                working += is_dry_run or (
+                    status.usable and (not status.override or status.override.position > 0)
+                )
         return chosen, working
 
 

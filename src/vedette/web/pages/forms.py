@@ -112,6 +112,8 @@ def _details(type_: inspect.Type) -> dict[str, Any]:
             return {"kind": "choice", "choices": [True, False]}
         case [inspect.LiteralType(values=values)]:
             return {"kind": "choice", "choices": list(values)}
+        case [inspect.LiteralType(values=values), inspect.IntType(ge=int(low), le=int(high))]:
+            return {"kind": "choice", "choices": [*values, *range(low, high + 1, max(1, (high - low) // 10))]}
         case [inspect.Metadata(extra_json_schema={"enum": values}), *_]:
             return {"kind": "choice", "choices": list(values)}
         case [inspect.CustomType(cls=cls)]:

@@ -25,9 +25,9 @@ class Bench:
         sent = []
         for _ in range(seconds):
             for command in self.board.decide(demands, self.now_ns):
-                sent.append((self.now_ns // SECOND, command.actuator, command.on))
+                sent.append((self.now_ns // SECOND, command.actuator, bool(command.position)))
                 if command.actuator not in self.deaf:
-                    self.board.heard(command.actuator, command.on, self.now_ns)
+                    self.board.heard(command.actuator, command.position, self.now_ns)
             self.now_ns += SECOND
         return sent
 

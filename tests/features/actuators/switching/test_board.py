@@ -5,6 +5,7 @@ from vedette.core.errors import InputError
 from vedette.core.settings import Duration
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.features.actuators.switching.board import Switchboard
+from vedette.features.actuators.switching.positions import OFF, ON
 from vedette.features.actuators.switching.settings import Actuator
 from vedette.features.actuators.switching.state import ALERT, Demand
 from vedette.features.actuators.switching.stopwatch import UNKNOWN_DOWNTIME, Stopwatch
@@ -31,7 +32,7 @@ def test_minimum_times_hold_except_against_the_safe_state():
 
 def test_the_limit_beats_a_person_and_holds_until_the_cause_has_come_anew():
     bench = Bench(actuator(max_run="10s"))
-    bench.board.override("fan", True, "someone", None, 0)
+    bench.board.override("fan", ON, "someone", None, 0)
     assert bench.run(100, on()) == [(0, "fan", True), (10, "fan", False)]
     assert list(bench.board.troubles()) == [("fan", "run limit")]
     assert bench.run(5, Demand("fan", "safe", "Stale")) + bench.run(5, on()) == []
@@ -53,7 +54,7 @@ def test_stop_all_takes_the_safe_state(safe, sent):
     bench.board.stop_all("someone")
     assert [state for *_, state in bench.run(3, on())] == sent
     with pytest.raises(InputError, match="Resume first"):
-        bench.board.override("fan", True, "someone", None, 0)
+        bench.board.override("fan", ON, "someone", None, 0)
 
 
 def test_stop_all_also_tells_one_that_is_only_thought_to_be_off():
@@ -66,7 +67,7 @@ def test_stop_all_also_tells_one_that_is_only_thought_to_be_off():
 def test_one_that_is_found_on_beside_its_rival_is_not_granted_its_minimum_time():
     bench = Bench(actuator(interlock=["heater"]), actuator("heater", min_on="10m"))
     bench.run(3, on())
-    bench.board.heard("heater", True, bench.now_ns)
+    bench.board.heard("heater", ON, bench.now_ns)
     assert bench.run(3, on()) == [(3, "heater", False)]
 
 
@@ -101,7 +102,7 @@ def test_an_unconfirmed_command_is_retried_and_then_is_trouble():
     assert len(bench.run(7, on())) == 2 and bench.status().phase == "failed" and not bench.board.troubles()
     bench.run(12, on())
     assert list(bench.board.troubles()) == [("fan", "unconfirmed")]
-    bench.board.heard("fan", True, bench.now_ns)
+    bench.board.heard("fan", ON, bench.now_ns)
     assert bench.run(20, on()) == [] and bench.status().phase == "confirmed" and not bench.board.troubles()
 
 
@@ -141,7 +142,7 @@ def test_old_news_keeps_an_actuator_on_and_starts_none():
 def test_a_relay_that_lost_its_state_is_switched_again_without_a_new_allowance():
     bench = Bench(actuator(max_run="10s"))
     bench.run(6, on())
-    bench.board.heard("fan", False, bench.now_ns)
+    bench.board.heard("fan", OFF, bench.now_ns)
     assert bench.run(9, on()) == [(6, "fan", True), (10, "fan", False)]
 
 

@@ -1,5 +1,6 @@
 from tests.features.actuators.switching.bench import Bench, actuator, on
 from vedette.features.actuators.switching.board import Switchboard
+from vedette.features.actuators.switching.positions import OFF, ON
 from vedette.features.actuators.switching.settings import Actuator
 
 
@@ -13,9 +14,9 @@ def test_a_short_outage_raises_nothing():
     bench = Bench(actuator())
     bench.run(1, on())
     miss(bench, 80, on())
-    bench.board.heard("fan", True, bench.now_ns)
+    bench.board.heard("fan", ON, bench.now_ns)
     bench.run(60, on())
-    assert bench.status().on and not bench.board.troubles()
+    assert bench.status().position and not bench.board.troubles()
 
 
 def test_a_long_outage_raises_one_alert_that_only_an_answer_ends():
@@ -23,13 +24,13 @@ def test_a_long_outage_raises_one_alert_that_only_an_answer_ends():
     bench.run(1, on())
     miss(bench, 90, on())
     trouble = {("fan", "unknown state"): "It is unknown whether fan is on or off. It is gone."}
-    assert bench.board.troubles() == trouble and bench.status().on is None
+    assert bench.board.troubles() == trouble and bench.status().position is None
 
     bench.board = Switchboard(bench.board.memory)  # A restart.
     bench.board.configure([actuator()])
     bench.run(1, on())
     assert bench.board.troubles() == trouble
-    bench.board.heard("fan", True, bench.now_ns)
+    bench.board.heard("fan", ON, bench.now_ns)
     bench.run(1, on())
     assert not bench.board.troubles() and bench.board.log[-1].action == "regained contact"
 
@@ -45,7 +46,7 @@ def test_a_lost_rival_may_be_on():
     bench.run(1)
     miss(bench, 90, name="heater")
     assert bench.run(5, on()) == [] and bench.status().hindrance == "It waits for heater to be off."
-    bench.board.heard("heater", False, bench.now_ns)
+    bench.board.heard("heater", OFF, bench.now_ns)
     assert [command[1:] for command in bench.run(2, on())] == [("fan", True)]
 
 
@@ -82,6 +83,6 @@ def test_giving_up_the_old_address_is_no_recovery_at_the_new():
     bench.board.give_up("fan", "owner")
     bench.run(5)
     assert list(bench.board.troubles()) == [("fan", "unconfirmed")]
-    bench.board.heard("fan", False, bench.now_ns)
+    bench.board.heard("fan", OFF, bench.now_ns)
     bench.run(1)
     assert not bench.board.troubles()

@@ -9,6 +9,7 @@ import pytest
 from vedette.core.settings import Duration
 from vedette.core.times import SECOND
 from vedette.features.actuators.switching.board import Switchboard
+from vedette.features.actuators.switching.positions import OFF, ON
 from vedette.features.actuators.switching.settings import Actuator
 from vedette.features.actuators.switching.state import BoardMemory, Demand
 from vedette.features.actuators.switching.tracking import RETRIES
@@ -28,9 +29,9 @@ ACTUATORS = [
 
 @dataclass
 class Relay:
-    home: bool
+    home: int
     has_timer: bool
-    on: bool
+    on: int
     losses: float = 0.0
     reached_ns: int = 0
     """Since when nothing has been lost, and Vedette has been running."""
@@ -94,7 +95,7 @@ def meddle(rng, board, now_ns):
     elif chance < 0.03:
         board.resume("someone")
     elif chance < 0.04 and not board.memory.stopped_by:
-        name, on = rng.choice(["drain", "valve", "aerator"]), rng.choice([True, False, None])
+        name, on = rng.choice(["drain", "valve", "aerator"]), rng.choice([ON, OFF, None])
         board.override(name, on, "someone", 40 * SECOND, now_ns)
 
 
@@ -107,7 +108,7 @@ def run_relay(rng, name, relay, board, now_ns):
     relay.in_flight = [pair for pair in relay.in_flight if pair[0] > now_ns]
     rng.shuffle(due)
     for command in due:
-        relay.set(command.on, now_ns)
+        relay.set(command.position, now_ns)
         relay.timer_ns = now_ns + command.timer_ns if relay.has_timer and command.timer_ns else None
         if board and rng.random() >= relay.losses:
             board.heard(name, relay.on, now_ns)
@@ -147,7 +148,7 @@ def test_the_same_holds_over_many_more_faults():
 def test_the_simulation_catches_a_board_that_takes_silence_for_off():
     class Trusting(Switchboard):
         def _may_be_on(self, name):
-            return bool(self.memory.units[name].on)
+            return bool(self.memory.units[name].position)
 
     with pytest.raises(AssertionError, match="interlock"):
         for seed in range(50):

@@ -72,12 +72,12 @@ class Bench:
         self.actuators.step()
         return self.actuators.statuses[name]
 
-    def switch(self, on, name="relay"):
-        self.actuators.override(name, on, "owner")
-        self.until_known(on, name)
+    def switch(self, position, name="relay"):
+        self.actuators.override(name, position, "owner")
+        self.until_known(position, name)
 
-    def until_known(self, on, name="relay"):
-        eventually(lambda: (status := self.status(name)).on is on and status.phase == "confirmed")
+    def until_known(self, position, name="relay"):
+        eventually(lambda: (status := self.status(name)).position == position and status.phase == "confirmed")
 
     def look(self, name="relay"):
         """Look at it out of turn, and return why it was not heard."""
@@ -98,7 +98,7 @@ class Bench:
 
         [alert] = eventually(is_told)
         status = self.status()
-        assert (alert.kind, status.on, status.phase) == ("unknown state", None, "unknown")
+        assert (alert.kind, status.position, status.phase) == ("unknown state", None, "unknown")
 
 
 async def _called(function):

@@ -12,6 +12,7 @@ from tests.support.relays import HttpRelays
 from tests.support.servers import eventually
 from vedette.core.times import SECOND
 from vedette.features.actuators.switching.evidence import FRESH_FOR
+from vedette.features.actuators.switching.positions import OFF, ON
 from vedette.features.actuators.wires import wire, wires
 
 pytestmark = pytest.mark.slow
@@ -44,23 +45,23 @@ def test_a_look_that_hangs_ends_before_the_alert_is_due():
 @pytest.mark.parametrize("firmware", FIRMWARE)
 def test_a_plug_that_dies_is_unknown_until_it_is_back(bench, plug_in, firmware):
     plug = plug_in(firmware)
-    bench.until_known(False)
-    bench.switch(True)
+    bench.until_known(OFF)
+    bench.switch(ON)
     bench.skip()
-    bench.until_known(True)
+    bench.until_known(ON)
     assert bench.alerts(only_open=False) == []
     plug.break_off()
     if FIRMWARE[firmware][3]:
         eventually(lambda: "offline" in bench.status().doubt)  # Its will counts at once.
     bench.until_alert("")
     plug = plug_in(firmware)
-    eventually(lambda: plug.on and bench.status().on and not bench.alerts())
+    eventually(lambda: plug.on and bench.status().position and not bench.alerts())
 
 
 @pytest.mark.parametrize("firmware", ["tasmota", "zigbee2mqtt", "topics"])
 def test_a_plug_that_stays_connected_and_stops_answering_is_unknown(bench, plug_in, firmware):
     plug = plug_in(firmware)
-    bench.switch(True)
+    bench.switch(ON)
     plug.until_asked(3)
     plug.hangs = True
     bench.until_alert("It does not answer.")
@@ -72,20 +73,20 @@ def test_a_plug_that_stays_connected_and_stops_answering_is_unknown(bench, plug_
 )
 def test_a_shelly_that_has_cut_out_is_told_and_started_only_by_hand(bench, plug_in, firmware, words):
     plug = plug_in(firmware)
-    bench.switch(True)
+    bench.switch(ON)
     plug.words[0], plug.on = words, False
     eventually(lambda: "overpower" in bench.status().doubt)
     bench.until_alert("overpower")
     plug.until_asked(1)
     assert not plug.on
-    bench.switch(True)
+    bench.switch(ON)
     eventually(lambda: not bench.alerts())
 
 
 @pytest.mark.parametrize("firmware", FIRMWARE)
 def test_one_that_has_never_been_heard_is_not_shown_as_off(bench, firmware):
     bench.configure(entry(firmware))
-    assert (bench.status().on, bench.status().phase) == (None, "unknown")
+    assert (bench.status().position, bench.status().phase) == (None, "unknown")
     bench.until_alert("No device is listening")
 
 
@@ -93,10 +94,10 @@ def test_one_that_reports_only_changes_is_believed_while_it_is_connected(bench):
     with Plug(bench.port, bench.token("device", "plug"), "topics") as plug:
         plug.only_changes = True
         bench.configure(entry("topics"))
-        bench.switch(True)
+        bench.switch(ON)
         plug.until_asked(1)
         bench.skip()
-        bench.until_known(True)
+        bench.until_known(ON)
         assert bench.alerts(only_open=False) == []
     bench.until_alert("No device is listening")
 
@@ -107,7 +108,7 @@ def test_one_that_hangs_before_the_first_look_does_not_pass_for_one_that_reports
         patch.multiple(wires, LOOK_EVERY_S=600, LOOK_AFTER_A_MISS_S=600),
     ):
         bench.configure(entry("topics"))
-        bench.switch(True)
+        bench.switch(ON)
         eventually(lambda: plug.got == [("plug/set", "on")] * 3)
         plug.publish("plug/mark", "")  # Its answers have arrived after this.
         plug.hangs = True
@@ -116,7 +117,7 @@ def test_one_that_hangs_before_the_first_look_does_not_pass_for_one_that_reports
 
 def test_one_with_a_question_of_its_own_gets_no_repeated_command(bench, plug_in):
     plug = plug_in("topics", ask={"topic": "plug/set", "payload": "?"})
-    bench.switch(True)
+    bench.switch(ON)
     plug.until_asked(3)
     assert [payload for _, payload in plug.got if payload != "?"] == ["on"]
     plug.hangs = True
@@ -133,7 +134,7 @@ def test_presence_is_heard_though_the_brokers_topics_leave_it_out(bench, tmp_pat
         ]
         for step in steps if is_linked_first else reversed(steps):
             step()
-        bench.switch(True)
+        bench.switch(ON)
         eventually(lambda: not bench.look())
         plug.publish("plug/status", "offline", retain=True)
         bench.until_alert("offline")
@@ -144,7 +145,7 @@ def test_what_a_users_broker_has_forgotten_is_no_longer_believed(bench, tmp_path
         bench.link(broker.port)
         with Plug(broker.port, None, "esphome"):
             bench.configure(entry("esphome", broker="own"))
-            bench.switch(True)
+            bench.switch(ON)
             broker.process.kill()  # It sends no will.
             broker.stop()
         bench.until_alert("can't be reached")
@@ -157,11 +158,11 @@ def test_an_http_relay_that_hangs_or_refuses_is_unknown(bench, fault, cause):
     with HttpRelays() as relays:
         state = {"url": f"{relays.url}/relay", "path": "relays.0.ison"}
         bench.configure(relays.entry("relay", state=state, timeout="1s"))
-        bench.switch(True)
+        bench.switch(ON)
         getattr(relays, fault).add("relay")
         bench.until_alert(cause)
         getattr(relays, fault).clear()
-        eventually(lambda: bench.status().on and not bench.alerts())
+        eventually(lambda: bench.status().position and not bench.alerts())
 
 
 @pytest.mark.parametrize("reads_back", [True, False])
@@ -169,9 +170,9 @@ def test_an_http_relay_that_dies_is_unknown_with_or_without_read_back(bench, rea
     with HttpRelays() as relays:
         state = {"state": {"url": f"{relays.url}/relay", "path": "relays.0.ison"}} if reads_back else {}
         bench.configure(relays.entry("relay", **state))
-        bench.switch(True)
+        bench.switch(ON)
         bench.skip()
-        bench.until_known(True)
+        bench.until_known(ON)
         assert relays.got["relay"] == ["on"]
     bench.until_alert("can't connect")
 
@@ -180,7 +181,7 @@ def test_a_modbus_unit_that_dies_is_unknown(bench):
     modbus = bench.run(serve(ModbusTcpServer, [unit(1, 0)], address=("127.0.0.1", 0)))
     port = modbus.transport.sockets[0].getsockname()[1]
     bench.configure({"modbus": {"host": "127.0.0.1", "port": port, "address": 2}})
-    bench.switch(True)
+    bench.switch(ON)
     bench.run(modbus.shutdown())
     bench.until_alert("Modbus unit 1")
 
@@ -206,7 +207,7 @@ def test_removing_or_disarming_a_lost_relay_is_no_recovery(bench, left):
 def test_zigbee2mqtt_is_given_a_timer_only_on_request(bench, more, command):
     with Plug(bench.port, bench.token("writer"), "zigbee2mqtt") as plug:
         bench.configure(entry("zigbee2mqtt", max_run="10m", **more))
-        bench.actuators.override("relay", True, "owner")
+        bench.actuators.override("relay", ON, "owner")
         sent = eventually(lambda: [payload for _, payload in plug.got if "ON" in payload])
     assert sent[0] == command
 
@@ -214,7 +215,7 @@ def test_zigbee2mqtt_is_given_a_timer_only_on_request(bench, more, command):
 def test_a_plug_that_its_hub_has_renamed_is_missed_with_its_new_name(bench):
     plug = Plug(bench.port, bench.token("admin"), "zigbee2mqtt")
     bench.configure(entry("zigbee2mqtt"))
-    bench.until_known(False)
+    bench.until_known(OFF)
     plug.hangs = True
     bench.site.identity.route("pond/aerator", "plug")
     bench.until_alert('now calls it "pond/aerator"')

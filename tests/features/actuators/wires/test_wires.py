@@ -126,7 +126,7 @@ def test_the_way_back_is_repeated_where_only_an_onlooker_may_have_taken_it():
     broker = Onlooker()
     wire = MqttWire(decode_settings({"name": "a", **TOPICS}, ActuatorSettings), print, print, lambda: broker)
     with background_loop() as run:
-        run(wire.send(Command("1", "a", False, 0, 0), 60))
+        run(wire.send(Command("1", "a", 0, 0, 0), 60))
         run(wire.look(None))
     assert broker == ["a/off", "a/off"]
 

@@ -5,6 +5,7 @@ import pytest
 from tests.features.actuators.wires.bench import FIRMWARE, Bench, Plug, entry
 from tests.support.mqtt import Client
 from tests.support.servers import eventually
+from vedette.features.actuators.switching.positions import OFF, ON
 
 pytestmark = pytest.mark.slow
 
@@ -28,10 +29,10 @@ def test_a_writer_can_not_release_an_interlock(bench, firmware, role):
         Client(bench.port, bench.token("writer")) as writer,
     ):
         bench.configure(entry(firmware), entry("tasmota", "cooler", name="cooler", interlock=["relay"]))
-        bench.switch(True)
+        bench.switch(ON)
         heater.hangs = True
-        bench.actuators.override("relay", False, "owner")
-        bench.actuators.override("cooler", True, "owner")
+        bench.actuators.override("relay", OFF, "owner")
+        bench.actuators.override("cooler", ON, "owner")
         pose_as(heater, writer, firmware)
         assert bench.status("cooler").hindrance == "It waits for relay to be off."
         assert heater.on and not cooler.on and "offline" not in bench.status().doubt
@@ -44,12 +45,12 @@ def test_a_writer_is_not_believed_before_the_device_has_spoken(bench):
     bench.configure(entry("tasmota"))
     with Client(bench.port, bench.token("writer")) as writer:
         writer.publish("stat/plug/POWER", "OFF")
-        assert bench.status().on is None
+        assert bench.status().position is None
         with Client(bench.port, bench.token("device", "plug")) as silent_plug:
             silent_plug.subscribe("cmnd/plug/#")
             writer.subscribe("cmnd/plug/#")
             writer.publish("stat/plug/POWER", "OFF")
-            assert bench.status().on is None
+            assert bench.status().position is None
 
 
 def test_the_owner_is_kept_across_a_restart_until_its_token_is_revoked(tmp_path):
@@ -58,14 +59,14 @@ def test_the_owner_is_kept_across_a_restart_until_its_token_is_revoked(tmp_path)
         first, second = bench.token("writer"), bench.token("writer")
         with Plug(bench.port, first, "tasmota"):
             bench.configure(entry("tasmota"))
-            bench.until_known(False)
+            bench.until_known(OFF)
     with bench.started():
         bench.configure(entry("tasmota"))
         with Plug(bench.port, second, "tasmota") as plug:
             plug.publish(plug.topic, "OFF")
-            assert bench.status().on is None
+            assert bench.status().position is None
             bench.site.store.tokens.revoke(bench.actuators.token_of("relay"))
-            bench.until_known(False)
+            bench.until_known(OFF)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_a_writer_can_not_switch_it_through_a_group(bench, firmware, alias):
         Client(bench.port, bench.token("writer")) as writer,
     ):
         bench.configure(entry(firmware))
-        bench.until_known(False)
+        bench.until_known(OFF)
         writer.publish(alias, "ON", retain=True)
         for client in (plug, lamp):
             client.subscribe(alias)

@@ -5,7 +5,7 @@ from statistics import median
 
 from vedette.core import words
 from vedette.core.series import Series
-from vedette.features.actuators.control.settings import Controller, DecisionTable, Hysteresis, Level
+from vedette.features.actuators.control.settings import DecisionTable, Hysteresis, Level
 from vedette.features.actuators.switching.state import CONTROL, IDLE, STALE, ActuatorStatus, Demand
 
 Read = Callable[[Series, int], float | None]
@@ -15,16 +15,21 @@ _PICKS: dict[str, Callable[[list[float]], float]] = {"median": median, "lowest":
 
 
 class Loop:
-    """A running controller. It keeps nothing across a restart: a level holds again past its limit."""
+    """A running controller with levels. After a restart, a level holds again once its limit is passed."""
 
-    def __init__(self, settings: Controller, earlier: "Loop | None" = None) -> None:
+    def __init__(self, settings: Hysteresis | DecisionTable, earlier: "Loop | None" = None) -> None:
         """A level that holds in the `earlier` loop goes on holding, if at most its name has changed."""
         self.settings = settings
-        self.blind: list[Level] = []
+        self._blind: list[Level] = []
         """The levels that had no fresh reading at the last look."""
         self._max_age_ns = settings.max_age.ns
         held = [one.test for one in earlier.settings.levels if one.name in earlier._held] if earlier else []
         self._held: set[str] = {level.name for level in settings.levels if level.test in held}
+
+    @property
+    def blind(self) -> tuple[Series, ...]:
+        """Return the series of the levels that had no fresh reading at the last look."""
+        return tuple(source for level in self._blind for source in level.sources)
 
     def demands(self, read: Read, statuses: Mapping[str, ActuatorStatus]) -> list[Demand]:
         settings, values = self.settings, self._look(read)
@@ -36,11 +41,11 @@ class Loop:
 
     def _look(self, read: Read) -> dict[str, float]:
         """Return each level's value by its name, and note which levels hold or have no reading."""
-        values, self.blind = {}, []
+        values, self._blind = {}, []
         for level in self.settings.levels:
             fresh = [value for one in level.sources if (value := read(one, self._max_age_ns)) is not None]
             if not fresh:
-                self.blind.append(level)
+                self._blind.append(level)
                 continue
             values[level.name] = _PICKS[level.of](fresh)
             holds = level.holds(values[level.name], level.name in self._held)
@@ -55,7 +60,7 @@ class Loop:
             return Demand(name, "safe", f"{settings.name}: its timer is wound anew", CONTROL)
         if holding := next((level for level in values if level in self._held), None):
             return self._demand(name, True, f"{holding}, at {words.number(values[holding])}")
-        return self._unsure(name) if self.blind else self._demand(name, False, "no level holds")
+        return self._unsure(name) if self._blind else self._demand(name, False, "no level holds")
 
     def _by_table(self, table: DecisionTable, values: Mapping[str, float]) -> Iterator[Demand]:
         """A level without readings may hold or not. What is the same either way goes ahead."""
@@ -72,5 +77,5 @@ class Loop:
         return Demand(name, "on" if on else "off", f"{self.settings.name}: {why}", CONTROL if on else IDLE)
 
     def _unsure(self, name: str) -> Demand:
-        reason = f'{self.settings.name}: no fresh readings for "{self.blind[0].name}"'
+        reason = f'{self.settings.name}: no fresh readings for "{self._blind[0].name}"'
         return Demand(name, "safe", reason, STALE)

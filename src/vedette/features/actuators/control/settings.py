@@ -66,18 +66,75 @@ class Level(Section, frozen=True, kw_only=True, dict=True):
 
 class _Controller(Section, frozen=True, kw_only=True, dict=True):
     name: Name
-    levels: Annotated[tuple[Level, ...], Meta(min_length=1, max_length=10)]
     max_age: Duration = Duration("5m")
     """Older readings count as none."""
 
     def __post_init__(self) -> None:
-        if len({level.name for level in self.levels}) < len(self.levels):
-            raise InputError("Two levels have the same name.")
         if self.max_age.ns < SECOND:
             raise InputError("`max_age` must be a second or more.")
 
 
-class Hysteresis(_Controller, frozen=True, kw_only=True):
+class Proportional(_Controller, frozen=True, kw_only=True):
+    move: Names
+    """The name of a motor or a dimmer."""
+    device: Name
+    metric: Name
+    zero_at: float
+    """The reading for 0%."""
+    full_at: float
+    """The reading for 100%. It may be the lower one."""
+    unit: str = ""
+    """Of those two, like °F. Without it, they are in the unit that the series is stored in."""
+    smoothing: Duration = Duration("1m")
+    """After this long, about two thirds of a sudden change have counted."""
+    dead_band: Annotated[float, Meta(ge=0, le=25)] = 5
+    """A change of fewer percent moves nothing."""
+    step: Annotated[int, Meta(ge=1, le=100)] = 20
+    """The most percent in one move."""
+    every: Duration = Duration("30s")
+    """The shortest pause between two moves."""
+    watch_span: bool | None = None
+    """Whether to alert when the reading no longer reaches its ends. By default, once it has been seen to stop
+    at both of them again and again."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < abs(self.full_at - self.zero_at) < math.inf:
+            raise InputError("`zero_at` and `full_at` must be two different numbers.")
+
+    @property
+    def actuators(self) -> tuple[str, ...]:
+        return _several(self.move)
+
+    @cached_property
+    def sources(self) -> tuple[Series, ...]:
+        return (Series(self.device, self.metric),)
+
+    @property
+    def test(self) -> object:
+        """Return its calibration, by which it is known under another name."""
+        return self.sources, self.zero_at, self.full_at, self.unit
+
+
+class _ByLevels(_Controller, frozen=True, kw_only=True):
+    levels: Annotated[tuple[Level, ...], Meta(min_length=1, max_length=10)]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len({level.name for level in self.levels}) < len(self.levels):
+            raise InputError("Two levels have the same name.")
+
+    @cached_property
+    def sources(self) -> tuple[Series, ...]:
+        return tuple(source for level in self.levels for source in level.sources)
+
+    @property
+    def test(self) -> object:
+        """Return what it is known by under another name."""
+        return [level.test for level in self.levels]
+
+
+class Hysteresis(_ByLevels, frozen=True, kw_only=True):
     switch: Names
     """On while any of the levels holds."""
     rewind: Duration | None = None
@@ -100,7 +157,7 @@ class Row(Section, frozen=True, kw_only=True):
         return case.issuperset(self.when) and case.isdisjoint(self.unless)
 
 
-class DecisionTable(_Controller, frozen=True, kw_only=True):
+class DecisionTable(_ByLevels, frozen=True, kw_only=True):
     rows: Annotated[tuple[Row, ...], Meta(min_length=1, max_length=100)]
     """Their order doesn't matter. Every case needs one, and those that share a case must agree."""
 
@@ -136,7 +193,7 @@ class DecisionTable(_Controller, frozen=True, kw_only=True):
         return "with " + ", ".join(f'{"" if one.name in case else "not "}"{one.name}"' for one in self.levels)
 
 
-Controller = Hysteresis | DecisionTable
+Controller = Hysteresis | DecisionTable | Proportional
 
 
 def _cases_of(levels: Sequence[Level]) -> list[tuple[str, ...]]:
@@ -164,7 +221,9 @@ def check_controllers(controllers: Sequence[Controller], actuators: Sequence[Act
             limit = by_name[name].max_run
             if isinstance(one, Hysteresis) and one.rewind and not (limit and limit.ns > one.rewind.ns):
                 raise InputError(f'{who} has `rewind`, so "{name}" needs a longer `max_run` than that.')
-        for together in [one.actuators] if isinstance(one, Hysteresis) else [row.on for row in one.rows]:
+            if isinstance(one, Proportional) and by_name[name].is_relay:
+                raise InputError(f'{who} is proportional, but "{name}" is a relay. Give that a `kind`.')
+        for together in [row.on for row in one.rows] if isinstance(one, DecisionTable) else [one.actuators]:
             for name, other in product(together, together):
                 if other in by_name[name].interlock:
                     raise InputError(f'{who} would run "{name}" with "{other}", but they are interlocked.')

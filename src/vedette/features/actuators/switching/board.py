@@ -5,8 +5,7 @@ The caller stores `memory` and `log` before it sends what `decide` gives, and re
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import structs
 
@@ -15,9 +14,12 @@ from vedette.core import words
 from vedette.core.errors import InputError, NotFoundError
 from vedette.core.times import EARLIEST, LATEST
 from vedette.features.actuators.switching import tracking
+from vedette.features.actuators.switching.aims import Aim, asked_for, forced, safe
 from vedette.features.actuators.switching.evidence import Evidence
-from vedette.features.actuators.switching.settings import Actuator, word
+from vedette.features.actuators.switching.positions import OFF, ON, word
+from vedette.features.actuators.switching.settings import Actuator
 from vedette.features.actuators.switching.state import (
+    STALE,
     ActuatorStatus,
     BoardMemory,
     ByHand,
@@ -31,17 +33,7 @@ from vedette.features.actuators.switching.state import (
 from vedette.features.renames import unused
 from vedette.settings.feeds import fingerprint
 
-
-class _Aim(NamedTuple):
-    on: bool | None
-    """The state to reach, or None to leave the actuator as it is."""
-    reason: str
-    priority: int = -1
-    urgent: bool = False
-    """It is the safe state, so minimum times don't count."""
-    incident: str | None = None
-    who: str = ""
-    hindrance: str = ""
+_AS_BEFORE = "As before the restart"
 
 
 class Switchboard:
@@ -59,8 +51,8 @@ class Switchboard:
             unit.first_name = unit.first_name or name
             if name in self.in_force:
                 unit.wiring = fingerprint(self.in_force[name].wiring)
-            if unit.on and unit.away_ns is None and name not in self.in_force:
-                unit.on = None  # What stopped Vedette may have been a power cut, and stopped this too.
+            if unit.position and unit.away_ns is None and name not in self.in_force:
+                unit.position = None  # What stopped Vedette may have been a power cut, and stopped this too.
 
     def configure(self, actuators: Sequence[Actuator]) -> dict[str, str]:
         """Take new settings, and return the new name of each actuator that they rename."""
@@ -80,17 +72,17 @@ class Switchboard:
         self._take_up_settings()
         return renamed
 
-    def heard(self, name: str, on: bool, now_ns: int) -> None:
+    def heard(self, name: str, position: int, now_ns: int) -> None:
         if actuator := self.in_force.get(name):
-            self.log += tracking.hear(self.memory.units[name], actuator, on, now_ns)
-            self._evidence[name] = Evidence(now_ns, is_heard=True)
+            self.log += tracking.hear(self.memory.units[name], actuator, position, now_ns)
+            self._evidence[name] = Evidence(now_ns, is_heard=True, reported=position)
 
     def reached(self, name: str, now_ns: int) -> None:
         """Note that an actuator without read-back is there. After an absence, its command is resent."""
         if name in self.in_force:
             unit, before = self.memory.units[name], self._evidence_of(name, now_ns)
             if before.cause and unit.since_ns > EARLIEST and not unit.command:
-                unit.on = None  # It may have lost power.
+                unit.position = None  # It may have lost power.
             self._evidence[name] = Evidence(now_ns, is_heard=True)
 
     def missed(self, name: str, cause: str, refutes: bool, now_ns: int) -> None:
@@ -122,19 +114,22 @@ class Switchboard:
                 unit.override = None if self.memory.stopped_by else override
         self.log.append(LogEntry("undid a change", "It was made by hand, and could not be stored."))
 
-    def override(self, name: str, on: bool | None, who: str, for_ns: int | None, now_ns: int) -> None:
+    def override(self, name: str, position: int | None, who: str, for_ns: int | None, now_ns: int) -> None:
         """Set an actuator by hand, or hand it back with None. Either way, it may restart after `max_run`."""
         if name not in self._given:
             raise NotFoundError(f'There is no actuator "{name}".')
-        if on is not None and self.memory.stopped_by:
-            raise InputError("Everything is stopped. Resume first.")
-        unit = self.memory.units[name]
-        unit.override = None if on is None else Override(on, who, None if for_ns is None else now_ns + for_ns)
+        actuator, unit, override, state = self._given[name], self.memory.units[name], None, "automatic"
+        if position is not None:
+            actuator.check_takes(position)
+            if self.memory.stopped_by:
+                raise InputError("Everything is stopped. Resume first.")
+            override = Override(position, who, None if for_ns is None else now_ns + for_ns)
+            state = actuator.in_words(position) + (f" for {words.duration(for_ns)}" if for_ns else "")
+        unit.override = override
         if unit.away_ns is None:
             unit.spent_ns = None
-        if on is not None and on == unit.on and self._is_lost(name):
-            unit.on = None  # So that it is told again, which restarts one that has cut out.
-        state = "automatic" if on is None else word(on) + (f" for {words.duration(for_ns)}" if for_ns else "")
+        if position == unit.position and self._is_lost(name):
+            unit.position = None  # So that it is told again, which restarts one that has cut out.
         self.log.append(LogEntry("set by hand", f"{name}: {state}.", who=who))
 
     def stop_all(self, who: str) -> None:
@@ -143,8 +138,8 @@ class Switchboard:
         for name, actuator in self.in_force.items():
             unit = self.memory.units[name]
             unit.override = None
-            if actuator.armed and actuator.safe != "hold" and unit.on == actuator.home:
-                unit.on = None
+            if actuator.armed and actuator.safe != "hold" and unit.position == actuator.home:
+                unit.position = None
         self.log.append(LogEntry("asked all actuators to stop", "", who=who))
 
     def resume(self, who: str) -> None:
@@ -159,6 +154,16 @@ class Switchboard:
         self.log.append(LogEntry("gave up", f"{name} may not be in its safe state.", who=who))
         self._take_up_settings(given_up=name)
 
+    def as_before(self) -> Iterator[Demand]:
+        """Yield demands that keep what is away where it is, and keep one at its limit from starting anew."""
+        for name, actuator in self.in_force.items():
+            unit = self.memory.units[name]
+            position = tracking.heading(unit, actuator)
+            if unit.spent_ns is not None:
+                yield Demand(name, "safe", _AS_BEFORE, STALE)
+            elif unit.away_ns is not None and position is not None:
+                yield Demand(name, position, _AS_BEFORE, STALE, fresh=False)
+
     def decide(self, demands: Iterable[Demand], now_ns: int) -> list[Command]:
         self._take_up_settings()
         asked: dict[str, list[Demand]] = defaultdict(list)
@@ -168,6 +173,7 @@ class Switchboard:
         self._interlock(aims)
         commands, statuses = [], {}
         for name, aim in aims.items():
+            aim = self._paced(name, aim, now_ns)
             hindrance, command = self._pursue(name, aim, now_ns)
             commands += [command] if command else []
             self._rehearse(name, aim, asked[name])
@@ -184,8 +190,9 @@ class Switchboard:
             unit = self.memory.units[name]
             found |= {(name, kind): summary for kind, summary in unit.alerts.items()}
             if unit.spent_ns is not None and actuator.max_run:
-                run = f"{word(not actuator.home)} for {words.duration(actuator.max_run.ns)}"
-                found[name, RUN_LIMIT] = f"{name} has been {run}, its limit. It is switched back."
+                run = f"{actuator.away_in_words} for {words.duration(actuator.max_run.ns)}"
+                back = "switched back" if actuator.is_relay else "moved back"
+                found[name, RUN_LIMIT] = f"{name} has been {run}, its limit. It is {back}."
         return found
 
     def _evidence_of(self, name: str, now_ns: int) -> Evidence:
@@ -229,7 +236,7 @@ class Switchboard:
                 is_new = self.in_force.get(name) is not actuator
                 self.in_force[name], rivals = actuator, frozenset(self._rivals.get(name, ()))
                 # A new one is taken to be off, unless lives or another actuator depend on its state.
-                unit = units.setdefault(name, Unit(on=None if actuator.home or rivals else False))
+                unit = units.setdefault(name, Unit(None if actuator.home or rivals else OFF))
                 unit.rivals, earlier = rivals, before.get(name, unit)
                 unit.first_name = earlier.first_name or unused(
                     name, {one.first_name for one in units.values()}
@@ -239,42 +246,41 @@ class Switchboard:
                 # Another address is no recovery: the device has to answer there first.
                 unit.alerts = earlier.alerts if actuator.armed else {}
                 # The same device under new settings still owes its minimum time.
-                if (was := gone.get(actuator.wiring)) and was.on is False and not actuator.home:
+                if (was := gone.get(actuator.wiring)) and was.position == OFF and not actuator.home:
                     unit.since_ns = was.since_ns
-                    unit.on = False if was.since_ns > EARLIEST else unit.on
+                    unit.position = OFF if was.since_ns > EARLIEST else unit.position
 
-    def _aim(self, name: str, demands: Sequence[Demand], now_ns: int) -> _Aim:
+    def _aim(self, name: str, demands: Sequence[Demand], now_ns: int) -> Aim:
         actuator, unit = self.in_force[name], self.memory.units[name]
         home, real = actuator.home, [demand for demand in demands if not demand.drill]
         self._let_time_pass(actuator, unit, now_ns)
-        aim = _asked_for(actuator, unit, real)
+        aim = asked_for(actuator, unit, real)
         if unit.spent_ns is not None:
             if actuator.rest:
                 rested = now_ns >= max(unit.spent_ns, unit.since_ns) + actuator.rest.ns
             else:  # Data that has gone stale doesn't say that the cause is over.
-                rested = aim.on in (home, None) and not aim.urgent
+                rested = aim.position in (home, None) and not aim.urgent
             if unit.away_ns is not None or not rested:
-                return _forced(home, "It has reached its longest run")
+                return forced(home, "It has reached its longest run")
             unit.spent_ns = None
         if self._is_leaving(name):
-            return _forced(home, "Its settings have changed")
+            return forced(home, "Its settings have changed")
         if self.closing:
-            return _safe(actuator, "Vedette is shutting down")
+            return safe(actuator, "Vedette is shutting down")
         if who := self.memory.stopped_by:
-            return _forced(_safe(actuator, "").on, f"Everything was stopped by {who}")
+            return forced(safe(actuator, "").position, f"Everything was stopped by {who}")
         return aim
 
     def _let_time_pass(self, actuator: Actuator, unit: Unit, now_ns: int) -> None:
-        if unit.under_way and unit.command and now_ns >= unit.command.expires_ns:
-            evidence = self._evidence_of(actuator.name, now_ns)
-            cause = evidence.cause if evidence.is_refuted else "It did not answer in time."
+        if unit.under_way and unit.command and now_ns >= unit.command.expires_ns + unit.command.travel_ns:
+            cause = self._evidence_of(actuator.name, now_ns).why_overdue(unit.command, actuator)
             self.failed(unit.command, cause, True, now_ns)
         if by_hand := unit.override:
             # It must not start again, days later and unattended, just because Vedette does.
-            is_ended = self.closing and by_hand.on != actuator.home and actuator.safe != "hold"
+            is_ended = self.closing and by_hand.position != actuator.home and actuator.safe != "hold"
             if is_ended or now_ns >= (by_hand.until_ns or LATEST):
                 unit.override = None
-        if actuator.armed and unit.away_ns is None and unit.on == (not actuator.home):
+        if actuator.armed and unit.away_ns is None and unit.position not in (actuator.home, None):
             unit.away_ns = now_ns
         if unit.spent_ns is None and tracking.left_ns(unit, actuator, now_ns) == 0:
             unit.spent_ns, unit.override = now_ns, None
@@ -282,21 +288,21 @@ class Switchboard:
                 LogEntry("reached a limit", f"{actuator.name}: {actuator.max_run}.", unit.incident)
             )
 
-    def _interlock(self, aims: dict[str, _Aim]) -> None:
+    def _interlock(self, aims: dict[str, Aim]) -> None:
         """Of rivals that are wanted on, the more important wins, or else the one that already is."""
         units, winners = self.memory.units, set[str]()
         # One that is safe when on has no rival but itself, under another name.
         rivalling = {name for name, one in self.in_force.items() if one.armed and not one.home}
-        wanted_on = [name for name, aim in aims.items() if aim.on and name in rivalling]
+        wanted_on = [name for name, aim in aims.items() if aim.position and name in rivalling]
         for name in sorted(wanted_on, key=lambda name: (-aims[name].priority, units[name].away_ns is None)):
             if ahead := winners & self._rivals_of(name):
                 reason = f"It is interlocked with {min(ahead)}"
-                aims[name] = _Aim(False, reason, hindrance=f"{reason}.")
+                aims[name] = Aim(OFF, reason, hindrance=f"{reason}.")
             else:
                 winners.add(name)
         for name, aim in aims.items():
-            if aim.on is None and (ahead := winners & self._rivals_of(name)):
-                aims[name] = _Aim(False, f"It is interlocked with {min(ahead)}")
+            if aim.position is None and (ahead := winners & self._rivals_of(name)):
+                aims[name] = Aim(OFF, f"It is interlocked with {min(ahead)}")
 
     def _rivals_of(self, name: str) -> set[str]:
         """Return an actuator's rivals, including leaving ones and the same device under a former name."""
@@ -311,53 +317,61 @@ class Switchboard:
     def _may_be_on(self, name: str) -> bool:
         unit = self.memory.units[name]
         if not self.in_force[name].armed:
-            return bool(unit.on)
-        return unit.on is not False or unit.doubts > 0 or unit.away_ns is not None or self._is_lost(name)
+            return bool(unit.position)
+        return unit.position != OFF or unit.doubts > 0 or unit.away_ns is not None or self._is_lost(name)
 
-    def _pursue(self, name: str, aim: _Aim, now_ns: int) -> tuple[str, Command | None]:
+    def _paced(self, name: str, aim: Aim, now_ns: int) -> Aim:
+        actuator, unit = self.in_force[name], self.memory.units[name]
+        if aim.pace is None or aim.position is None or not actuator.armed:
+            return aim
+        return aim._replace(position=tracking.next_step(unit, actuator, aim.position, aim.pace, now_ns))
+
+    def _pursue(self, name: str, aim: Aim, now_ns: int) -> tuple[str, Command | None]:
         """Return what is in the way of the aim, and the command that is due, if any."""
-        actuator, unit, on = self.in_force[name], self.memory.units[name], aim.on
-        if on is None or not actuator.armed or not tracking.needs_command(unit, actuator, on):
+        actuator, unit, position = self.in_force[name], self.memory.units[name], aim.position
+        if position is None or not actuator.armed or not tracking.needs_command(unit, actuator, position):
             if not unit.doubts:
                 tracking.forget_command(unit)
             return aim.hindrance, None
-        until_ns = tracking.rests_until_ns(unit, actuator, on)
-        clashes = not on and any(self.memory.units[other].on for other in self._rivals_of(name))
+        until_ns = tracking.rests_until_ns(unit, actuator, position)
+        clashes = not position and any(self.memory.units[other].position for other in self._rivals_of(name))
         if until_ns is not None and now_ns < until_ns and not (aim.urgent or clashes):
-            return f"It has to stay {word(not on)} for {words.duration(until_ns - now_ns)} more.", None
-        if on != actuator.home and (running := sorted(filter(self._may_be_on, self._rivals_of(name)))):
-            return f"It waits for {running[0]} to be off.", None
-        if not tracking.may_send(unit, actuator, on, now_ns):
+            return f"It has to stay {word(ON - position)} for {words.duration(until_ns - now_ns)} more.", None
+        if position != actuator.home and (running := sorted(filter(self._may_be_on, self._rivals_of(name)))):
+            return f"It waits for {running[0]} to be {self.in_force[running[0]].in_words(OFF)}.", None
+        if not tracking.may_send(unit, actuator, position, now_ns):
             return aim.hindrance, None
         self.memory.commands += 1
         unit.incident = aim.incident or unit.incident
-        if unit.command and unit.command.on == on:
-            self.log.append(LogEntry("tried again", f"To switch {name} {word(on)}.", unit.incident))
+        if unit.command and unit.command.position == position:
+            change = f"switch {name} {word(position)}" if actuator.is_relay else f"move {name} to {position}%"
+            self.log.append(LogEntry("tried again", f"To {change}.", unit.incident))
         else:
-            action = f"asked to switch {word(on)}"
-            self.log.append(LogEntry(action, f"{name} ({aim.reason}).", unit.incident, aim.who))
-        return aim.hindrance, tracking.issue(unit, actuator, str(self.memory.commands), on, now_ns)
+            action, detail = _change(actuator, position, aim.reason)
+            self.log.append(LogEntry(f"asked to {action}", detail, unit.incident, aim.who))
+        return aim.hindrance, tracking.issue(unit, actuator, str(self.memory.commands), position, now_ns)
 
-    def _rehearse(self, name: str, aim: _Aim, demands: Sequence[Demand]) -> None:
+    def _rehearse(self, name: str, aim: Aim, demands: Sequence[Demand]) -> None:
         """Log what would be done, were it armed, or were this no drill."""
         actuator, unit = self.in_force[name], self.memory.units[name]
         drills = [demand for demand in demands if demand.drill and demand.state != "safe"]
         if drills:
-            aim = _asked_for(actuator, Unit(), drills)
+            aim = asked_for(actuator, Unit(), drills)
         elif actuator.armed:
             unit.rehearsed = None
             return
-        if aim.on is not None and aim.on != bool(unit.rehearsed):
-            unit.rehearsed, why = aim.on, "This is a drill." if drills else "It is not armed."
-            detail = f"{name} ({aim.reason}). {why}"
-            self.log.append(LogEntry(f"would switch {word(aim.on)}", detail, aim.incident, aim.who))
+        if aim.position is not None and aim.position != (unit.rehearsed or OFF):
+            unit.rehearsed, why = aim.position, "This is a drill." if drills else "It is not armed."
+            action, detail = _change(actuator, aim.position, aim.reason)
+            self.log.append(LogEntry(f"would {action}", f"{detail} {why}", aim.incident, aim.who))
 
     def _status(
-        self, name: str, aim: _Aim, hindrance: str, demands: Sequence[Demand], now_ns: int
+        self, name: str, aim: Aim, hindrance: str, demands: Sequence[Demand], now_ns: int
     ) -> ActuatorStatus:
         actuator, unit = self.in_force[name], self.memory.units[name]
-        doubt = self._evidence_of(name, now_ns).doubt(unit, actuator, now_ns)
-        believed = None if unit.doubts else unit.on
+        evidence = self._evidence_of(name, now_ns)
+        doubt = evidence.doubt(unit, actuator, now_ns)
+        believed = None if unit.doubts else unit.position
         phases: list[tuple[object, Phase]] = [
             (not actuator.armed, "unarmed"),
             (unit.failures, "failed"),
@@ -367,13 +381,14 @@ class Switchboard:
         ]
         return ActuatorStatus(
             name=name,
-            on=None if doubt else believed,
-            wanted=aim.on,
+            position=None if doubt else believed,
+            wanted=aim.position,
             phase=next((phase for holds, phase in phases if holds), "confirmed"),
             reason=aim.reason,
             hindrance=hindrance,
             trouble=unit.trouble,
             believed=believed,
+            reported=None if doubt else evidence.reported,
             doubt=doubt if actuator.armed else "",
             lost=actuator.armed and self._is_lost(name),
             override=unit.override,
@@ -386,28 +401,8 @@ class Switchboard:
         )
 
 
-def _forced(on: bool | None, reason: str) -> _Aim:
-    return _Aim(on, reason, urgent=True, hindrance=f"{reason}.")
-
-
-def _safe(actuator: Actuator, reason: str) -> _Aim:
-    return _Aim(None if actuator.safe == "hold" else actuator.home, reason, urgent=True)
-
-
-def _asked_for(actuator: Actuator, unit: Unit, demands: Sequence[Demand]) -> _Aim:
-    away = word(not actuator.home)
-    if by_hand := unit.override:
-        return _Aim(by_hand.on, "By hand", LATEST, by_hand.on == actuator.home, who=by_hand.who)
-    if unit.away_ns is None:
-        demands = [
-            one
-            if one.fresh or one.state != away
-            else structs.replace(one, state="safe", reason="No fresh data")
-            for one in demands
-        ]
-    if not demands:
-        return _safe(actuator, "Nothing asks for it")._replace(urgent=False)
-    best = max(demands, key=lambda one: (one.priority, one.state != away, one.state == "safe"))
-    if best.state == "safe":
-        return _safe(actuator, best.reason)
-    return _Aim(best.state == "on", best.reason, best.priority, incident=best.incident)
+def _change(actuator: Actuator, position: int, reason: str) -> tuple[str, str]:
+    """Return a change's action and detail for the log. Actions are looked up, so none has a number."""
+    if actuator.is_relay:
+        return f"switch {word(position)}", f"{actuator.name} ({reason})."
+    return "move", f"{actuator.name} to {position}% ({reason})."

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from vedette.alerts.kinds import UNCONFIRMED, UNKNOWN
 from vedette.core.times import EARLIEST, SECOND
-from vedette.features.actuators.switching.settings import Actuator, word
-from vedette.features.actuators.switching.state import LogEntry, Unit
+from vedette.features.actuators.switching.positions import phrase
+from vedette.features.actuators.switching.settings import Actuator
+from vedette.features.actuators.switching.state import Command, LogEntry, Unit
 
 # This outlasts a relay's restart and several lost questions, and leaves time to tell within two minutes.
 FRESH_FOR = 90 * SECOND
@@ -21,6 +22,7 @@ class Evidence:
     since_ns: int
     """When the actuator was last heard, or else when listening began."""
     is_heard: bool = False
+    reported: int | None = None
     cause: str = ""
     """Why the newest attempt to hear it failed, if one has failed since it was heard."""
     is_refuted: bool = False
@@ -47,6 +49,13 @@ class Evidence:
             return "It is not read back, and has taken no command yet."
         return ""
 
+    def why_overdue(self, command: Command, actuator: Actuator) -> str:
+        if self.is_refuted:
+            return self.cause
+        if not actuator.is_relay and self.reported is not None and self.since_ns >= command.issued_ns:
+            return f"It is at {self.reported}%, and should have arrived by now."
+        return "It did not answer in time."
+
     def review(self, unit: Unit, actuator: Actuator, now_ns: int) -> Iterator[LogEntry]:
         """Bring `unit.alerts` up to date. Only hearing the actuator ends one, and one outage raises one."""
         name = actuator.name
@@ -56,9 +65,10 @@ class Evidence:
             if unit.failures < FAILURES_ARE_TROUBLE:
                 unit.alerts.pop(UNCONFIRMED, None)
         if unit.command and unit.failures >= FAILURES_ARE_TROUBLE:
-            wanted = f"switching {word(unit.command.on)}"
+            wanted = phrase(actuator.state_at(unit.command.position), "switching", "moving")
             unit.alerts[UNCONFIRMED] = f"{name} has not confirmed {wanted}. {unit.trouble}"
         # Time alone raises nothing: after the computer has slept, the actuator is asked first.
         if actuator.armed and self.cause and self.is_stale(now_ns) and not unit.alerts:
-            unit.alerts[UNKNOWN] = f"It is unknown whether {name} is on or off. {self.cause}"
+            what = f"whether {name} is on or off" if actuator.is_relay else f"what position {name} is in"
+            unit.alerts[UNKNOWN] = f"It is unknown {what}. {self.cause}"
             yield LogEntry("lost contact", f"{name}: {self.cause}", unit.incident)

@@ -9,6 +9,7 @@ from vedette.core.errors import InputError
 from vedette.core.names import check_distinct, check_known
 from vedette.core.settings import Duration, Section
 from vedette.core.times import MINUTE, SECOND
+from vedette.features.actuators.switching.positions import OFF, ON, Percent, State, position_of, word
 
 Name = Annotated[str, Meta(min_length=1, max_length=100)]
 
@@ -17,8 +18,15 @@ class Actuator(Section, frozen=True, kw_only=True):
     """All that the decisions need. `connect` adds how the device is reached."""
 
     name: Name
-    safe: Literal["off", "on", "hold"] = "off"
-    """Its state on stale data, on shutdown and after stop-all. `hold` leaves it as it is."""
+    kind: Literal["relay", "motor", "dimmer"] = "relay"
+    """A relay is on or off. The others take any position. A motor drives a vent, a valve or a gripper."""
+    safe: Literal["off", "on", "hold"] | Percent = "off"
+    """Its state on stale data, on shutdown and after stop-all: off, on, a position in percent, or `hold`,
+    which leaves it as it is."""
+    travel: Duration | None = None
+    """How long a motor takes from one end to the other."""
+    tolerance: Annotated[int, Meta(ge=0, le=25)] = 3
+    """By how many percent a motor or a dimmer may miss its position."""
     max_run: Duration | None = None
     """The longest time away from the safe state. With `hold`, the longest time on."""
     rest: Duration | None = None
@@ -39,13 +47,28 @@ class Actuator(Section, frozen=True, kw_only=True):
             raise InputError("`max_run` must be a second or more.")
         if self.rest and not self.max_run:
             raise InputError("`rest` is the pause after `max_run`, so it needs one.")
-        if self.max_run and self.least_ns(not self.home) > self.max_run.ns:
-            raise InputError(f"`min_{word(not self.home)}` is longer than `max_run`.")
+        self.check_takes(self.safe if self.safe != "hold" else "off")
+        if self.kind == "motor" and not self.travel:
+            raise InputError("A motor needs `travel`: how long it takes from one end to the other.")
+        if self.is_relay and self.travel:
+            raise InputError('`travel` goes only with `kind = "motor"` or `"dimmer"`.')
+        if not self.is_relay and (self.min_on or self.min_off):
+            raise InputError("`min_on` and `min_off` are for relays. A controller's `every` spares a motor.")
+        if self.max_run and self.least_ns(ON - self.home) > self.max_run.ns:
+            raise InputError(f"`min_{word(ON - self.home)}` is longer than `max_run`.")
 
     @property
-    def home(self) -> bool:
-        """Return whether the state with no time limit is on. In the other, the actuator is *away*."""
-        return self.safe == "on"
+    def is_relay(self) -> bool:
+        return self.kind == "relay"
+
+    @property
+    def home(self) -> int:
+        """Return the position that has no time limit. In any other, the actuator is *away*."""
+        return OFF if self.safe == "hold" else position_of(self.safe)
+
+    @property
+    def away_in_words(self) -> str:
+        return word(ON - self.home) if self.is_relay else f"away from {self.home}%"
 
     @property
     def wiring(self) -> Hashable:
@@ -57,17 +80,36 @@ class Actuator(Section, frozen=True, kw_only=True):
         """Return whether the device says its state. If not, we know only that it took a command."""
         return True
 
-    def least_ns(self, on: bool) -> int:
-        least = self.min_on if on else self.min_off
+    def least_ns(self, position: int) -> int:
+        least = self.min_on if position else self.min_off
         return least.ns if least else 0
+
+    def travel_ns(self, start: int | None, end: int) -> int:
+        """Return how long a move may take. From an unknown position, that is the whole way."""
+        distance = ON if start is None else abs(end - start)
+        return self.travel.ns * distance // ON if self.travel else 0
+
+    def is_at(self, reported: int | None, position: int) -> bool:
+        return reported is not None and abs(reported - position) <= self.tolerance
+
+    def state_at(self, position: int) -> State:
+        return word(position) if self.is_relay else position
+
+    def in_words(self, position: int) -> str:
+        """Return what follows "it is": "on", "off" or "at 40%"."""
+        return word(position) if self.is_relay else f"at {position}%"
+
+    def check_takes(self, state: State) -> None:
+        if self.is_relay and position_of(state) not in (OFF, ON):
+            raise InputError(f'"{self.name}" is a relay, so it is on or off, and never at {state}%.')
 
 
 class Response(Section, frozen=True, kw_only=True):
     rule: Name | None = None
     switch: Name | Annotated[tuple[Name, ...], Meta(min_length=1)]
     """The name of an actuator."""
-    to: Literal["on", "off"] = "on"
-    """While the alert holds."""
+    to: State = "on"
+    """While the alert holds: on, off, or a position in percent."""
     device: str = "*"
     """Only for the alerts of these devices."""
     model: Name | None = None
@@ -101,10 +143,6 @@ class Response(Section, frozen=True, kw_only=True):
         return self.class_ or self.rule or self.model or self.alert or self.seen or f"{self.kind} alert"
 
 
-def word(on: bool) -> str:
-    return "on" if on else "off"
-
-
 def check_actuators(actuators: Sequence[Actuator]) -> None:
     check_distinct((one.name for one in actuators), 'There are {count} actuators called "{name}".')
     by_name, by_wiring = {one.name: one for one in actuators}, {one.wiring: one for one in actuators}
@@ -115,6 +153,10 @@ def check_actuators(actuators: Sequence[Actuator]) -> None:
             check_known(f'The interlock of "{one.name}"', "actuator", name, by_name.keys() - {one.name})
             if one.home or by_name[name].home:
                 raise InputError(
-                    f'"{one.name}" and "{name}" are interlocked, so neither can have `safe = "on"`: '
+                    f'"{one.name}" and "{name}" are interlocked, so neither can have `safe = "on"` '
+                    "or a safe position above 0: "
                     "it could not be started while the other doesn't answer."
                 )
+            for motor in (one, by_name[name]):
+                if motor.travel and not motor.reads_back:
+                    raise InputError(f'"{motor.name}" is interlocked, so its position must be read back.')

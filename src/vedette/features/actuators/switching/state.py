@@ -5,39 +5,50 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from vedette.core.times import EARLIEST
+from vedette.features.actuators.switching.positions import State
 
 IDLE, STALE, CONTROL, ALERT, EMERGENCY = 0, 10, 20, 30, 40
 """Priorities. An alert's is ALERT plus the rank of its severity. A person's override is above them all."""
 
 
+class Pace(NamedTuple):
+    """A rate limit: each move is at most `step` percent, and follows the last by `every_ns` or more."""
+
+    step: int
+    every_ns: int
+
+
 class Demand(Struct, frozen=True):
-    """The highest priority wins, and among equals the safe state."""
+    """The highest priority wins, and among equals what is nearest to the safe state."""
 
     actuator: str
-    state: Literal["on", "off", "safe"]
+    state: State | Literal["safe"]
     """A source whose data is stale asks for `safe`."""
     reason: str
     priority: int = CONTROL
     incident: str | None = None
     fresh: bool = True
-    """False for old news: it keeps an actuator away from its safe state, but takes none there."""
+    """False for old news: it keeps an actuator where it is, but moves none away from its safe state."""
     drill: bool = False
     """It is only logged."""
+    pace: Pace | None = None
 
 
 class Command(Struct, frozen=True):
     id: str
     actuator: str
-    on: bool
+    position: int
     issued_ns: int
     expires_ns: int
     """From then on it must not switch anything."""
     timer_ns: int | None = None
     """After this long, the device should switch back by itself if it can."""
+    travel_ns: int = 0
+    """How much longer than until `expires_ns` the device may take to get there."""
 
 
 class Override(Struct, frozen=True):
-    on: bool
+    position: int
     who: str
     until_ns: int | None = None
 
@@ -45,8 +56,8 @@ class Override(Struct, frozen=True):
 class Unit(Struct):
     """What is remembered of one actuator."""
 
-    on: bool | None = None
-    """The state that the device last reported."""
+    position: int | None = None
+    """The position that the device last reported, or the one that it was sent to if it is near enough."""
     since_ns: int = EARLIEST
     away_ns: int | None = None
     """Since when it may have been away. Only a confirmed command back ends that."""
@@ -55,7 +66,7 @@ class Unit(Struct):
     doubts: int = 0
     """How many unconfirmed commands may have been carried out."""
     clear_ns: int = EARLIEST
-    """Until then, an earlier command to the other state may still arrive."""
+    """Until then, an earlier command to another position may still arrive."""
     retry_ns: int | None = None
     """When to try the command again, or None while it is under way."""
     failures: int = 0
@@ -66,7 +77,7 @@ class Unit(Struct):
     incident: str | None = None
     """The incident that it was last switched for."""
     rivals: frozenset[str] = frozenset()
-    rehearsed: bool | None = None
+    rehearsed: int | None = None
     """What the log last said that it would be switched to."""
     alerts: dict[str, str] = {}
     """The summaries, by kind, of the alerts that last until it is heard again."""
@@ -99,7 +110,7 @@ class ByHand(NamedTuple):
 class StandingCommand(NamedTuple):
     """The state that is both wanted and believed, so that a command for it changes nothing."""
 
-    on: bool
+    position: int
     timer_ns: int | None
 
 
@@ -117,16 +128,18 @@ Phase = Literal["confirmed", "switching", "failed", "held", "unknown", "unarmed"
 
 class ActuatorStatus(Struct, frozen=True):
     name: str
-    on: bool | None
-    """The actuator's state, or None while that is not known."""
-    wanted: bool | None
+    position: int | None
+    """The actuator's position, or None while that is not known, as during a move."""
+    wanted: int | None
     phase: Phase
     """`failed` from the first attempt that fails until one succeeds. `held`: see `hindrance`."""
     reason: str
     hindrance: str = ""
     trouble: str = ""
-    believed: bool | None = None
-    """The state that decisions go by. Unlike `on`, it needs no fresh evidence."""
+    believed: int | None = None
+    """The position that decisions go by. Unlike `position`, it needs no fresh evidence."""
+    reported: int | None = None
+    """Exactly what the device last said, also during a move, as long as that is fresh."""
     doubt: str = ""
     """Why there is no fresh evidence of its state, if there is none."""
     lost: bool = False
@@ -148,4 +161,4 @@ class ActuatorStatus(Struct, frozen=True):
     @property
     def is_unconfirmed(self) -> bool:
         """Return whether the actuator is armed, and not known to be in the wanted state."""
-        return self.phase != "unarmed" and self.wanted not in (self.on, None)
+        return self.phase != "unarmed" and self.wanted not in (self.position, None)

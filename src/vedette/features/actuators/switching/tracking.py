@@ -5,53 +5,90 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from vedette.core.times import SECOND
-from vedette.features.actuators.switching.settings import Actuator, word
-from vedette.features.actuators.switching.state import Command, LogEntry, Unit
+from vedette.features.actuators.switching.positions import ON
+from vedette.features.actuators.switching.settings import Actuator
+from vedette.features.actuators.switching.state import Command, LogEntry, Pace, Unit
 
 RETRIES = [SECOND // 2, SECOND, 2 * SECOND, 5 * SECOND, 10 * SECOND]
 
 
-def needs_command(unit: Unit, actuator: Actuator, on: bool) -> bool:
-    return unit.on != on or unit.doubts > 0 or (on == actuator.home and unit.away_ns is not None)
+def needs_command(unit: Unit, actuator: Actuator, position: int) -> bool:
+    is_unproven = position == actuator.home and unit.away_ns is not None
+    return unit.position != position or unit.doubts > 0 or is_unproven
 
 
-def may_send(unit: Unit, actuator: Actuator, on: bool, now_ns: int) -> bool:
-    """Return whether a command may go: one at a time, but the way back never waits for the way out."""
-    if unit.command is None or (on == actuator.home and unit.command.on != on):
+def may_send(unit: Unit, actuator: Actuator, position: int, now_ns: int) -> bool:
+    """Return whether a command may go: one at a time, but the way back never waits for the way out.
+
+    A motor may also be turned round on its way, once its last command can't arrive any more.
+    """
+    if (command := unit.command) is None or (position == actuator.home and command.position != position):
         return True
-    return unit.retry_ns is not None and now_ns >= unit.retry_ns
+    if unit.retry_ns is None:
+        return command.position != position and now_ns >= command.expires_ns
+    return now_ns >= unit.retry_ns
 
 
-def issue(unit: Unit, actuator: Actuator, id_: str, on: bool, now_ns: int) -> Command:
-    if unit.command and unit.command.on != on and unit.doubts:
-        unit.clear_ns = max(unit.clear_ns, unit.command.expires_ns)
+def heading(unit: Unit, actuator: Actuator) -> int | None:
+    """Return where an actuator that is away is, or is going."""
+    if actuator.is_relay:
+        return ON - actuator.home
+    return unit.command.position if unit.command else unit.position
+
+
+def next_step(unit: Unit, actuator: Actuator, goal: int, pace: Pace, now_ns: int) -> int:
+    """Return how far the pace lets it go towards the goal by now.
+
+    Each step is seen to its end. Otherwise a goal that keeps changing would hide a motor that is jammed.
+    """
+    if unit.command and unit.under_way:
+        return unit.command.position
+    start = actuator.home if unit.position is None else unit.position
+    if not unit.command and now_ns < unit.since_ns + pace.every_ns:
+        return start
+    return min(max(goal, start - pace.step), start + pace.step)
+
+
+def issue(unit: Unit, actuator: Actuator, id_: str, position: int, now_ns: int) -> Command:
+    start = unit.position
+    if unit.command and unit.command.position != position and unit.doubts:
+        unit.clear_ns, start = max(unit.clear_ns, unit.command.expires_ns), None
     expires_ns, timer_ns = now_ns + actuator.timeout.ns, None
-    if on != actuator.home:
+    if position != actuator.home:
         unit.away_ns = now_ns if unit.away_ns is None else unit.away_ns
         if (timer_ns := left_ns(unit, actuator, now_ns)) is not None:
             expires_ns = min(expires_ns, now_ns + timer_ns)
-    unit.command, unit.retry_ns = Command(id_, actuator.name, on, now_ns, expires_ns, timer_ns), None
+    travel_ns = actuator.travel_ns(start, position)
+    unit.command = Command(id_, actuator.name, position, now_ns, expires_ns, timer_ns, travel_ns)
+    unit.retry_ns = None
     unit.doubts += 1
     return unit.command
 
 
-def hear(unit: Unit, actuator: Actuator, on: bool, now_ns: int) -> Iterator[LogEntry]:
-    """Record the state that the device says it is in, and yield the entries for the log."""
-    command, was, unit.on = unit.command, unit.on, on
-    if not (command and unit.doubts):
-        if actuator.armed and was not in (on, None):
+def hear(unit: Unit, actuator: Actuator, reported: int, now_ns: int) -> Iterator[LogEntry]:
+    """Record the position that the device says it is in, and yield the entries for the log.
+
+    A report within the tolerance of an expected position counts as that, so all else compares exactly.
+    """
+    command, was = unit.command if unit.doubts else None, unit.position
+    expected = (one for one in (command.position if command else None, was, actuator.home) if one is not None)
+    unit.position = position = next((one for one in expected if actuator.is_at(reported, one)), reported)
+    name, where = actuator.name, actuator.in_words(reported)
+    if not command:
+        if actuator.armed and was not in (position, None):
             unit.since_ns = now_ns
-            yield LogEntry(
-                "found switched", f"{actuator.name} is {word(on)}, and not by Vedette.", unit.incident
-            )
-    elif command.on == on and command.issued_ns < unit.clear_ns:
+            action = "found switched" if actuator.is_relay else "found moved"
+            yield LogEntry(action, f"{name} is {where}, and not by Vedette.", unit.incident)
+    elif command.position == position and command.issued_ns < unit.clear_ns:
         unit.retry_ns = unit.clear_ns  # The earlier command may yet overtake this one.
-    elif command.on == on:
+    elif command.position == position:
         unit.since_ns = now_ns
         forget_command(unit)
-        said = f"confirms that it is {word(on)}" if actuator.reads_back else "took the command"
-        yield LogEntry(f"switched {word(on)}", f"{actuator.name} {said}.", unit.incident)
-        if on == actuator.home:
+        said = f"confirms that it is {where}" if actuator.reads_back else "took the command"
+        yield LogEntry(
+            f"switched {where}" if actuator.is_relay else "moved", f"{name} {said}.", unit.incident
+        )
+        if position == actuator.home:
             unit.away_ns = unit.incident = None
 
 
@@ -62,7 +99,7 @@ def fail(unit: Unit, actuator: Actuator, cause: str, sent: bool, now_ns: int) ->
     unit.retry_ns = now_ns + RETRIES[min(unit.failures, len(RETRIES) - 1)]
     unit.failures += 1
     unit.doubts -= not sent
-    if not unit.doubts and unit.away_ns == unit.command.issued_ns and unit.on == actuator.home:
+    if not unit.doubts and unit.away_ns == unit.command.issued_ns and unit.position == actuator.home:
         unit.away_ns = None
     if cause != unit.trouble:
         unit.trouble = cause
@@ -80,10 +117,10 @@ def left_ns(unit: Unit, actuator: Actuator, now_ns: int) -> int | None:
     return max(0, unit.away_ns + actuator.max_run.ns - now_ns)
 
 
-def rests_until_ns(unit: Unit, actuator: Actuator, on: bool) -> int | None:
-    """Return when the other state's minimum time ends, if the actuator is or may just have gone there."""
-    now_on, since_ns = unit.on, unit.since_ns
+def rests_until_ns(unit: Unit, actuator: Actuator, position: int) -> int | None:
+    """Return when the other end's minimum time is over, if the actuator is or may just have gone there."""
+    present, since_ns = unit.position, unit.since_ns
     if unit.command and unit.doubts:
-        now_on, since_ns = unit.command.on, unit.command.expires_ns
-    least_ns = actuator.least_ns(not on)
-    return since_ns + least_ns if least_ns and now_on == (not on) else None
+        present, since_ns = unit.command.position, unit.command.expires_ns
+    least_ns = actuator.least_ns(ON - position)
+    return since_ns + least_ns if least_ns and present == ON - position else None

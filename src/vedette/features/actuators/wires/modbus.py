@@ -9,6 +9,7 @@ from vedette.connect.modbus.bus import shared_bus
 from vedette.connect.modbus.registers import RegisterBlock
 from vedette.connect.modbus.settings import Register
 from vedette.core.errors import VedetteError
+from vedette.features.actuators.switching.positions import OFF, ON
 from vedette.features.actuators.switching.state import Command
 from vedette.features.actuators.wires.settings import ActuatorSettings, Output
 from vedette.features.actuators.wires.wire import LOOK_AGAIN_S, FindStanding, UnsentError, Wire
@@ -18,18 +19,17 @@ if TYPE_CHECKING:
 
 
 class ModbusWire(Wire):
-    def __init__(self, settings: ActuatorSettings, heard: Callable[[bool], None], output: Output) -> None:
+    def __init__(self, settings: ActuatorSettings, heard: Callable[[int], None], output: Output) -> None:
         super().__init__(settings, heard)
         self._output = output
-        self._block = RegisterBlock(
-            (Register(metric=settings.name, address=output.address, table=output.table),)
-        )
+        read = output.feedback or output
+        self._block = RegisterBlock((Register(metric=settings.name, address=read.address, table=read.table),))
         self._stack = ExitStack()
         self._bus = self._stack.enter_context(shared_bus(output))
 
     async def send(self, command: Command, within_s: float) -> None:
         output, left = self._output, False
-        value = output.on if command.on else output.off
+        value = round(self.settings.numbers.number(command.position))
 
         def write(client: "ModbusBaseClient") -> Awaitable[Any]:
             nonlocal left
@@ -40,7 +40,7 @@ class ModbusWire(Wire):
 
         try:
             await self._bus.ask(output, write)
-            while await self._read() != command.on:
+            while not self.settings.is_at(await self._read(), command.position):
                 await asyncio.sleep(LOOK_AGAIN_S)
         except (VedetteError, OSError) as error:
             raise (VedetteError if left else UnsentError)(self._cause(error)) from error
@@ -57,7 +57,12 @@ class ModbusWire(Wire):
     def _cause(self, error: Exception) -> str:
         return f"Modbus unit {self._output.unit_id}: {str(error).rstrip('.')}."
 
-    async def _read(self) -> bool:
+    async def _read(self) -> int:
         [value] = await self._bus.read(self._output, self._block)
-        self.heard(on := value != self._output.off)
-        return on
+        settings, position = self.settings, None
+        if settings.is_relay:
+            position = OFF if value == self._output.off else ON
+        elif (position := settings.numbers.position(value, settings.tolerance)) is None:
+            raise VedetteError(f"It reports {value:g}, which is off its scale.")
+        self.heard(position)
+        return position

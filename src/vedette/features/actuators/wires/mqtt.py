@@ -10,9 +10,11 @@ from typing import Protocol
 from vedette.connect.mqtt.sessions import Errand, Tap
 from vedette.core.errors import BusyError, VedetteError
 from vedette.features.actuators.switching.evidence import NO_ANSWER
+from vedette.features.actuators.switching.positions import OFF
 from vedette.features.actuators.switching.state import Command, StandingCommand
-from vedette.features.actuators.wires.presets import Message, presence_in, topics_of
+from vedette.features.actuators.wires.presets import topics_of
 from vedette.features.actuators.wires.settings import ActuatorSettings
+from vedette.features.actuators.wires.topics import Message, presence_in
 from vedette.features.actuators.wires.wire import FindStanding, UnsentError, Wire, timer_s
 
 ASK_AFTER_S = 0.5
@@ -45,7 +47,7 @@ class MqttWire(Wire):
     def __init__(
         self,
         settings: ActuatorSettings,
-        heard: Callable[[bool], None],
+        heard: Callable[[int], None],
         refuted: Callable[[str], None],
         carrier: Callable[[], Carrier | None],
     ) -> None:
@@ -56,22 +58,26 @@ class MqttWire(Wire):
         self.taps: dict[str, Tap] = dict.fromkeys(topics.states, self._said_state)
         if topics.presence:
             self.taps[topics.presence] = self._said_presence
-        self._last_word: bool | None = None
+        self._last_word: int | None = None
         self._online: bool | None = None
         self._answered = asyncio.Event()
         self._answers_repeats = self._has_repeated = False
         self._has_looked = self._has_spoken = self._had_listener = False
-        self._sent_s = {True: -math.inf, False: -math.inf}
+        self._last_sent: int | None = None
+        self._sent_s = self._other_sent_s = -math.inf
+        """When the last command left, and when the last one for another position did."""
 
     async def send(self, command: Command, within_s: float) -> None:
-        on, topics = command.on, self._topics
-        errand, self._sent_s[on] = Errand(0.8 * within_s), time.monotonic()
+        position, topics = command.position, self._topics
+        if position != self._last_sent:
+            self._last_sent, self._other_sent_s = position, self._sent_s
+        errand, self._sent_s = Errand(0.8 * within_s), time.monotonic()
         self._answered.clear()
-        is_change = self._last_word != on
+        is_change = not self._has_said(position)
         if is_change and not topics.presence:
             self._last_word = None  # If its answer is lost, its earlier word must not stand in.
         try:
-            self._publish(self._command(on, command.timer_ns), errand)
+            self._publish(self._command(position, command.timer_ns), errand)
             with suppress(TimeoutError):
                 async with asyncio.timeout(0.8 * within_s):
                     await errand.taken.wait()
@@ -80,30 +86,31 @@ class MqttWire(Wire):
         if not errand.left:
             raise UnsentError(NO_LISTENER)
         if not topics.states and errand.taken.is_set():
-            self.heard(on)
+            self.heard(position)
             return
         if is_change and not self._has_repeated and topics.may_repeat and not topics.ask:
-            await self._try_repeating(StandingCommand(on, command.timer_ns))
+            await self._try_repeating(StandingCommand(position, command.timer_ns))
         await asyncio.sleep(min(ASK_AFTER_S, within_s / 4))
-        if self._answered.is_set() and self._last_word == on:
+        if self._answered.is_set() and self._has_said(position):
             return
         with suppress(UnsentError):
             if topics.ask:
                 self._publish(topics.ask, Errand(within_s / 2))
             elif (
-                self._last_word == on
+                self._has_said(position)
                 and errand.taken.is_set()
-                and time.monotonic() > self._sent_s[not on] + PRESENCE_LAGS_S
+                and time.monotonic() > self._other_sent_s + PRESENCE_LAGS_S
                 and self._word_stands()
             ):
-                self.heard(on)  # It says nothing when it is in that state already.
+                assert self._last_word is not None
+                self.heard(self._last_word)  # It says nothing when it is in that state already.
 
     async def look(self, standing: FindStanding) -> None:
         """Ask for its state, or else repeat its command, or else go by its last word while it is online."""
         topics, home = self._topics, self.settings.home
         self._has_listener()
         if not topics.states:
-            if self._sent_s[home] > self._sent_s[not home]:
+            if self._last_sent == home:
                 # Nobody would know if the way back had been lost, or taken only by an onlooker.
                 self._publish(topics.command(home, None), Errand(self.settings.timeout.seconds))
             self._check_presence()
@@ -129,14 +136,14 @@ class MqttWire(Wire):
         with suppress(UnsentError):
             if self._has_listener():
                 await self._answered.wait()
-                if self._last_word == kept.on:
+                if self._has_said(kept.position):
                     self._has_repeated = True
                     await self._answers_again(kept)
 
     async def _answers_again(self, kept: StandingCommand) -> bool:
         if not await self._answers(self._command(*kept)):
             return False
-        if not (self._answers_repeats or self._topics.ask) and self._last_word == kept.on:
+        if not (self._answers_repeats or self._topics.ask) and self._has_said(kept.position):
             # One answer may have been a report that was due anyway.
             self._answers_repeats = await self._answers(self._command(*kept))
         return True
@@ -153,6 +160,9 @@ class MqttWire(Wire):
         finally:
             errand.expires_s = 0
         return self._answered.is_set()
+
+    def _has_said(self, position: int) -> bool:
+        return self.settings.is_at(self._last_word, position)
 
     def _word_stands(self) -> bool:
         """Return whether it reports only changes and is still connected, so that silence is no change."""
@@ -187,8 +197,8 @@ class MqttWire(Wire):
         self._had_listener = bool(listens)
         return listens
 
-    def _command(self, on: bool, timer_ns: int | None) -> Message:
-        return self._topics.command(on, timer_s(timer_ns) if self.settings.is_timed else None)
+    def _command(self, position: int, timer_ns: int | None) -> Message:
+        return self._topics.command(position, timer_s(timer_ns) if self.settings.is_timed else None)
 
     def _carrier(self) -> Carrier:
         if (carrier := self._find_carrier()) is None:
@@ -202,21 +212,21 @@ class MqttWire(Wire):
             raise UnsentError(str(error)) from error
 
     def _said_state(self, payload: bytes, retained: bool) -> None:
-        on, fault = self.settings.state_in(payload, self._topics.path), self._topics.fault(payload)
-        is_off_as_told = on is False and self._sent_s[False] > self._sent_s[True]
-        if fault and not (on or is_off_as_told):
+        position, fault = self._topics.read(payload), self._topics.fault(payload)
+        is_off_as_told = position == OFF == self._last_sent
+        if fault and not (position or is_off_as_told):
             # Taken for "off", it would be switched on again, into the overload.
             if not retained:
                 self._refuted(f"It has cut out, and reports {fault}.")
         elif retained and not payload:
             self._last_word = None
-        elif on is not None:
-            self._last_word, self._has_spoken = on, True
+        elif position is not None:
+            self._last_word, self._has_spoken = position, True
             if not retained:
                 if self._online is False:
                     self._online = True
                 self._answered.set()
-                self.heard(on)
+                self.heard(position)
 
     def _said_presence(self, payload: bytes, retained: bool) -> None:
         was, self._online = self._online, presence_in(payload)

@@ -24,8 +24,8 @@ FindStanding = Callable[[], Awaitable[StandingCommand | None]]
 class Wire(ABC):
     """The way to one device, on the event loop. Calls come one at a time, and may be cancelled."""
 
-    def __init__(self, settings: ActuatorSettings, heard: Callable[[bool], None]) -> None:
-        """`heard` is told each state that the device gives. Without read-back, acceptance counts as that."""
+    def __init__(self, settings: ActuatorSettings, heard: Callable[[int], None]) -> None:
+        """`heard` is told each position that is reported. Without read-back, acceptance counts as that."""
         self.settings = settings
         self.heard = heard
 

@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 LOOK_EVERY_S = 30.0
 LOOK_AFTER_A_MISS_S = 10.0
+LOOK_ON_THE_WAY_S = 2.0
 
 
 class Wires:
@@ -112,13 +113,17 @@ class Wires:
     async def _attend(self, wire: Wire, command: Command | None) -> None:
         if command:
             await self._carry(wire, command)
-            await asyncio.sleep(LOOK_EVERY_S)
+            await self._pause(command, LOOK_EVERY_S)
         while wire.settings.armed:
             if cause := await self._look(wire):
                 self._actuators.missed(wire.settings.name, cause + self._if_renamed(wire.settings))
             elif not wire.settings.reads_back:
                 self._actuators.reached(wire.settings.name)
-            await asyncio.sleep(LOOK_AFTER_A_MISS_S if cause else LOOK_EVERY_S)
+            await self._pause(command, LOOK_AFTER_A_MISS_S if cause else LOOK_EVERY_S)
+
+    async def _pause(self, command: Command | None, usual_s: float) -> None:
+        is_travelling = command and command.travel_ns and self._actuators.is_under_way(command)
+        await asyncio.sleep(min(LOOK_ON_THE_WAY_S, usual_s) if is_travelling else usual_s)
 
     def _if_renamed(self, settings: ActuatorSettings) -> str:
         """Commands don't follow a rename by themselves, since any writer could announce one."""
