@@ -12,6 +12,7 @@ import sys
 import time
 
 import paho.mqtt.client as paho
+from paho.mqtt.enums import CallbackAPIVersion
 
 
 class Motor:
@@ -122,7 +123,7 @@ def play_hand(client: paho.Client) -> None:
 
 
 def main(name: str, token: str, port: str = "1883") -> None:
-    client = paho.Client(paho.CallbackAPIVersion.VERSION2)
+    client = paho.Client(CallbackAPIVersion.VERSION2)
     client.username_pw_set(token)
     client.connect("127.0.0.1", int(port))
     client.loop_start()

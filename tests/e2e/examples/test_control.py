@@ -25,7 +25,7 @@ def within_limits(rig, actuators, days):
     runs = Counter()
     for on in rig.run(days):
         for one in actuators:
-            runs[one.name] = runs[one.name] + STEP if (one.name in on) != one.home else 0
+            runs[one.name] = runs[one.name] + STEP if (one.name in on) != bool(one.home) else 0
             assert runs[one.name] <= one.max_run.ns, f"{one.name} outran its limit"
         yield on
 

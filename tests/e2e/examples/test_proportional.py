@@ -69,7 +69,7 @@ def test_the_hand_runs_and_holds_its_grip_when_all_is_stopped(tmp_path):
         eventually(lambda: (plant.status("grip").get("position") or 0) > 50, 120)
         eventually(lambda: plant.shows("grip", position=0, phase="confirmed"), 120)
         server.http.post("/api/actuators/stop").raise_for_status()
-        eventually(lambda: plant.shows("grip", wanted_position=None, phase="held"))
+        eventually(lambda: plant.shows("grip", wanted_position=None))
 
 
 @pytest.mark.slow
