@@ -1,5 +1,8 @@
 """What the switchboard does for a motor or a dimmer beyond what it does for a relay."""
 
+import random
+from collections import Counter
+
 import msgspec
 import pytest
 
@@ -32,14 +35,20 @@ class Motors:
     def run(self, seconds, *demands):
         sent = []
         for _ in range(seconds):
-            for command in self.board.decide(demands, self.now_s * SECOND):
-                sent.append((self.now_s, command.position))
-                self.targets[command.actuator] = command.position
+            commands = self.board.decide(demands, self.now_s * SECOND)
+            sent += [(self.now_s, command.position) for command in commands]
+            self.deliver(commands)
             for name, at in self.at.items():
                 self.at[name] += 0 if self.jammed else (self.targets[name] > at) - (self.targets[name] < at)
-                self.board.heard(name, self.at[name] + self.error, self.now_s * SECOND)
+                self.report(name)
             self.now_s += 1
         return sent
+
+    def deliver(self, commands):
+        self.targets |= {command.actuator: command.position for command in commands}
+
+    def report(self, name):
+        self.board.heard(name, self.at[name] + self.error, self.now_s * SECOND)
 
     def kill_and_start(self):
         memory = msgspec.json.decode(msgspec.json.encode(self.board.memory), type=BoardMemory)
@@ -163,3 +172,49 @@ def test_an_unarmed_one_is_only_logged():
 def test_a_relay_takes_no_position_between_its_ends():
     with pytest.raises(InputError, match="is a relay"):
         Motors(actuator()).board.override("fan", 40, "Ada", None, 0)
+
+
+class Unreliable(Motors):
+    """Commands are lost or come late and out of order, and so are reports."""
+
+    def __init__(self, draw, *actuators):
+        super().__init__(*actuators)
+        self._draw, self._in_flight, self.losses = draw, [], 0
+
+    def deliver(self, commands):
+        for command in commands:
+            if self._draw.random() >= self.losses:
+                self._in_flight.append((self.now_s + self._draw.randrange(5), command))
+        due = [command for at_s, command in self._in_flight if at_s == self.now_s]
+        self._in_flight = [pair for pair in self._in_flight if pair[0] > self.now_s]
+        self._draw.shuffle(due)
+        super().deliver(due)
+
+    def report(self, name):
+        if self._draw.random() >= self.losses:
+            super().report(name)
+
+
+@pytest.mark.slow
+def test_through_random_faults_interlocked_motors_are_never_open_together_and_end_up_safe():
+    opened = Counter()
+    for seed in range(30):
+        draw, demands = random.Random(seed), {}
+        motors = Unreliable(draw, vent(interlock=["steam"]), vent("steam"), vent("shade", safe=40))
+        for _ in range(1500):
+            name, chance = draw.choice(list(motors.at)), draw.random()
+            if chance < 0.02:
+                state, pace = draw.choice(["safe", 0, 2, 10, 50, 100]), draw.choice([None, Pace(20, 0)])
+                demands[name] = to(state, name, priority=draw.randrange(3), pace=pace)
+            elif chance < 0.03:
+                motors.losses = draw.choice([0, 0, 0.5, 1])
+            elif chance < 0.035:
+                motors.kill_and_start()
+            motors.run(1, *demands.values())
+            assert min(motors.at["vent"], motors.at["steam"]) <= 3, seed
+            opened.update(name for name, at in motors.at.items() if at > 45)
+        motors.losses = 0
+        motors.run(250)
+        assert all(one.is_at(motors.at[one.name], one.home) for one in motors.actuators), seed
+        assert not motors.board.troubles()
+    assert len(opened) == 3
