@@ -90,11 +90,14 @@ def test_after_a_restart_it_is_safe_until_a_new_reading(tmp_path):
 
 
 def test_the_ends_keep_their_unit(tmp_path):
-    with Rig(tmp_path, HOUSE).started() as rig:
+    rig = Rig(tmp_path, HOUSE)
+    with rig.started():
         assert send(rig, [77], "°F") == 50
         assert send(rig, [28], "°C") == 80
         change(rig, HOUSE.replace("°C", "bar"))
         assert rig.positions["vent"] == 30 and "is in °F" in rig.open_alerts("wrong unit")[0].summary
+    with rig.started():
+        assert rig.open_alerts("wrong unit")
 
 
 def test_the_higher_of_two_controllers_wins_and_an_alert_outranks_both(tmp_path):

@@ -1,18 +1,20 @@
 """Runs the controllers on the readings that the engine has just scored."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
 import msgspec
 import numpy as np
 
 from vedette.alerts.troubles import Troubles
+from vedette.core.errors import VedetteError
 from vedette.core.series import Series
 from vedette.core.times import DAY, HOUR, MINUTE
 from vedette.engine.events import CanWait
 from vedette.engine.services import Services
 from vedette.features.actuators.config import CONTROLLER
-from vedette.features.actuators.control.follower import Follower, Reading, furthest
+from vedette.features.actuators.control.follower import WRONG_UNIT, Follower, Reading, furthest
 from vedette.features.actuators.control.loop import Loop
 from vedette.features.actuators.control.settings import Controller, Proportional
 from vedette.features.actuators.control.span import NOISE_FROM, Verdicts
@@ -93,7 +95,8 @@ class Controllers:
             id_ = self._id_of(source)
             reading = Reading(self._series[id_], self._runner.pipeline.rules.heard(id_)[0], value)
             if loop.is_new:
-                loop.recall(reading.series, self._before(id_, reading.time_ns))
+                with suppress(VedetteError, OSError):  # Without its history, it learns the noise live.
+                    loop.recall(reading.series, self._before(id_, reading.time_ns))
         return loop.demands(reading, self._actuators.now())
 
     def _before(self, series: int, time_ns: int) -> list[float]:
@@ -150,6 +153,8 @@ class Controllers:
                 )
             if isinstance(loop, Follower):
                 troubles |= {(first, kind): summary for kind, summary in loop.troubles()}
+                if loop.is_new and (first, WRONG_UNIT) in self._troubles.open:  # Only a reading can end it.
+                    troubles[first, WRONG_UNIT] = f'The controller "{name}" has its ends in another unit.'
         names = {first: loop.settings.name for first, loop in loops.items()}
         self._troubles.withdraw_all_but(names, "The controller was removed.")
         self._troubles.report(troubles, names)
