@@ -20,7 +20,7 @@ def switching_ties(
     for response in responses:
         yield Tie(actuators(*response.actuators) + _causes(response, settings), runs=response)
     for controller in controllers:
-        probes = (source.device for level in controller.levels for source in level.sources)
+        probes = (source.device for source in controller.sources)
         yield Tie(actuators(*controller.actuators) + devices(*probes), runs=controller)
 
 
