@@ -1,11 +1,13 @@
+import re
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.support.sites import SiteSettings
 from vedette.cluster import messages
-from vedette.cluster.placement import place
+from vedette.cluster.placement import place, unsupported
 from vedette.core.batch import Batch, State
 from vedette.core.errors import InputError
 from vedette.core.records import Readings
@@ -38,6 +40,8 @@ def config(text):
         'rule = [{ name = "R", device = "a", above = 1, and = [{ device = "b", above = 1 }] }]',
         'device = [{ device = "b", group = "G1" }]\n'
         'rule = [{ name = "R", device = "a", above = 1, or = [{ group = "G*", above = 1 }] }]',
+        'virtual = [{ device = "b", metric = "m", formula = "x",'
+        ' inputs = [{ name = "x", device = "a", metric = "x" }] }]',
         RELAYS,
     ],
 )
@@ -73,6 +77,36 @@ def test_a_source_is_read_by_its_devices_partition_alone():
     assert [len(placement.share(settings, one).poll) for one in range(8)] == [0] * 7 + [1]
 
 
+def test_a_source_that_is_renamed_stays_with_its_history():
+    old, new = (config(f'poll = [{{ device = "{name}", url = "http://meter/" }}]') for name in "ab")
+    assert place(new, 200, {"a": 7}, place(old, 200, {"a": 7})).of_device("b") == 7
+
+
+def test_the_devices_of_other_sites_are_tied_by_no_pattern():
+    settings = config('series = [{ device = "pump*", group = "G" }]')
+    assert place(settings, 200, {"pump": 7, "pump@north": 8, "Vedette@north": 8}).of_device("pump-2") == 7
+
+
+def test_a_response_that_waits_for_a_look_is_with_the_camera():
+    settings = config(
+        'actuator = [{ name = "horn", on.url = "http://relay/1", off.url = "http://relay/2" }]\n'
+        'scene = [{ camera = "hall", name = "door", states = ["closed", "open"] }]\n'
+        'response = [{ device = "a", switch = "horn", seen = "door open" }]'
+    )
+    placement = place(settings, 8, {"a": 7})
+    assert placement.share(settings, 7) == settings
+    assert not placement.share(settings, 6).scene
+
+
+def test_the_manual_gives_the_reason_for_each_key_that_is_refused():
+    manual, refused = (Path(__file__).parents[2] / "docs/cluster.md").read_text(), unsupported(SiteSettings)
+    section = manual.partition("### Settings that are refused")[2].partition("\n#")[0]
+    assert all(refused.values()), "Name the key in `in_cluster`, or give its reason in `not_in_cluster`."
+    assert dict(re.findall(r"^\| `\[*(\w+)\]*` \| (.*) \|$", section, re.MULTILINE)) == refused
+    lists = {key for key, _, _ in SiteSettings.lists()}
+    assert f"{len(lists - refused.keys())} of the {len(lists)} lists" in section
+
+
 def test_an_actuator_is_switched_by_one_partition_alone():
     settings = config(RELAYS)
     placement = place(settings, 8, {"a": 7})
@@ -83,7 +117,9 @@ def test_an_actuator_is_switched_by_one_partition_alone():
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ('virtual = [{ device = "a", metric = "b", formula = "c" }]', "`virtual`"),
+        ("computer = [{}]", "`computer`. It measures one computer"),
+        ('camera = [{ name = "hall", usb = 0 }]', '"hall" is on one computer'),
+        ('modbus = [{ device = "m", port = "COM1", register = [{ metric = "v", address = 0 }] }]', "`host`"),
         ("retention_megabytes = 100", "`retention_megabytes`"),
         ('actuator = [{ name = "fan", preset = "tasmota", device = "plug" }]', "needs MQTT"),
     ],

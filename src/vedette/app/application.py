@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from vedette.app.features import FEATURES, packages_of, settings_shape
 from vedette.connect.mqtt.broker import Broker
 from vedette.connect.mqtt.renames import Renames
-from vedette.connect.sources import SourcesConfig
+from vedette.connect.sources import SourcesConfig, answer_links
 from vedette.connect.supervisor import LinksChanged, Supervisor, Wanted
 from vedette.core.links import Listening
 from vedette.core.story import Story
 from vedette.core.timebase import REAL_TIME, Timebase
 from vedette.core.worker import Work, Worker, working, working_beside_the_loop
 from vedette.engine.events import SettingsChanged
-from vedette.engine.services import Services
+from vedette.engine.services import HubInlet, Services
 from vedette.features.base import Connections, Feature
 from vedette.settings.editor import SettingsEditor
 from vedette.store.folder import Folder
@@ -34,9 +34,13 @@ Kind = TypeVar("Kind", bound=Feature)
 
 class Application:
     def __init__(
-        self, store: Store, timebase: Timebase = REAL_TIME, features: Sequence[type[Feature]] = FEATURES
+        self,
+        store: Store,
+        timebase: Timebase = REAL_TIME,
+        features: Sequence[type[Feature]] = FEATURES,
+        hub_inlet: HubInlet | None = None,
     ) -> None:
-        self.services = Services(store, settings_shape(features), timebase)
+        self.services = Services(store, settings_shape(features), timebase, hub_inlet)
         self.links, self.renames = Supervisor(), Renames(self.services)
         self._features: dict[type[Feature], Feature] = {}
         for kind in features:
@@ -44,6 +48,7 @@ class Application:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._further_links: Wanted = {}
         self.services.events.on(SettingsChanged, self._follow_settings)
+        answer_links(self.services)
 
     def __getitem__(self, kind: type[Kind]) -> Kind:
         return cast(Kind, self._features[kind])
@@ -86,9 +91,12 @@ class Application:
             yield
 
     def close(self) -> None:
+        self.close_features()
+        self.services.close()
+
+    def close_features(self) -> None:
         for feature in reversed(self._features.values()):
             feature.close()
-        self.services.close()
 
     @asynccontextmanager
     async def _linked(self) -> AsyncIterator[None]:

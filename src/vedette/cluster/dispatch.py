@@ -14,10 +14,11 @@ from vedette.cluster.postgres import storable
 from vedette.cluster.series import register
 from vedette.core.batch import Batch, State
 from vedette.core.errors import BusyError, LimitError
-from vedette.core.records import Readings, Record
+from vedette.core.records import Availability, Readings, Record
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.units import SAME, converted
+from vedette.store import catalog, schema
 from vedette.store.broker_log import NO_CHANGES, Changes
 from vedette.store.group_commit import Entry, GroupCommit
 
@@ -47,7 +48,9 @@ class Dispatcher(GroupCommit):
                 known = self._partitions
                 if self.crowded.intersection(known[one.batch.series[one.batch.series < len(known)]].tolist()):
                     raise BusyError("The workers can't keep up with these readings. Send them again shortly.")
-        return super().append(*readings, patient=patient)
+        return super().append(
+            *(one for one in records if isinstance(one, Readings | Availability)), patient=patient
+        )
 
     def _commit_group(self) -> None:
         try:
@@ -68,6 +71,10 @@ class Dispatcher(GroupCommit):
         now_ns = time.time_ns()
         outgoing: dict[int, list[bytes]] = defaultdict(list)
         for _, record in new:
+            if isinstance(record, Availability):
+                partition, said = self._at_home(record)
+                outgoing[partition].append(messages.telling(said, now_ns))
+                continue
             assert isinstance(record, Readings)
             for partition, part in self._dealt(record):
                 outgoing[partition] += messages.carrying(part, now_ns, partition in self._described)
@@ -98,6 +105,14 @@ class Dispatcher(GroupCommit):
     def _find_homes(self, devices: Iterable[str]) -> None:
         if unknown := {device for device in devices if device not in self._homes}:
             self._homes |= self._cluster.homes.house(unknown)
+
+    def _at_home(self, said: Availability) -> tuple[int, Availability]:
+        """Only the partition's catalog knows all of a device's series."""
+        self._find_homes([said.device])
+        partition, device = self._homes[said.device], storable(said.device)
+        with self._cluster.catalog(partition).read() as connection:
+            series = tuple(catalog.stored_series(connection, schema.series.c.device == device))
+        return partition, Availability(device, said.online, series, at_ns=said.at_ns)
 
     def _dealt(self, readings: Readings) -> Iterator[tuple[int, Readings]]:
         self._find_homes(state.device for state in readings.states)

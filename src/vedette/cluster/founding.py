@@ -43,9 +43,8 @@ def found(
         folder.check()
     with TemporaryDirectory(prefix="vedette-") as scratch:
         folder = folder or Folder(Path(scratch))
-        with own_store(folder) as store:  # It is brought up to date, and its history to its journal's end.
-            if store.sites.all:
-                raise InputError(f"Other sites forward to {folder.path}, and a cluster can't be a centre.")
+        with own_store(folder):
+            pass  # It is brought up to date, and its history to its journal's end.
         with folder.owned(), closing(Database(folder.catalog)) as catalog:
             _found(
                 where, _with_entries(settings, load_entries(catalog)), partitions, replicas, folder, catalog

@@ -24,8 +24,8 @@ class Homes:
             )
         return partition
 
-    def house(self, devices: set[str]) -> dict[str, int]:
-        """Return each device's partition. A new device is given one now, for good."""
+    def house(self, devices: set[str], at: int | None = None) -> dict[str, int]:
+        """Return each device's partition. A new one gets `at`, or what the settings say, for good."""
         names = set(map(storable, devices))
         with self._common.write() as connection:
             lock_homes(connection)
@@ -33,7 +33,7 @@ class Homes:
             known = {row.device: row.partition for row in rows}
             if unknown := names - known.keys():
                 placement = load_placement(connection)
-                known |= {device: placement.of_device(device) for device in unknown}
+                known |= {device: placement.of_device(device) if at is None else at for device in unknown}
                 new = [{"device": device, "partition": known[device]} for device in unknown]
                 connection.execute(sa.insert(tables.homes), new)
         return {device: known[storable(device)] for device in devices}

@@ -12,7 +12,7 @@ import msgspec
 import sqlalchemy as sa
 from msgspec import structs
 
-from vedette.cluster import messages
+from vedette.cluster import messages, virtual
 from vedette.cluster.numbering import Numbering
 from vedette.cluster.postgres import Leased, LostError
 from vedette.cluster.series import SharedSeries
@@ -120,6 +120,7 @@ class StreamJournal(Journal):
     def trim(self, *consumers: str) -> None:
         with self._database.read() as connection:
             passed = min(self.position - 1, *(journal.position_of(connection, one) for one in consumers))
+            passed = min(passed, journal.position_of(connection, virtual.CONSUMER) or passed)
         if passed > self._trimmed:
             super().trim(*consumers)
             self._trimmed = passed
@@ -274,7 +275,7 @@ class StreamJournal(Journal):
         return [
             (
                 position,
-                codec.decode(Readings.__name__, message.version, message.body)
+                codec.decode(message.kind, message.version, message.body)
                 if message.body
                 else events.get(position, Readings(Batch.empty())),
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from vedette.core.batch import Batch
-from vedette.core.records import Readings
+from vedette.core.records import Availability, Forwarded, Readings
 from vedette.store import codec
 
 MOST_BYTES = 1_000_000
@@ -16,10 +16,12 @@ _MOST_READINGS = 1 << 16
 class StreamMessage(msgspec.Struct, array_like=True):
     written_ns: int
     body: bytes = b""
-    """Readings, as in a journal's row. Without them, it gives a worker's event its position."""
+    """A record, as in a journal's row. Without one, it gives a worker's event its position."""
     describes: bool = False
     """Whether known series have got other units or titles."""
     version: int = codec.VERSION
+    kind: str = Readings.__name__
+    """The class of the body's record."""
 
     def encode(self) -> bytes:
         return msgspec.msgpack.encode(self)
@@ -29,7 +31,12 @@ decode = msgspec.msgpack.Decoder(StreamMessage).decode
 
 
 def carrying(readings: Readings, now_ns: int, describes: bool = False) -> list[bytes]:
-    return [StreamMessage(now_ns, body, describes).encode() for body in _bodies(readings)]
+    kind = (Forwarded if isinstance(readings, Forwarded) else Readings).__name__
+    return [StreamMessage(now_ns, body, describes, kind=kind).encode() for body in _bodies(readings)]
+
+
+def telling(said: Availability, now_ns: int) -> bytes:
+    return StreamMessage(now_ns, codec.encode(said), kind=Availability.__name__).encode()
 
 
 def _bodies(readings: Readings) -> Iterator[bytes]:

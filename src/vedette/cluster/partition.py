@@ -6,6 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import cast
 
@@ -14,9 +15,11 @@ from starlette.types import ASGIApp
 from vedette.app.application import Application
 from vedette.cluster import leases
 from vedette.cluster.cluster import Cluster
+from vedette.cluster.hubs import HubInlet, open_hub_inlet
 from vedette.cluster.journal import StreamJournal
-from vedette.cluster.postgres import Leased
+from vedette.cluster.postgres import Leased, LostError
 from vedette.cluster.settings import Applied, SharedEditor
+from vedette.cluster.virtual import VirtualFollower
 from vedette.core.errors import VedetteError
 from vedette.core.links import Listening
 from vedette.core.timebase import Timebase
@@ -39,12 +42,17 @@ LOSS = (
 
 
 def partition_application(
-    store: Store, clock: Callable[[], int] = time.time_ns, steady: Callable[[], int] = time.monotonic_ns
+    store: Store,
+    clock: Callable[[], int] = time.time_ns,
+    steady: Callable[[], int] = time.monotonic_ns,
+    hubs: HubInlet | None = None,
 ) -> Application:
     """Return a site that also tells of what NATS has lost."""
     store.archiver.flush_records = REPLAYED_RECORDS
     # The last run may have been on a computer with another uptime.
-    application = Application(store, Timebase(clock, steady, uptime=clock))
+    application = Application(
+        store, Timebase(clock, steady, uptime=clock), hub_inlet=hubs.messages if hubs else None
+    )
     services = application.services
 
     def report_loss(_: Scored) -> None:
@@ -111,10 +119,10 @@ class Partition:
         try:
             if (token := leases.claim(cluster.common, cluster.process, number)) is not None:
                 self._load = leases.standings(cluster.common)[number].progress.load
-                with cluster.store(number, token) as store:
-                    self._application = partition_application(store)
+                with cluster.store(number, token) as store, open_hub_inlet(cluster, store) as hubs:
+                    self._application = partition_application(store, hubs=hubs)
                     services = self._application.services
-                    applied = cluster.settings()
+                    self._virtual, applied = VirtualFollower(services), cluster.settings()
                     self._editor = SharedEditor(cluster.shared_settings, applied, store.database)
                     self._configure(services, applied)
                     log.info("Partition %d is watched here, with the token %d.", number, token)
@@ -154,8 +162,11 @@ class Partition:
             journal.following(),
             Worker("journal trimmer", services.store.trim, pause_s=TRIM_EVERY_S),
             Worker("loans", services.store.end_loans, pause_s=60),
+            self._virtual.worker,
         ):
             asyncio.run(self._run(services))
+        with suppress(LostError):
+            self._application.close_features()
         if database.lost:
             log.warning("Partition %d was lost. %s", self._number, database.lost)
         else:

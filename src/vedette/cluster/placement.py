@@ -3,18 +3,21 @@
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import product
+from itertools import chain, product
 
 from msgspec import Struct, structs
 
+from vedette.alerts.service import OWN_DEVICE
 from vedette.core.errors import InputError
 from vedette.core.patterns import fits, is_pattern, may_meet
 from vedette.settings.site import SiteSettings
 from vedette.settings.ties import Thing, Tie, about, devices
+from vedette.store.sites import at_site
 
 IN_CLUSTER = (
     *("timezone", "units", "sensitivity", "public_url", "retention", "rollups", "tls"),
     *("series", "device", "notify", "maintenance", "rule", "rule_set", "model"),
+    *("virtual", "fusion", "known", "media"),
 )
 """The kernel's keys that a cluster honours. Each feature names its own."""
 NOT_IN_CLUSTER = {"retention_megabytes": "Each partition knows only the size of its own history."}
@@ -41,6 +44,10 @@ class Placement(Struct):
         homes, key = self._listed(thing)
         return homes[key]
 
+    def homes_of(self, things: Iterable[Thing]) -> Iterator[int]:
+        """Yield the partition of each of the things that has one."""
+        return (homes[key] for homes, key in map(self._listed, things) if key in homes)
+
     def put(self, thing: Thing, partition: int) -> None:
         homes, key = self._listed(thing)
         homes[key] = partition
@@ -60,19 +67,30 @@ class Placement(Struct):
         return (self.actuators, thing.name) if thing.kind == "actuator" else (self.others, " ".join(thing))
 
 
-def place(config: SiteSettings, partitions: int, homes: Mapping[str, int]) -> Placement:
-    """Place devices, given the known ones' `homes`. Raise InputError for what a cluster can't honour."""
+def place(
+    config: SiteSettings, partitions: int, homes: Mapping[str, int], earlier: Placement | None = None
+) -> Placement:
+    """Place devices, given the known ones' `homes`. Raise InputError for what a cluster can't honour.
+
+    What no known device holds in place stays where it was `earlier`, and so does a source that is renamed.
+    """
     _check_supported(config)
+    homes, earlier = _without_other_sites(homes), earlier or Placement(partitions)
+    sources = {
+        feed.device: Thing("source", feed.mark) for feed in config.feeds if feed.mark and not feed.metric
+    }
     placed = [entry for entry in config.devices if entry.place]
     alone = [devices(entry.device) for entry in placed if not is_pattern(entry.device)]
     circles = _circles([*(tie.things for tie in _ties(config)), *alone])
     placement, neighbourhoods = Placement(partitions), _neighbourhoods(config, partitions, homes)
     for circle in map(sorted, circles):
         names = [name for kind, name in circle if kind == "device"]
+        own_sources = [sources[name] for name in names if name in sources]
         if (home := _known_home(names, homes)) is None:
+            lasting = [*own_sources, *(thing for thing in circle if thing.kind not in ("device", "group"))]
             beside = (neighbourhoods[at] for name in names if (at := config.of_device(name).place))
-            home = next(beside, _hashed(" ".join(circle[0]), partitions))
-        for thing in circle:
+            home = next(chain(earlier.homes_of(lasting), beside), _hashed(" ".join(circle[0]), partitions))
+        for thing in (*circle, *own_sources):
             placement.put(thing, home)
     for entry in reversed(placed):  # Of two entries that fit a device, the later gives its place.
         if entry.place and is_pattern(entry.device):
@@ -97,6 +115,15 @@ def _check_supported(config: SiteSettings) -> None:
     ]
     if complaints := complaints + [reason for part in config.parts for reason in part.beyond_cluster()]:
         raise InputError(f"{' '.join(complaints)} Take that out of the settings.")
+
+
+def _without_other_sites(homes: Mapping[str, int]) -> dict[str, int]:
+    """A site that forwards judges its devices itself, so no pattern here ties them."""
+    return {
+        device: home
+        for device, home in homes.items()
+        if "@" not in device or at_site(OWN_DEVICE, device.rpartition("@")[2]) not in homes
+    }
 
 
 def _known_home(names: list[str], homes: Mapping[str, int]) -> int | None:
@@ -158,6 +185,8 @@ def _ties(config: SiteSettings) -> Iterator[Tie]:
     for rule in config.detect.rules:
         if elsewhere := [about(one) for one in rule.conditions[1:] if one.device or one.group]:
             yield Tie([about(rule), *elsewhere])
+    for sensor in config.virtual:
+        yield Tie(devices(sensor.device, *(source.device for source in sensor.sources)))
     for part in config.parts:
         yield from part.ties(config)
 

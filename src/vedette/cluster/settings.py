@@ -124,6 +124,7 @@ def _put_placement(connection: sa.Connection, config: SiteSettings, partitions: 
     lock_homes(connection)
     homes = {row.device: row.partition for row in connection.execute(sa.select(tables.homes))}
     revision = int(schema.meta_value(connection, REVISION) or 0) + 1
-    put_note(connection, "placement", msgspec.json.encode(place(config, partitions, homes)))
+    earlier = load_placement(connection) if revision > 1 else None
+    put_note(connection, "placement", msgspec.json.encode(place(config, partitions, homes, earlier)))
     put_note(connection, REVISION, b"%d" % revision)
     return revision

@@ -1,7 +1,10 @@
 """Tells an outside watcher that Vedette is alive, so that someone hears when it isn't."""
 
+import asyncio
+
 from vedette.connect.link import Poller
 from vedette.core.errors import InputError, VedetteError, in_plain_words
+from vedette.core.partitions import SiteQuestion
 from vedette.core.settings import Duration, Secret, Section
 from vedette.engine.services import Services
 
@@ -16,6 +19,10 @@ class HeartbeatSettings(Section, frozen=True):
             raise InputError("A heartbeat's URL must start with http:// or https://.")
 
 
+class IsWatching(SiteQuestion[bool], frozen=True):
+    """Asks whether a partition stores and scores its readings."""
+
+
 class Heartbeat(Poller):
     def __init__(self, services: Services, settings: HeartbeatSettings) -> None:
         super().__init__("heartbeat", settings.every.seconds)
@@ -28,7 +35,12 @@ class Heartbeat(Poller):
         async with httpx.AsyncClient(timeout=10, follow_redirects=True) as client:
             while True:
                 await self.due()
-                if not self._services.is_watching:
+                answers = await asyncio.to_thread(self._services.store.partitions.ask, IsWatching())
+                if answers.missing:
+                    raise VedetteError(
+                        f"It is held back, because partition {answers.missing[0]} is unwatched"
+                    )
+                if not all(answers.replies.values()):
                     raise VedetteError("It is held back, because readings are not being stored and scored")
                 try:
                     reply = await client.get(self._url.reveal())

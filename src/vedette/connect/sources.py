@@ -5,10 +5,13 @@ from functools import partial
 from typing import Any, ClassVar
 
 from vedette.connect.computer import Computer, ComputerSettings
-from vedette.connect.heartbeat import Heartbeat, HeartbeatSettings
+from vedette.connect.heartbeat import Heartbeat, HeartbeatSettings, IsWatching
 from vedette.connect.home_assistant import HomeAssistant, HomeAssistantSettings
+from vedette.connect.home_assistant.stored import answer_home_assistant
+from vedette.connect.hubs import HUBS
 from vedette.connect.link import Link
 from vedette.connect.modbus import Modbus, ModbusSettings
+from vedette.connect.mqtt.announcer import OpenProblems, own_problems
 from vedette.connect.mqtt.remote import BrokerSettings, RemoteBroker
 from vedette.connect.poll import Poll, PollSettings
 from vedette.connect.serial import Serial, SerialSettings
@@ -19,11 +22,11 @@ from vedette.core.settings import Section
 from vedette.engine.services import Services
 from vedette.settings.feeds import Feed, fingerprint
 from vedette.settings.site import SettingsPart, SiteSettings
-from vedette.settings.ties import Tie, devices
+from vedette.settings.ties import Thing, Tie, devices
 
 
 class SourcesConfig(SettingsPart, frozen=True):
-    in_cluster: ClassVar = "modbus", "poll"
+    in_cluster: ClassVar = "heartbeat", "broker", "modbus", "poll", "home_assistant"
     not_in_cluster: ClassVar = {
         "computer": "It measures one computer, and a source moves from worker to worker.",
         "serial": "A serial port is on one computer, and a source moves from worker to worker.",
@@ -49,7 +52,9 @@ class SourcesConfig(SettingsPart, frozen=True):
             raise InputError("Two Home Assistants would mix their entities. Give each a `prefix` of its own.")
 
     def ties(self, settings: SiteSettings) -> Iterable[Tie]:
-        return (Tie(devices(sensor.device), runs=sensor) for sensor in self.polled)
+        yield from (Tie(devices(sensor.device), runs=sensor) for sensor in self.polled)
+        yield from (Tie([Thing("heartbeat", "")], runs=heartbeat) for heartbeat in self.heartbeat)
+        yield from (Tie([HUBS], runs=hub) for hub in (*self.broker, *self.home_assistant))
 
     def beyond_cluster(self) -> Iterable[str]:
         for unit in self.modbus:
@@ -87,3 +92,11 @@ class SourcesConfig(SettingsPart, frozen=True):
             (self.heartbeat, Heartbeat),
         ]
         return {entry: partial(link, services, entry) for entries, link in kinds for entry in entries}
+
+
+def answer_links(services: Services) -> None:
+    """Have this partition tell the links what they need to know of it, wherever they run."""
+    partitions = services.store.partitions
+    partitions.on(IsWatching, lambda _: services.is_watching)
+    partitions.on(OpenProblems, lambda _: own_problems(services))
+    answer_home_assistant(services)

@@ -112,6 +112,9 @@ class Partitions:
         """Return the partition of a device, which a new one is given now, for good."""
         return 0
 
+    def adopt(self, devices: Iterable[str]) -> None:
+        """Give this partition to those of the devices that have none, whatever the settings say."""
+
     def devices_of(self, partition: int) -> list[str]:
         """Return the devices of a partition that does not answer, which only a cluster can have."""
         return []
@@ -124,6 +127,10 @@ class Partitions:
     def host(self, device: str) -> None:
         """Let something of a device be stored here, or raise ElsewhereError if its home is another."""
         self.require(self.house(device))
+
+    def require_home(self, device: str) -> None:
+        """Have the request sent to a device's partition, if it has one."""
+        self.require(self.home_of(device))
 
     def require_holder(self, question: SiteQuestion[bool]) -> None:
         """Have the request sent to the partition that says yes, if one does. This one is asked first."""

@@ -65,7 +65,8 @@ class Intake:
 
     def configure(self, settings: SiteSettings) -> None:
         self.screen = Screen(self._store.series, settings)
-        self.virtual = VirtualSensors(self._store.series, settings.virtual, self.virtual)
+        if not self._store.partitions.is_cluster:  # There, inputs come through several intakes.
+            self.virtual = VirtualSensors(self._store.series, settings.virtual, self.virtual)
 
     def check_room(self, few: bool = False) -> None:
         if self.is_full:

@@ -71,7 +71,9 @@ class FrontServices:
 class Services(FrontServices):
     store: Store
 
-    def __init__(self, store: Store, shape: type[SiteSettings], timebase: Timebase) -> None:
+    def __init__(
+        self, store: Store, shape: type[SiteSettings], timebase: Timebase, hub_inlet: "HubInlet | None" = None
+    ) -> None:
         intake = Intake(store, store.history, lambda: self.runner.backlog, timebase.wall)
         super().__init__(store, intake, timebase.wall)
         self.events, self.timebase, self.settings = store.events, timebase, shape()
@@ -81,6 +83,8 @@ class Services(FrontServices):
         self.delivery = Delivery(store, self.alerts, self.clock)
         self.runner = Runner(store, self.alerts, self.settings.detect, self.clock)
         self.messages = Messages(store.series, self.intake, self.events, self)
+        self.hub_messages = hub_inlet(self) if hub_inlet else self.messages
+        """Takes the messages of a source whose devices may be in any partition."""
         self.feedback = Feedback(store, self.alerts, self.clock)
         self.identity = Identity(
             store, self.intake, self.alerts, self.feedback, lambda: self.settings, self.clock
@@ -263,3 +267,6 @@ class Services(FrontServices):
 
     def _scored_until(self, series: int) -> int:
         return self.runner.pipeline.last_ns(series) + self.intake.clocks.lag_ns(series)
+
+
+HubInlet = Callable[[Services], Messages]

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from tests.connect.home_assistant.core import TOKEN, Core
+from tests.support.home_assistant import TOKEN, Core
 from tests.support.servers import eventually
 from tests.support.sources import background_loop, linked, until_latest, until_trouble
 from vedette.core.records import Availability

@@ -1,6 +1,8 @@
 """Home Assistant's entities, and the series that stand for them."""
 
+import asyncio
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
@@ -9,11 +11,11 @@ from msgspec import structs
 
 from vedette.connect.home_assistant.session import CommandError, HomeAssistantSession
 from vedette.core.announcements import is_announced, is_announced_device
+from vedette.core.partitions import Partitions, SiteQuestion
 from vedette.core.series import MAX_NAME_LENGTH, Series
-from vedette.core.series_index import SeriesIndex
 from vedette.core.times import parse_time
 from vedette.formats.dialects.collector import Collector
-from vedette.formats.home_assistant import Device, Homes, entity_series
+from vedette.formats.home_assistant import Device, entity_series
 
 
 @dataclass
@@ -35,18 +37,27 @@ def describe(collector: Collector, series: Series) -> None:
     )
 
 
+class FirstDevices(SiteQuestion[dict[str, str]], frozen=True):
+    """Asks under which device each of these metrics was first stored, where it stays."""
+
+    metrics: list[str]
+
+
 class Directory:
     """Knows which device each entity belongs to."""
 
-    def __init__(self, index: SeriesIndex, prefix: str) -> None:
+    def __init__(self, partitions: Partitions, prefix: str) -> None:
         self._prefix = prefix
-        self._homes = Homes(index)
+        self._partitions = partitions
         self._given: dict[str, str] = {}
         """The device of each entity so far. One that has only texts has no series to tell it."""
         self._devices: dict[str, Device] = {}
         self._own: set[str] = set()
 
-    async def load(self, session: HomeAssistantSession) -> None:
+    async def load(self, session: HomeAssistantSession, entity_ids: Iterable[str]) -> None:
+        asked = FirstDevices([(self._prefix + id_)[:MAX_NAME_LENGTH] for id_ in entity_ids])
+        for stored in (await asyncio.to_thread(self._partitions.ask, asked)).whole():
+            self._given = stored | self._given
         try:
             entities = (await session.call("config/entity_registry/list_for_display"))["entities"]
             devices = {device["id"]: device for device in await session.call("config/device_registry/list")}
@@ -71,5 +82,5 @@ class Directory:
             (self._prefix + name)[:MAX_NAME_LENGTH]
             for name in (series.device, entity_id, series.device_title)
         )
-        home = self._given.setdefault(metric, self._homes.find(metric) or device)
+        home = self._given.setdefault(metric, device)
         return structs.replace(series, device=home, metric=metric, device_title=title)

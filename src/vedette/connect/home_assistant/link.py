@@ -36,7 +36,7 @@ class HomeAssistant(Link):
         self.name = settings.label
         self._services = services
         self._settings = settings
-        self._directory = Directory(services.store.series, settings.prefix)
+        self._directory = Directory(services.store.partitions, settings.prefix)
         self._entities: dict[str, Entity] = {}
         self._of_device: dict[str, dict[str, Entity]] = defaultdict(dict)
         self._online: dict[str, bool] = {}
@@ -98,7 +98,7 @@ class HomeAssistant(Link):
         }
         if not states:
             return
-        await self._directory.load(session)
+        await self._directory.load(session, states)
         added = [
             Entity(id_, self._directory.series(id_, state["a"]), state["s"], time_ns(state["lc"]))
             for id_, state in states.items()
@@ -124,4 +124,4 @@ class HomeAssistant(Link):
                     self._online[series.device] = online
                     collector.set_online(series.device, online)
 
-        await self._services.messages.take_request(add, None, self.name)
+        await self._services.hub_messages.take_request(add, None, self.name)

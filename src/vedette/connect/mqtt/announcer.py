@@ -11,6 +11,7 @@ import msgspec
 from vedette.core.announcements import MARK, object_id_of, root_topic
 from vedette.core.errors import BusyError
 from vedette.core.links import Publisher
+from vedette.core.partitions import SiteQuestion
 from vedette.engine.services import Services
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,15 @@ MAX_SUMMARIES = 10
 
 Problems = dict[str | None, list[str]]
 """The summaries of the open alerts, by device. None stands for the whole site."""
+
+
+class OpenProblems(SiteQuestion[tuple[list[str], list[tuple[str, str]]]], frozen=True):
+    """Asks for a partition's first devices, and the device and summary of each of its open alerts."""
+
+
+def own_problems(services: Services) -> tuple[list[str], list[tuple[str, str]]]:
+    alerts = services.store.alerts.newest(only_open=True)
+    return services.store.series.devices()[:MAX_DEVICES], [(one.source.device, one.summary) for one in alerts]
 
 
 def status_topic(services: Services) -> str:
@@ -54,15 +64,24 @@ class Announcer:
                 log.exception("Alerts could not be published for Home Assistant. Trying again.")
             await asyncio.sleep(EVERY_S)
 
-    def _problems(self) -> Problems:
-        store = self._services.store
-        problems: Problems = {device: [] for device in (None, *store.series.devices()[:MAX_DEVICES])}
-        for alert in store.alerts.newest(only_open=True):
-            problems[None].append(alert.summary)
-            problems.get(alert.source.device, []).append(alert.summary)
+    def _problems(self) -> Problems | None:
+        """Return None while a partition doesn't answer, since nothing may then look well."""
+        answers = self._services.store.partitions.ask(OpenProblems())
+        if answers.missing:
+            return None
+        devices = [device for own, _ in answers.replies.values() for device in own]
+        problems: Problems = {device: [] for device in (None, *devices[:MAX_DEVICES])}
+        for device, summary in (alert for _, alerts in answers.replies.values() for alert in alerts):
+            problems[None].append(summary)
+            problems.get(device, []).append(summary)
         return problems
 
-    def _tell(self, problems: Problems) -> None:
+    def _tell(self, problems: Problems | None) -> None:
+        if problems is None:
+            if self._told:
+                self._publisher.publish(status_topic(self._services), b"offline", retain=True)
+                self._told = {}
+            return
         if not self._told:
             self._publisher.publish(status_topic(self._services), b"online", retain=True)
         for device, summaries in problems.items():

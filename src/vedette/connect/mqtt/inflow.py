@@ -52,7 +52,9 @@ class Inflow:
         self._began_ns = services.clock()
         self._arrivals = Arrivals(self._times, memory.heard_ns, memory.pace_ns, self._began_ns)
         self._retained = RetainedValues(memory.retained)
-        self._receipts = Receipts[tuple[int, bytes]](services.messages, self._acknowledge, client.disconnect)
+        self._receipts = Receipts[tuple[int, bytes]](
+            services.hub_messages, self._acknowledge, client.disconnect
+        )
         self._acknowledged: list[bytes] = []
         self._confirming: list[bytes] = []
         self._saved_s = self._pinged_s = time.monotonic()

@@ -61,8 +61,6 @@ class ActuatorsConfig(SettingsPart, frozen=True):
         return switching_ties(self.actuator, self.response, self.controllers, settings)
 
     def beyond_cluster(self) -> Iterable[str]:
-        if any(response.seen for response in self.response):
-            yield "A cluster takes no closer looks, so a response can't wait for what is `seen`."
         for actuator in self.actuator:
             if actuator.is_mqtt:
                 yield f'"{actuator.name}" needs MQTT. A cluster switches by HTTP or Modbus.'

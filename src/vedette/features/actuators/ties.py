@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from vedette.connect.hubs import HUBS
 from vedette.features.actuators.control.settings import Controller
 from vedette.features.actuators.switching.settings import Response
 from vedette.features.actuators.wires.settings import ActuatorSettings
@@ -16,7 +17,8 @@ def switching_ties(
     settings: SiteSettings,
 ) -> Iterator[Tie]:
     for actuator in switched:
-        yield Tie(actuators(actuator.name, *actuator.interlock), runs=actuator)
+        carrier = [HUBS] if actuator.broker else []
+        yield Tie(actuators(actuator.name, *actuator.interlock) + carrier, runs=actuator)
     for response in responses:
         yield Tie(actuators(*response.actuators) + _causes(response, settings), runs=response)
     for controller in controllers:

@@ -1,6 +1,7 @@
 """The feature's keys in the settings, and how their forms are worded."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from msgspec import field
 
@@ -14,10 +15,13 @@ from vedette.features.cameras.settings import SceneSettings, VideoSettings
 from vedette.features.cameras.views import OF_EVERY_VIEW
 from vedette.settings.feeds import Feed, fingerprint
 from vedette.settings.site import ModelUser, SettingsPart, SiteSettings
+from vedette.settings.ties import Tie, devices
 from vedette.web.extension import Wording
 
 
 class CamerasConfig(SettingsPart, frozen=True):
+    in_cluster: ClassVar = "camera", "scene", "gauge", "video"
+
     camera: tuple[CameraSettings, ...] = ()
     scene: tuple[SceneSettings, ...] = ()
     gauge: tuple[GaugeSettings, ...] = ()
@@ -31,6 +35,16 @@ class CamerasConfig(SettingsPart, frozen=True):
             if feed.metric in OF_EVERY_VIEW or (feed.device, feed.metric) in taken:
                 raise InputError(f'"{feed.device}" already has a "{feed.metric}". Name the gauge otherwise.')
             taken.add((feed.device, feed.metric))
+
+    def ties(self, settings: SiteSettings) -> Iterable[Tie]:
+        yield from (Tie(devices(camera.name), runs=camera) for camera in self.camera)
+        yield from (Tie(devices(scene.camera), runs=scene) for scene in self.scene)
+        yield from (Tie(devices(gauge.camera), runs=gauge) for gauge in self.gauge)
+
+    def beyond_cluster(self) -> Iterable[str]:
+        for camera in self.camera:
+            if camera.usb is not None:
+                yield f'The camera "{camera.name}" is on one computer. A cluster reads cameras from a `url`.'
 
     def watches(self) -> Iterable[Watch]:
         yield from (watch for scene in self.scene for watch in scene.watch)

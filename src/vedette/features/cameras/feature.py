@@ -16,6 +16,7 @@ from vedette.features.cameras.evidence.album import IncidentPhotos
 from vedette.features.cameras.feeds.link import Camera
 from vedette.features.cameras.service import Cameras
 from vedette.settings.site import SiteSettings
+from vedette.store.site_blocks import SiteBlocks
 from vedette.web.extension import Gap, Pages, Panel, ProtectionGaps, Tab
 
 PHOTOS_OF_AN_INCIDENT = 4
@@ -25,8 +26,10 @@ class CamerasFeature(Feature):
     config = CamerasConfig
 
     def __init__(self, services: Services) -> None:
+        self._services = services
         self.album = IncidentPhotos(services.store, services.alerts)
         self.cameras = Cameras(services)
+        self._blocks = SiteBlocks(services.store)
         services.events.on(SettingsChanged, self._configure)
         services.events.on(Enriching, self.album.add_photo)
         services.events.on(ProtectionGaps, self._gaps)
@@ -48,6 +51,12 @@ class CamerasFeature(Feature):
             video_routes,
         )
 
+        services, partitions = self._services, self._services.store.partitions
+        partitions.on(
+            camera_routes.ListScenes, lambda _: camera_routes.own_scenes(services, self.cameras.scenes)
+        )
+        partitions.on(gauge_routes.ListGauges, lambda _: gauge_routes.own_gauges(self.cameras))
+        partitions.on(camera_pages.ListViews, partial(camera_pages.own_views, services, self.cameras))
         modules = (
             photo_routes,
             camera_routes,
@@ -59,7 +68,7 @@ class CamerasFeature(Feature):
         )
         return Pages(
             routers=[module.router for module in modules],
-            provides=[self.cameras, self.album],
+            provides=[self.cameras, self.album, self._blocks],
             tab=Tab("/cameras", "photo", "Cameras"),
             panels={
                 "device.pictures": Panel("photos/of_device.html"),

@@ -42,6 +42,7 @@ class Lens(Protocol):
     """A camera that can be asked for a picture."""
 
     on_demand: bool
+    trouble: str | None
 
     def fresh(self) -> Future[Frame]: ...
 
@@ -109,6 +110,11 @@ class Cameras:
             self.scenes.configure(every)
         self._reconfigured = True
         self.worker.wake()
+
+    def scene_here(self, camera: str, name: str) -> SceneSettings:
+        """Return a scene for a request, which is sent on if the camera is another partition's."""
+        self._store.partitions.require_home(camera)
+        return self.scenes.get(camera, name)
 
     def is_a_device(self, name: str) -> bool:
         is_known = name in self.lenses or bool(self._store.series.of_device(name))

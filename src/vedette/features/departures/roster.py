@@ -7,12 +7,14 @@ whether the server was running then.
 import threading
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from typing import cast
 
 import msgspec
 from msgspec import Struct, structs
 
 from vedette.connect.sources import SourcesConfig
 from vedette.core.errors import BusyError, StoreError
+from vedette.core.partitions import SiteQuestion
 from vedette.core.records import Awaited
 from vedette.core.series import Series
 from vedette.core.times import SECOND
@@ -43,6 +45,12 @@ class _Known(Struct, frozen=True):
     """Each such device's hub."""
 
 
+class _Dismiss(SiteQuestion[None], frozen=True):
+    """Tells a partition that the hub of some of its devices was taken away."""
+
+    devices: list[str]
+
+
 class Roster:
     """Usable from any thread. What a full disk or a kill cuts short is done at the next review."""
 
@@ -54,6 +62,9 @@ class Roster:
         self._listened_ns = 0
         self._leaving: list[tuple[int, dict[int, str]]] = []
         self._lock = threading.Lock()
+        self._elsewhere: dict[str, int] = {}
+        """The partition of each device that a hub here has brought, unless it is this one."""
+        self._store.partitions.on(_Dismiss, self._dismiss_for_a_hub)
 
     def configure(self, settings: SiteSettings) -> None:
         with self._lock:
@@ -87,6 +98,7 @@ class Roster:
         now_sent_otherwise = map(Feed, before.brought_by.keys() - brought_by.keys())
         left = (earlier - present - renamed).difference(now_sent_otherwise)
         gone = (before.gone | left) - present
+        self._dismiss_elsewhere({one.device for one in left} & before.brought_by.keys())
         self._dismiss(left, present, now_ns)
         parts_gone = self._series_of(one for one in gone if one.metric)
         if back := self._series_of(before.gone & present) - parts_gone:
@@ -102,12 +114,30 @@ class Roster:
         heirs = {old: new for new, old in paired(olds, news, lambda a, b: known.hubs[a] == hubs[b]).items()}
         if not (ours := {*hubs, *known.hubs, *known.brought_by.values()}):
             return {}
-        senders = known.brought_by | self._services.messages.take_senders()
+        senders = known.brought_by | self._services.hub_messages.take_senders()
         return {
             device: heirs.get(hub, hub)
             for device, hub in senders.items()
-            if hub in ours and self._index.of_device(device)
+            if hub in ours and (self._index.of_device(device) or self._is_elsewhere(device))
         }
+
+    def _is_elsewhere(self, device: str) -> bool:
+        partitions = self._store.partitions
+        if device not in self._elsewhere and (home := partitions.home_of(device)) not in (
+            None,
+            partitions.own,
+        ):
+            self._elsewhere[device] = cast(int, home)
+        return device in self._elsewhere
+
+    def _dismiss_elsewhere(self, devices: Iterable[str]) -> None:
+        if foreign := sorted(filter(self._is_elsewhere, devices)):
+            self._store.partitions.ask(_Dismiss(foreign), map(self._elsewhere.__getitem__, foreign)).whole()
+
+    def _dismiss_for_a_hub(self, asked: _Dismiss) -> None:
+        with self._lock:
+            present = _names(self._known.feeds)
+            self._dismiss(set(map(Feed, asked.devices)) - present, present, self._services.clock())
 
     def _rename(
         self, olds: Iterable[Feed], news: Iterable[Feed], present: Collection[Feed], earlier: Collection[Feed]

@@ -1,5 +1,7 @@
 """The feature's keys in the settings, and how their forms are worded."""
 
+from typing import ClassVar
+
 from vedette.core.names import check_known
 from vedette.features.drills.scenarios import Scenario, scenarios
 from vedette.settings.site import SettingsPart, SiteSettings
@@ -7,6 +9,8 @@ from vedette.web.extension import Wording
 
 
 class DrillsConfig(SettingsPart, frozen=True):
+    in_cluster: ClassVar = ("drill",)
+
     drill: tuple[Scenario, ...] = ()
 
     def check(self, settings: SiteSettings) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Response
 from msgspec import Struct
 
 from vedette.core.times import parse_duration, to_seconds
@@ -16,7 +16,13 @@ from vedette.web.shell import provided
 
 router = APIRouter(prefix="/api/drills", tags=["Drills"])
 
-TheDrills = Annotated[Drills, provided(Drills)]
+
+def _at_the_lead(services: TheServices, drills: Annotated[Drills, provided(Drills)]) -> Drills:
+    services.store.partitions.require(0)
+    return drills
+
+
+TheDrills = Annotated[Drills, Depends(_at_the_lead)]
 
 
 class Starting(Struct, forbid_unknown_fields=True, rename={"span": "for"}):

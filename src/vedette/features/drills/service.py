@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
+from itertools import chain
 
 import msgspec
 from msgspec import structs
@@ -18,6 +19,7 @@ from vedette.core.errors import BusyError, InputError, NotFoundError, StoreError
 from vedette.core.findings import Finding, rank
 from vedette.core.incident import Act, Changes, Member
 from vedette.core.names import check_known
+from vedette.core.partitions import SiteQuestion
 from vedette.core.series import Series
 from vedette.core.times import DAY, SECOND
 from vedette.engine.services import Services
@@ -39,18 +41,55 @@ PREFIX = "drill-"
 """The start of every drill's id."""
 
 _decode = msgspec.json.Decoder(Drill).decode
+ANNOUNCED_FOR = 10 * SECOND
+"""A partition believes for this long that a drill is running, unless the leading one tells it again."""
+
+
+class _Scene(SiteQuestion[str], frozen=True):
+    """Asks for the first of a partition's devices at which a drill could happen, or "" if it has none."""
+
+    scenario: Scenario
+    device: str | None
+
+
+class _WouldSwitch(SiteQuestion[list[Demand]], frozen=True):
+    scenario: Scenario
+    alert: Alert
+
+
+class _RealAlarms(SiteQuestion[list[Member]], frozen=True):
+    """Asks for a partition's real alarms, and tells it which drill is running."""
+
+    running: Drill | None
 
 
 class Drills:
-    """Runs one drill at a time, and carries it on after a restart. Any thread may use it."""
+    """Runs one drill at a time, and carries it on after a restart. Any thread may use it.
+
+    The leading partition runs a site's drills. The others log what they would switch, and name real alarms.
+    """
 
     def __init__(self, services: Services, actuators: Actuators, fire: FireResponse) -> None:
         self._services, self._store, self._alerts = services, services.store, services.alerts
         self._actuators, self._fire, self._clock = actuators, fire, services.clock
         self._lock = threading.RLock()
         self._reviewed_ns = 0
-        self._known = {member.alert for member in self._real_alarms()}
+        self._partitions = partitions = self._store.partitions
+        self._known = {partitions.own: _ids(self._real_alarms())}
+        """By partition, the real alarms that were open when the drill began or was carried on."""
+        self._announced: tuple[int, Drill | None] = 0, None
+        partitions.on(_Scene, lambda asked: self._own_device(asked.scenario, asked.device))
+        partitions.on(_WouldSwitch, lambda asked: self._demands(asked.scenario, asked.alert))
+        partitions.on(_RealAlarms, self._hear)
         self.running = next((drill for drill in self.newest(1)[0] if drill.ended_ns is None), None)
+
+    @property
+    def announced(self) -> Drill | None:
+        """Return the drill that is running, in whichever partition."""
+        if self._partitions.leads:
+            return self.running
+        heard_ns, drill = self._announced
+        return drill if abs(self._clock() - heard_ns) < ANNOUNCED_FOR else None
 
     def scenarios(self) -> dict[str, Scenario]:
         return scenarios(self._services.settings[DrillsConfig].drill)
@@ -70,15 +109,17 @@ class Drills:
             raise InputError("A drill lasts from a second to a day.")
         scenario, now_ns = self.scenarios()[name], self._clock()
         alert = self._pretend(scenario, self._device(scenario, device), now_ns)
+        demands = list(chain.from_iterable(self._partitions.ask(_WouldSwitch(scenario, alert)).whole()))
+        alarms = self._partitions.ask(_RealAlarms(self.running))
+        real = list(chain.from_iterable(alarms.whole()))
         with self._lock:
             if self.running:
                 raise InputError(f'The drill "{self.running.title}" is still running. End it first.')
-            real = self._real_alarms()
             if critical := next((member for member in real if member.severity == "critical"), None):
                 raise InputError(f"No drill can start during a real critical alert: {critical.title}.")
-            self._known = {member.alert for member in real}
+            self._known = {partition: _ids(members) for partition, members in alarms.replies.items()}
             incident = incident_of(alert, self._alerts.settings, now_ns)
-            drill = Drill(alert.id, scenario, who, now_ns + for_ns, incident, self._demands(scenario, alert))
+            drill = Drill(alert.id, scenario, who, now_ns + for_ns, incident, demands)
             with self._changing(drill) as (drill, changes):
                 changes.acts.append(Act(now_ns, who, "started a drill", drill.title, drill.id))
                 changes.notices += drill.due(self._alerts.settings, self._alerts.pauses(), now_ns)
@@ -120,15 +161,44 @@ class Drills:
             if (drill := self.running) is None:
                 return
             now_ns = self._clock()
-            if real := next((one for one in self._real_alarms() if one.alert not in self._known), None):
-                why = f"A real alert has stopped it. This one is NOT a drill: {real.title}."
-                self.end(drill.id, why, is_interrupted=True)
-            elif now_ns >= drill.ends_ns:
+            if self._gives_way(drill, self._partitions.own, self._real_alarms()):
+                return
+            if now_ns >= drill.ends_ns:
                 self.end(drill.id, "Its time is up.")
             elif abs(now_ns - self._reviewed_ns) >= SECOND:
                 self._reviewed_ns = now_ns
                 with self._changing(drill) as (drill, changes):
                     changes.notices += drill.due(self._alerts.settings, self._alerts.pauses(), now_ns)
+
+    def consult(self) -> None:
+        """Tell the partitions of the drill or its end, and hear of their real alarms. This may wait."""
+        if (drill := self.running) is None and self._announced[1] is None:
+            return
+        with suppress(BusyError):
+            for partition, alarms in self._partitions.ask(_RealAlarms(drill)).replies.items():
+                if drill:
+                    self._gives_way(drill, partition, alarms)
+
+    def _hear(self, asked: _RealAlarms) -> list[Member]:
+        self._announced = self._clock(), asked.running
+        if not self._partitions.leads:
+            self._rehearse(asked.running)
+        return self._real_alarms()
+
+    def _gives_way(self, drill: Drill, partition: int | None, alarms: list[Member]) -> bool:
+        """End the drill if one of a partition's real alarms is new, and say whether one is."""
+        with self._lock:
+            known = self._known.setdefault(partition, _ids(alarms))
+            if real := next((one for one in alarms if one.alert not in known), None):
+                why = f"A real alert has stopped it. This one is NOT a drill: {real.title}."
+                self.end(drill.id, why, is_interrupted=True)
+        return real is not None
+
+    def _rehearse(self, drill: Drill | None) -> None:
+        demands = drill.demands if drill else []
+        self._actuators.want(
+            "the drill", [one for one in demands if one.actuator in self._actuators.in_force]
+        )
 
     @contextmanager
     def _changing(self, drill: Drill) -> Iterator[tuple[Drill, Changes]]:
@@ -143,7 +213,7 @@ class Drills:
                 add_notices(connection, changes.notices)
                 add_acts(connection, changes.acts)
         self.running = drill if drill.ended_ns is None else None
-        self._actuators.want("the drill", drill.demands if self.running else [])
+        self._rehearse(self.running)
         if changes.notices:
             self._services.events.publish(MessagesQueued())
 
@@ -161,11 +231,19 @@ class Drills:
         ]
 
     def _device(self, scenario: Scenario, asked: str | None) -> str:
+        asked = asked or scenario.device
+        found = next(filter(None, self._partitions.ask(_Scene(scenario, asked)).whole()), "")
+        if asked and not found:
+            check_known(
+                "The drill", "device", asked, self._services.settings.known_devices(self._store.series)
+            )
+        return found
+
+    def _own_device(self, scenario: Scenario, asked: str | None) -> str:
         settings = self._services.settings
         known = settings.known_devices(self._store.series)
-        if device := asked or scenario.device:
-            check_known("The drill", "device", device, known)
-            return device
+        if asked:
+            return asked if asked in known else ""
         patterns: Sequence[str | None] = (
             [entry.device for entry in settings[FireConfig].fire]
             if _is_fire(scenario)
@@ -199,6 +277,10 @@ class Drills:
         if _is_fire(scenario):
             demands += [Demand(name, "on", "Fire", EMERGENCY) for name in self._fire.would_start(alert)]
         return [structs.replace(demand, drill=True) for demand in demands]
+
+
+def _ids(members: list[Member]) -> set[str]:
+    return {member.alert for member in members}
 
 
 def _is_fire(scenario: Scenario) -> bool:

@@ -1,5 +1,7 @@
 """The feature's keys in the settings, and how their forms are worded."""
 
+from typing import ClassVar
+
 from vedette.core.errors import InputError
 from vedette.features.forwarding.link import CentreSettings
 from vedette.settings.site import SettingsPart, SiteSettings
@@ -7,6 +9,10 @@ from vedette.web.extension import Wording
 
 
 class ForwardingConfig(SettingsPart, frozen=True):
+    not_in_cluster: ClassVar = {
+        "centre": "A site forwards from one journal, and a cluster has one for each partition."
+    }
+
     centre: tuple[CentreSettings, ...] = ()
 
     def check(self, settings: SiteSettings) -> None:

@@ -15,7 +15,7 @@ from vedette.features.forwarding.link import CentreLink
 from vedette.features.forwarding.retired import retired_at_sites
 from vedette.settings.site import SiteSettings
 from vedette.web.extension import Pages, Tab
-from vedette.web.pages.survey import RetiredElsewhere
+from vedette.web.pages.survey import RetiredElsewhere, Surveyor
 
 
 class ForwardingFeature(Feature):
@@ -44,6 +44,10 @@ class ForwardingFeature(Feature):
     def pages(self) -> Pages:
         from vedette.features.forwarding import page, routes
 
+        services, surveyor = self._services, Surveyor(self._services)
+        services.store.partitions.on(
+            routes.ListSites, lambda _: routes.own_sites(services, self.centre, surveyor)
+        )
         tab = Tab("/sites", "sites", "Sites", lambda: self.centre.members or self.has_centre)
         return Pages([routes.router, page.router], [self.centre, self.forwarder], tab, forms=FORMS)
 

@@ -22,7 +22,7 @@ def sites(
     return page(
         request,
         "sites.html",
-        sites=all_sites(request, services, centre),
+        sites=all_sites(services, centre),
         centre=next((entry for _, entry in editor.decoded("centre")), None),
         forwarder=forwarder,
         trouble=dict(links.troubles()).get("centre"),

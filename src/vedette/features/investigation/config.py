@@ -1,5 +1,8 @@
 """The feature's keys in the settings, and how their forms are worded."""
 
+from collections.abc import Iterable
+from typing import ClassVar
+
 from msgspec import field
 
 from vedette.core.names import check_known
@@ -7,10 +10,13 @@ from vedette.features.actuators.config import ActuatorsConfig
 from vedette.features.cameras.config import CamerasConfig
 from vedette.features.investigation.settings import InvestigationSettings, LookSettings
 from vedette.settings.site import SettingsPart, SiteSettings
+from vedette.settings.ties import Tie, about, actuators, devices
 from vedette.web.extension import Wording
 
 
 class InvestigationConfig(SettingsPart, frozen=True):
+    in_cluster: ClassVar = "investigation", "look"
+
     investigation: InvestigationSettings = field(default_factory=InvestigationSettings)
     look: tuple[LookSettings, ...] = ()
 
@@ -21,6 +27,15 @@ class InvestigationConfig(SettingsPart, frozen=True):
         for seen in filter(None, (response.seen for response in settings[ActuatorsConfig].response)):
             states = [f"{scene.name} {label}" for scene in scenes for label in scene.labels[1:]]
             check_known("A response", "finding", seen, states + [rule.name for rule in settings.detect.rules])
+
+    def ties(self, settings: SiteSettings) -> Iterable[Tie]:
+        """A response that waits for what is seen needs the cameras and sensors that could see it."""
+        scenes = settings[CamerasConfig].scene
+        for response in settings[ActuatorsConfig].response:
+            if seen := response.seen:
+                cameras = devices(*(scene.camera for scene in scenes if seen.startswith(f"{scene.name} ")))
+                sensors = [about(rule) for rule in settings.detect.rules if rule.name == seen]
+                yield Tie(actuators(*response.actuators) + cameras + sensors)
 
 
 FORMS = {

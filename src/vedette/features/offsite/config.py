@@ -1,6 +1,7 @@
 """The feature's keys in the settings, and how their forms are worded."""
 
 import re
+from typing import ClassVar
 
 from vedette.core.errors import InputError
 from vedette.core.settings import Duration, Secret, Section
@@ -55,6 +56,8 @@ class OffsiteSettings(Section, frozen=True):
 
 
 class OffsiteConfig(SettingsPart, frozen=True):
+    not_in_cluster: ClassVar = {"offsite": "It copies one data folder, which a cluster doesn't have."}
+
     offsite: tuple[OffsiteSettings, ...] = ()
 
     def check(self, settings: SiteSettings) -> None:

@@ -13,6 +13,7 @@ class RobotsFeature(Feature):
     needs = (CamerasFeature,)
 
     def __init__(self, services: Services, cameras: CamerasFeature) -> None:
+        self._services = services
         self.fleet = Fleet(services.store, services.alerts, services.clock)
         services.events.on(IsDevice, lambda asked: asked.name in self.fleet.robots)
         services.events.on(Departed, lambda gone: self.fleet.forget(gone.device))
@@ -22,6 +23,10 @@ class RobotsFeature(Feature):
     def pages(self) -> Pages:
         from vedette.features.robots import page, routes
 
+        services = self._services
+        services.store.partitions.on(
+            routes.ListRobots, lambda _: routes.own_robots(self.fleet, services.clock())
+        )
         tab = Tab("/robots", "robot", "Robots", lambda: self.fleet.robots)
         panels = {"add": Panel("add_robot.html")}
         return Pages(routers=[routes.router, page.router], provides=[self.fleet], tab=tab, panels=panels)

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
+from vedette.core.partitions import unanswered
+from vedette.engine.services import Services
 from vedette.features.robots.patrol.layout import Layout
 from vedette.features.robots.patrol.messages import stream_name
-from vedette.features.robots.routes import TheFleet
+from vedette.features.robots.routes import ListRobots, TheFleet
 from vedette.web.access import TheServices
 from vedette.web.pages.frame import page, signed_in
 
@@ -33,9 +35,9 @@ class Drawing(NamedTuple):
 @router.get("/robots", dependencies=[signed_in()])
 def robots(request: Request, fleet: TheFleet, services: TheServices, name: str | None = None) -> Response:
     """Show the named robot, or without `name` the first."""
-    names = sorted(fleet.robots)
-    if not names:
-        return add_robot(request, fleet)
+    if not (names := _names(services)):
+        return add_robot(request, services)
+    services.store.partitions.require_home(name or names[0])
     robot = fleet.find(name or names[0])
     return page(
         request,
@@ -51,8 +53,16 @@ def robots(request: Request, fleet: TheFleet, services: TheServices, name: str |
 
 
 @router.get("/robots/add", dependencies=[signed_in()])
-def add_robot(request: Request, fleet: TheFleet) -> Response:
-    return page(request, "new_robot.html", names=sorted(fleet.robots))
+def add_robot(request: Request, services: TheServices) -> Response:
+    return page(request, "new_robot.html", names=_names(services))
+
+
+def _names(services: Services) -> list[str]:
+    answers = services.store.partitions.ask(ListRobots())
+    names = sorted(robot["name"] for robots in answers.replies.values() for robot in robots)
+    if answers.missing and not names:
+        raise unanswered(answers.missing[0])
+    return names
 
 
 @lru_cache(16)

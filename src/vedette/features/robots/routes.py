@@ -1,12 +1,14 @@
 """Routes for robots to report, and for people to send them about."""
 
 import asyncio
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Request, Response
 
 from vedette.core.errors import InputError
+from vedette.core.partitions import SiteQuestion
 from vedette.core.settings import from_text
 from vedette.core.times import to_seconds
 from vedette.features.cameras.web.camera_routes import TheCameras, Writing, writing_as
@@ -22,37 +24,48 @@ router = APIRouter(prefix="/api/robots", tags=["Robots"])
 TheFleet = Annotated[Fleet, provided(Fleet)]
 
 
+class ListRobots(SiteQuestion[list[dict[str, Any]]], frozen=True):
+    """Asks how a partition's robots stand."""
+
+
 @router.get("", dependencies=[needs("view")])
-def list_robots(fleet: TheFleet, services: TheServices) -> Response:
+def list_robots(services: TheServices) -> Response:
     """List the robots with their status, and each checkpoint's last look and time to get there."""
-    return json_reply(
-        [
-            {
-                "name": robot.name,
-                "heard": to_seconds(robot.heard_ns),
-                **msgspec.structs.asdict(robot.status),
-                "unavailable": robot.unavailable(services.clock()),
-                "routes": [route.name for route in robot.layout.route],
-                "checkpoints": [
-                    {
-                        "name": one.checkpoint,
-                        "place": one.place,
-                        "delay_s": one.delay_s,
-                        "looked": robot.looked.get(one.checkpoint),
-                    }
-                    for one in fleet.lookouts(robot.name)
-                ],
-            }
-            for robot in list(fleet.robots.values())
-        ]
-    )
+    return json_reply(list(chain.from_iterable(services.store.partitions.ask(ListRobots()).whole())))
+
+
+def own_robots(fleet: Fleet, now_ns: int) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": robot.name,
+            "heard": to_seconds(robot.heard_ns),
+            **msgspec.structs.asdict(robot.status),
+            "unavailable": robot.unavailable(now_ns),
+            "routes": [route.name for route in robot.layout.route],
+            "checkpoints": [
+                {
+                    "name": one.checkpoint,
+                    "place": one.place,
+                    "delay_s": one.delay_s,
+                    "looked": robot.looked.get(one.checkpoint),
+                }
+                for one in fleet.lookouts(robot.name)
+            ],
+        }
+        for robot in list(fleet.robots.values())
+    ]
 
 
 @router.post("/orders", status_code=204, openapi_extra=documented(Order))
 def give_order(
-    fleet: TheFleet, grant: Responding, robot: str, order: Annotated[Order, json_body(Order)]
+    fleet: TheFleet,
+    services: TheServices,
+    grant: Responding,
+    robot: str,
+    order: Annotated[Order, json_body(Order)],
 ) -> None:
     """Give a robot an order. An order to drive lasts a quarter of a second, so repeat it."""
+    services.store.partitions.require_home(robot)
     fleet.order(robot, order, grant.who)
 
 
@@ -63,7 +76,8 @@ async def exchange(
     """Take a report from `vedette robot`. The reply waits a moment, so that an order arrives at once."""
     asked_ns, body = services.clock(), await read_body(request)
     report = await asyncio.to_thread(_decoded, body)
-    writing_as(grant, report.name)
+    name = writing_as(grant, report.name)
+    await asyncio.to_thread(services.store.partitions.host, name)
     if (robot := await asyncio.to_thread(fleet.hear, report)) and not robot.waiting:
         await asyncio.wait([asyncio.wrap_future(robot.next_order)], timeout=report.wait_s)
     streams = cameras.streams

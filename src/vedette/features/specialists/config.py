@@ -13,6 +13,10 @@ from vedette.web.extension import NAMED_DEVICE, Wording
 
 
 class SpecialistsConfig(SettingsPart, frozen=True):
+    in_cluster: ClassVar = ("specialist",)
+    not_in_cluster: ClassVar = {
+        "netflow": "A router sends to one computer's address, and a source moves from worker to worker."
+    }
     only_in_file: ClassVar = ("specialist",)
 
     specialist: tuple[SpecialistSettings, ...] = ()

@@ -1,5 +1,6 @@
 """Blocks for the specialists, and what they make of them."""
 
+import asyncio
 import math
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from vedette.engine.events import BlockArrived
 from vedette.engine.services import Services
 from vedette.features.specialists.service import MAX_BLOCK, Specialists
 from vedette.store.blocks import INCIDENT, Block
+from vedette.store.site_blocks import SiteBlocks
 from vedette.web.access import TheServices, authorize, declared, needs
 from vedette.web.bodies import read_body
 from vedette.web.replies import json_reply
@@ -32,6 +34,7 @@ async def _writer(request: Request, services: TheServices) -> Grant:
 async def take_block(
     request: Request,
     specialists: TheSpecialists,
+    services: TheServices,
     grant: Annotated[Grant, Depends(_writer)],
     use: str,
     device: str,
@@ -39,6 +42,7 @@ async def take_block(
     """Hand a block to a specialist. The query may give its `time`, and the specialist's own options."""
     if grant.device not in (None, device):
         raise ForbiddenError(only_as(str(grant.device)))
+    await asyncio.to_thread(services.store.partitions.host, device)
     content, options = await read_body(request, MAX_BLOCK), dict(request.query_params)
     seen = await specialists.take(BlockArrived(use, device, content, options, grant.device))
     values = {
@@ -49,8 +53,9 @@ async def take_block(
 
 
 @router.get("/blocks/{use}/{device}/picture", dependencies=[needs("view")])
-async def picture(specialists: TheSpecialists, use: str, device: str) -> Response:
+async def picture(specialists: TheSpecialists, services: TheServices, use: str, device: str) -> Response:
     """Return what the specialist last saw, as a Plotly figure."""
+    await asyncio.to_thread(services.store.partitions.require_home, device)
     return json_reply((await specialists.picture(use, device))._asdict())
 
 
@@ -63,12 +68,16 @@ def list_blocks(
     offset: Annotated[int, Query(ge=0, le=100_000)] = 0,
 ) -> Response:
     """List the stored blocks of a device, newest first, with the incidents for which they are kept."""
+    services.store.partitions.require_home(device)
     return json_reply([_described(services, block) for block in specialists.raw.of(device, limit, offset)])
 
 
 @router.get("/blocks/{id}", dependencies=[needs("view")])
-def block_content(specialists: TheSpecialists, id: str) -> Response:
+def block_content(
+    specialists: TheSpecialists, blocks: Annotated[SiteBlocks, provided(SiteBlocks)], id: str
+) -> Response:
     """Return a stored block, as it was sent."""
+    blocks.require(id)
     headers = {"Content-Disposition": "attachment"}
     return Response(specialists.raw.read(id), media_type="application/octet-stream", headers=headers)
 

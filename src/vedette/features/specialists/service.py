@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 MAX_BLOCK = 32 << 20
 MAX_WAITING_BYTES = 64 << 20
 MAX_STATIONS = 5000
+TOO_MANY = "The server has more blocks than it can keep up with. Send this again shortly."
 
 
 @dataclass
@@ -63,9 +64,18 @@ class Specialists:
     def take(self, delivery: BlockArrived) -> asyncio.Task[Observation]:
         """Return a task that ends once the block's results are on disk. Either may raise BusyError."""
         if self._waiting_bytes > MAX_WAITING_BYTES or self._intake.busy:
-            raise BusyError("The server has more blocks than it can keep up with. Send this again shortly.")
+            raise BusyError(TOO_MANY)
         self._waiting_bytes += len(delivery.content)
         return asyncio.create_task(self._finish(delivery, self._thread.submit(self._observe, delivery)))
+
+    def take_and_wait(self, delivery: BlockArrived) -> None:
+        """Do as `take` does, from a thread other than the event loop's. A bad block is only listed."""
+        if self._intake.busy:
+            raise BusyError(TOO_MANY)
+        try:
+            self._thread.submit(self._observe, delivery).result()[1].result()
+        except InputError as error:
+            self._reject(delivery, error)
 
     def uses_of(self, device: str) -> list[str]:
         return [use for use, own in list(self._stations) if own == device]
@@ -93,13 +103,16 @@ class Specialists:
         try:
             observation, stored = await asyncio.wrap_future(work)
         except InputError as error:
-            reject = Reject(f"{delivery.use[:60]} block", str(error), "", delivery.device[:120])
-            self._intake.rejects.add("blocks", [reject], 1, self._clock())
+            self._reject(delivery, error)
             raise
         finally:
             self._waiting_bytes -= len(delivery.content)
         await asyncio.wrap_future(stored)
         return observation
+
+    def _reject(self, delivery: BlockArrived, error: InputError) -> None:
+        reject = Reject(f"{delivery.use[:60]} block", str(error), "", delivery.device[:120])
+        self._intake.rejects.add("blocks", [reject], 1, self._clock())
 
     def _observe(self, delivery: BlockArrived) -> tuple[Observation, Future[int]]:
         if delivery.own_device not in (None, delivery.device):

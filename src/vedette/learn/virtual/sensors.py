@@ -35,27 +35,40 @@ class VirtualSensors:
             for entry in in_order(entries)
         }
         self._sources: list[list[int]] = []
+        self._outputs: list[int] = []
         self._is_source = np.zeros(0, np.bool_)
         self._revision = index.revision
 
+    def __bool__(self) -> bool:
+        return bool(self._sensors)
+
     def extend(self, batch: Batch) -> Batch:
         """Add the virtual readings, each right after the first reading that it could be worked out at."""
-        if not self._sensors or not batch:
+        if not (self._sensors and batch and (new := self.derive(batch))):
             return batch
-        if len(self._is_source) <= len(self._index) or self._revision != self._index.revision:
-            self._find_sources()
-        pool, made = batch[self._is_source[batch.series]], []
-        for sensor, sources in zip(self._sensors.values(), self._sources, strict=True):
-            if np.isin(sources, pool.series).any():
-                made.append(sensor([_in_time_order(pool[pool.series == source]) for source in sources]))
-                pool = Batch.join([pool, made[-1]])
-        if not made:
-            return batch
-        new = _in_time_order(Batch.join(made))
         places = np.searchsorted(np.maximum.accumulate(batch.times_ns), new.times_ns, side="right")
         return Batch.of(
             *(np.insert(old, places, added) for old, added in zip(batch.columns, new.columns, strict=True))
         )
+
+    def inputs(self, batch: Batch) -> Batch:
+        """Return the readings that the sensors use, apart from those that they have made themselves."""
+        used = self._used(batch)
+        return used[~np.isin(used.series, self._outputs)]
+
+    def derive(self, batch: Batch) -> Batch:
+        """Return the virtual readings that follow from these, in order of time."""
+        pool, made = self._used(batch), []
+        for sensor, sources in zip(self._sensors.values(), self._sources, strict=True):
+            if np.isin(sources, pool.series).any():
+                made.append(sensor([_in_time_order(pool[pool.series == source]) for source in sources]))
+                pool = Batch.join([pool, made[-1]])
+        return _in_time_order(Batch.join(made)) if made else Batch.empty()
+
+    def _used(self, batch: Batch) -> Batch:
+        if len(self._is_source) <= len(self._index) or self._revision != self._index.revision:
+            self._find_sources()
+        return batch[self._is_source[batch.series]]
 
     def _find_sources(self) -> None:
         self._revision = self._index.revision
@@ -63,6 +76,8 @@ class VirtualSensors:
             [find_source(self._index, source, entry.series) for source in entry.sources]
             for entry in self._sensors
         ]
+        made = (self._index.find(output) for entry in self._sensors for output in entry.outputs)
+        self._outputs = [id_ for id_ in made if id_ is not None]
         self._is_source = np.zeros(len(self._index) + 1, np.bool_)  # The last stands for those not found.
         self._is_source[[source for sources in self._sources for source in sources]] = True
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from vedette.core import words
 from vedette.core.errors import NotFoundError
-from vedette.core.links import Links
+from vedette.core.partitions import SiteQuestion
 from vedette.core.series import Series
 from vedette.core.settings import encode_settings
 from vedette.detect.rules.matching import Matcher
@@ -22,7 +22,7 @@ from vedette.store.blocks import Block, Search
 from vedette.vision.gauges.marking import Measurement
 from vedette.web.access import TheServices
 from vedette.web.pages.frame import PageNumber, page, signed_in
-from vedette.web.settings import Editor, TheLinks, new_key
+from vedette.web.settings import Editor, new_key
 
 PER_PAGE = 24
 SIFTED = 2000
@@ -33,10 +33,17 @@ router = APIRouter(prefix="/cameras", dependencies=[signed_in()])
 
 
 class ShownGauge(NamedTuple):
-    gauge: GaugeSettings
+    name: str
     measured: Measurement | None
     """What the newest photo shows, if there is one within the gauge's hours."""
     text: str
+
+
+class ShownScene(NamedTuple):
+    camera: str
+    name: str
+    states: tuple[str, ...]
+    labels: tuple[str, ...]
 
 
 class CameraView(NamedTuple):
@@ -45,7 +52,7 @@ class CameraView(NamedTuple):
     title: str
     photo: Block | None
     """The newest photo."""
-    scenes: list[SceneSettings]
+    scenes: list[ShownScene]
     gauges: list[ShownGauge]
     is_linked: bool
     trouble: str | None
@@ -55,21 +62,36 @@ class CameraView(NamedTuple):
         return self.trouble not in (None, "", "starting")
 
 
-@router.get("", name="cameras")
-def cameras_page(
-    request: Request, cameras: TheCameras, services: TheServices, links: TheLinks, number: PageNumber = 1
-) -> Response:
+class ListViews(SiteQuestion[tuple[list[CameraView], int]], frozen=True):
+    """Asks for a partition's first views, and how many it has."""
+
+    limit: int
+
+
+def own_views(services: Services, cameras: Cameras, asked: ListViews) -> tuple[list[CameraView], int]:
     views = _views(services, cameras)
-    shown = [
-        view_of(services, cameras, links, *one) for one in views[(number - 1) * PER_PAGE : number * PER_PAGE]
-    ]
-    return page(request, "cameras/index.html", views=shown, number=number, pages=-(-len(views) // PER_PAGE))
+    return [view_of(services, cameras, *one) for one in views[: asked.limit]], len(views)
+
+
+@router.get("", name="cameras")
+def cameras_page(request: Request, services: TheServices, number: PageNumber = 1) -> Response:
+    answers = services.store.partitions.ask(ListViews(number * PER_PAGE))
+    views = sorted((one for views, _ in answers.replies.values() for one in views), key=lambda one: one[:2])
+    return page(
+        request,
+        "cameras/index.html",
+        views=views[(number - 1) * PER_PAGE :][:PER_PAGE],
+        is_partial=bool(answers.missing),
+        number=number,
+        pages=-(-sum(count for _, count in answers.replies.values()) // PER_PAGE),
+    )
 
 
 @router.get("/view")
 def camera_view(
-    request: Request, cameras: TheCameras, services: TheServices, links: TheLinks, camera: str, view: str = ""
+    request: Request, cameras: TheCameras, services: TheServices, camera: str, view: str = ""
 ) -> Response:
+    services.store.partitions.require_home(camera)
     camera = _camera_called(services, cameras, camera)
     if (camera, view) not in _views(services, cameras):
         raise NotFoundError(f'There is no camera "{camera}"{f" with the view {view}" if view else ""}.')
@@ -77,7 +99,7 @@ def camera_view(
     return page(
         request,
         "cameras/view.html",
-        view=view_of(services, cameras, links, camera, view),
+        view=view_of(services, cameras, camera, view),
         photos=photos,
         key=new_key(services),
     )
@@ -89,7 +111,6 @@ def scene_page(
     cameras: TheCameras,
     services: TheServices,
     editor: Editor,
-    links: TheLinks,
     camera: str,
     name: str,
     show: Literal["newest", "doubtful", "labelled"] = "newest",
@@ -98,7 +119,7 @@ def scene_page(
 ) -> Response:
     """Show a scene's photos. `until` holds the list still, or new ones would move it during labelling."""
     scene, media, until = (
-        cameras.scenes.get(camera, name),
+        cameras.scene_here(camera, name),
         services.store.media,
         until or services.clock(),
     )
@@ -116,7 +137,7 @@ def scene_page(
         request,
         "cameras/scene.html",
         scene=scene,
-        view=view_of(services, cameras, links, camera, scene.view),
+        view=view_of(services, cameras, camera, scene.view),
         learned=describe(services, cameras.scenes, scene),
         key=key,
         entry=encode_settings(scene),
@@ -155,25 +176,26 @@ def _camera_called(services: Services, cameras: Cameras, name: str) -> str:
     return next((one for one in (name, *index.names(device)) if one in cameras.lenses), device)
 
 
-def view_of(services: Services, cameras: Cameras, links: Links, camera: str, name: str) -> CameraView:
+def view_of(services: Services, cameras: Cameras, camera: str, name: str) -> CameraView:
     camera = _camera_called(services, cameras, camera)
     title = ", ".join(filter(None, [services.settings.of_device(camera).name or camera, name]))
-    is_linked = not name and camera in cameras.lenses
-    trouble = dict(links.by_settings().values()).get(camera) if is_linked else None
-    photo, scenes = (
-        services.store.media.latest("photo", camera, name),
-        cameras.scenes.of_view(camera, name),
-    )
+    lens = None if name else cameras.lenses.get(camera)
+    photo = services.store.media.latest("photo", camera, name)
+    scenes = [ShownScene(*one.key, one.states, one.labels) for one in cameras.scenes.of_view(camera, name)]
     gauges = [_shown(cameras, gauge) for gauge in cameras.gauges.of_view(camera, name)]
-    return CameraView(camera, name, title, photo, scenes, gauges, is_linked, trouble)
+    return CameraView(
+        camera, name, title, photo, scenes, gauges, lens is not None, lens.trouble if lens else None
+    )
 
 
 def _shown(cameras: Cameras, gauge: GaugeSettings) -> ShownGauge:
     """The value is in the unit of the gauge itself, so that it can be held against the photo."""
     _, measured = cameras.gauges.now(gauge) or (None, None)
     if measured is None or measured.value is None:
-        return ShownGauge(gauge, measured, "")
-    return ShownGauge(gauge, measured, words.quantity(measured.value, gauge.unit, gauge.marking.span / 100))
+        return ShownGauge(gauge.name, measured, "")
+    return ShownGauge(
+        gauge.name, measured, words.quantity(measured.value, gauge.unit, gauge.marking.span / 100)
+    )
 
 
 def _is_doubtful(scene: SceneSettings, photo: Block) -> bool:

@@ -1,5 +1,7 @@
 """Routes for uploading photos, asking a camera for one, and teaching scenes."""
 
+import asyncio
+from itertools import chain
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -8,6 +10,7 @@ from msgspec import Meta, Struct
 from vedette.core.access import Grant, only_as
 from vedette.core.batch import NO_TIME
 from vedette.core.errors import ForbiddenError, InputError
+from vedette.core.partitions import SiteQuestion
 from vedette.core.series import MAX_NAME_LENGTH
 from vedette.core.times import parse_bound, to_seconds
 from vedette.engine.services import Services
@@ -45,6 +48,10 @@ class VersionChoice(Struct, forbid_unknown_fields=True):
     version: int
 
 
+class ListScenes(SiteQuestion[list[dict[str, Any]]], frozen=True):
+    """Asks how a partition's scenes stand."""
+
+
 def writing_as(grant: Grant, device: str) -> str:
     """Return the device that a picture is from. A device's token need not name its device."""
     if grant.device and device not in ("", grant.device):
@@ -67,19 +74,21 @@ async def upload_photo(
 ) -> Response:
     """Store a photo and answer at once; it is judged afterwards. Sending it again changes nothing."""
     device, time_ns = writing_as(grant, device), parse_bound(time, services.zone, NO_TIME)
+    await asyncio.to_thread(services.store.partitions.host, device)
     content = await read_body(request, MAX_PHOTO)
     return json_reply(_shown(await cameras.aside(cameras.take, device, content, view, place, time_ns)))
 
 
 @router.post("/cameras/look", dependencies=[needs("respond")])
-async def look(cameras: TheCameras, name: str) -> Response:
+async def look(cameras: TheCameras, services: TheServices, name: str) -> Response:
     """Take a photo now. The answer says what each of the camera's scenes made of it."""
+    await asyncio.to_thread(services.store.partitions.require_home, name)
     return json_reply(_shown((await cameras.look(name)).photo))
 
 
 @router.get("/scenes", dependencies=[needs("view")])
-def list_scenes(cameras: TheCameras, services: TheServices) -> Response:
-    return json_reply([describe(services, cameras.scenes, scene) for scene in cameras.scenes.all.values()])
+def list_scenes(services: TheServices) -> Response:
+    return json_reply(list(chain.from_iterable(services.store.partitions.ask(ListScenes()).whole())))
 
 
 @router.post("/scenes/labels", status_code=204, openapi_extra=documented(Labelling))
@@ -87,8 +96,7 @@ def label_photos(
     cameras: TheCameras, grant: Responding, given: Annotated[Labelling, json_body(Labelling)]
 ) -> None:
     """Say what stored photos show, or with null, take that back. The scene is then learned again."""
-    scenes = cameras.scenes
-    scenes.label(scenes.get(given.camera, given.scene), given.photos, given.label, grant.who)
+    cameras.scenes.label(cameras.scene_here(given.camera, given.scene), given.photos, given.label, grant.who)
 
 
 @router.post("/scenes/examples", openapi_extra=PICTURE_BODY)
@@ -96,7 +104,8 @@ async def add_example(
     request: Request, cameras: TheCameras, grant: Responding, camera: str, scene: str, label: str
 ) -> Response:
     """Store a labelled photo to learn from. It is not judged, so it raises no alert."""
-    settings, content = cameras.scenes.get(camera, scene), await read_body(request, MAX_PHOTO)
+    settings = await asyncio.to_thread(cameras.scene_here, camera, scene)
+    content = await read_body(request, MAX_PHOTO)
     return json_reply(_shown(await cameras.aside(cameras.add_example, settings, content, label, grant.who)))
 
 
@@ -105,8 +114,11 @@ def choose_version(
     cameras: TheCameras, grant: Responding, given: Annotated[VersionChoice, json_body(VersionChoice)]
 ) -> None:
     """Roll back to an earlier model, or use one that was set aside."""
-    scenes = cameras.scenes
-    scenes.use(scenes.get(given.camera, given.scene), given.version, grant.who)
+    cameras.scenes.use(cameras.scene_here(given.camera, given.scene), given.version, grant.who)
+
+
+def own_scenes(services: Services, scenes: Scenes) -> list[dict[str, Any]]:
+    return [describe(services, scenes, scene) for scene in scenes.all.values()]
 
 
 def describe(services: Services, scenes: Scenes, scene: SceneSettings) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from vedette.settings.editor import SettingsEditor
 from vedette.store.blocks import Search
 from vedette.web.access import TheServices
 from vedette.web.pages.frame import page, signed_in
-from vedette.web.settings import Editor, TheLinks, new_key
+from vedette.web.settings import Editor, new_key
 
 OFFERED = 8
 
@@ -27,17 +27,17 @@ def gauge_page(
     cameras: TheCameras,
     services: TheServices,
     editor: Editor,
-    links: TheLinks,
     camera: str,
     name: str,
 ) -> Response:
+    services.store.partitions.require_home(camera)
     gauge, index = cameras.gauges.get(camera, name), services.store.series
     id_, key = index.find(gauge.series), _key_of(editor, gauge)
     return page(
         request,
         "cameras/gauge.html",
         gauge=gauge,
-        view=view_of(services, cameras, links, camera, gauge.view),
+        view=view_of(services, cameras, camera, gauge.view),
         series_id=id_,
         rules=Matcher(services.settings.detect).of(gauge.series if id_ is None else index[id_]),
         key=key,
@@ -51,14 +51,14 @@ def marking_page(
     cameras: TheCameras,
     services: TheServices,
     editor: Editor,
-    links: TheLinks,
     camera: str,
     view: str = "",
     name: str = "",
 ) -> Response:
     """Mark a new gauge, or with a `name`, change one."""
+    services.store.partitions.require_home(camera)
     media, gauge = services.store.media, cameras.gauges.get(camera, name) if name else None
-    shown = view_of(services, cameras, links, camera, gauge.view if gauge else view)
+    shown = view_of(services, cameras, camera, gauge.view if gauge else view)
     marked = media.get(gauge.photo) if gauge else None
     newest = media.search(Search("photo", camera, view=shown.name), OFFERED)
     if not (photos := list({photo.id: photo for photo in (marked, *newest) if photo}.values())):

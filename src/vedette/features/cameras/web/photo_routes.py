@@ -8,10 +8,12 @@ from msgspec import Struct
 
 from vedette.core import words
 from vedette.core.access import Grant
+from vedette.core.errors import InputError
 from vedette.core.times import EARLIEST, LATEST, parse_bound, to_seconds
 from vedette.features.cameras.evidence.album import IncidentPhotos
 from vedette.features.cameras.evidence.export import Export
 from vedette.store.blocks import INCIDENT, Block, Search
+from vedette.store.site_blocks import SiteBlocks
 from vedette.vision.pictures import encode_jpeg, read_picture, shrink
 from vedette.web.access import Responding, TheServices, needs
 from vedette.web.bodies import documented, json_body
@@ -25,6 +27,7 @@ _CACHED = {"Cache-Control": "private, max-age=86400, immutable", "Content-Securi
 router = APIRouter(prefix="/api", tags=["Photos"], dependencies=[needs("view")])
 
 TheAlbum = Annotated[IncidentPhotos, provided(IncidentPhotos)]
+TheBlocks = Annotated[SiteBlocks, provided(SiteBlocks)]
 
 
 class Attaching(Struct, forbid_unknown_fields=True):
@@ -44,21 +47,36 @@ def _search(
     return Search("photo", device, place, view, *period, INCIDENT + incident if incident else None)
 
 
+def _photo(blocks: TheBlocks, album: TheAlbum, id: str) -> Block:
+    blocks.require(id)
+    return album.photo(id)
+
+
 Wanted = Annotated[Search, Depends(_search)]
+ThePhoto = Annotated[Block, Depends(_photo)]
 
 
 @router.get("/photos")
-def list_photos(services: TheServices, search: Wanted, page: Paged) -> Response:
+def list_photos(blocks: TheBlocks, search: Wanted, page: Paged) -> Response:
     """List the photos, newest first, from `start` up to but not including `end`."""
-    found = services.store.media.search(search, page.limit, page.offset)
-    return page.reply([shown_photo(photo) for photo in found], services.store.media.count(search))
+    found, total = blocks.search(search, page.limit, page.offset)
+    return page.reply([shown_photo(photo) for photo in found], total)
 
 
 @router.get("/photos/export")
 def export_photos(
-    services: TheServices, grant: Annotated[Grant, needs("view")], search: Wanted, watermark: bool = False
+    services: TheServices,
+    blocks: TheBlocks,
+    grant: Annotated[Grant, needs("view")],
+    search: Wanted,
+    watermark: bool = False,
 ) -> Response:
     """Export the photos as a ZIP file with a signed manifest, for `vedette verify`."""
+    if len(holders := blocks.holders(search)) > 1:
+        raise InputError(
+            "These photos are in several of the cluster's partitions. Export a `device` at a time."
+        )
+    services.store.partitions.require(next(iter(holders), None))
     export = Export(services.store.database, services.store.media, search, watermark)
     services.audit(grant.who, "exported", words.count(len(export.photos), "photo"))
     headers = {"Content-Disposition": 'attachment; filename="photos.zip"'}
@@ -72,21 +90,20 @@ def get_public_key(services: TheServices) -> Response:
 
 
 @router.get("/photos/{id}")
-def get_photo(album: TheAlbum, services: TheServices, id: str) -> Response:
+def get_photo(photo: ThePhoto, services: TheServices) -> Response:
     """Return a photo's details, with what it is kept for."""
-    return json_reply(shown_photo(album.photo(id)) | {"kept": services.store.media.reasons(id)})
+    return json_reply(shown_photo(photo) | {"kept": services.store.media.reasons(photo.id)})
 
 
 @router.get("/photos/{id}/file")
-def get_photo_file(album: TheAlbum, services: TheServices, id: str) -> Response:
+def get_photo_file(photo: ThePhoto, services: TheServices) -> Response:
     """Return a photo's bytes as they arrived."""
-    photo = album.photo(id)
     return Response(services.store.media.read(photo), headers=_CACHED, media_type=photo.content_type)
 
 
 @router.get("/photos/{id}/thumbnail")
-def get_thumbnail(album: TheAlbum, services: TheServices, id: str) -> Response:
-    picture = shrink(read_picture(services.store.media.read(album.photo(id))), THUMBNAIL_SIDE)
+def get_thumbnail(photo: ThePhoto, services: TheServices) -> Response:
+    picture = shrink(read_picture(services.store.media.read(photo)), THUMBNAIL_SIDE)
     return Response(encode_jpeg(picture, 75), headers=_CACHED, media_type="image/jpeg")
 
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from starlette.types import Receive, Scope, Send
 
 from vedette.core.errors import ForbiddenError, VedetteError
+from vedette.core.partitions import Partitions
 from vedette.engine.services import Services
 from vedette.features.cameras.service import Cameras
 from vedette.features.cameras.streams import Stream
@@ -26,23 +27,36 @@ router = APIRouter(prefix="/api", tags=["Cameras"])
 @router.get("/video", dependencies=[needs("view")])
 async def watch(cameras: TheCameras, services: TheServices, name: Name) -> Response:
     """Stream a camera's or a device's frames as MJPEG. Answer 503 if there is no room for a viewer."""
+    await asyncio.to_thread(_require_source, services.store.partitions, name)
     return _Video(services, cameras, name)
 
 
 @router.post("/video", openapi_extra=PICTURE_BODY)
 async def push(
-    request: Request, cameras: TheCameras, grant: Writing, device: Name = "", view: Name = ""
+    request: Request,
+    cameras: TheCameras,
+    services: TheServices,
+    grant: Writing,
+    device: Name = "",
+    view: Name = "",
 ) -> Response:
     """Show a frame to a device's viewers, without storing it. An empty body only asks whether it has any.
 
     A second camera gives a `view`, and is watched under the name DEVICE/VIEW.
     """
     streams, name = cameras.streams, writing_as(grant, device) + (view and f"/{view}")
+    await asyncio.to_thread(services.store.partitions.host, grant.device or device)
     if view and grant.device and cameras.is_a_device(name):
         raise ForbiddenError(f'The frame is refused: "{name}" is another device. Name the view otherwise.')
     if frame := await read_body(request, MAX_FRAME):
         streams.push(name, frame)
     return json_reply({"watched": streams.is_watched(name)})
+
+
+def _require_source(partitions: Partitions, name: str) -> None:
+    """A stream's name is that of its device, and may go on with a view."""
+    names = (name.rsplit("/", cuts)[0] for cuts in range(name.count("/") + 1))
+    partitions.require(next((home for home in map(partitions.home_of, names) if home is not None), None))
 
 
 class _Video(Response):
