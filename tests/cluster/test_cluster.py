@@ -117,7 +117,7 @@ def test_a_pause_reaches_its_devices_partition_and_is_listed_from_any(site):
 def test_only_the_cluster_itself_may_ask_a_worker_its_questions(site):
     own = site.front.workers().index(site.worker.name)
     asking = site.worker.http.post(
-        f"{QUESTIONS}vedette.web.incidents.WhichPauses", headers={PARTITION: str(own)}
+        f"{QUESTIONS}vedette.web.pauses.WhichPauses", headers={PARTITION: str(own)}
     )
     assert asking.status_code == 403
 
@@ -149,7 +149,7 @@ def test_a_front_end_signs_people_in_and_lists_what_it_refused(site):
     actions = [act["action"] for act in browser.get("/api/audit").json()]
     assert actions[:3] == ["signed in", "failed to sign in", "set a user"]
     assert site.other.http.post("/write", content="no fields").status_code == 400
-    assert [source["count"] for source in browser.get("/api/rejects").json()][-1] == 1
+    eventually(lambda: "no fields" in browser.get("/api/rejects").text, PATIENCE_S)
 
 
 def test_odd_names_and_texts_hold_nobody_up(site):

@@ -167,15 +167,19 @@ class IncidentTracker:
         self._bonds.tie(incident, incident.keys)
         self.log(incident, now_ns, "shelved", f"for {words.duration(for_ns)}" if for_ns else "no longer", who)
 
-    def pause(self, pause: Pause, now_ns: int) -> None:
+    def pause(self, pause: Pause, now_ns: int, is_logged: bool = True) -> None:
         self._memory.pauses.append(pause)
-        self._note_pause(
-            pause, "out of service" if pause.end_ns is None else "maintenance", pause.who, now_ns
-        )
+        self.changes.memory = self._memory
+        if is_logged:
+            self._note_pause(
+                pause, "out of service" if pause.end_ns is None else "maintenance", pause.who, now_ns
+            )
 
-    def resume(self, pause: Pause, who: str, now_ns: int) -> None:
+    def resume(self, pause: Pause, who: str, now_ns: int, is_logged: bool = True) -> None:
         self._memory.pauses.remove(pause)
-        self._note_pause(pause, "back in service", who, now_ns)
+        self.changes.memory = self._memory
+        if is_logged:
+            self._note_pause(pause, "back in service", who, now_ns)
 
     def is_paused(self, device: str, place: str, now_ns: int) -> bool:
         settings = self.settings
@@ -410,4 +414,3 @@ class IncidentTracker:
     def _note_pause(self, pause: Pause, action: str, who: str, now_ns: int) -> None:
         scope = pause.device if pause.place == "*" else f"{pause.device} at {pause.place}"
         self.changes.acts.append(Act(now_ns, who, action, f"{scope}. {pause.note}".strip()))
-        self.changes.memory = self._memory

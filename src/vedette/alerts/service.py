@@ -204,16 +204,16 @@ class Alerts:
         with self._working() as now_ns:
             self._tracker.log(self.incident(id_), now_ns, action, detail, who)
 
-    def pause(self, pause: Pause) -> None:
+    def pause(self, pause: Pause, is_logged: bool = True) -> None:
         with self._working() as now_ns:
-            self._tracker.pause(pause, now_ns)
+            self._tracker.pause(pause, now_ns, is_logged)
 
-    def resume(self, id_: str, who: str) -> None:
+    def resume(self, id_: str, who: str, is_logged: bool = True) -> None:
         with self._working() as now_ns:
             pause = next((pause for pause in self._tracker.pauses if pause.id == id_), None)
             if pause is None:
                 raise NotFoundError(f'There is no pause "{id_}".')
-            self._tracker.resume(pause, who, now_ns)
+            self._tracker.resume(pause, who, now_ns, is_logged)
 
     def pauses(self) -> list[Pause]:
         """Return the pauses that hold now or are to come."""

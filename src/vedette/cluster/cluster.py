@@ -12,6 +12,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from vedette.cluster import tables
+from vedette.cluster.fates import Fates
 from vedette.cluster.homes import Homes, load_placement
 from vedette.cluster.journal import StreamJournal
 from vedette.cluster.peers import Peers
@@ -110,7 +111,7 @@ class Cluster:
         folder = self.where.folder(partition)
         database = Leased(self.engine, folder.catalog, partition, token)
         peers = self.peers(partition)
-        series = SharedSeries(database, peers.host)
+        series = SharedSeries(database, peers.host, Fates(self.engine, self.common).announce)
         with ExitStack() as stack:
             store = assemble(
                 stack,
@@ -125,7 +126,7 @@ class Cluster:
                 clock,
                 peers,
             )
-            yield replace(store, tokens=self.tokens, users=self.users)
+            yield replace(store, tokens=self.tokens, users=self.users, common=self.common)
 
     def close(self) -> None:
         self.streams.close()

@@ -1,17 +1,20 @@
 """What a front end has in the place of a journal: it deals readings out to the partitions' streams."""
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import ExitStack
 
 import numpy as np
 
 from vedette.cluster import messages
 from vedette.cluster.cluster import Cluster
+from vedette.cluster.fates import Fates
 from vedette.cluster.line_fields import device_of, tell_fields
 from vedette.cluster.postgres import storable
-from vedette.cluster.series import register
+from vedette.cluster.series import load_routes, register
 from vedette.core.batch import Batch, State
 from vedette.core.errors import BusyError, LimitError
 from vedette.core.records import Availability, Readings, Record
@@ -25,6 +28,7 @@ from vedette.store.group_commit import Entry, GroupCommit
 MOST_STATE_NAME_BYTES = 2600
 """The limit on a state's name together with its device's. PostgreSQL indexes no longer key."""
 MOST_STATE_BYTES = messages.MOST_BYTES // 2
+_UNREGISTERED = -1
 
 
 class Dispatcher(GroupCommit):
@@ -36,9 +40,15 @@ class Dispatcher(GroupCommit):
         self._homes: dict[str, int] = {}
         self._partitions = self._ids = np.zeros(0, np.int32)
         self._conversions, self._converts = np.zeros((0, 2)), False
+        self._reported = np.zeros(0, object)
+        """Each series as it was registered, for when its id has to be asked for again."""
+        self._routes: dict[str, str] = {}
+        self._dealing = threading.Lock()
         self._described: set[int] = set()
         self.crowded: set[int] = set()
         """The partitions that are too far behind to take more."""
+        self._fates, self._following = Fates(cluster.engine, cluster.common), ExitStack()
+        self._following.enter_context(self._fates.following(self._forget))
 
     def append(self, *records: Record, patient: bool = False, changes: Changes = NO_CHANGES) -> Future[int]:
         readings = [record for record in records if isinstance(record, Readings)]
@@ -52,6 +62,23 @@ class Dispatcher(GroupCommit):
             *(one for one in records if isinstance(one, Readings | Availability)), patient=patient
         )
 
+    def close(self) -> None:
+        with self._following:
+            super().close()
+
+    def _forget(self, devices: set[str] | None) -> None:
+        """Ask anew for the ids of these devices' series, or of all. What had the old ones is stored."""
+        catalogs = map(self._cluster.catalog, self._cluster.partitions)
+        routes = {name: device for one in catalogs for name, device in load_routes(one).items()}
+        with self._dealing:
+            self._routes = routes
+            if devices is None:
+                self._partitions[:] = _UNREGISTERED
+                return
+            own = (one for one in self._series.devices() if storable(one) in devices)
+            ids = [id_ for device in own for id_ in self._series.of_device(device)]
+            self._partitions[[id_ for id_ in ids if id_ < len(self._partitions)]] = _UNREGISTERED
+
     def _commit_group(self) -> None:
         try:
             super()._commit_group()
@@ -60,6 +87,12 @@ class Dispatcher(GroupCommit):
 
     def _commit(self, new: list[Entry], changes: Changes) -> None:
         """A cluster has no broker of its own, and so no `changes`."""
+        with self._dealing:
+            if not self._fates.revision.is_current:
+                raise BusyError("PostgreSQL has not answered lately, so a series may have been merged.")
+            self._deal(new)
+
+    def _deal(self, new: list[Entry]) -> None:
         with self._series.saving() as changed:
             # One with a fate only tells the intake a unit, and gets no readings.
             self._register({id_: series for id_, series in changed.items() if not series.fate})
@@ -87,10 +120,15 @@ class Dispatcher(GroupCommit):
             return
         self._find_homes(series.device for series in changed.values())
         room = 0, max(0, max(changed) + 1 - len(self._ids))
-        partitions, ids = np.pad(self._partitions, room, constant_values=-1), np.pad(self._ids, room)
+        partitions, ids = (
+            np.pad(self._partitions, room, constant_values=_UNREGISTERED),
+            np.pad(self._ids, room),
+        )
         conversions = np.pad(self._conversions, (room, (0, 0)))
+        self._reported = np.pad(self._reported, room)
         by_home = defaultdict(list)
         for id_, series in changed.items():
+            self._reported[id_] = series
             by_home[self._homes[series.device]].append(id_)
         for partition, own in by_home.items():
             partitions[own] = partition
@@ -118,10 +156,15 @@ class Dispatcher(GroupCommit):
         self._find_homes(state.device for state in readings.states)
         states = defaultdict(list)
         for state in readings.states:
-            own = State(storable(state.device), storable(state.name), state.time_ns, storable(state.text))
+            device = self._routes.get(name := storable(state.device), name)
+            own = State(device, storable(state.name), state.time_ns, storable(state.text))
             states[self._homes[state.device]].append(own)
         batch = readings.batch
         partitions, values = self._partitions[batch.series], batch.values
+        if partitions.min(initial=0) == _UNREGISTERED:
+            forgotten = np.unique(batch.series[partitions == _UNREGISTERED]).tolist()
+            self._register({id_: self._reported[id_] for id_ in forgotten})
+            partitions = self._partitions[batch.series]
         if self._converts:
             values = converted(values, *self._conversions[batch.series].T)
         batch = Batch(self._ids[batch.series], batch.times_ns, values)

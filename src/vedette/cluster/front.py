@@ -23,6 +23,7 @@ from vedette.store.activity import Activity
 from vedette.store.budget import budget
 from vedette.store.notes import load_note
 from vedette.store.store import FrontStore
+from vedette.web.rejects import RejectsNote
 
 
 def run_front(cluster: Cluster, host: str, port: int, on_ready: Callable[[str], None]) -> None:
@@ -40,8 +41,11 @@ def run_front(cluster: Cluster, host: str, port: int, on_ready: Callable[[str], 
         services, survey = _services(cluster, series, dispatch), PartitionSurvey(cluster)
         services.configure(config)
 
+        rejects = RejectsNote(services, cluster.common, cluster.process)
+
         def look() -> None:
             with suppress(BusyError):  # Requests meet the same trouble, and report it.
+                rejects.save()
                 survey.refresh()
                 dispatch.crowded = survey.crowded()
 
@@ -71,5 +75,6 @@ def _services(cluster: Cluster, series: SeriesIndex, dispatch: Dispatcher) -> Fr
         tokens=cluster.tokens,
         users=cluster.users,
         partitions=cluster.peers(None),
+        common=cluster.common,
     )
     return FrontServices(store, Intake(store, None, lambda: 0, time.time_ns), time.time_ns)

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile
-from urllib.parse import urlencode
 
 import httpx
 import msgspec
@@ -39,7 +38,7 @@ class Gateway:
     async def forward(self, request: Request, partition: int | None) -> Response:
         """Pass a request to a partition, or to any that is watched, and again if that one names another."""
         has_body = "content-length" in request.headers or "transfer-encoding" in request.headers
-        addresses, query, unread = await self._addresses(), request.scope["query_string"], request.stream()
+        addresses, unread = await self._addresses(), request.stream()
 
         async def body() -> AsyncIterator[bytes]:
             kept.seek(0)
@@ -50,7 +49,7 @@ class Gateway:
                 yield chunk
 
         async def send(to: int) -> httpx.Response:
-            return await self._send(request, to, addresses[to], query, body() if has_body else b"")
+            return await self._send(request, to, addresses[to], body() if has_body else b"")
 
         async def send_to_any() -> httpx.Response:
             """Always the first, so that a visitor finds again what a worker keeps in memory."""
@@ -80,14 +79,12 @@ class Gateway:
         passed.raw_headers = _passed(reply.headers.raw, _ADDED_ANYWAY)
         return passed
 
-    async def ask_all(self, request: Request, **changed: int) -> list[httpx.Response | BusyError]:
+    async def ask_all(self, request: Request) -> list[httpx.Response | BusyError]:
         """Send the request, without a body, to every partition. One's failure keeps it from no other."""
-        kept = [pair for pair in request.query_params.multi_items() if pair[0] not in changed]
-        query = urlencode([*kept, *changed.items()]).encode()
 
         async def ask(partition: int, address: str | None) -> httpx.Response | BusyError:
             with suppress(httpx.TransportError, BusyError):
-                reply = await self._send(request, partition, address, query, None)
+                reply = await self._send(request, partition, address, None)
                 await reply.aread()
                 return reply
             return unanswered(partition)
@@ -102,13 +99,13 @@ class Gateway:
         request: Request,
         partition: int,
         address: str | None,
-        query: bytes,
         body: AsyncIterator[bytes] | bytes | None,
     ) -> httpx.Response:
         if address is None:
             raise unanswered(partition)
         headers = _passed(request.headers.raw, {b"content-length"} if body is None else set())
         headers.append((PARTITION.encode(), b"%d" % partition))
+        query = request.scope["query_string"]
         target = request.scope["raw_path"] + (b"?" + query if query else b"")
         extensions = {**_TIMEOUT, "target": target}
         passed = httpx.Request(request.method, address, headers=headers, content=body, extensions=extensions)

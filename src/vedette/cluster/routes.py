@@ -4,7 +4,6 @@ import asyncio
 from typing import Any
 
 import httpx
-import msgspec
 from fastapi import APIRouter, FastAPI, Request, Response
 
 from vedette.alerts.answers import AnswerLinks
@@ -12,19 +11,17 @@ from vedette.app.features import packages_of
 from vedette.cluster.cluster import Cluster
 from vedette.cluster.gateway import Gateway
 from vedette.cluster.survey import PartitionSurvey
-from vedette.core.errors import BusyError, LimitError
+from vedette.core.errors import BusyError
 from vedette.engine.services import FrontServices
-from vedette.web import incidents, influx, readings, signin, tokens, users
+from vedette.web import influx, readings, signin, tokens, users
 from vedette.web.access import TheFrontServices, needs
 from vedette.web.app import create_api
 from vedette.web.owners import named_partition
 from vedette.web.pages import assets
 from vedette.web.pages.frame import page as render
 from vedette.web.pages.frame import signed_in
-from vedette.web.replies import Paged, json_reply
+from vedette.web.replies import json_reply
 from vedette.web.shell import Shell
-
-MOST_LISTED = 1_000_000
 
 router = APIRouter(tags=["Cluster"])
 _passed_on = APIRouter(include_in_schema=False)
@@ -40,7 +37,6 @@ def create_front(services: FrontServices, cluster: Cluster, survey: PartitionSur
 
 
 router.add_api_route("/api/readings", readings.add_readings, methods=["POST"], status_code=204)
-router.add_api_route("/api/rejects", readings.list_rejects, dependencies=_VIEWING)
 
 
 @router.get("/health", name="cluster_health")
@@ -66,50 +62,11 @@ def show_partitions(request: Request) -> Response:
     return render(request, "partitions.html", partitions=request.app.state.survey.refresh())
 
 
-@router.get("/api/audit", dependencies=[needs("administer")])
-async def list_activity(request: Request, services: TheFrontServices, page: Paged) -> Response:
-    """List sign-ins and changes to users and tokens; or with `partition`, what was done there."""
-    if "partition" in request.query_params:
-        return await _pass_on(request)
-    return await asyncio.to_thread(incidents.list_activity, services, page)
-
-
-@router.get("/api/series", dependencies=_VIEWING)
-@router.get("/api/alerts", dependencies=_VIEWING)
-@router.get("/api/incidents", dependencies=_VIEWING)
-@router.get("/api/actuators", dependencies=_VIEWING)
-async def list_across(request: Request, page: Paged) -> Response:
-    """List the items of all partitions. A list that would lack one is answered with 503."""
-    if "partition" in request.query_params or (
-        request.url.path == "/api/series" and "device" in request.query_params
-    ):
-        return await _pass_on(request)
-    if (end := page.offset + page.limit) > MOST_LISTED:
-        raise LimitError(f"Past the first {MOST_LISTED:,}, ask for one `partition` at a time.")
-    replies = await request.app.state.gateway.ask_all(request, offset=0, limit=end)
-    if refusal := _first_refusal(replies):
-        return refusal
-    lists = [msgspec.json.decode(reply.content) for reply in replies]
-    items = [item for one in lists for item in one]
-    if items and "time" in items[0]:
-        items.sort(key=lambda item: (-item["time"], item["id"]))
-    totals = (reply.headers.get("x-total-count", len(one)) for reply, one in zip(replies, lists, strict=True))
-    return page.reply(items[page.offset : end], sum(map(int, totals)))
-
-
 @router.post("/api/actuators/stop", status_code=204, dependencies=[needs("respond")])
 @router.post("/api/actuators/resume", status_code=204, dependencies=[needs("respond")])
 async def tell_all(request: Request) -> Response:
     """Stop or resume the actuators in every partition that answers. If one doesn't, the reply is 503."""
     return _first_refusal(await request.app.state.gateway.ask_all(request)) or Response(status_code=204)
-
-
-@router.get("/api/readings", dependencies=_VIEWING)
-@router.post("/api/alerts/{id}/ack", dependencies=[needs("respond")])
-@router.post("/api/alerts/{id}/verdict", dependencies=[needs("respond")])
-async def as_on_one_machine(request: Request) -> Response:
-    """Pass the request on to the partition of the device or the alert."""
-    return await _pass_on(request)
 
 
 @_passed_on.api_route("/{path:path}", methods=["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"])
@@ -129,7 +86,7 @@ def _partition_for(request: Request) -> int | None:
         case ["answer", token, *_]:
             links = AnswerLinks(services.store.signing_key)
             home = cluster.home_of_alert(links.check(token, services.clock()).alert)
-        case ["api", "actuators", *name, "override" | "give-up"] if "partition" not in query:
+        case ["api", "actuators", *name, "override" | "give-up"]:
             home = cluster.settings().placement.actuators.get("/".join(name))
         case _ if device := query.get("name" if path == "/device" else "device"):
             home = cluster.homes.of(device)

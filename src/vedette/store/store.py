@@ -62,6 +62,8 @@ class FrontStore:
     users: Users
     deferred: Deferred = field(default_factory=Deferred)
     partitions: Partitions = field(default_factory=Partitions)
+    common: Database | None = None
+    """In a cluster, the database in which front ends keep what they know."""
 
 
 @dataclass(frozen=True, kw_only=True)

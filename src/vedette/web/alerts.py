@@ -1,5 +1,6 @@
 """Routes for alerts and people's answers to them."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
@@ -7,8 +8,14 @@ from msgspec import Struct
 
 from vedette.core.alert import Alert
 from vedette.core.errors import NotFoundError
+from vedette.engine.services import Services
 from vedette.web.access import Responding, TheServices, needs
 from vedette.web.bodies import documented, json_body
+from vedette.web.joining import (
+    Listing,
+    Stretch,
+    newest_first,
+)
 from vedette.web.replies import Paged, json_reply
 
 router = APIRouter(prefix="/api/alerts", tags=["Alerts"])
@@ -16,6 +23,24 @@ router = APIRouter(prefix="/api/alerts", tags=["Alerts"])
 
 class Answer(Struct, forbid_unknown_fields=True):
     real: bool | None
+
+
+class WhichAlerts(Listing, frozen=True):
+    only_open: bool
+
+
+def answer_questions(services: Services) -> None:
+    services.store.partitions.on(WhichAlerts, partial(_own_alerts, services))
+
+
+def _own_alerts(services: Services, asked: WhichAlerts) -> Stretch:
+    unstored = [
+        alert for alert in services.alerts.unstored() if alert.ended_ns is None or not asked.only_open
+    ]
+    alerts, first = services.store.alerts, asked.of(unstored)
+    stored = alerts.newest(asked.limit - len(first), max(asked.offset - len(unstored), 0), asked.only_open)
+    shown = {alert.id: shown_alert(alert) for alert in (*first, *stored)}
+    return Stretch(list(shown.values()), len(unstored) + alerts.count(asked.only_open))
 
 
 def _named(services: TheServices, id: str) -> Alert:
@@ -29,13 +54,9 @@ ThatAlert = Annotated[Alert, Depends(_named)]
 
 
 @router.get("", dependencies=[needs("view")])
-def list_alerts(services: TheServices, page: Paged, open: bool = False) -> Response:
+def list_alerts(page: Paged, open: bool = False) -> Response:
     """List the alerts, newest first; with `open`, only those whose condition still holds."""
-    unstored = [alert for alert in services.alerts.unstored() if alert.ended_ns is None or not open]
-    alerts, first = services.store.alerts, unstored[page.offset : page.offset + page.limit]
-    stored = alerts.newest(page.limit - len(first), max(page.offset - len(unstored), 0), open)
-    shown = {alert.id: shown_alert(alert) for alert in first + stored}
-    return page.reply(list(shown.values()), len(unstored) + alerts.count(open))
+    return page.reply(*newest_first(page, WhichAlerts(open)))
 
 
 @router.get("/{id}", dependencies=[needs("view")])

@@ -23,8 +23,10 @@ from vedette.web import (
     metrics,
     notifications,
     owners,
+    pauses,
     protection,
     readings,
+    rejects,
     rules,
     settings,
     signin,
@@ -83,6 +85,8 @@ _API = (
     corrections,
     alerts,
     incidents,
+    pauses,
+    rejects,
     notifications,
     metrics,
     settings,
@@ -118,9 +122,6 @@ def create_api(services: FrontServices, shell: Shell, routers: Iterable[APIRoute
     api.state.ingest, api.state.attempts, api.state.story = Ingest(services), Attempts(), None
     for router in routers:
         api.include_router(router, tags=None if router.tags else ["Pages"])
-    api.add_api_route(
-        "/openapi.json", lambda: json_reply(api.openapi()), name="openapi", dependencies=[needs("view")]
-    )
     api.mount("/static", assets.static_files(shell.static))
     for kind in (VedetteError, HTTPException, RequestValidationError):
         api.add_exception_handler(kind, explain_to_browser)
@@ -146,8 +147,26 @@ def create_app(
     api.state.is_remote, api.state.offers = services.store.sites.of, Offers(services)
     api.state.surveyor, api.state.sparklines = Surveyor(services), Sparklines(services.store.history)
     api.state.queries = Queries()
-    for routes in (incidents, sql, owners):
+    api.add_api_route(
+        "/openapi.json", lambda: json_reply(api.openapi()), name="openapi", dependencies=[needs("view")]
+    )
+    for routes in (
+        alerts,
+        corrections,
+        incidents,
+        notifications,
+        owners,
+        pauses,
+        protection,
+        readings,
+        rejects,
+        rules,
+        sql,
+    ):
         routes.answer_questions(services)
+    identity.answer_questions(services, api.state.offers)
+    metrics.answer_questions(services, links)
+    settings.answer_questions(services, links)
     _answer_for_pages(api, services, shell, links)
     short_cuts: dict[str, ShortCut] = {"/api/readings": readings.readings_at_once}
     short_cuts |= {path: one for pages in shell.added for path, one in pages.short_cuts.items()}

@@ -1,23 +1,29 @@
 """Routes by which people correct the record."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from fastapi import APIRouter, Response
-from msgspec import Meta, Struct
+from fastapi import APIRouter, Request, Response
+from msgspec import Meta, Struct, json
 
 from vedette.core.errors import InputError, NotFoundError
+from vedette.core.partitions import SiteQuestion
 from vedette.core.periods import with_rounding
 from vedette.core.times import EARLIEST, LATEST, MICROSECOND, SECOND, parse_bound, to_datetime, to_seconds
-from vedette.detect.verdicts.known import to_json
+from vedette.detect.verdicts.known import NOTHING_KNOWN, Known, to_json
 from vedette.engine.services import Services
 from vedette.store.strikes import Strike
 from vedette.web.access import Responding, TheServices, needs
 from vedette.web.bodies import documented, json_body
+from vedette.web.joining import (
+    joined,
+)
 from vedette.web.owners import own_device
 from vedette.web.readings import find_series
 from vedette.web.replies import json_reply
 
 router = APIRouter(prefix="/api", tags=["Corrections"])
+
+Pattern = TypeVar("Pattern")
 
 
 class Period(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -49,6 +55,19 @@ class Striking(Period):
     tags: dict[str, str] = {}
 
 
+class WhichStrikes(SiteQuestion[list[dict[str, Any]]], frozen=True):
+    pass
+
+
+class WhichPatterns(SiteQuestion[list[Known]], frozen=True):
+    pass
+
+
+def answer_questions(services: Services) -> None:
+    services.store.partitions.on(WhichStrikes, lambda _: _own_strikes(services))
+    services.store.partitions.on(WhichPatterns, lambda _: [services.runner.pipeline.verdicts.export()])
+
+
 @router.post("/marks", status_code=204, openapi_extra=documented(Mark))
 def add_mark(services: TheServices, grant: Responding, mark: Annotated[Mark, json_body(Mark)]) -> None:
     """Say that a period was normal, or held an event that was missed. The metric may be left out."""
@@ -69,9 +88,11 @@ def add_mark(services: TheServices, grant: Responding, mark: Annotated[Mark, jso
 
 
 @router.get("/patterns", dependencies=[needs("view")])
-def export_patterns(services: TheServices) -> Response:
+def export_patterns(request: Request) -> Response:
     """Export what verdicts and missed events have taught, as a file for another site's `known`."""
-    return Response(to_json(services.runner.pipeline.verdicts.export()), media_type="application/json")
+    taught = sum(joined(request, WhichPatterns()), NOTHING_KNOWN)
+    once = Known(1, _distinct(taught.verdicts), _distinct(taught.missed))
+    return Response(to_json(once), media_type="application/json")
 
 
 @router.post("/strikes", openapi_extra=documented(Striking))
@@ -88,23 +109,25 @@ def add_strike(
 
 
 @router.get("/strikes", dependencies=[needs("view")])
-def list_strikes(services: TheServices) -> Response:
+def list_strikes(request: Request) -> Response:
+    return json_reply(sorted(joined(request, WhichStrikes()), key=lambda strike: strike["created"]))
+
+
+def _own_strikes(services: Services) -> list[dict[str, Any]]:
     index = services.store.series
-    return json_reply(
-        [
-            {
-                "id": services.store.partitions.site_id(strike.id or 0),
-                "device": index[strike.series].device,
-                "metric": index[strike.series].metric,
-                "start": to_seconds(strike.start_ns),
-                "end": to_seconds(strike.end_ns),
-                "reason": strike.reason,
-                "who": strike.who,
-                "created": to_seconds(strike.created_ns),
-            }
-            for strike in services.store.history.view.strikes
-        ]
-    )
+    return [
+        {
+            "id": services.store.partitions.site_id(strike.id or 0),
+            "device": index[strike.series].device,
+            "metric": index[strike.series].metric,
+            "start": to_seconds(strike.start_ns),
+            "end": to_seconds(strike.end_ns),
+            "reason": strike.reason,
+            "who": strike.who,
+            "created": to_seconds(strike.created_ns),
+        }
+        for strike in services.store.history.view.strikes
+    ]
 
 
 @router.delete("/strikes/{id}", status_code=204)
@@ -113,6 +136,11 @@ def remove_strike(services: TheServices, grant: Responding, id: int) -> None:
     struck = [_struck(services, one) for one in services.store.history.view.strikes if one.id == id]
     services.feedback.restore(id)
     services.audit(grant.who, "removed a strike", *struck)
+
+
+def _distinct(patterns: tuple[Pattern, ...]) -> tuple[Pattern, ...]:
+    """Each partition also exports those that the settings give to all."""
+    return tuple({json.encode(one): one for one in patterns}.values())
 
 
 def _struck(services: Services, strike: Strike) -> str:

@@ -1,15 +1,16 @@
 """Routes that rename, merge and delete series and devices."""
 
 import glob
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from msgspec import Struct
 
-from vedette.core.errors import InputError, NotFoundError
+from vedette.core.errors import BusyError, InputError, NotFoundError
 from vedette.core.incident import Pause
+from vedette.core.partitions import ElsewhereError, SiteQuestion
 from vedette.core.times import to_seconds
 from vedette.engine.services import Services
 from vedette.settings.editor import SettingsEditor
@@ -18,9 +19,13 @@ from vedette.store.catalog import latest_states
 from vedette.web.access import Administering, TheServices, needs
 from vedette.web.bodies import documented, json_body
 from vedette.web.consequences import loss_of, signed_records
-from vedette.web.offers import TheOffers
+from vedette.web.joining import (
+    joined,
+)
+from vedette.web.offers import Offers, TheOffers
 from vedette.web.owners import own_device
 from vedette.web.pages.entries import own_entry
+from vedette.web.pauses import end_pause
 from vedette.web.replies import json_reply
 from vedette.web.settings import Editor
 
@@ -50,6 +55,25 @@ class Declining(Struct, forbid_unknown_fields=True):
     into: int | Name
 
 
+class WhichOffers(SiteQuestion[list[tuple[int | str, int | str, bool]]], frozen=True):
+    pass
+
+
+class IsNameTaken(SiteQuestion[bool], frozen=True):
+    title: str
+    but_by: str
+
+
+def answer_questions(services: Services, offers: Offers) -> None:
+    index = services.store.series
+
+    def is_taken(asked: IsNameTaken) -> bool:
+        return any(asked.title in (one, index.title(one)) for one in index.devices() if one != asked.but_by)
+
+    services.store.partitions.on(WhichOffers, lambda _: [one.offer for one in offers.current()])
+    services.store.partitions.on(IsNameTaken, is_taken)
+
+
 @router.patch("/series/{id}", status_code=204, openapi_extra=documented(Renaming))
 def rename_series(
     services: TheServices,
@@ -74,7 +98,9 @@ def merge_series(
     despite_signed: DespiteSigned = False,
 ) -> None:
     """Make this series part of another, with its history. Readings under either name then go to that one."""
-    id, heir = live_series(services, id), live_series(services, asked.into)
+    id = live_series(services, id)
+    with in_same_partition():
+        heir = live_series(services, asked.into)
     source, into = services.store.series[id], services.store.series[heir]
     signed = _check_signed(services, {id: into.device}, despite_signed)
     is_whole = services.store.series.of_device(into.device) == [heir]
@@ -105,7 +131,7 @@ def rename_device(
 ) -> None:
     """Give a device the name that is shown. Its former name keeps working wherever a device is named."""
     index, device, title = services.store.series, known_device(services, name), asked.name.strip()
-    if title and any(title in (one, index.title(one)) for one in index.devices() if one != device):
+    if title and any(services.store.partitions.ask(IsNameTaken(title, device)).whole()):
         raise InputError(f'Another device is called "{title}". To make the two one, merge them.')
     former = index.title(device)
     earlier = dict.fromkeys([*(services.of_device(device).former_names or ()), former])
@@ -124,7 +150,9 @@ def merge_device(
 ) -> None:
     """Make this device part of another, as when it replaces that one. Series of one name become one."""
     index = services.store.series
-    old, into = known_device(services, name), known_device(services, asked.into)
+    old = known_device(services, name)
+    with in_same_partition():
+        into = known_device(services, asked.into)
     signed = _check_signed(services, dict.fromkeys(index.of_device(old), into), despite_signed)
     outlived = _outlived_pauses(services, old, into) + _outlived_pauses(services, into, old)
     services.identity.merge_device(old, into, asked.same_sensor)
@@ -169,12 +197,12 @@ def preview_deletion(services: TheServices, device: str | None = None, series: i
 
 
 @router.get("/offers", dependencies=[needs("view")])
-def list_offers(offers: TheOffers) -> Response:
+def list_offers(request: Request) -> Response:
     """List the series (by id) and devices (by name) that are probably one sensor, and could be merged."""
     return json_reply(
         [
             {"source": source, "into": into, "same_sensor": is_new_id}
-            for source, into, is_new_id in (one.offer for one in offers.current())
+            for source, into, is_new_id in joined(request, WhichOffers())
         ]
     )
 
@@ -187,8 +215,22 @@ def decline_offer(
     asked: Annotated[Declining, json_body(Declining)],
 ) -> None:
     """Say that the two are different sensors, so that their merge is never offered again."""
+    if isinstance(asked.source, str):
+        own_device(services, asked.source)
     offers.decline(asked.source, asked.into)
     services.audit(grant.who, "declined a merge", f"{asked.source} into {asked.into}")
+
+
+@contextmanager
+def in_same_partition() -> Iterator[None]:
+    """Refuse a merge if the block finds the second of the two in another partition."""
+    try:
+        yield
+    except ElsewhereError:
+        raise InputError(
+            "The two are in different partitions, and a history can't move. To have a new device go on "
+            "from an old one, give it `replaces` in the settings before it first reports."
+        ) from None
 
 
 def live_series(services: Services, site_id: int) -> int:
@@ -240,8 +282,9 @@ def _outlived_pauses(services: Services, device: str, successor: str) -> list[Pa
 
 def _resume(services: Services, pauses: Iterable[Pause], who: str) -> None:
     for pause in pauses:
-        with suppress(NotFoundError):  # Somebody else was quicker.
-            services.alerts.resume(pause.id, who)
+        # Somebody else was quicker, or a partition that doesn't have the device keeps a copy.
+        with suppress(NotFoundError, BusyError):
+            end_pause(services, pause.id, who)
 
 
 def _check_signed(services: Services, moves: Mapping[int, str | None], is_meant: bool) -> str:

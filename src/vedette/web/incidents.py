@@ -1,24 +1,23 @@
 """Routes for incidents, pauses and the audit log."""
 
-import secrets
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 from msgspec import Meta, Struct
 
-from vedette.alerts.service import OWN_DEVICE
 from vedette.core.errors import InputError
-from vedette.core.incident import Act, Incident, Pause
-from vedette.core.names import check_known
-from vedette.core.partitions import SiteQuestion
-from vedette.core.patterns import fits
-from vedette.core.times import DAY, EARLIEST, LATEST, parse_bound, parse_duration, to_seconds
-from vedette.engine.services import Services
+from vedette.core.incident import Act, Incident
+from vedette.core.times import DAY, EARLIEST, LATEST, SECOND, parse_bound, parse_duration, to_seconds
+from vedette.engine.services import FrontServices, Services
+from vedette.store.activity import Activity
 from vedette.web.access import Responding, TheFrontServices, TheServices, needs
 from vedette.web.alerts import shown_alert
 from vedette.web.bodies import documented, json_body
 from vedette.web.extension import IncidentDetails
-from vedette.web.replies import Paged, json_reply
+from vedette.web.joining import Listing, Stretch, newest_first
+from vedette.web.owners import named_partition
+from vedette.web.replies import Page, Paged, json_reply
 
 LONGEST_SHELVING = 30 * DAY
 
@@ -35,21 +34,20 @@ class Note(Struct, forbid_unknown_fields=True):
     text: Remark
 
 
-class Pausing(Struct, forbid_unknown_fields=True, rename={"span": "for"}):
-    device: str = "*"
-    place: str = "*"
-    start: float | str | None = None
-    end: float | str | None = None
-    span: str | None = None
-    note: Remark = ""
+class WhichIncidents(Listing, frozen=True):
+    only_open: bool
+    text: str
+    period_ns: tuple[int, int]
 
 
-class WhichPauses(SiteQuestion[list[Pause]], frozen=True):
-    pass
+class WhichActs(Listing, frozen=True):
+    actions: tuple[str, ...] = ()
+    """Without any, all are listed, and counted too."""
 
 
 def answer_questions(services: Services) -> None:
-    services.store.partitions.on(WhichPauses, lambda _: services.alerts.pauses())
+    services.store.partitions.on(WhichIncidents, partial(_own_incidents, services))
+    services.store.partitions.on(WhichActs, partial(_acts, services.store.activity))
 
 
 @router.get("/incidents", dependencies=[needs("view")])
@@ -62,12 +60,8 @@ def list_incidents(
     end: str | None = None,
 ) -> Response:
     """List incidents, newest first: those that still hold, or opened in a period and mention a text."""
-    if open:
-        found = [incident for incident in services.store.incidents.active() if incident.closed_ns is None]
-        return page.reply([_shown(one) for one in found[page.offset : page.offset + page.limit]], len(found))
     period = parse_bound(start, services.zone, EARLIEST), parse_bound(end, services.zone, LATEST)
-    found, total = services.store.incidents.search(page.limit, page.offset, text, *period)
-    return page.reply([_shown(incident) for incident in found], total)
+    return page.reply(*newest_first(page, WhichIncidents(open, text, period)))
 
 
 @router.get("/incidents/{id}", dependencies=[needs("view")])
@@ -104,71 +98,32 @@ def add_note(
     services.alerts.note(id, "noted", note.text, grant.who)
 
 
-@router.post("/pauses", openapi_extra=documented(Pausing))
-def add_pause(
-    services: TheServices, grant: Responding, asked: Annotated[Pausing, json_body(Pausing)]
-) -> Response:
-    """Pause alerts (kept, not sent) for maintenance, or with no `end` or `for` as out of service."""
-    start_ns = parse_bound(asked.start, services.zone, services.clock())
-    end_ns = (
-        min(start_ns + parse_duration(asked.span), LATEST)
-        if asked.span
-        else parse_bound(asked.end, services.zone, LATEST)
-    )
-    if end_ns <= start_ns:
-        raise InputError("A pause must end after it starts.")
-    if end_ns <= services.clock():
-        raise InputError("That pause is already over, so it would hold nothing back. Give a later end.")
-    services.store.partitions.require(services.store.partitions.home_of(asked.device))
-    _check_scope(services, asked.device, asked.place)
-    if end_ns == LATEST and asked.device == asked.place == "*":
-        raise InputError("That would silence everything for good. Name a device or a place, or give an end.")
-    pause = Pause(
-        id=secrets.token_hex(4),
-        device=asked.device,
-        place=asked.place,
-        start_ns=start_ns,
-        end_ns=None if end_ns == LATEST else end_ns,
-        who=grant.who,
-        note=asked.note,
-    )
-    services.alerts.pause(pause)
-    return json_reply(_shown_pause(pause))
-
-
-@router.get("/pauses", dependencies=[needs("view")])
-def list_pauses(services: TheServices) -> Response:
-    lists = services.store.partitions.ask(WhichPauses()).whole()
-    return json_reply([_shown_pause(pause) for pauses in lists for pause in pauses])
-
-
-@router.delete("/pauses/{id}", status_code=204)
-def remove_pause(services: TheServices, grant: Responding, id: str) -> None:
-    """End a pause. The alerts that still hold are then sent."""
-    services.alerts.resume(id, grant.who)
-
-
 @router.get("/audit", dependencies=[needs("administer")])
 def list_activity(services: TheFrontServices, page: Paged) -> Response:
     """List who did what and when, newest first."""
-    activity = services.store.activity
-    return page.reply([shown_act(act) for act in activity.newest(page.limit, page.offset)], activity.count())
+    return page.reply(*site_activity(services, page))
 
 
-def _check_scope(services: Services, device: str, place: str) -> None:
-    """Refuse a pause that covers no device, since somebody is about to rely on it."""
-    if device == place == "*":
-        return
-    settings = services.settings
-    known = [*settings.known_devices(services.store.series), OWN_DEVICE]
-    if not (named := [one for one in known if services.store.series.goes_by(one, device)]):
-        check_known("The pause", "device", device, known)
-    if not any(fits(services.of_device(one).place or "", place) for one in named):
-        places = {entry.place for entry in settings.devices if entry.place}
-        if not any(fits(one, place) for one in places):
-            check_known("The pause", "place", place, places)
-        which = "No device" if device == "*" else f'No device called "{device}"'
-        raise InputError(f'{which} is at "{place}", so the pause would hold nothing back.')
+def site_activity(services: FrontServices, page: Page) -> Stretch:
+    """Return a page of the audit log. In a cluster, front ends log sign-ins, users and tokens."""
+    if (common := services.store.common) is None or named_partition(page.request) is not None:
+        return newest_first(page, WhichActs())
+    return newest_first(page, WhichActs(), partial(_acts, Activity(common)))
+
+
+def _acts(activity: Activity, asked: WhichActs) -> Stretch:
+    if asked.actions:
+        return Stretch(list(map(shown_act, activity.of_actions(asked.actions, asked.limit, asked.offset))), 0)
+    return Stretch(list(map(shown_act, activity.newest(asked.limit, asked.offset))), activity.count())
+
+
+def _own_incidents(services: Services, asked: WhichIncidents) -> Stretch:
+    incidents = services.store.incidents
+    if asked.only_open:
+        found = [incident for incident in incidents.active() if incident.closed_ns is None]
+        return Stretch(list(map(_shown, asked.of(found))), len(found))
+    found, total = incidents.search(asked.limit, asked.offset, asked.text, *asked.period_ns)
+    return Stretch(list(map(_shown, found)), total)
 
 
 def _shown(incident: Incident) -> dict[str, Any]:
@@ -182,14 +137,16 @@ def _shown(incident: Incident) -> dict[str, Any]:
         "acknowledged": incident.acknowledged,
         "count": incident.count,
         "time": to_seconds(incident.opened_ns),
-        "ended": _seconds(incident.closed_ns),
-        "shelved_until": _seconds(incident.shelved_until_ns or None),
+        "ended": seconds_of(incident.closed_ns),
+        "shelved_until": seconds_of(incident.shelved_until_ns or None),
     }
 
 
-def _shown_pause(pause: Pause) -> dict[str, Any]:
-    fields = {field: getattr(pause, field) for field in ("id", "device", "place", "who", "note")}
-    return {**fields, "start": to_seconds(pause.start_ns), "end": _seconds(pause.end_ns)}
+def act_of(shown: dict[str, Any]) -> Act:
+    """Undo `shown_act`."""
+    return Act(
+        round(shown["time"] * SECOND), shown["who"], shown["action"], shown["detail"], shown["incident"]
+    )
 
 
 def shown_act(act: Act) -> dict[str, Any]:
@@ -197,5 +154,5 @@ def shown_act(act: Act) -> dict[str, Any]:
     return {"time": to_seconds(act.time_ns), **fields}
 
 
-def _seconds(time_ns: int | None) -> float | None:
+def seconds_of(time_ns: int | None) -> float | None:
     return None if time_ns is None else to_seconds(time_ns)

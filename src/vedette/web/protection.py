@@ -1,7 +1,8 @@
 """Routes that say how soon each likely fault would be told, and why something was not."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, ClassVar
 
 from fastapi import APIRouter, Query, Response
 
@@ -12,6 +13,11 @@ from vedette.engine.services import Services
 from vedette.replays.protection import Prospect, prospects, worth_trying
 from vedette.replays.why import FURTHEST_REACH, REASONS, account_of
 from vedette.web.access import TheServices, needs
+from vedette.web.joining import (
+    Listing,
+    Stretch,
+    one_after_another,
+)
 from vedette.web.owners import own_device
 from vedette.web.pages.charts import FIRST_NS, LAST_NS
 from vedette.web.readings import find_series
@@ -22,15 +28,26 @@ MOST_SERIES = 200
 router = APIRouter(prefix="/api", tags=["Protection"])
 
 
+class WhichProspects(Listing, frozen=True):
+    device: str | None = None
+
+    patience_s: ClassVar[float] = 300
+
+
+def answer_questions(services: Services) -> None:
+    services.store.partitions.on(WhichProspects, partial(_own_prospects, services))
+
+
 @router.get("/protection", dependencies=[needs("view")])
 def list_prospects(services: TheServices, page: Paged, device: str | None = None) -> Response:
     """List how soon each likely fault would reach a channel if it began now. `seconds` is null for never.
 
     `limit` and `offset` count series.
     """
-    ids, page = series_to_try(services, device), replace(page, limit=min(page.limit, MOST_SERIES))
-    tried = ids[page.offset : page.offset + page.limit]
-    return page.reply([_shown(services, one) for id_ in tried for one in prospects(services, id_)], len(ids))
+    page = replace(page, limit=min(page.limit, MOST_SERIES))
+    if not device:
+        return one_after_another(page, WhichProspects())
+    return page.reply(*_own_prospects(services, WhichProspects(device, offset=page.offset, limit=page.limit)))
 
 
 @router.get("/why", dependencies=[needs("view")])
@@ -72,6 +89,13 @@ def series_to_try(services: Services, device: str | None) -> list[int]:
     if not (ids := index.of_device(own_device(services, device))):
         raise NotFoundError(f'No device called "{device}" has sent readings.')
     return worth_trying(services, ids)
+
+
+def _own_prospects(services: Services, asked: WhichProspects) -> Stretch:
+    ids = series_to_try(services, asked.device)
+    return Stretch(
+        [_shown(services, one) for id_ in asked.of(ids) for one in prospects(services, id_)], len(ids)
+    )
 
 
 def _shown(services: Services, prospect: Prospect) -> dict[str, Any]:

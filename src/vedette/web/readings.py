@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from tempfile import SpooledTemporaryFile
 from typing import Annotated
@@ -24,9 +25,14 @@ from vedette.formats.parquet import Selection
 from vedette.formats.readings import Item, parse_readings
 from vedette.store import catalog
 from vedette.store.thinning import thinned
-from vedette.web.access import TheFrontServices, TheServices, authorize, declared, needs
+from vedette.web.access import TheServices, authorize, declared, needs
 from vedette.web.bodies import documented
 from vedette.web.ingest import Ingest
+from vedette.web.joining import (
+    Listing,
+    Stretch,
+    one_after_another,
+)
 from vedette.web.owners import own_device
 from vedette.web.replies import Paged, json_reply
 from vedette.web.short_cuts import query_pairs
@@ -52,6 +58,14 @@ class _Listed(msgspec.Struct, gc=False):
     count: int
     last_time: float | None
     last_value: float | None
+
+
+class WhichSeries(Listing, frozen=True):
+    device: str | None = None
+
+
+def answer_questions(services: Services) -> None:
+    services.store.partitions.on(WhichSeries, partial(_own_series, services))
 
 
 @router.post("/readings", status_code=204, openapi_extra=documented(Item, many=True) | declared("write"))
@@ -152,15 +166,20 @@ def get_statistics(
 @router.get("/series", dependencies=[needs("view")])
 def list_series(services: TheServices, page: Paged, device: str | None = None) -> Response:
     """List every series that has a reading, in the order in which they first reported."""
+    if device is None:
+        return one_after_another(page, WhichSeries())
+    asked = WhichSeries(own_device(services, device), offset=page.offset, limit=page.limit)
+    return page.reply(*_own_series(services, asked))
+
+
+def _own_series(services: Services, asked: WhichSeries) -> Stretch:
     index, (_, totals) = services.store.series, services.store.history.counted()
     own = (
-        np.arange(len(totals))
-        if device is None
-        else np.array(index.of_device(own_device(services, device)), np.int64)
+        np.arange(len(totals)) if asked.device is None else np.array(index.of_device(asked.device), np.int64)
     )
     ids = own[: np.searchsorted(own, len(totals))]
     ids = ids[totals["count"][ids] > 0]
-    shown = ids[page.offset : page.offset + page.limit]
+    shown = ids[asked.offset : asked.offset + asked.limit]
     current, site_id = services.store.history.current(), services.store.partitions.site_id
     items = [
         _Listed(
@@ -181,7 +200,7 @@ def list_series(services: TheServices, page: Paged, device: str | None = None) -
         )
         for one in [index[id_]]
     ]
-    return page.reply(items, len(ids))
+    return Stretch(items, len(ids))
 
 
 @router.get("/states", dependencies=[needs("view")])
@@ -190,24 +209,6 @@ def get_states(services: TheServices, device: str) -> Response:
     states = catalog.latest_states(services.store.database, own_device(services, device))
     return json_reply(
         [{"name": state.name, "text": state.text, "time": to_seconds(state.time_ns)} for state in states]
-    )
-
-
-@router.get("/rejects", dependencies=[needs("view")])
-def list_rejects(services: TheFrontServices) -> Response:
-    """List what was refused or mended since the start: a count per sender, and the latest cases."""
-    return json_reply(
-        [
-            {
-                "source": source,
-                "count": tally.count,
-                "latest": [
-                    {"time": to_seconds(at_ns), **msgspec.structs.asdict(reject)}
-                    for at_ns, reject in tally.latest
-                ],
-            }
-            for source, tally in services.intake.rejects.by_source().items()
-        ]
     )
 
 

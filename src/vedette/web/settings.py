@@ -1,5 +1,6 @@
 """Routes for the settings and the links."""
 
+import asyncio
 from typing import Annotated, Any
 
 import msgspec
@@ -7,12 +8,16 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from vedette.core.errors import InputError
 from vedette.core.links import Links
+from vedette.core.partitions import SiteQuestion
 from vedette.core.settings import Duration, encode_settings
 from vedette.engine.services import Services
 from vedette.settings.editor import SITE_KEYS, SettingsEditor
 from vedette.settings.site import SiteSettings
 from vedette.web.access import Administering, TheServices, needs
 from vedette.web.bodies import json_body
+from vedette.web.joining import (
+    joined,
+)
 from vedette.web.replies import json_reply
 
 FASTEST_S, LONGEST_HURRY_S = 0.05, 86_400
@@ -34,6 +39,19 @@ async def _links(request: Request) -> Links:
 Editor = Annotated[SettingsEditor, Depends(_editor)]
 Entry = Annotated[dict[str, Any], json_body(dict[str, Any])]
 TheLinks = Annotated[Links, Depends(_links)]
+
+
+class WhichLinks(SiteQuestion[list[tuple[str, str | None]]], frozen=True):
+    """Asks for each link's name and trouble."""
+
+
+class HasLink(SiteQuestion[bool], frozen=True):
+    name: str
+
+
+def answer_questions(services: Services, links: Links) -> None:
+    services.store.partitions.on(WhichLinks, lambda _: links.troubles())
+    services.store.partitions.on(HasLink, lambda asked: asked.name in dict(links.troubles()))
 
 
 def new_key(services: Services) -> str:
@@ -90,17 +108,20 @@ def remove_entry(services: TheServices, editor: Editor, grant: Administering, se
 
 
 @router.get("/links", dependencies=[needs("view")])
-async def list_links(links: TheLinks) -> Response:
+def list_links(request: Request) -> Response:
     """List the sources that Vedette reads by itself, each with what is wrong with it, or null."""
-    return json_reply([{"name": name, "trouble": trouble} for name, trouble in links.troubles()])
+    return json_reply([{"name": name, "trouble": trouble} for name, trouble in joined(request, WhichLinks())])
 
 
 @router.post("/links/{name:path}/hurry", status_code=204, dependencies=[needs("respond")])
-async def hurry_link(links: TheLinks, name: str, every: str, during: str = "10m") -> None:
+async def hurry_link(
+    services: TheServices, links: TheLinks, name: str, every: str, during: str = "10m"
+) -> None:
     """Poll a link more often for a while."""
     every_s, during_s = Duration(every).seconds, Duration(during).seconds
     if every_s < FASTEST_S or during_s > LONGEST_HURRY_S:
         raise InputError("A link can be polled at most every 50ms, for at most a day.")
+    await asyncio.to_thread(services.store.partitions.require_holder, HasLink(name))
     links.hurry(name, every_s, during_s)
 
 

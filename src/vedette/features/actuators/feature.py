@@ -47,10 +47,17 @@ class ActuatorsFeature(Feature):
     def pages(self) -> Pages:
         from vedette.features.actuators import page, routes
 
+        routes.answer_questions(self._services.store.partitions, self.actuators)
+        page.answer_questions(self._services.store.partitions, self.controllers)
         return Pages(
             routers=[routes.router, page.router],
-            provides=[self.actuators, self.controllers],
-            tab=Tab("/actuators", "power", "Actuators", lambda: self.actuators.statuses),
+            provides=[self.actuators],
+            tab=Tab(
+                "/actuators",
+                "power",
+                "Actuators",
+                lambda: self.actuators.statuses or self._services.store.partitions.is_cluster,
+            ),
             forms=FORMS,
             topics={"actuators": Topic("Actuators", "What Vedette may switch, and when", "power")},
         )

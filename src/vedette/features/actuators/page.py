@@ -1,47 +1,62 @@
 """The actuators, the proportional controllers, and the log."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from vedette.core import words
+from vedette.core.partitions import Partitions, SiteQuestion
 from vedette.features.actuators.control.follower import Follower
 from vedette.features.actuators.controllers import Controllers
-from vedette.features.actuators.routes import TheActuators
+from vedette.features.actuators.routes import WhatIsOnTheBoard
 from vedette.features.actuators.service import ACTIONS
 from vedette.web.access import TheServices
+from vedette.web.incidents import WhichActs, act_of
+from vedette.web.joining import by_time
 from vedette.web.pages.frame import PageNumber, page, signed_in
 from vedette.web.settings import Editor
-from vedette.web.shell import provided
 
 ACTS_PER_PAGE = 30
 
 router = APIRouter()
 
-TheControllers = Annotated[Controllers, provided(Controllers)]
+
+class WhichControllers(SiteQuestion[list[dict[str, Any]]], frozen=True):
+    editable: dict[str, tuple[str, dict[str, Any]]]
+    """By name, the key and the entry of each that was made on the pages."""
+
+
+def answer_questions(partitions: Partitions, controllers: Controllers) -> None:
+    def cards(asked: WhichControllers) -> list[dict[str, Any]]:
+        return [_card(one, asked.editable.get(one.settings.name)) for one in controllers.followers]
+
+    partitions.on(WhichControllers, cards)
 
 
 @router.get("/actuators", name="actuators", dependencies=[signed_in()])
 def actuators_page(
-    request: Request,
-    actuators: TheActuators,
-    controllers: TheControllers,
-    editor: Editor,
-    services: TheServices,
-    number: PageNumber = 1,
+    request: Request, services: TheServices, editor: Editor, number: PageNumber = 1
 ) -> Response:
-    acts = services.store.activity.of_actions(ACTIONS, ACTS_PER_PAGE + 1, (number - 1) * ACTS_PER_PAGE)
+    """A partition that doesn't answer must not keep anyone from stopping the others' actuators."""
+    partitions, end = services.store.partitions, number * ACTS_PER_PAGE
+    answers = partitions.ask(WhatIsOnTheBoard())
+    boards = list(answers.replies.values())
+    logs = partitions.ask(WhichActs(tuple(ACTIONS), limit=end + 1), answers.replies).replies.values()
+    acts = by_time(act for log in logs for act in log.items)
     editable = {entry["name"]: (key, entry) for key, entry in editor.entries("proportional") if key}
+    cards = partitions.ask(WhichControllers(editable), answers.replies).replies.values()
     return page(
         request,
         "actuators.html",
-        actuators=actuators.overview(),
-        controllers=[_card(one, editable.get(one.settings.name)) for one in controllers.followers],
-        stopped_by=actuators.stopped_by,
-        unconfirmed=actuators.unconfirmed,
-        acts=acts[:ACTS_PER_PAGE],
+        actuators=[pair for board in boards for pair in board.actuators],
+        controllers=[card for own in cards for card in own],
+        stopped_by=next((board.stopped_by for board in boards if board.stopped_by), None),
+        is_running=any(board.encoded and not board.stopped_by for board in boards),
+        unconfirmed=[name for board in boards for name in board.unconfirmed],
+        missing=answers.missing,
+        acts=list(map(act_of, acts[end - ACTS_PER_PAGE : end])),
         number=number,
-        has_older=len(acts) > ACTS_PER_PAGE,
+        has_older=len(acts) > end,
     )
 
 

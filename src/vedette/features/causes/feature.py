@@ -34,8 +34,9 @@ class CausesFeature(Feature):
     def pages(self) -> Pages:
         from vedette.features.causes import routes
 
+        routes.answer_questions(self._store.partitions, self.names, self.outlook)
         panels = {"incident.explanations": Panel("naming.html", self._of_incident)}
-        return Pages([routes.router], [self.names, self.namer, self.outlook], panels=panels)
+        return Pages([routes.router], [self.namer], panels=panels)
 
     def _add_cause(self, message: Enriching) -> None:
         """Add the incident's name or suggestion, if there is one by now. No message waits for it."""

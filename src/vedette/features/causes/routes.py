@@ -1,29 +1,45 @@
 """Routes for the names of alerts, and for what may come next."""
 
+from collections import Counter
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from msgspec import Struct
 
+from vedette.core.partitions import Partitions, SiteQuestion
 from vedette.features.causes.naming import CauseNamer
 from vedette.features.causes.outlook import TroubleOutlook
 from vedette.features.causes.queries import Names
-from vedette.learn.outlook.network import HORIZON_H
+from vedette.learn.outlook.network import HORIZON_H, Chance
 from vedette.web.access import Responding, TheServices, needs
 from vedette.web.alerts import ThatAlert, shown_alert
 from vedette.web.bodies import documented, json_body
+from vedette.web.joining import (
+    joined,
+)
 from vedette.web.replies import json_reply
 from vedette.web.shell import provided
 
 router = APIRouter(prefix="/api", tags=["Alerts"])
 
 TheNamer = Annotated[CauseNamer, provided(CauseNamer)]
-TheNames = Annotated[Names, provided(Names)]
-TheOutlook = Annotated[TroubleOutlook, provided(TroubleOutlook)]
 
 
 class GivenName(Struct, forbid_unknown_fields=True):
     name: str | None
+
+
+class WhichNames(SiteQuestion[list[tuple[str, int]]], frozen=True):
+    pass
+
+
+class WhichChances(SiteQuestion[list[Chance]], frozen=True):
+    pass
+
+
+def answer_questions(partitions: Partitions, names: Names, outlook: TroubleOutlook) -> None:
+    partitions.on(WhichNames, lambda _: list(names.used().items()))
+    partitions.on(WhichChances, lambda _: outlook.chances())
 
 
 @router.post("/alerts/{id}/name", openapi_extra=documented(GivenName))
@@ -40,12 +56,18 @@ def name_alert(
 
 
 @router.get("/names", dependencies=[needs("view")])
-def list_names(names: TheNames) -> Response:
+def list_names(request: Request) -> Response:
     """List the names in use, the commonest first."""
-    return json_reply([{"name": name, "count": count} for name, count in names.used().items()])
+    used = Counter[str]()
+    for name, count in joined(request, WhichNames()):
+        used[name] += count
+    return json_reply([{"name": name, "count": count} for name, count in used.most_common()])
 
 
 @router.get("/outlook", dependencies=[needs("view")])
-def get_outlook(outlook: TheOutlook) -> Response:
+def get_outlook(request: Request) -> Response:
     """Return the chance of each kind of trouble in the next hours, for kinds that proved foreseeable."""
-    return json_reply({"hours": HORIZON_H, "chances": outlook.chances()})
+    likeliest: dict[str, Chance] = {}
+    for chance in sorted(joined(request, WhichChances()), key=lambda chance: -chance.probability):
+        likeliest.setdefault(chance.name, chance)
+    return json_reply({"hours": HORIZON_H, "chances": list(likeliest.values())})

@@ -17,6 +17,7 @@ from vedette.engine.services import Services
 from vedette.web.access import TheServices
 from vedette.web.pages.frame import page, signed_in
 from vedette.web.pages.settings import channel_row, in_short, sections_of
+from vedette.web.rejects import rejects_of
 from vedette.web.settings import Editor, TheLinks, new_key
 from vedette.web.shell import TheShell
 
@@ -205,7 +206,7 @@ def add(
         arrivals=arrivals,
         has_tried=services.messages.has_tried(device),
         further=max(0, len(devices) - MOST_DEVICES),
-        rejects=services.intake.rejects.by_source().get(device),
+        rejects=rejects_of(services, device),
         sets={
             name: (one.source, [in_short(rule, services.settings.units) for rule in one.rules])
             for name, one in SETS.items()

@@ -11,8 +11,13 @@ from msgspec import structs
 from vedette.core.incident import Act
 from vedette.core.settings import HIDDEN
 from vedette.web.access import TheServices
+from vedette.web.incidents import act_of, site_activity
+from vedette.web.joining import (
+    Stretch,
+)
 from vedette.web.pages.forms import label_of, plain
 from vedette.web.pages.frame import PageNumber, page, signed_in
+from vedette.web.replies import Page
 from vedette.web.settings import SITE_CHANGED
 from vedette.web.shell import Shell, TheShell
 
@@ -47,13 +52,16 @@ router = APIRouter(prefix="/settings")
 
 @router.get("/audit", dependencies=[signed_in("administer")])
 def audit(request: Request, services: TheServices, shell: TheShell, number: PageNumber = 1) -> Response:
-    pages = max(1, ceil(services.store.activity.count() / ACTS_PER_PAGE))
-    number = min(number, pages)
-    acts = services.store.activity.newest(ACTS_PER_PAGE, (number - 1) * ACTS_PER_PAGE)
+    def listed(number: int) -> Stretch:
+        return site_activity(services, Page(request, ACTS_PER_PAGE, (number - 1) * ACTS_PER_PAGE))
+
+    acts, total = listed(number)
+    if number > (pages := max(1, ceil(total / ACTS_PER_PAGE))):
+        acts, number = listed(pages).items, pages
     return page(
         request,
         "settings/audit.html",
-        acts=[in_words(act, shell) for act in acts],
+        acts=[in_words(act_of(act), shell) for act in acts],
         number=number,
         pages=pages,
     )

@@ -17,6 +17,7 @@ from vedette.web.owners import own_device
 from vedette.web.pages.entries import own_entry
 from vedette.web.pages.frame import PageNumber, page, signed_in
 from vedette.web.pages.gauges import Moment, by_weight
+from vedette.web.rejects import rejects_of
 from vedette.web.replies import link
 from vedette.web.settings import Editor
 
@@ -65,7 +66,7 @@ def device_page(
         pages=pages,
         states=states,
         photos=photos,
-        rejects=services.intake.rejects.by_source().get(name),
+        rejects=rejects_of(services, name),
         incidents=store.incidents.search(INCIDENTS_SHOWN, series=ids[:2000])[0],
         pauses=[
             pause

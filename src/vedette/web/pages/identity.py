@@ -13,7 +13,7 @@ from vedette.engine.services import Services
 from vedette.store.blocks import Search
 from vedette.web.access import TheServices
 from vedette.web.consequences import loss_of, signed_records, stored_of
-from vedette.web.identity import series_of, subject_of
+from vedette.web.identity import in_same_partition, series_of, subject_of
 from vedette.web.pages.frame import page, signed_in
 from vedette.web.replies import link
 
@@ -84,7 +84,8 @@ def merge_page(
             has_more=has_more,
         )
     asked = (None, int(other)) if series is not None and other.isdecimal() else (other, series)
-    partner = _subject(services, subject_of(services, *asked))
+    with in_same_partition():
+        partner = _subject(services, subject_of(services, *asked))
     if partner.key == subject.key:
         raise InputError(f'"{subject.title}" is one {subject.kind} already.')
     ids = {one: series_of(services, one.own) for one in (subject, partner)}

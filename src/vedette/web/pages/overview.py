@@ -25,6 +25,7 @@ from vedette.web.pages.shares import (
     lacking,
 )
 from vedette.web.pages.survey import in_order, natural, unknown_devices
+from vedette.web.rejects import at_front_ends, site_rejects
 
 DEVICES_PER_PAGE = 24
 
@@ -73,7 +74,7 @@ def overview(
             *joined(chain(_unknown_gap(unknown), *(one.gaps for one in shares))),
             *rule_gaps([(one.rule_problems, one.rules_applied) for one in shares], not answers.missing),
         ],
-        rejected=sum(one.rejected for one in shares),
+        rejected=sum(one.rejected for one in shares) + sum(one.total for one in at_front_ends(services)),
         is_paused=paused_devices(incidents.rows).__contains__,
         places=sorted(places, key=natural),
         counts=counts,
@@ -88,7 +89,7 @@ def overview(
 
 @router.get("/rejects", dependencies=[signed_in()])
 def rejects(request: Request, services: TheServices) -> Response:
-    return page(request, "rejects.html", tallies=services.intake.rejects.by_source())
+    return page(request, "rejects.html", tallies=site_rejects(services))
 
 
 def _first(tops: Iterable[Top[Row]], key: Callable[[Row], Any], most: int | None = None) -> Top[Row]:
