@@ -93,6 +93,27 @@ def would_take(incident: Incident, keys: Mapping[str, int]) -> bool:
     )
 
 
+def as_one(found: Iterable[tuple[int, Incident]]) -> list[list[Incident]]:
+    """Group incidents, each given with its partition, that one machine would have kept as one."""
+    groups: list[dict[int, Incident]] = []
+    latest: dict[tuple[str, bool], tuple[dict[int, Incident], Incident]] = {}
+    for partition, incident in sorted(found, key=lambda pair: pair[1].opened_ns):
+        keys, opened_ns = shared_keys(incident), incident.opened_ns
+        taking = (
+            group
+            for key in keys
+            for group, other in filter(None, [latest.get((key, incident.imported))])
+            if partition not in group
+            and other.lead.matters == incident.lead.matters
+            and opened_ns <= min(other.keys[key] + _WINDOWS[_bond(key)], other.closed_ns or LATEST)
+        )
+        if (own := next(taking, None)) is None:
+            groups.append(own := {})
+        own[partition] = incident
+        latest.update(((key, incident.imported), (own, incident)) for key in keys)
+    return [list(group.values()) for group in groups]
+
+
 def is_from_a_site(incident: Incident) -> bool:
     return any(_bond(key) == "incident" for key in incident.keys)
 

@@ -5,8 +5,9 @@ a channel, and whoever has the turn also speaks for the kindred incidents of the
 their messages only when they hear that this one has arrived, so a failure doubles a message and loses none.
 """
 
+import logging
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -18,6 +19,7 @@ from vedette.alerts.events import Acknowledged
 from vedette.alerts.kindred import (
     RAISING,
     Acknowledge,
+    AcknowledgeKindred,
     Kindred,
     Part,
     WereTold,
@@ -30,9 +32,11 @@ from vedette.alerts.service import WORTH_TELLING_OF_DOWNTIME, Alerts
 from vedette.core.errors import BusyError
 from vedette.core.findings import Severity, rank
 from vedette.core.incident import Incident, Member, Notice
-from vedette.core.partitions import SharedNote
+from vedette.core.partitions import Answers, Reply, SharedNote, SiteQuestion
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.store.store import Store
+
+log = logging.getLogger(__name__)
 
 ENDING_WAITS = 2 * BURST
 """How long an all-clear waits for a message that another partition is still to send."""
@@ -94,13 +98,14 @@ class Joint:
         """By channel and incident: until when its messages wait, unless one is worse than this."""
         self._answers: deque[Acknowledged] = deque()
         self._followed_ns = 0
+        self._others = set(range(store.partitions.count)) - {store.partitions.own or 0}
         Kindred(store, alerts)
         if self.is_needed:
             store.events.on(Acknowledged, self._answers.append)
 
     @property
     def is_needed(self) -> bool:
-        return self._partitions.count > 1
+        return bool(self._others)
 
     def held(self, waiting: Mapping[int, Notice]) -> set[str]:
         """Return the incidents whose messages wait for another partition's."""
@@ -131,22 +136,27 @@ class Joint:
             yield outcome
             for partition, receipt in outcome.receipts.items():
                 with suppress(BusyError):
-                    self._partitions.ask(receipt, [partition])
+                    self._ask(receipt, [partition])
 
     def step(self) -> None:
         """Pass acknowledgements on, and look after the silences that another partition's stands for."""
         while self._answers:
-            answer = self._answers.popleft()
-            for channel in {one.key for one in self._alerts.settings.channels}:
-                with self._ledger(channel) as ledger, suppress(BusyError):
-                    if telling := ledger.of(answer.incident):
-                        others = telling.parts.keys() - {answer.incident}
-                        homes = [telling.parts[one] for one in others]
-                        self._partitions.ask(Acknowledge(channel, others, answer.who), homes)
+            with suppress(BusyError):
+                self._pass_on(self._answers.popleft())
         if abs(self._clock() - self._followed_ns) >= LOOK_AGAIN:
             self._followed_ns = self._clock()
             with suppress(BusyError):
                 self._follow_speakers()
+
+    def _pass_on(self, answer: Acknowledged) -> None:
+        if not (keys := grouping.shared_keys(self._alerts.incident(answer.incident))):
+            return
+        for channel in {one.key for one in self._alerts.settings.channels}:
+            with self._ledger(channel) as ledger:
+                parts = telling.parts if (telling := ledger.of(answer.incident)) else {}
+            others = {id_: home for id_, home in parts.items() if id_ != answer.incident}
+            self._ask(Acknowledge(channel, set(others), answer.who), others.values())
+        self._partitions.ask(AcknowledgeKindred(keys, answer.who), self._others)
 
     def _follow_speakers(self) -> None:
         with self._alerts.tracking() as (tracker, _):
@@ -247,8 +257,7 @@ class Joint:
         return Outcome(structs.replace(notice, title=title, body=body))
 
     def _digest(self, notice: Notice) -> Outcome:
-        others = set(range(self._partitions.count)) - {self._partitions.own or 0}
-        answers = self._partitions.ask(WhichDigests(notice.channel), others)
+        answers = self._partitions.ask(WhichDigests(notice.channel), self._others)
         digests = [notice, *(one for waiting in answers.replies.values() for one in waiting.values())]
         noted = sorted((member for one in digests for member in one.noted), key=lambda one: one.time_ns)
         title, body = wording.digest(noted, self._alerts.settings.zone)
@@ -270,8 +279,14 @@ class Joint:
         self._waits[notice.channel, notice.incident] = until_ns, notice.severity
         return Outcome(waits=True)
 
+    def _ask(self, question: SiteQuestion[Reply], among: Iterable[int] | None = None) -> Answers[Reply]:
+        answers = self._partitions.ask(question, among)
+        for partition in answers.missing:
+            log.warning("Partition %d doesn't answer, so a message may be doubled.", partition)
+        return answers
+
     def _parts(self, question: WhichParts) -> list[tuple[int, Part]]:
-        replies = self._partitions.ask(question).replies
+        replies = self._ask(question).replies
         return [(home, part) for home, parts in replies.items() for part in parts]
 
     @contextmanager
@@ -280,7 +295,8 @@ class Joint:
         with ExitStack() as turn:
             try:
                 note = turn.enter_context(self._partitions.turn(f"channel {channel}"))
-            except BusyError:
+            except BusyError as error:
+                log.warning("The turn at a channel did not come, so a message may be doubled. %s", error)
                 note = SharedNote()
             yield (ledger := msgspec.json.decode(note.value or b"{}", type=Ledger))
             ledger.prune(self._clock())

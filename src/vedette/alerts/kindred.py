@@ -61,6 +61,13 @@ class Acknowledge(SiteQuestion[None], frozen=True):
     who: str
 
 
+class AcknowledgeKindred(SiteQuestion[None], frozen=True):
+    """Someone has answered an incident with these keys, which the pages show as one with its kindred."""
+
+    keys: dict[str, int]
+    who: str
+
+
 class Kindred:
     def __init__(self, store: Store, alerts: Alerts) -> None:
         self._outbox, self._alerts = store.outbox, alerts
@@ -69,6 +76,7 @@ class Kindred:
         store.partitions.on(WhichAreOpen, self._open_among)
         store.partitions.on(WereTold, self._note_told)
         store.partitions.on(Acknowledge, self._acknowledge)
+        store.partitions.on(AcknowledgeKindred, self._acknowledge_kindred)
 
     def _parts(self, asked: WhichParts) -> list[Part]:
         with self._alerts.tracking() as (tracker, _):
@@ -132,3 +140,13 @@ class Kindred:
         for part in self._parts(WhichParts(asked.channel, asked.incidents)):
             if not part.untold and any(member.alert not in part.answered for member in part.told):
                 self._alerts.acknowledge(part.incident, asked.who)
+
+    def _acknowledge_kindred(self, asked: AcknowledgeKindred) -> None:
+        """It keeps back no message that a channel is still to get."""
+        channels = self._alerts.settings.channels
+        for incident in self._alerts.open_incidents():
+            is_wanted = any(
+                one.wants(member) for one in channels for member in list(incident.members.values())
+            )
+            if grouping.would_take(incident, asked.keys) and not (incident.acknowledged or is_wanted):
+                self._alerts.acknowledge(incident.id, asked.who)

@@ -109,10 +109,8 @@ class Partition:
     @cached_property
     def app(self) -> ASGIApp:
         """Return the partition's web application. Ask for it only once the partition is watched."""
-        editor, banner = self._editor, f"This is partition {self._number} of a cluster."
-        return self._application.web(
-            editor, Listening("", None, False), lambda: self.services is None, banner
-        )
+        editor = self._editor
+        return self._application.web(editor, Listening("", None, False), lambda: self.services is None)
 
     def _hold(self) -> None:
         cluster, number = self._cluster, self._number

@@ -65,6 +65,7 @@ from vedette.web.pages.gauges import WhichGauges, own_gauges
 from vedette.web.pages.shares import WhatIsYourShare, share_of
 from vedette.web.pages.sparklines import Sparklines
 from vedette.web.pages.survey import Surveyor
+from vedette.web.pages.tabs import Tabs
 from vedette.web.queries import Queries
 from vedette.web.replies import json_reply
 from vedette.web.shell import Shell
@@ -118,7 +119,7 @@ def create_api(services: FrontServices, shell: Shell, routers: Iterable[APIRoute
     # FastAPI's own documentation pages would load their scripts from a CDN.
     api = FastAPI(title="Vedette", version=vedette.__version__, openapi_url=None)
     api.state.services, api.state.shell, api.state.is_remote = services, shell, lambda device: None
-    api.state.settings = None
+    api.state.settings, api.state.tabs = None, Tabs(shell, services.store.partitions)
     api.state.ingest, api.state.attempts, api.state.story = Ingest(services), Attempts(), None
     for router in routers:
         api.include_router(router, tags=None if router.tags else ["Pages"])

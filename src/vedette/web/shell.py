@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 from markupsafe import Markup
 
 from vedette.core import words
-from vedette.web.extension import Pages, Tab, Wording
+from vedette.web.extension import Pages, Wording
 from vedette.web.pages.assets import plotly_address
 from vedette.web.pages.forms import label_of
 from vedette.web.pages.lists import FORMS
@@ -26,10 +26,6 @@ class Shell:
         self.topics = {name: topic for pages in added for name, topic in pages.topics.items()}
         self.provided = {type(one): one for pages in added for one in pages.provides}
         self._forms = FORMS | {name: form for pages in added for name, form in pages.forms.items()}
-
-    @property
-    def tabs(self) -> list[Tab]:
-        return [pages.tab for pages in self.added if pages.tab and pages.tab.is_shown()]
 
     def wording_of(self, section: str) -> Wording:
         """Return a list's wording. One that has none of its own still gets a form."""

@@ -53,6 +53,7 @@ def test_a_vent_is_set_up_calibrated_seen_and_moved_by_hand(browser, tmp_path):
             motors.url + "/vent/{position}"
         )
         page.get_by_role("button", name="Save").click()
+        page.wait_for_url(lambda url: "/settings/edit" not in url)
         eventually(lambda: motors.at["vent"] == "20")
 
         ends = {"zero_at": "20", "full_at": "30", "smoothing": "0s", "every": "0s"}
@@ -61,6 +62,7 @@ def test_a_vent_is_set_up_calibrated_seen_and_moved_by_hand(browser, tmp_path):
             {"name": "Heat", "move": "vent", "device": "house", "metric": "temperature", **ends},
         )
         page.get_by_role("button", name="Save").click()
+        page.wait_for_url(lambda url: "/settings/edit" not in url)
         eventually(lambda: plant.shows("vent", reason="Heat: no fresh readings"))
         plant.send("house", 26)
         page.goto("/actuators")

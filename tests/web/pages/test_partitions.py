@@ -4,6 +4,7 @@ import html
 import re
 
 import pytest
+from msgspec import structs
 
 from tests.support.partitions import Partitioned
 from vedette.alerts import sending
@@ -21,13 +22,20 @@ rule = [
     { name = "Mistyped", device = "nothing", metric = "level", above = 3 },
 ]
 """
+RELAY = """
+[[actuator]]
+name = "fan"
+max_run = "30m"
+on.url = "http://relay.example/on"
+off.url = "http://relay.example/off"
+"""
 FREEZERS = {"freezer-a": -20, "freezer-b": -5, "freezer-c": -18}
 RECORD = {"place": "Kitchen", "start": "2024-10-03", "end": "2024-10-04"}
 PAGES = [
     *("/", "/?page=2", "/?q=tank+1", "/?place=Kitchen", "/?show=alerts", "/incidents", "/incidents?q=full"),
     *("/places", "/places/plan?name=Kitchen", "/places/trends?name=Kitchen&span=24h", "/settings/devices"),
     *("/places/record?place=Kitchen", "/places/record.csv?place=Kitchen", "/places/records?month=2024-10"),
-    "/summary",
+    *("/summary", "/actuators"),
 ]
 
 
@@ -97,6 +105,33 @@ def test_only_the_devices_of_a_partition_that_is_down_are_unknown(cluster):
     assert "1 unknown" in words(cluster, "/places")
     summary = cluster.visit().get("/api/summary").json()
     assert (summary["whole"], summary["quiet"], summary["title"][-9:]) == (False, False, "not whole")
+
+
+def test_the_parts_of_one_incident_are_one_row_that_takes_one_answer(tmp_path, sent):
+    settings = (
+        'device = [{ device = "*", place = "Yard" }]\nrule = [{ name = "Full", metric = "level", above = 3 }]'
+    )
+    with Partitioned(tmp_path, settings, 3) as site:
+        for tank in ("tank-a", "tank-b", "tank-c"):
+            site.read(tank, level=5)
+            site.wait(1)
+        for address in ("/", "/incidents"):
+            assert re.findall(r"Full: \S+|\d alerts", words(site, address)) == ["Full: tank-a", "3 alerts"]
+        assert "1 problem, still open" in site.visit().get("/api/summary").json()["title"]
+        [first] = site.sites[0].alerts.open_incidents()
+        assert "Other devices in this incident Full: tank-b" in words(site, f"/incidents/{first.id}")
+        site.visit().post(f"/api/incidents/{first.id}/ack").raise_for_status()
+        site.wait(1)
+        assert [one.state for part in site.sites for one in part.alerts.open_incidents()] == [
+            "acknowledged"
+        ] * 3
+
+
+def test_an_actuator_of_another_partition_is_on_the_page(tmp_path):
+    with Partitioned(tmp_path, RELAY, 2) as site:
+        site.sites[0].configure(structs.replace(site.config, actuator=()))
+        site.sites[1].actuators.step()
+        assert re.search("fan Not armed .* Longest time on 30 minutes", words(site, "/actuators"))
 
 
 def test_a_record_is_signed_only_whole(cluster):

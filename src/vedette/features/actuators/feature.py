@@ -52,12 +52,7 @@ class ActuatorsFeature(Feature):
         return Pages(
             routers=[routes.router, page.router],
             provides=[self.actuators],
-            tab=Tab(
-                "/actuators",
-                "power",
-                "Actuators",
-                lambda: self.actuators.statuses or self._services.store.partitions.is_cluster,
-            ),
+            tab=Tab("/actuators", "power", "Actuators", lambda: self.actuators.statuses),
             forms=FORMS,
             topics={"actuators": Topic("Actuators", "What Vedette may switch, and when", "power")},
         )

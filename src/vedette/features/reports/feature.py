@@ -46,6 +46,8 @@ class ReportsFeature(Feature):
         def answer(surveyor: "Surveyor") -> None:
             place_shares.answer_questions(surveyor)
             record_parts.answer_questions(surveyor)
+            partitions = self._services.store.partitions
+            partitions.on(insight.HowManyBelong, lambda asked: len(insight.members_of(surveyor, asked)))
 
         return Pages(
             routers=[module.router for module in (insight, places, record, scan, summary, watch)],

@@ -7,6 +7,8 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from msgspec import structs
 
+from vedette.alerts import grouping
+from vedette.core.incident import Incident
 from vedette.core.partitions import PAGE_PATIENCE_S, SiteQuestion
 from vedette.core.times import DAY, EARLIEST, HOUR, LATEST, MINUTE, to_seconds
 from vedette.engine.services import Services
@@ -15,7 +17,7 @@ from vedette.web.offers import TheOffers
 from vedette.web.pages.clock import on_day
 from vedette.web.pages.coincidences import moves_around
 from vedette.web.pages.frame import PageNumber, page, signed_in
-from vedette.web.pages.incident_rows import IncidentRow, paused_devices, row_of
+from vedette.web.pages.incident_rows import IncidentRow, folded, paused_devices, row_of
 from vedette.web.pages.survey import Survey
 
 PER_PAGE = 30
@@ -24,6 +26,7 @@ SERIES_CHARTED = 3
 LOOK_ALIKES = 5
 CANDIDATES, MOVES_SHOWN = 40, 6
 LEAD_UP = 3 * HOUR
+PARTS_BEGIN_WITHIN = 2 * HOUR
 
 router = APIRouter(prefix="/incidents", dependencies=[signed_in()])
 
@@ -62,12 +65,13 @@ def history(
     rows = [row for own, _ in answers.replies.values() for row in own]
     rows.sort(key=lambda row: (-row.incident.opened_ns, row.incident.id))
     rows, total = rows[before - skipped :][:PER_PAGE], sum(count for _, count in answers.replies.values())
+    incidents = sorted(folded(rows), key=lambda incident: (-incident.opened_ns, incident.id))
     return page(
         request,
         "incidents.html",
-        incidents=[row.incident for row in rows],
+        incidents=incidents,
         missing=answers.missing,
-        total=total,
+        total=total - len(rows) + len(incidents),
         filters={"q": q, "from": first, "to": last},
         number=number,
         pages=-(-total // PER_PAGE),
@@ -94,6 +98,7 @@ def incident_page(request: Request, services: TheServices, offers: TheOffers, id
         "incident.html",
         incident=incident,
         lead=lead,
+        other_parts=_other_parts(services, incident),
         offers=offers.about(silent) if silent else [],
         alerts=alerts[:ALERTS_SHOWN],
         charted=[
@@ -136,6 +141,17 @@ def what_else_moved(request: Request, services: TheServices, id: str) -> Respons
             "end": to_seconds(incident.opened_ns + HOUR),
         },
     )
+
+
+def _other_parts(services: Services, incident: Incident) -> list[Incident]:
+    """Return what other partitions have of the same problem."""
+    partitions, own = services.store.partitions, row_of(services, incident)
+    others = set(range(partitions.count)) - {own.partition} if own.incident.keys else ()
+    period = incident.opened_ns - PARTS_BEGIN_WITHIN, incident.opened_ns + PARTS_BEGIN_WITHIN
+    replies = partitions.ask(WhichRows(PER_PAGE, 0, "", *period), others).replies
+    rows = [own, *(row for found, _ in replies.values() for row in found)]
+    groups = grouping.as_one((row.partition, row.incident) for row in rows)
+    return [one for group in groups if own.incident in group for one in group if one.id != incident.id]
 
 
 def _lead_up_ns(services: Services, series: int) -> int:

@@ -7,11 +7,12 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
+from vedette.core.incident import Incident
 from vedette.web.access import TheServices
 from vedette.web.extension import Gap, NamedDevice
 from vedette.web.pages.frame import PageNumber, page, signed_in
 from vedette.web.pages.gauges import site_gauges
-from vedette.web.pages.incident_rows import paused_devices
+from vedette.web.pages.incident_rows import IncidentRow, folded, paused_devices
 from vedette.web.pages.protection import NAMED, joined, rule_gaps
 from vedette.web.pages.shares import (
     INCIDENTS_SHOWN,
@@ -53,10 +54,8 @@ def overview(
     pages = max(1, -(-found.count // DEVICES_PER_PAGE))
     number = min(number, pages)
     cards = found.rows[(number - 1) * DEVICES_PER_PAGE : number * DEVICES_PER_PAGE]
-    incidents = _first(
-        (one.incidents for one in shares), lambda row: by_urgency(row.incident), INCIDENTS_SHOWN
-    )
-    missed = _first((one.missed for one in shares), lambda row: -row.incident.opened_ns, INCIDENTS_SHOWN)
+    incidents = _first_incidents((one.incidents for one in shares), by_urgency)
+    missed = _first_incidents((one.missed for one in shares), lambda incident: -incident.opened_ns)
     places = {*(place for one in shares for place in one.places), *(one.place for one in unknown)} - {""}
     return page(
         request,
@@ -75,7 +74,7 @@ def overview(
             *rule_gaps([(one.rule_problems, one.rules_applied) for one in shares], not answers.missing),
         ],
         rejected=sum(one.rejected for one in shares) + sum(one.total for one in at_front_ends(services)),
-        is_paused=paused_devices(incidents.rows).__contains__,
+        is_paused=paused_devices(row for one in shares for row in one.incidents.rows).__contains__,
         places=sorted(places, key=natural),
         counts=counts,
         filters={"q": q, "place": place, "show": show},
@@ -96,6 +95,12 @@ def _first(tops: Iterable[Top[Row]], key: Callable[[Row], Any], most: int | None
     listed = list(tops)
     rows = sorted((row for top in listed for row in top.rows), key=key)
     return Top(rows[:most], sum(top.count for top in listed))
+
+
+def _first_incidents(tops: Iterable[Top[IncidentRow]], key: Callable[[Incident], Any]) -> Top[Incident]:
+    parts = _first(tops, lambda _: 0)
+    whole = sorted(folded(parts.rows), key=key)
+    return Top(whole[:INCIDENTS_SHOWN], parts.count - len(parts.rows) + len(whole))
 
 
 def _greyed(unknown: list[NamedDevice], asked: WhatIsYourShare) -> Top[Card]:

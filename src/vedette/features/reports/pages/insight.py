@@ -9,10 +9,12 @@ import numpy as np
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from vedette.core.errors import InputError, NotFoundError
+from vedette.core.partitions import SiteQuestion
 from vedette.core.times import LATEST, to_datetime
 from vedette.engine.services import Services
 from vedette.web.access import TheServices
 from vedette.web.pages.frame import page, signed_in
+from vedette.web.pages.survey import Device, Surveyor
 from vedette.web.replies import json_reply, link
 from vedette.web.shell import provided
 
@@ -50,26 +52,41 @@ class Subject(NamedTuple):
     name: str
     title: str
     ids: tuple[int, ...]
+    left_out: int = 0
+    """How many of its devices are in other partitions than the one that has most."""
 
     @property
     def query(self) -> dict[str, str]:
         return {self.kind: self.name}
 
 
+class HowManyBelong(SiteQuestion[int], frozen=True):
+    kind: str
+    name: str
+
+
+def members_of(surveyor: Surveyor, asked: HowManyBelong) -> list[Device]:
+    def name_of(one: Device) -> str | None:
+        if asked.kind == "group":
+            return surveyor.services.of_device(one.name).group
+        return one.name if asked.kind == "device" else one.place
+
+    return [one for one in surveyor.current().devices if asked.name and name_of(one) == asked.name]
+
+
 def _subject(
     request: Request, services: TheServices, device: str = "", group: str = "", place: str = ""
 ) -> Subject:
     kind, name = ("device", device) if device else ("group", group) if group else ("place", place)
-    members = [
-        one
-        for one in request.app.state.surveyor.current().devices
-        if name
-        and name == (one.name if device else services.of_device(one.name).group if group else one.place)
-    ]
-    if not members:
+    partitions, asked = services.store.partitions, HowManyBelong(kind, name)
+    answers = partitions.ask(asked)
+    counts = answers.replies
+    partitions.require(max(counts, key=counts.__getitem__) if any(counts.values()) else None)
+    if not (members := members_of(request.app.state.surveyor, asked)):
+        answers.whole()
         raise NotFoundError(f'No {kind} called "{name}" has readings.')
     ids = tuple(id_ for one in members for id_ in one.series)
-    return Subject(kind, name, members[0].title if device else name, ids)
+    return Subject(kind, name, members[0].title if device else name, ids, sum(counts.values()) - len(members))
 
 
 ThisSubject = Annotated[Subject, Depends(_subject)]

@@ -1,7 +1,7 @@
 """What the week's alerts come to: a line for each thing that went wrong, however often it did."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from zoneinfo import ZoneInfo
 
 from vedette.alerts.wording import title_of
@@ -17,11 +17,11 @@ Problem = list[Alert]
 _ENDINGS = {"withdrawn": " No recovery was seen.", "still changed": " It has stayed that way."}
 
 
-def problems(alerts: Sequence[Alert]) -> list[Problem]:
-    """Return the problems, the worst first."""
+def problems(alerts: Sequence[Alert], wholes: Mapping[str, str]) -> list[Problem]:
+    """Return the problems, the worst first. `wholes` has the incidents that are parts of another."""
     mattering = [alert for alert in alerts if alert.severity != "minor"]
     mattering.sort(key=lambda alert: (-rank(alert.severity), alert.finding.onset_ns))
-    return _grouped(mattering, lambda alert: alert.incident or alert.id)
+    return _grouped(mattering, lambda alert: wholes.get(own := alert.incident or alert.id, own))
 
 
 def is_open(problem: Problem) -> bool:

@@ -18,12 +18,15 @@ from vedette.features.reports.summary import upkeep
 from vedette.features.reports.summary.readings import Examination
 from vedette.features.reports.summary.text import Line, Weighed
 from vedette.replays.protection import SiteProtection
+from vedette.web.pages.incident_rows import IncidentRow, row_of
 from vedette.web.passers_by import passers_by
 
 
 class Share(Struct, kw_only=True):
     alerts: list[Alert]
     """Their series have the site's ids."""
+    incidents: list[IncidentRow]
+    """Those of the alerts that matter, if there are other partitions to share them with."""
     series: int
     devices: int
     examined: int
@@ -88,7 +91,9 @@ def share_of(services: Services, protection: SiteProtection, asked: WhatOfTheWee
         if one.kind == "silent" and (one.incident or one.id) in still_open
     }
     unprotected = protection.unprotected(asked.trying_s)
+    shared = {one.incident or one.id for one in mattering} if services.store.partitions.count > 1 else ()
     return Share(
+        incidents=[row_of(services, one) for one in map(services.store.incidents.get, shared) if one],
         alerts=[_as_the_sites(services, alert) for alert in held],
         series=len(ids),
         devices=len({index[id_].device for id_ in ids}),

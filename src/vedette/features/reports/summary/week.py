@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable
 
+from vedette.alerts import grouping
 from vedette.core import words
 from vedette.core.partitions import Answers
 from vedette.core.times import to_datetime
@@ -42,7 +43,10 @@ class _Week:
         self._services, self._scope = services, scope
         self._shares, self._missing = list(answers.replies.values()), answers.missing
         held = [alert for share in self._shares for alert in share.alerts]
-        problems = alerts.problems(held)
+        groups = grouping.as_one(
+            (row.partition, row.incident) for share in self._shares for row in share.incidents
+        )
+        problems = alerts.problems(held, {part.id: group[0].id for group in groups for part in group})
         over = [one for one in problems if not alerts.is_open(one)]
         self._still = [one for one in problems if alerts.is_open(one)]
         self._past = [one for one in over if not alerts.is_false_alarm(one)]
