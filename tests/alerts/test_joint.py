@@ -5,6 +5,7 @@ import pytest
 from tests.support.partitions import Partitioned
 from vedette.alerts import sending
 from vedette.alerts.joint import NOT_ALL_NOTED, NOT_ALL_OVER
+from vedette.alerts.kindred import WhichParts
 
 pytestmark = pytest.mark.slow
 
@@ -125,6 +126,12 @@ def test_a_message_that_fails_speaks_for_nobody(cluster, sent, monkeypatch):
     monkeypatch.setattr(sending, "send", refuse_the_first)
     report(cluster, 1, FREEZERS, temperature=-5)
     assert titles(sent) == ["Too warm: freezer-b and 2 more devices"]
+
+
+def test_a_partition_that_fails_to_answer_costs_no_message(cluster, sent):
+    cluster.sites[1].store.partitions.on(WhichParts, lambda _: 1 / 0)
+    report(cluster, 1, FREEZERS, temperature=-5)
+    assert titles(sent) == [f"Too warm: {freezer}" for freezer in FREEZERS]
 
 
 def test_an_all_clear_does_not_speak_for_a_partition_that_is_down(cluster, sent):

@@ -29,7 +29,7 @@ from vedette.alerts.kindred import (
 )
 from vedette.alerts.routing import BURST
 from vedette.alerts.service import WORTH_TELLING_OF_DOWNTIME, Alerts
-from vedette.core.errors import BusyError
+from vedette.core.errors import BusyError, NotFoundError
 from vedette.core.findings import Severity, rank
 from vedette.core.incident import Incident, Member, Notice
 from vedette.core.partitions import Answers, Reply, SharedNote, SiteQuestion
@@ -124,15 +124,11 @@ class Joint:
             yield Outcome(notice)
             return
         with self._ledger(notice.channel) as ledger:
-            if not settles.keys() <= self._outbox.waiting(notice.channel).keys():
-                outcome = Outcome(waits=True)  # Whoever had the turn has spoken for it.
-            elif notice.kind in RAISING:
-                alerts = {alert for one in settles.values() for alert in one.alerts}
-                outcome = self._raise(notice, alerts, ledger)
-            elif notice.kind == "clear":
-                outcome = self._clear(notice, ledger)
-            else:
-                outcome = self._digest(notice) if notice.noted else self._restart(notice, ledger)
+            try:
+                outcome = self._decide(notice, settles, ledger)
+            except Exception:
+                log.exception("The other partitions could not be consulted, so a message may be doubled.")
+                outcome = Outcome(notice)
             yield outcome
             for partition, receipt in outcome.receipts.items():
                 with suppress(BusyError):
@@ -170,7 +166,18 @@ class Joint:
     def _may_be_shared(self, notice: Notice) -> bool:
         if notice.drill or not notice.incident:
             return bool(notice.noted) or notice.kind == "downtime"
-        return bool(grouping.shared_keys(self._alerts.incident(notice.incident)))
+        with suppress(NotFoundError):
+            return bool(grouping.shared_keys(self._alerts.incident(notice.incident)))
+        return False
+
+    def _decide(self, notice: Notice, settles: Mapping[int, Notice], ledger: Ledger) -> Outcome:
+        if not settles.keys() <= self._outbox.waiting(notice.channel).keys():
+            return Outcome(waits=True)  # Whoever had the turn has spoken for it.
+        if notice.kind in RAISING:
+            return self._raise(notice, {alert for one in settles.values() for alert in one.alerts}, ledger)
+        if notice.kind == "clear":
+            return self._clear(notice, ledger)
+        return self._digest(notice) if notice.noted else self._restart(notice, ledger)
 
     def _raise(self, notice: Notice, alerts: set[str], ledger: Ledger) -> Outcome:
         incident, now_ns = self._alerts.incident(notice.incident or ""), self._clock()
@@ -298,7 +305,10 @@ class Joint:
             except BusyError as error:
                 log.warning("The turn at a channel did not come, so a message may be doubled. %s", error)
                 note = SharedNote()
-            yield (ledger := msgspec.json.decode(note.value or b"{}", type=Ledger))
+            ledger = Ledger()
+            with suppress(msgspec.DecodeError):  # It is empty at first.
+                ledger = msgspec.json.decode(note.value, type=Ledger)
+            yield ledger
             ledger.prune(self._clock())
             note.value = msgspec.json.encode(ledger)
             with suppress(BusyError):

@@ -2,13 +2,15 @@
 
 import html
 import re
+from unittest.mock import Mock
 
 import pytest
-from msgspec import structs
 
 from tests.support.partitions import Partitioned
+from tests.support.servers import eventually
 from vedette.alerts import sending
 from vedette.core.times import DAY, SECOND
+from vedette.features.actuators.wires.settings import ActuatorSettings
 
 pytestmark = pytest.mark.slow
 
@@ -129,9 +131,10 @@ def test_the_parts_of_one_incident_are_one_row_that_takes_one_answer(tmp_path, s
 
 def test_an_actuator_of_another_partition_is_on_the_page(tmp_path):
     with Partitioned(tmp_path, RELAY, 2) as site:
-        site.sites[0].configure(structs.replace(site.config, actuator=()))
+        site.sites[1].actuators.connect(Mock(), ActuatorSettings, site.config.actuator)
         site.sites[1].actuators.step()
         assert re.search("fan Not armed .* Longest time on 30 minutes", words(site, "/actuators"))
+        eventually(lambda: "Actuators" in words(site, "/incidents"))
 
 
 def test_a_record_is_signed_only_whole(cluster):
