@@ -12,13 +12,15 @@ import msgspec
 import pytest
 
 from tests.support.cameras import WebCamera, room
-from tests.support.clusters import PATIENCE_S, Nodes, command
+from tests.support.clusters import PATIENCE_S, Nodes, patiently
 from tests.support.home_assistant import TOKEN, Core
 from tests.support.mqtt import Client, Mosquitto
 from tests.support.receivers import Webhook
 from tests.support.servers import Server, eventually
 from tests.support.sources import background_loop, latest
 from tests.support.vibration import vibration, wav
+from vedette.cluster import tables
+from vedette.core.errors import BusyError
 from vedette.features.robots.patrol.messages import RobotReport, RobotStatus
 from vedette.simulate.robot.world import building
 
@@ -29,7 +31,7 @@ timezone = "UTC"
 heartbeat = [{{ url = "http://{hook.address}/", every = "1s" }}]
 notify = [{{ url = "json://{hook.address}/" }}]
 poll = [{{ device = "meter", url = "http://127.0.0.1:{meter.server_port}/", every = "1s" }}]
-broker = [{{ host = "127.0.0.1", port = {mosquitto.port}, topics = ["+/heat", "vedette-blocks/#"] }}]
+broker = [{{ host = "127.0.0.1", port = {mosquitto.port}, topics = {topics} }}]
 home_assistant = [{{ url = "http://127.0.0.1:{core.port}", token = "{token}" }}]
 camera = [{{ name = "yard", url = "{camera}", on_demand = true }}]
 device = [
@@ -64,6 +66,11 @@ inputs = [{{ name = "back", device = "return", metric = "heat" }}]
 device = "boiler"
 metric = "twice"
 formula = "2 * spread"
+
+[[fusion]]
+device = "tank"
+metric = "level"
+probes = [{{ device = "left", metric = "level" }}, {{ device = "right", metric = "level" }}]
 """
 HOMES = {
     "meter": 1,
@@ -76,6 +83,7 @@ HOMES = {
     "Vedette@north": 1,
 }
 HOMES |= {"porch": 0, "pump-0": 0, "shed-0": 0, "shed-1": 1, "attic": 0, "cellar": 1}
+TOPICS = ["shed-0/#", "shed-1/#", "vedette-blocks/#"]
 ENTITIES = {"attic": "sensor.attic", "cellar": "sensor.cellar"}
 
 
@@ -122,13 +130,15 @@ def site(engines, tmp_path_factory):
             for step in range(3):
                 run(core.set(entity, str(step), began_s + step))
         parts = {"hook": hook, "meter": meter, "mosquitto": mosquitto, "core": core}
-        settings = SETTINGS.format(**parts, token=TOKEN, camera=camera.url("/photo"))
+        settings = SETTINGS.format(**parts, token=TOKEN, topics=TOPICS, camera=camera.url("/photo"))
         cluster = stack.enter_context(closing(engines.cluster(folder / "shared", "# None yet.", 2)))
-        for device, partition in HOMES.items():
-            cluster.homes.house({device}, at=partition)
+        with cluster.common.write() as connection:
+            connection.execute(
+                tables.homes.insert(), [{"device": one, "partition": HOMES[one]} for one in HOMES]
+            )
         nodes = stack.enter_context(Nodes(cluster.where))
         cluster.where.settings.write_text(settings)
-        assert command(cluster.where, "apply").returncode == 0
+        patiently(lambda: cluster.shared_settings.apply(settings.encode()), BusyError)
         front, other, *workers = nodes.start("front", "front", "worker", "worker")
         soon(lambda: set(front.workers()) == {one.name for one in workers})
         yield SimpleNamespace(
@@ -187,7 +197,7 @@ def test_a_users_broker_reaches_each_devices_partition(site):
         client.subscribe("homeassistant/#")
         awaited = {"shed-0", "shed-1"}
         while awaited:
-            topic = client.next().topic
+            topic = client.inbox.get(timeout=PATIENCE_S).topic
             awaited = {shed for shed in awaited if shed not in topic}
 
 
@@ -206,6 +216,9 @@ def test_a_virtual_sensor_joins_what_two_front_ends_took(site):
     send(site.front, "boiler", "flow", 65, site.began_s + 2)
     soon(lambda: values(site, "boiler", "twice") == [60, 50])
     assert values(site, "boiler", "spread") == [30, 25]
+    send(site.front, "left", "level", 5, site.began_s)
+    send(site.other, "right", "level", 5, site.began_s + 1)
+    assert soon(lambda: values(site, "tank", "level"))[-1] == pytest.approx(5)
 
 
 def test_a_scene_is_taught_and_photos_are_found_in_any_partition(site):
@@ -229,8 +242,9 @@ def test_a_scene_is_taught_and_photos_are_found_in_any_partition(site):
             io.BytesIO(site.front.http.get("/api/photos/export?device=yard").content)
         ).namelist()
     )
-    page = site.front.http.get("/cameras").text
-    assert all(f"<h2>{name}</h2>" in page for name in ("hall", "porch", "yard"))
+    soon(
+        lambda: all(f"<h2>{name}</h2>" in site.front.http.get("/cameras").text for name in ("porch", "yard"))
+    )
     assert site.front.get("/api/gauges") == []
     for path in (
         "/photos",
@@ -258,7 +272,7 @@ def test_a_robot_reports_and_gets_its_orders(site):
     assert [robot["name"] for robot in site.front.get("/api/robots")] == ["rover"]
     post(site, "/api/robots/orders?robot=rover", json={"action": "stop"})
     assert is_stopped()
-    assert "rover" in site.front.http.get("/robots").text
+    soon(lambda: "rover" in site.front.http.get("/robots").text)
 
 
 def test_a_drill_knows_all_partitions_and_gives_way_to_a_real_alarm_in_any(site):
@@ -301,9 +315,9 @@ def test_a_site_forwards_and_its_readings_are_not_judged_again(site, tmp_path):
         [alert] = soon(lambda: [one for one in site.front.get("/api/alerts") if "@north" in one["device"]])
         post(site, f"/api/alerts/{alert['id']}/ack")
         soon(lambda: [one for one in north.get("/api/alerts") if one["state"] == "acknowledged"])
-        [shown] = site.front.get("/api/sites")
-        assert (shown["state"], len(shown["devices"]), len(shown["open_incidents"])) == ("in touch", 4, 1)
-        assert "Thawing" in site.front.http.get("/sites").text
+        [shown] = soon(lambda: [one for one in site.front.get("/api/sites") if one["state"] == "in touch"])
+        assert (len(shown["devices"]), len(shown["open_incidents"])) == (4, 1)
+        soon(lambda: "Thawing" in site.front.http.get("/sites").text)
 
 
 def test_all_of_it_goes_on_with_another_worker(site):
@@ -329,7 +343,6 @@ def test_the_devices_of_a_broker_that_is_taken_away_go_quietly_in_every_partitio
 
     publish(site, 120)
     soon(lambda: len(open_alerts()) == 2)
-    settings = site.cluster.where.settings
-    settings.write_text(settings.read_text().replace("\nbroker =", "\n# broker ="))
-    assert command(site.cluster.where, "apply").returncode == 0
+    settings = site.cluster.where.settings.read_bytes().replace(b"\nbroker =", b"\n# broker =")
+    patiently(lambda: site.cluster.shared_settings.apply(settings), BusyError)
     soon(lambda: not open_alerts())

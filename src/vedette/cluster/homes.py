@@ -4,7 +4,7 @@ import msgspec
 import sqlalchemy as sa
 
 from vedette.cluster import tables
-from vedette.cluster.placement import Placement
+from vedette.cluster.placement import Placement, site_device
 from vedette.cluster.postgres import storable
 from vedette.cluster.series import among
 from vedette.store import schema
@@ -24,16 +24,17 @@ class Homes:
             )
         return partition
 
-    def house(self, devices: set[str], at: int | None = None) -> dict[str, int]:
-        """Return each device's partition. A new one gets `at`, or what the settings say, for good."""
+    def house(self, devices: set[str]) -> dict[str, int]:
+        """Return each device's partition. A new device is given one now, for good."""
         names = set(map(storable, devices))
         with self._common.write() as connection:
             lock_homes(connection)
-            rows = connection.execute(sa.select(tables.homes).where(among(_home.device, names)))
-            known = {row.device: row.partition for row in rows}
+            known = _homes_of(connection, names)
             if unknown := names - known.keys():
                 placement = load_placement(connection)
-                known |= {device: placement.of_device(device) if at is None else at for device in unknown}
+                sites = _homes_of(connection, set(filter(None, map(site_device, unknown))))
+                for device in unknown:  # All of a site that forwards is in one partition.
+                    known[device] = sites.get(site_device(device), placement.of_device(device))
                 new = [{"device": device, "partition": known[device]} for device in unknown]
                 connection.execute(sa.insert(tables.homes), new)
         return {device: known[storable(device)] for device in devices}
@@ -42,6 +43,13 @@ class Homes:
         query = sa.select(_home.device).where(_home.partition == partition).order_by(_home.device)
         with self._common.read() as connection:
             return list(connection.scalars(query))
+
+
+def _homes_of(connection: sa.Connection, devices: set[str]) -> dict[str, int]:
+    if not devices:
+        return {}
+    rows = connection.execute(sa.select(tables.homes).where(among(_home.device, devices)))
+    return {row.device: row.partition for row in rows}
 
 
 def lock_homes(connection: sa.Connection) -> None:

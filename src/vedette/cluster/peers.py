@@ -99,11 +99,6 @@ class Peers(Partitions):
             super().host(device)
             self._hosted.add(device)
 
-    def adopt(self, devices: Iterable[str]) -> None:
-        if new := set(devices) - self._hosted:
-            homes = self._homes.house(new, at=self.own)
-            self._hosted |= {device for device in new if homes[device] == self.own}
-
     def devices_of(self, partition: int) -> list[str]:
         return self._homes.devices_of(partition)
 

@@ -98,6 +98,12 @@ def place(
     return placement
 
 
+def site_device(device: str) -> str:
+    """Return the device that stands for the site which a name like `pump@north` would be from, or ""."""
+    _, mark, site = device.rpartition("@")
+    return mark and at_site(OWN_DEVICE, site)
+
+
 def unsupported(shape: type[SiteSettings]) -> dict[str, str]:
     """Return the keys that a cluster refuses, each with the reason if its feature gives one."""
     honoured = {*IN_CLUSTER, *(key for kind in shape.part_kinds for key in kind.in_cluster)}
@@ -119,11 +125,7 @@ def _check_supported(config: SiteSettings) -> None:
 
 def _without_other_sites(homes: Mapping[str, int]) -> dict[str, int]:
     """A site that forwards judges its devices itself, so no pattern here ties them."""
-    return {
-        device: home
-        for device, home in homes.items()
-        if "@" not in device or at_site(OWN_DEVICE, device.rpartition("@")[2]) not in homes
-    }
+    return {device: home for device, home in homes.items() if site_device(device) not in homes}
 
 
 def _known_home(names: list[str], homes: Mapping[str, int]) -> int | None:

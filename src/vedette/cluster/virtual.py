@@ -40,7 +40,9 @@ class VirtualFollower:
             self._saved = journal.position_of(connection, CONSUMER)
         self._position: int | None = self._saved or store.watchers_position()
         """None while there are no sensors, since new ones begin with the next reading."""
+        self._heard_after = 0
         self._arrived: deque[Entry] = deque()
+        """The entries after `_heard_after` come here. Earlier ones have to be fetched."""
         self._lock = threading.Lock()
         self.worker = Worker("virtual sensors", self.step)
         store.events.on(SettingsChanged, self._configure)
@@ -69,7 +71,8 @@ class VirtualFollower:
             self._sensors = VirtualSensors(self._store.series, own, earlier)
             if self._sensors and not earlier:
                 self._sensors.derive(self._remembered())
-                self._position = self._store.journal.position if self._position is None else self._position
+                self._heard_after = self._store.journal.position
+                self._position = self._heard_after if self._position is None else self._position
             elif not self._sensors:
                 self._let_go()
 
@@ -79,12 +82,11 @@ class VirtualFollower:
             self.worker.wake()
 
     def _after(self, position: int) -> list[Entry]:
-        """Return the next entries. Only those from before it began to listen have to be fetched."""
+        if position < self._heard_after:
+            return self._store.journal.read(position)
         while self._arrived and self._arrived[0][0] <= position:
             self._arrived.popleft()
-        if self._arrived and self._arrived[0][0] == position + 1:
-            return [self._arrived.popleft() for _ in range(len(self._arrived))]
-        return self._store.journal.read(position)
+        return list(self._arrived)
 
     def _inputs_of(self, record: object) -> Readings | None:
         """As on one machine, only live readings count."""

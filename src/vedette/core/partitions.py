@@ -112,9 +112,6 @@ class Partitions:
         """Return the partition of a device, which a new one is given now, for good."""
         return 0
 
-    def adopt(self, devices: Iterable[str]) -> None:
-        """Give this partition to those of the devices that have none, whatever the settings say."""
-
     def devices_of(self, partition: int) -> list[str]:
         """Return the devices of a partition that does not answer, which only a cluster can have."""
         return []

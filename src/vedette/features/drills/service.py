@@ -4,7 +4,7 @@ no reading, series, alert or incident is stored, so nothing can learn from one.
 
 import secrets
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from itertools import chain
@@ -188,7 +188,9 @@ class Drills:
     def _gives_way(self, drill: Drill, partition: int | None, alarms: list[Member]) -> bool:
         """End the drill if one of a partition's real alarms is new, and say whether one is."""
         with self._lock:
-            known = self._known.setdefault(partition, _ids(alarms))
+            known = self._known.setdefault(
+                partition, _ids(one for one in alarms if one.time_ns < drill.started_ns)
+            )
             if real := next((one for one in alarms if one.alert not in known), None):
                 why = f"A real alert has stopped it. This one is NOT a drill: {real.title}."
                 self.end(drill.id, why, is_interrupted=True)
@@ -279,7 +281,7 @@ class Drills:
         return [structs.replace(demand, drill=True) for demand in demands]
 
 
-def _ids(members: list[Member]) -> set[str]:
+def _ids(members: Iterable[Member]) -> set[str]:
     return {member.alert for member in members}
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -67,7 +67,6 @@ class Centre:
                 return ParcelReceipt(site, member.cursor, taken=False)
             if self._intake.busy and (parcel.readings.series or parcel.photos):
                 raise BusyError("The centre can't keep up, or its disk is full.")
-            self._store.partitions.adopt(at_site(device, site) for device in _devices_of(parcel))
             series = [self._series(site, alert.source, for_alert=True)[0] for alert in parcel.alerts]
             alerts = [(alert, id_) for alert, id_ in zip(parcel.alerts, series, strict=True) if id_ >= 0]
             self._store_readings(site, parcel)
@@ -273,12 +272,6 @@ class Centre:
             member.held_up_by if member.owed else None,
         )
         return ParcelReceipt(site, member.cursor, True, has_channels, answers, models, trouble)
-
-
-def _devices_of(parcel: Parcel) -> Iterator[str]:
-    for things in (parcel.readings.series, parcel.states, parcel.photos):
-        yield from (one.device for one in things)
-    yield from (alert.source.device for alert in parcel.alerts)
 
 
 def _lasting(member: MemberSite) -> tuple[object, ...]:

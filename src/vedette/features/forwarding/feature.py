@@ -48,7 +48,8 @@ class ForwardingFeature(Feature):
         services.store.partitions.on(
             routes.ListSites, lambda _: routes.own_sites(services, self.centre, surveyor)
         )
-        tab = Tab("/sites", "sites", "Sites", lambda: self.centre.members or self.has_centre)
+        has_others = services.store.partitions.count > 1  # They may have sites that this one does not know.
+        tab = Tab("/sites", "sites", "Sites", lambda: self.centre.members or self.has_centre or has_others)
         return Pages([routes.router, page.router], [self.centre, self.forwarder], tab, forms=FORMS)
 
     def _let_go_without_a_centre(self) -> None:
