@@ -1,5 +1,7 @@
 """The API of a cluster, beside that of one machine which is given the same."""
 
+import html
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -8,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.clusters import PATIENCE_S, Nodes
+from tests.support.receivers import Webhook
 from tests.support.servers import Server, eventually
 from vedette.cluster import leases
 from vedette.core.batch import Batch, State
@@ -27,7 +30,6 @@ metric = "heat"
 above = 30
 """
 TANKS = [f"tank-{number}" for number in range(8)]
-NOW = int(time.time())
 
 
 def send(server, device, value, at=None, metric="heat", **more):
@@ -37,6 +39,8 @@ def send(server, device, value, at=None, metric="heat", **more):
 
 def call(server, method, path, body=None, **query):
     reply = server.http.request(method, path, json=body, params=query)
+    if method == "DELETE" and reply.status_code == 404:
+        return None  # It was sent again after a 503. The tests look at what is left.
     assert reply.is_success, reply.text
     return reply.json() if reply.content else None
 
@@ -48,21 +52,24 @@ def site(engines, tmp_path_factory):
     with closing(engines.cluster(folder / "shared", SETTINGS, 3)) as cluster, Nodes(cluster.where) as nodes:
         front, other, _ = nodes.start("front", "front", "worker")
         with Server(folder / "data", "--config", folder / "settings.toml") as single:
+            now = int(time.time())
             for server in (front, single):
                 readings = [
-                    {"device": tank, "metric": "heat", "value": value, "time": NOW - 100 + 10 * step + number}
+                    {"device": tank, "metric": "heat", "value": value, "time": now - 100 + 10 * step + number}
                     for number, tank in enumerate(TANKS)
                     for step, value in enumerate([20, 21, 22, 35 + number])
                 ]
                 readings += [
-                    {"device": tank, "metric": "mode", "text": "auto", "time": NOW} for tank in TANKS
+                    {"device": tank, "metric": "mode", "text": "auto", "time": now} for tank in TANKS
                 ]
                 call(server, "POST", "/api/readings", readings)
                 server.settle()
                 eventually(lambda s=server: len(s.get("/api/alerts")) == len(TANKS), PATIENCE_S)
             homes = {cluster.homes.of(tank): tank for tank in TANKS}
             assert len(homes) == 3
-            yield SimpleNamespace(front=front, other=other, single=single, cluster=cluster, homes=homes)
+            yield SimpleNamespace(
+                front=front, other=other, single=single, cluster=cluster, homes=homes, now=now
+            )
 
 
 def without_ids(value):
@@ -91,7 +98,7 @@ ABOUT_A_SERIES = {"metric": "heat"}
 SAME_FOR_EACH_DEVICE = {
     "/api/readings": ABOUT_A_SERIES,
     "/api/statistics": ABOUT_A_SERIES,
-    "/api/why": ABOUT_A_SERIES | {"at": NOW - 70, "but": ["sent"]},
+    "/api/why": ABOUT_A_SERIES | {"but": ["sent"]},
     "/api/states": {},
     "/api/series": {},
     "/api/deletion": {"but": ["series"]},
@@ -142,7 +149,7 @@ def test_no_route_is_forgotten(site):
 @pytest.mark.parametrize("path", SAME_FOR_EACH_DEVICE)
 def test_a_call_about_a_device_gives_the_reply_of_one_machine(site, path):
     for tank in site.homes.values():
-        alike(site, "GET", path, device=tank, **SAME_FOR_EACH_DEVICE[path])
+        alike(site, "GET", path, device=tank, at=site.now - 70, **SAME_FOR_EACH_DEVICE[path])
 
 
 @pytest.mark.parametrize("path", SAME_FOR_THE_SITE)
@@ -200,7 +207,7 @@ def test_a_pause_holds_wherever_its_devices_are_and_is_one(site, scope):
 
 def test_corrections_and_names_reach_their_devices(site):
     for tank in site.homes.values():
-        period = {"device": tank, "metric": "heat", "start": NOW - 100, "end": NOW - 91}
+        period = {"device": tank, "metric": "heat", "start": site.now - 100, "end": site.now - 91}
         alike(site, "POST", "/api/strikes", period)
         alike(site, "POST", "/api/marks", period | {"meaning": "normal"})
         assert alike(site, "GET", "/api/readings", device=tank, metric="heat")["values"][0] == 21
@@ -273,6 +280,9 @@ def test_a_tie_of_devices_that_are_apart_is_refused_but_a_place_is_none(site):
     assert (reply.status_code, "can't move" in reply.text) == (400, True)
     assert site.other.get("/api/settings/device") == []
     call(site.front, "PUT", "/api/settings/device/all", {"device": "tank-*", "place": "Yard"})
+    pause = call(site.other, "POST", "/api/pauses", {"place": "Yard"})
+    assert [site.front.get("/api/pauses", partition=number) for number in range(3)] == [[pause]] * 3
+    site.front.http.delete(f"/api/pauses/{pause['id']}")
     site.front.http.delete("/api/settings/device/all")
 
 
@@ -284,6 +294,56 @@ def test_a_device_answers_to_its_new_name(site):
         site.front.http.delete(f"/api/settings/device/{entry['key']}")
 
 
+def test_a_chart_compares_series_of_different_partitions(site):
+    def drawn(server):
+        ids = [server.get("/series", q=f"{tank} heat")[0]["id"] for tank in site.homes.values()]
+        page = server.http.get(f"/series/{ids[0]}", params={"with": ids[1:]}).text
+        assert page.count("Stop comparing with") == 2
+        period = {"series": ids, "start": site.now - 200, "end": site.now - 50}
+        return server.get("/chart", **period)["data"], server.get("/chart/band", **period)
+
+    assert drawn(site.front) == drawn(site.single)
+
+
+def test_channels_and_links_are_those_of_the_whole_site(site):
+    devices = [f"meter-{number}" for number in range(4)]
+    with Webhook() as hook:
+        for device in devices:
+            alike(
+                site,
+                "PUT",
+                f"/api/settings/poll/{device}",
+                {"device": device, "url": f"http://{hook.address}/"},
+            )
+        links = alike(site, "GET", "/api/links", but=["trouble"])
+        assert len(links) == len(devices)
+        for link in links:
+            alike(site, "POST", f"/api/links/{link['name']}/hurry", every="1m")
+        for device in devices:
+            alike(site, "DELETE", f"/api/settings/poll/{device}")
+        added = call(
+            site.front, "POST", "/api/channels", {"service": "other", "address": f"json://{hook.address}"}
+        )
+        hook.is_down = True
+        assert site.front.http.post(f"/api/channels/{added['name']}/test?partition=2").status_code == 400
+        [channel] = site.other.get("/api/channels")
+        assert channel["trouble"] and channel["waiting"]
+        assert channel["trouble"] in html.unescape(site.other.http.get("/settings/notifications").text)
+        call(site.front, "DELETE", f"/api/settings/notify/{added['key']}")
+
+
+def test_the_page_that_adds_a_device_sees_it_arrive_in_any_partition(site):
+    waiting = html.unescape(
+        re.search(r'href="(/add[?]kind=influx[^"]*)"', site.front.http.get("/add").text)[1]
+    )
+    assert "has arrived" not in site.front.http.get(waiting).text
+    [device] = neighbours(site, "fresh", 1)
+    send(site.front, device, 1)
+    site.front.settle()
+    assert f"<strong>{device}</strong>" in site.other.http.get(waiting).text
+    assert f"On {len(TANKS)} series" in site.other.http.get("/settings/rules").text
+
+
 def neighbours(site, prefix, count):
     """New devices of the last partition."""
     placement = site.cluster.settings().placement
@@ -293,15 +353,19 @@ def neighbours(site, prefix, count):
 def test_a_merged_device_goes_on_under_either_name_through_every_front_end(site):
     old, new = neighbours(site, "probe", 2)
     for server in (site.front, site.single):
-        send(server, old, 41, NOW - 50, unit="°F")
-        send(server, new, 6, NOW - 40, unit="°C")
+        send(server, old, 41, site.now - 50, unit="°F")
+        send(server, new, 6, site.now - 40, unit="°C")
         server.settle()
+    as_one = site.front.http.post(f"/api/devices/{old}/merge", json={"into": new, "same_sensor": True})
+    assert "same sensor" in as_one.text
     alike(site, "POST", f"/api/devices/{old}/merge", {"into": new})
     for first, second in ((site.front, site.other), (site.single, site.single)):
-        send(first, old, 50, NOW - 30, unit="°F")
-        send(second, old, 212, NOW - 20, unit="°F")
-        send(first, old, 1, NOW - 20, metric="flow")
-        call(first, "POST", "/api/readings", {"device": old, "metric": "mode", "text": "on", "time": NOW})
+        send(first, old, 50, site.now - 30, unit="°F")
+        send(second, old, 212, site.now - 20, unit="°F")
+        send(first, old, 1, site.now - 20, metric="flow")
+        call(
+            first, "POST", "/api/readings", {"device": old, "metric": "mode", "text": "on", "time": site.now}
+        )
         first.settle()
     assert alike(site, "GET", "/api/readings", device=old, metric="heat")["values"] == [5, 6, 10, 100]
     assert [one["device"] for one in alike(site, "GET", "/api/series", device=new)] == [new, new]
@@ -310,17 +374,17 @@ def test_a_merged_device_goes_on_under_either_name_through_every_front_end(site)
 
 def test_a_deleted_series_begins_anew_even_after_a_takeover(site):
     [device] = neighbours(site, "gone", 1)
-    send(site.front, device, 1, NOW - 50)
+    send(site.front, device, 1, site.now - 50)
     site.front.settle()
     [series] = site.front.get("/api/series", device=device)
     call(site.other, "DELETE", f"/api/series/{series['id']}")
     assert site.front.get("/api/series", device=device) == []
-    send(site.front, device, 2, NOW - 40)
+    send(site.front, device, 2, site.now - 40)
     site.front.settle()
     before = site.front.get("/api/series")
     with site.cluster.common.write() as connection:
         connection.exec_driver_sql("UPDATE leases SET token = token + 1")
-    send(site.other, device, 3, NOW - 30)
+    send(site.other, device, 3, site.now - 30)
     site.front.settle()
     eventually(lambda: site.front.readings(device, "heat")["values"] == [2, 3], PATIENCE_S)
     assert [one["id"] for one in site.front.get("/api/series")] == [one["id"] for one in before]

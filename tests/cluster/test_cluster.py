@@ -106,14 +106,6 @@ def test_an_answer_reaches_the_alerts_partition(site):
     assert site.front.http.post("/api/alerts/none/ack").status_code == 404
 
 
-def test_a_pause_reaches_its_devices_partition_and_is_listed_from_any(site):
-    home = site.cluster.homes.of("shed-4")
-    others = [{"partition": (home + step) % 4} for step in (1, 2)]
-    reply = site.front.http.post("/api/pauses", params=others[0], json={"device": "shed-4", "for": "1h"})
-    assert site.other.get("/api/pauses", **others[1]) == [reply.raise_for_status().json()]
-    site.front.http.delete(f"/api/pauses/{reply.json()['id']}?partition={home}").raise_for_status()
-
-
 def test_only_the_cluster_itself_may_ask_a_worker_its_questions(site):
     own = site.front.workers().index(site.worker.name)
     asking = site.worker.http.post(
@@ -189,7 +181,7 @@ def test_settings_are_checked_and_then_hold_everywhere(site):
     where = site.cluster.where
     for added, complaint in [
         ("[[computer]]", "A cluster can't do `computer`"),
-        ('[[device]]\ndevice = "shed-*"\nplace = "Farm"', "a device can't move"),
+        ('[[device]]\ndevice = "shed-*"\ngroup = "farm"', "a device can't move"),
     ]:
         where.settings.write_text(SETTINGS + added)
         assert complaint in command(where, "apply").stderr

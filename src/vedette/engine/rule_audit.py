@@ -4,9 +4,9 @@ import logging
 import time
 from collections.abc import Callable
 
-from vedette.core.series_index import SeriesIndex
 from vedette.detect.rules.review import review
 from vedette.settings.site import SiteSettings
+from vedette.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -17,8 +17,9 @@ MOST_AT_ONCE = 20
 class RuleAudit:
     """One thread calls `step`. A problem is logged once, for as long as it lasts."""
 
-    def __init__(self, series: SeriesIndex, settings: Callable[[], SiteSettings]) -> None:
-        self._series, self._settings = series, settings
+    def __init__(self, store: Store, settings: Callable[[], SiteSettings]) -> None:
+        self._series, self._settings = store.series, settings
+        self._has_all_series = store.partitions.count == 1
         self._seen: object = None
         self._next_s = 0.0
         self._told: set[tuple[str, str]] = set()
@@ -26,7 +27,7 @@ class RuleAudit:
     def step(self) -> None:
         settings, series = self._settings(), self._series
         seen, started_s = (settings, len(series), series.revision), time.monotonic()
-        if seen == self._seen or started_s < self._next_s:
+        if seen == self._seen or started_s < self._next_s or not self._has_all_series:
             return
         reviews = review(settings.detect, settings.rule_sets, list(series))
         problems = {(entry.rule.name, problem) for entry in reviews for problem in entry.problems}

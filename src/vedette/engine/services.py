@@ -206,7 +206,7 @@ class Services(FrontServices):
             Worker("joiner", self.identity.join_namesakes, pause_s=2),
             Worker("media retention", self.store.media.expire, pause_s=60),
             Worker("audit log trimmer", self.store.activity.trim, pause_s=6 * 3600),
-            Worker("rule audit", RuleAudit(self.store.series, lambda: self.settings).step),
+            Worker("rule audit", RuleAudit(self.store, lambda: self.settings).step),
         ):
             yield
 

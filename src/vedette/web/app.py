@@ -55,6 +55,7 @@ from vedette.web.pages import (
     overview,
     roll,
     series,
+    standing,
     welcome,
 )
 from vedette.web.pages import identity as identity_pages
@@ -155,7 +156,6 @@ def create_app(
         alerts,
         corrections,
         incidents,
-        notifications,
         owners,
         pauses,
         protection,
@@ -193,5 +193,8 @@ def _answer_for_pages(api: FastAPI, services: Services, shell: Shell, links: Lin
     partitions.on(WhichGauges, partial(own_gauges, services, api.state.sparklines))
     incident_pages.answer_questions(services)
     roll.answer_questions(services)
+    standing.answer_questions(services, links)
+    for routes in (add, charts, series):
+        routes.answer_questions(services)
     for pages in shell.added:
         pages.answering(surveyor)

@@ -10,6 +10,7 @@ from vedette.detect.rules.review import review
 from vedette.engine.services import Services
 from vedette.formats.parquet import Selection
 from vedette.web.extension import SignedRecord, SignedRecords
+from vedette.web.rules import AllSeries
 
 
 class Stored(NamedTuple):
@@ -39,7 +40,10 @@ def stored_of(services: Services, ids: Sequence[int]) -> Stored:
 def loss_of(services: Services, ids: Sequence[int]) -> Loss:
     settings, going = services.settings, set(ids)
     alerts = services.store.alerts.of_series(ids, EARLIEST, LATEST, LATEST)
-    reviews = review(settings.detect, settings.rule_sets, list(services.store.series))
+    partitions = services.store.partitions
+    elsewhere = partitions.ask(AllSeries(), set(range(partitions.count)) - {partitions.own or 0}).whole()
+    every = [*services.store.series, *(one for own in elsewhere for one in own)]
+    reviews = review(settings.detect, settings.rule_sets, every)
     return Loss(
         list(ids),
         stored_of(services, ids),

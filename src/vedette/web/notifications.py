@@ -11,15 +11,12 @@ from vedette.core import words
 from vedette.core.alert import Alert
 from vedette.core.errors import ForbiddenError, InputError, NotFoundError
 from vedette.core.names import unused
-from vedette.core.partitions import SiteQuestion
 from vedette.engine.services import Services
 from vedette.web.access import Administering, TheServices, needs
 from vedette.web.bodies import json_body
-from vedette.web.joining import (
-    joined,
-)
 from vedette.web.pages.frame import page
 from vedette.web.pages.lists import FORMS
+from vedette.web.pages.standing import Standing
 from vedette.web.replies import json_reply
 from vedette.web.settings import Editor, new_key, put_entry
 
@@ -28,34 +25,21 @@ router = APIRouter(tags=["Notifications"])
 _SIGNED: dict[str, Any] = {"security": [{"SignedLink": ["respond"]}]}
 
 
-class HowAreChannels(SiteQuestion[list[tuple[str, int, str]]], frozen=True):
-    """Asks for each channel's key, the number of messages that wait for it, and its trouble."""
-
-
-def answer_questions(services: Services) -> None:
-    def channels(_: HowAreChannels) -> list[tuple[str, int, str]]:
-        keys = (channel.key for channel in services.settings.channels)
-        return [
-            (key, len(services.store.outbox.waiting(key)), services.delivery.health[key].cause)
-            for key in keys
-        ]
-
-    services.store.partitions.on(HowAreChannels, channels)
-
-
 @router.get("/api/channels", dependencies=[needs("view")])
-def list_channels(request: Request, services: TheServices) -> Response:
+def list_channels(services: TheServices) -> Response:
     """List the channels, each with how many messages wait, and why the last attempt failed, or null."""
-    said = joined(request, HowAreChannels())
+    standing = Standing(services)
+    standing.answers.whole()
     return json_reply(
         [
             {
                 "id": channel.key,
                 "name": channel.label,
-                "waiting": sum(waiting for key, waiting, _ in said if key == channel.key),
-                "trouble": next((cause for key, _, cause in said if key == channel.key and cause), None),
+                "waiting": state.waiting,
+                "trouble": state.trouble or None,
             }
             for channel in services.settings.channels
+            for state in [standing.channel(channel.key)]
         ]
     )
 

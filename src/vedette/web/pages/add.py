@@ -2,14 +2,16 @@
 
 import glob
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Annotated, Any, NamedTuple
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from vedette.core.errors import NotFoundError
 from vedette.core.hosts import outside_name
 from vedette.core.links import Listening
 from vedette.core.names import unused
+from vedette.core.partitions import IDS_PER_PARTITION, PAGE_PATIENCE_S, SiteQuestion
 from vedette.core.series import Series
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.sets import SETS, suitable_sets
@@ -17,8 +19,9 @@ from vedette.engine.services import Services
 from vedette.web.access import TheServices
 from vedette.web.pages.frame import page, signed_in
 from vedette.web.pages.settings import channel_row, in_short, sections_of
+from vedette.web.pages.standing import Standing, next_ids
 from vedette.web.rejects import rejects_of
-from vedette.web.settings import Editor, TheLinks, new_key
+from vedette.web.settings import Editor, new_key
 from vedette.web.shell import TheShell
 
 MOST_DEVICES = 8
@@ -149,12 +152,12 @@ SENDERS = {
 class _Arrival:
     device: str
     title: str
-    newest: dict[Series, float]
+    newest: list[tuple[Series, float]]
     time_ns: int
     rules: list[str]
     """The names of the rules that apply already."""
     offered: list[str]
-    drafts: list[tuple[dict[str, object], str]]
+    drafts: list[tuple[dict[str, Any], str]]
     """For each series, a rule about it alone that lacks only its limits, and what to call the choice."""
 
     @property
@@ -163,35 +166,42 @@ class _Arrival:
         return glob.escape(self.device)
 
 
+class WhatArrived(SiteQuestion[tuple[list[_Arrival], int]], frozen=True):
+    """Asks for a device, or for the first of those with new series, and for the number of all."""
+
+    device: str
+    since: list[int]
+    patience_s = PAGE_PATIENCE_S
+
+
+def answer_questions(services: Services) -> None:
+    services.store.partitions.on(WhatArrived, partial(_arrived, services))
+
+
 @router.get("/add", dependencies=[signed_in("administer")])
 def add(
     request: Request,
     services: TheServices,
     shell: TheShell,
     editor: Editor,
-    links: TheLinks,
     kind: str = "",
     device: str = "",
-    since: int | None = None,
+    since: Annotated[list[int] | None, Query()] = None,
 ) -> Response:
-    """Show how to add a device, and wait for `device` or any with a series id of `since` or later."""
+    """Show how to add a device. Wait for `device` or any new one. `since` has each partition's next id."""
     sources = {name: shell.wording_of(name) for name in sections_of(editor, shell, "connections")}
     if not kind:
-        return page(
-            request, "add/kinds.html", senders=SENDERS, sources=sources, since=len(services.store.series)
-        )
+        return page(request, "add/kinds.html", senders=SENDERS, sources=sources, since=next_ids(services))
     if kind not in SENDERS and kind not in sources:
         raise NotFoundError(f'There is no kind of device called "{kind}".')
-    sender, listening, index = SENDERS.get(kind), request.app.state.listening, services.store.series
-    if device or (sender and not sender.is_hub):
-        devices = [device] if device else []
-    else:
-        devices = list(dict.fromkeys(index[id_].device for id_ in range(max(since or 0, 0), len(index))))
-    arrivals = [arrival for name in devices[:MOST_DEVICES] if (arrival := _arrival(services, name))]
+    sender, listening, found = SENDERS.get(kind), request.app.state.listening, []
+    if device or not sender or sender.is_hub:
+        found = list(services.store.partitions.ask(WhatArrived(device, since or [])).replies.values())
+    arrivals = [arrival for own, _ in found for arrival in own][:MOST_DEVICES]
+    standing = Standing(services)
 
     def states(section: str) -> list[tuple[str, str | None]]:
-        entries = [entry for _, entry in editor.decoded(section)]
-        return [state for entry, state in links.by_settings().items() if entry in entries]
+        return standing.links_of(*(entry for _, entry in editor.decoded(section)))
 
     return page(
         request,
@@ -205,20 +215,29 @@ def add(
         device=device,
         arrivals=arrivals,
         has_tried=services.messages.has_tried(device),
-        further=max(0, len(devices) - MOST_DEVICES),
+        further=max(0, sum(count for _, count in found) - MOST_DEVICES),
         rejects=rejects_of(services, device),
         sets={
             name: (one.source, [in_short(rule, services.settings.units) for rule in one.rules])
             for name, one in SETS.items()
         },
         heartbeats=states("heartbeat"),
-        channels=[channel_row(services, None, channel) for channel in services.settings.channels],
+        channels=[channel_row(standing, None, channel) for channel in services.settings.channels],
         is_tested=any(
-            one.key in services.delivery.tested and not services.delivery.health[one.key].cause
+            (state := standing.channel(one.key)).is_tested and not state.trouble
             for one in services.settings.channels
         ),
         key=new_key(services),
     )
+
+
+def _arrived(services: Services, asked: WhatArrived) -> tuple[list[_Arrival], int]:
+    index, first = services.store.series, services.store.partitions.site_id(0)
+    own = [id_ - first for id_ in asked.since if 0 <= id_ - first < IDS_PER_PARTITION]
+    new = (index[id_].device for id_ in range(max(own, default=0), len(index)))
+    devices = [asked.device] if asked.device else list(dict.fromkeys(new))
+    arrivals = [arrival for name in devices[:MOST_DEVICES] if (arrival := _arrival(services, name))]
+    return arrivals, len(arrivals if asked.device else devices)
 
 
 def _arrival(services: Services, device: str) -> _Arrival | None:
@@ -233,7 +252,7 @@ def _arrival(services: Services, device: str) -> _Arrival | None:
     return _Arrival(
         device,
         index[ids[0]].device_title or device,
-        newest,
+        list(newest.items()),
         int(totals["last_ns"][ids].max()),
         list(dict.fromkeys(rule.name for series in newest for rule in matcher.of(series))),
         [name for name in suitable_sets(newest) if SETS[name] not in used],

@@ -1,6 +1,8 @@
 """What a chart on a page asks for: its figure, its learned band and its readings as a file."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -16,7 +18,9 @@ from vedette.charts.panels import ChartPanel
 from vedette.charts.timelines import LocalTime
 from vedette.core import words
 from vedette.core.errors import InputError, NotFoundError
+from vedette.core.partitions import Reply, SiteQuestion
 from vedette.core.scratch import scratch_disk
+from vedette.core.series import Series
 from vedette.core.times import DAY, SECOND, parse_bound, parse_duration, to_datetime, to_seconds
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.review import limits_for
@@ -56,7 +60,7 @@ def known_series(services: Services, site_id: int) -> int:
     return index.final(id_)
 
 
-def _window(
+def _site_window(
     services: TheServices,
     series: Annotated[list[int], Query(max_length=2000)],
     span: Annotated[str, Query(description='Up to now, like "24h". Unless `start` is given.')] = "24h",
@@ -67,17 +71,62 @@ def _window(
     start_ns = max(parse_bound(start, services.zone, end_ns - parse_duration(span)), FIRST_NS)
     if end_ns <= start_ns:
         raise InputError("The period must end after it starts.")
-    return Window([known_series(services, id_) for id_ in series], start_ns, end_ns)
+    return Window(series, start_ns, end_ns)
 
 
-Asked = Annotated[Window, Depends(_window)]
+AskedOfSite = Annotated[Window, Depends(_site_window)]
+"""Its series have the site's ids, and may be of several partitions."""
+
+
+def _own_window(services: TheServices, window: AskedOfSite) -> Window:
+    return replace(window, series=[known_series(services, id_) for id_ in window.series])
+
+
+Asked = Annotated[Window, Depends(_own_window)]
+
+
+class WhichPanel(SiteQuestion[ChartPanel], frozen=True):
+    series: int
+    start_ns: int
+    end_ns: int
+
+
+class WhichBand(SiteQuestion[dict[str, Any] | None], frozen=True):
+    series: int
+    start_ns: int
+    end_ns: int
+
+
+class WhatSeriesIs(SiteQuestion[Series], frozen=True):
+    series: int
+
+
+def answer_questions(services: Services) -> None:
+    def own(asked: WhichPanel | WhichBand) -> Window:
+        return Window([known_series(services, asked.series)], asked.start_ns, asked.end_ns)
+
+    partitions = services.store.partitions
+    partitions.on(WhichPanel, lambda asked: _panel(services, own(asked)))
+    partitions.on(WhichBand, lambda asked: _band(services, own(asked)))
+    partitions.on(WhatSeriesIs, lambda asked: services.store.series[known_series(services, asked.series)])
+
+
+def ask_of_each(
+    services: Services, ids: Sequence[int], question: Callable[[int], SiteQuestion[Reply]]
+) -> list[Reply]:
+    """Ask each series' partition about it."""
+    partitions = services.store.partitions
+    return [partitions.ask_one(partitions.home_of_id(id_), question(id_)) for id_ in ids]
 
 
 @router.get("/chart")
-def chart(request: Request, services: TheServices, window: Asked) -> Response:
+def chart(request: Request, services: TheServices, window: AskedOfSite) -> Response:
     """Return a Plotly figure with a row per series, and the same in words."""
-    timeline, matcher = LocalTime(services.zone), Matcher(services.settings.detect)
-    panels = [_panel(services, window, id_, matcher) for id_ in window.series[:MOST_PANELS]]
+    timeline, question = (
+        LocalTime(services.zone),
+        partial(WhichPanel, start_ns=window.start_ns, end_ns=window.end_ns),
+    )
+    panels = ask_of_each(services, window.series[:MOST_PANELS], question)
     reply = {
         **figure(panels, timeline, titled=len(panels) > 1),
         "start": to_seconds(window.start_ns),
@@ -92,20 +141,10 @@ def chart(request: Request, services: TheServices, window: Asked) -> Response:
 
 
 @router.get("/chart/band")
-def chart_band(request: Request, services: TheServices, window: Asked) -> Response:
+def chart_band(request: Request, services: TheServices, window: AskedOfSite) -> Response:
     """Return the outline of each series' expected range, or null if the period is too long for that."""
-    timeline, bands = LocalTime(services.zone), list[dict[str, Any] | None]()
-    for id_ in window.series[:MOST_PANELS]:
-        with looking_back:
-            seen = look_back(services.store, services.settings.detect, id_, window.start_ns, window.end_ns)
-        if seen is None or not len(seen.batch):
-            bands.append(None if seen is None else {"x": [], "y": []})
-            continue
-        panel = ChartPanel.of(
-            services.store.series[id_], seen.batch.times_ns, seen.batch.values, seen.trace, (), POINTS // 4
-        )
-        bands.append(band(panel, timeline.place(panel.times_ns)))
-    return packed_json(request, bands)
+    question = partial(WhichBand, start_ns=window.start_ns, end_ns=window.end_ns)
+    return packed_json(request, ask_of_each(services, window.series[:MOST_PANELS], question))
 
 
 @router.get("/chart/readings.csv")
@@ -126,7 +165,20 @@ def chart_readings(services: TheServices, window: Asked, decimal: DecimalMark = 
     return FileResponse(path, filename=name, background=BackgroundTask(folder.cleanup))
 
 
-def _panel(services: Services, window: Window, id_: int, matcher: Matcher) -> ChartPanel:
+def _band(services: Services, window: Window) -> dict[str, Any] | None:
+    [id_] = window.series
+    with looking_back:
+        seen = look_back(services.store, services.settings.detect, id_, window.start_ns, window.end_ns)
+    if seen is None or not len(seen.batch):
+        return None if seen is None else {"x": [], "y": []}
+    panel = ChartPanel.of(
+        services.store.series[id_], seen.batch.times_ns, seen.batch.values, seen.trace, (), POINTS // 4
+    )
+    return band(panel, LocalTime(services.zone).place(panel.times_ns))
+
+
+def _panel(services: Services, window: Window) -> ChartPanel:
+    [id_], matcher = window.series, Matcher(services.settings.detect)
     series, batch = services.store.series[id_], thinned(services.store.history.view, window.of(id_), POINTS)
     if not len(batch):
         return ChartPanel.empty(series)

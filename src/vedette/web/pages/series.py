@@ -1,11 +1,13 @@
 """One series: its chart, its settings, and what people have to say about its past."""
 
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
 from vedette.core import words
+from vedette.core.partitions import SiteQuestion
 from vedette.core.periods import with_rounding
 from vedette.core.quantities import QUANTITIES
 from vedette.core.times import DAY, WEEK
@@ -13,11 +15,12 @@ from vedette.core.units import alternatives
 from vedette.detect.rules.explain import describe
 from vedette.detect.rules.matching import Matcher
 from vedette.detect.rules.restating import as_shown
+from vedette.engine.services import Services
 from vedette.formats.parquet import Selection
 from vedette.replays.look_back import look_back, looking_back, with_sensitivity
 from vedette.web.access import TheServices, needs
 from vedette.web.corrections import Period
-from vedette.web.pages.charts import MOST_PANELS, known_series
+from vedette.web.pages.charts import MOST_PANELS, WhatSeriesIs, ask_of_each, known_series
 from vedette.web.pages.clock import PageClock
 from vedette.web.pages.entries import own_entry
 from vedette.web.pages.frame import page, signed_in
@@ -33,17 +36,30 @@ SUGGESTIONS = 12
 router = APIRouter(prefix="/series")
 
 
+class WhichFit(SiteQuestion[list[dict[str, Any]]], frozen=True):
+    terms: list[str]
+
+
+def answer_questions(services: Services) -> None:
+    services.store.partitions.on(WhichFit, partial(_fitting, services))
+
+
 @router.get("", dependencies=[needs("view")])
 def suggest(services: TheServices, q: Annotated[str, Query(max_length=200)] = "") -> Response:
     """Suggest a few series whose names have all these words."""
-    terms, (_, totals) = q.casefold().split(), services.store.history.counted()
+    lists = services.store.partitions.ask(WhichFit(q.casefold().split())).whole()
+    return json_reply([one for found in lists for one in found][:SUGGESTIONS])
+
+
+def _fitting(services: Services, asked: WhichFit) -> list[dict[str, Any]]:
+    terms, (_, totals) = asked.terms, services.store.history.counted()
     found = []
     for id_, (series, count) in enumerate(zip(services.store.series, totals["count"].tolist(), strict=False)):
         if count and all(term in f"{series.name} {series.caption}".casefold() for term in terms):
             found.append({"id": services.store.partitions.site_id(id_), "name": series.full_caption})
             if len(found) == SUGGESTIONS:
                 break
-    return json_reply(found)
+    return found
 
 
 @router.get("/{id}", dependencies=[signed_in()])
@@ -57,6 +73,7 @@ def series_page(
     index, now = services.store.series, Moment.now(services)
     id = known_series(services, id)
     site_id = services.store.partitions.site_id(id)
+    others = [other for other in others or () if other != site_id]
     series, sensor = index[id], services.store.calibrations.sensor_of(index, id)
     return page(
         request,
@@ -65,7 +82,7 @@ def series_page(
         series=series,
         gauge=now.gauges(request.app.state.sparklines, [id]).get(id),
         count=int(now.totals["count"][id]) if id < len(now.totals) else 0,
-        others={other: index[known_series(services, other)] for other in others or () if other != site_id},
+        others=dict(zip(others, ask_of_each(services, others, WhatSeriesIs), strict=True)),
         most_others=MOST_PANELS - 1,
         sensor=sensor,
         settings=services.settings.of_series(sensor),

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from vedette.alerts.settings import Channel
 from vedette.core.errors import NotFoundError
+from vedette.core.series import Series
 from vedette.core.settings import HIDDEN, encode_settings
 from vedette.core.units import System
 from vedette.detect.rules.explain import describe
@@ -24,8 +25,11 @@ from vedette.web.extension import Topic
 from vedette.web.pages.forms import form_of, label_of, plain
 from vedette.web.pages.frame import PageNumber, page, signed_in
 from vedette.web.pages.roll import MOST_SUGGESTED, roll_of
+from vedette.web.pages.standing import Standing, next_ids
+from vedette.web.pauses import WhichPauses
 from vedette.web.replies import link
-from vedette.web.settings import Editor, TheLinks, new_key, site_in_force
+from vedette.web.rules import AllSeries
+from vedette.web.settings import Editor, new_key, site_in_force
 from vedette.web.shell import Shell, TheShell
 
 router = APIRouter(prefix="/settings")
@@ -76,7 +80,7 @@ def in_short(rule: Rule, units: System | None = None) -> str:
     )
 
 
-def channel_row(services: Services, key: str | None, channel: Channel) -> EntryRow:
+def channel_row(standing: Standing, key: str | None, channel: Channel) -> EntryRow:
     given = {
         name: value for name, value in encode_settings(channel).items() if name not in ("name", "severity")
     }
@@ -86,16 +90,17 @@ def channel_row(services: Services, key: str | None, channel: Channel) -> EntryR
         [" · ".join([f"Gets {channel.severity} and worse", *_facts(given)])],
         channel=channel.key,
     )
-    if cause := services.delivery.health[channel.key].cause:
-        waiting = len(services.store.outbox.waiting(channel.key))
-        row.state, row.problems = ("Failing", "bad"), [f"{cause} Messages waiting: {waiting:,}."]
+    if (state := standing.channel(channel.key)).trouble:
+        row.state, row.problems = (
+            ("Failing", "bad"),
+            [f"{state.trouble} Messages waiting: {state.waiting:,}."],
+        )
     return row
 
 
 @router.get("", dependencies=[signed_in()])
-def index(
-    request: Request, services: TheServices, shell: TheShell, editor: Editor, links: TheLinks
-) -> Response:
+def index(request: Request, services: TheServices, shell: TheShell, editor: Editor) -> Response:
+    standing = Standing(services)
     topics = {
         name: topic
         for name, topic in _topics(shell).items()
@@ -103,11 +108,10 @@ def index(
     }
     failing = {
         "connections": sum(
-            trouble not in (None, "starting") and name != "heartbeat" for name, trouble in links.troubles()
+            trouble not in (None, "starting") and name != "heartbeat"
+            for _, name, trouble in set(standing.links)
         ),
-        "notifications": sum(
-            bool(services.delivery.health[one.key].cause) for one in services.settings.channels
-        ),
+        "notifications": sum(bool(standing.channel(one.key).trouble) for one in services.settings.channels),
     }
     return page(
         request,
@@ -135,10 +139,10 @@ def edit(
     entries, shape = dict(editor.entries(section)), editor.shapes()[section]
     if key is not None and key not in entries:
         raise NotFoundError("That entry has been removed.")
-    wording, series = shell.wording_of(section), services.store.series
+    wording, series = shell.wording_of(section), _site_series(services)
     if key is not None and shape is Rule:
         rule = dict(editor.decoded(section))[key]
-        selected = selected_by(rule, services.settings.detect, list(series))
+        selected = selected_by(rule, services.settings.detect, series)
         entries[key] = encode_settings(as_shown(rule, selected, EXACT))
     about = {"device": device, "metric": metric}
     topic, (first, rest) = wording.topic, form_of(shape, wording)
@@ -157,7 +161,7 @@ def edit(
         if key is not None
         else {**wording.preset, **{name: one for name, one in about.items() if one}},
         above=[("Settings", "/settings"), (_topics(shell)[topic].title, f"/settings/{topic}")],
-        then=link("/add", kind=section, since=len(series))
+        then=link("/add", kind=section, since=next_ids(services))
         if adding
         else wording.page or f"/settings/{topic}",
         suggested={
@@ -212,10 +216,10 @@ def _lists_page(name: str, topic: Topic) -> Callable[..., Response]:
         services: TheServices,
         shell: TheShell,
         editor: Editor,
-        links: TheLinks,
         number: PageNumber = 1,
     ) -> Response:
-        rows = _Rows(services, shell, links.by_settings(), with_rules=name == "rules")
+        lists = services.store.partitions.ask(WhichPauses()).replies.values()
+        rows = _Rows(services, shell, with_rules=name == "rules")
         return page(
             request,
             "settings/lists.html",
@@ -230,7 +234,8 @@ def _lists_page(name: str, topic: Topic) -> Callable[..., Response]:
                 for section in sections_of(editor, shell, name)
             ],
             roll=roll_of(services, number) if name == "devices" else None,
-            pauses=services.alerts.pauses(),
+            pauses=list({pause.id: pause for own in lists for pause in own}.values()),
+            missing=rows.standing.answers.missing,
             mqtt_port=request.app.state.listening.mqtt_port,
             trouble=editor.trouble,
         )
@@ -252,20 +257,22 @@ def sections_of(editor: SettingsEditor, shell: Shell, topic: str) -> list[str]:
     return [section for section in editor.shapes() if shell.wording_of(section).topic == topic]
 
 
+def _site_series(services: Services) -> list[Series]:
+    return [one for own in services.store.partitions.ask(AllSeries()).replies.values() for one in own]
+
+
 class _Rows:
-    def __init__(
-        self, services: Services, shell: Shell, links: dict[Any, tuple[str, str | None]], with_rules: bool
-    ) -> None:
-        self._services, self._shell, self._links = services, shell, links
+    def __init__(self, services: Services, shell: Shell, with_rules: bool) -> None:
+        self._services, self._shell, self.standing = services, shell, Standing(services)
         self._reviews: dict[tuple[str | None, str], Review] = {}
-        self._series = list(services.store.series) if with_rules else []
+        self._series = _site_series(services) if with_rules else []
         if with_rules:
             for one in review(services.settings.detect, services.settings.rule_sets, self._series):
                 self._reviews[one.rule_set, repr(one.rule)] = one
 
     def of(self, section: str, key: str | None, entry: Any) -> EntryRow:
         if isinstance(entry, Channel):
-            return channel_row(self._services, key, entry)
+            return channel_row(self.standing, key, entry)
         if isinstance(entry, Rule):
             row = EntryRow(
                 key,
@@ -282,8 +289,7 @@ class _Rows:
         row = EntryRow(
             key, given.pop(named_by, self._shell.wording_of(section).title), [" · ".join(_facts(given))]
         )
-        # Not every entry can be hashed.
-        for name, trouble in [state for made_by, state in self._links.items() if made_by == entry]:
+        for name, trouble in self.standing.links_of(entry):
             row.title = row.title if named_by else name
             row.state = _LINK_STATES.get(trouble, ("Failing", "bad"))
             row.problems = [] if trouble in _LINK_STATES else [str(trouble)]
