@@ -19,8 +19,11 @@ from vedette.store.segments import Segment, reaching
 Node = dict[str, Any]
 
 _TIMES = {"time", "time_ns"}
-_BY_TEXT = {"query", "query_table", "json_execute_serialized_sql"}
-"""These functions take the name of a table as text."""
+_COLUMNS = {"device", "metric", "tags", "unit", *_TIMES}
+_UNLESS_AN_ALIAS = {"current_date", "current_timestamp", "main"}
+"""Parsed, these look like columns. The last is the schema of the functions behind such syntax as a list."""
+_READING_NO_TABLE = {"range", "generate_series", "unnest"}
+"""Any other table function may read a table that the query gives only as a text, as `histogram` does."""
 _OPAQUE = {"STAR", "SUBQUERY", "POSITIONAL_REFERENCE", "WINDOW"}
 _AT_LEAST, _AT_MOST = "COMPARE_GREATERTHANOREQUALTO", "COMPARE_LESSTHANOREQUALTO"
 _ORDERS = {_AT_LEAST, _AT_MOST, "COMPARE_GREATERTHAN", "COMPARE_LESSTHAN"}
@@ -37,19 +40,22 @@ def needed_files(
     """Return those of a table's files that the query may need. The database must have the table `series`."""
     parsed = _parsed(database, sql)
     nodes = list(parts_of(parsed))
-    if parsed["error"] or any(str(node.get("function_name")).lower() in _BY_TEXT for node in nodes):
+    sources = (node["function"] for node in nodes if node.get("type") == "TABLE_FUNCTION")
+    if parsed["error"] or any(one.get("function_name") not in _READING_NO_TABLE for one in sources):
         return list(files)
     uses = [node for node in nodes if _is_table(node, table)]
     selects = [node for node in nodes if _is_table(node.get("from_table"), table) and _is_plain(node)]
     if len(selects) < len(uses):
         return list(files)
-    needed = {file for select in selects for file in _passing(database, select, files)}
+    known = _COLUMNS | (_UNLESS_AN_ALIAS - {str(node.get("alias")).lower() for node in nodes})
+    needed = {file for select in selects for file in _passing(database, select, known, files)}
     return [file for file in files if file in needed]
 
 
 def _passing(
-    database: duckdb.DuckDBPyConnection, select: Node, files: Sequence[Segment]
+    database: duckdb.DuckDBPyConnection, select: Node, known: set[str], files: Sequence[Segment]
 ) -> Sequence[Segment]:
+    """Go only by conditions whose names are all `known`. Any other may mean something else in the query."""
     alias = select["from_table"]["alias"] or select["from_table"]["table_name"]
     volatile = "SELECT function_name FROM duckdb_functions() WHERE stability = 'VOLATILE'"
     unsteady = {name for (name,) in database.execute(volatile).fetchall()}
@@ -58,9 +64,9 @@ def _passing(
         nodes = list(parts_of(condition))
         is_opaque = any(node.get("class") in _OPAQUE for node in nodes)
         calls = {str(node.get("function_name")).lower() for node in nodes}
-        if is_opaque or calls & unsteady or _columns(condition) & {alias.lower(), "_id"}:
+        if is_opaque or calls & unsteady or _names(condition, alias) - known:
             continue
-        if _bounds_time(condition):
+        if _bounds_time(condition, alias):
             # It holds from some time on or up to some time, so if anywhere in a file, then at an end.
             ends = [
                 [*range(len(files))] * 2,
@@ -93,11 +99,11 @@ def _conditions(node: Node | None) -> Iterator[Node]:
         yield node
 
 
-def _bounds_time(condition: Node) -> bool:
+def _bounds_time(condition: Node, alias: str) -> bool:
     if condition["type"] not in _ORDERS:
         return False
     sides = condition["left"], condition["right"]
-    return any(_is_time(one) and not _columns(other) & _TIMES for one, other in (sides, sides[::-1]))
+    return any(_is_time(one) and not _names(other, alias) & _TIMES for one, other in (sides, sides[::-1]))
 
 
 def _is_time(node: Node) -> bool:
@@ -107,8 +113,16 @@ def _is_time(node: Node) -> bool:
     return node["class"] == "COLUMN_REF" and node["column_names"][-1].lower() in _TIMES
 
 
-def _columns(tree: Node) -> set[str]:
-    return {node["column_names"][-1].lower() for node in parts_of(tree) if node.get("class") == "COLUMN_REF"}
+def _names(tree: Node, alias: str) -> set[str]:
+    """Return what it refers to. That includes whatever a function is called on, as in `device.upper()`."""
+    names = set()
+    for node in parts_of(tree):
+        if node.get("class") == "COLUMN_REF":
+            first, *rest = map(str.lower, node["column_names"])
+            names.add(rest[0] if rest and first == alias.lower() else first)
+        elif node.get("class") == "FUNCTION":
+            names.update(node[part].lower() for part in ("catalog", "schema") if node[part])
+    return names
 
 
 def _matching(
