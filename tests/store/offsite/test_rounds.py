@@ -71,6 +71,28 @@ def test_each_round_equals_the_folder_whatever_was_changed_and_by_whom(farm, tmp
         assert farm.restored(tmp_path / str(step)) == everything(farm.folder.path), step
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "migration",
+    [
+        "ALTER TABLE journal ADD COLUMN later TEXT",
+        "UPDATE journal SET written_ns = 1 WHERE position = 1",
+        "ALTER TABLE states ADD COLUMN later TEXT DEFAULT 'new'",
+        "CREATE TABLE new (text); INSERT INTO new SELECT text FROM states; DROP TABLE states;"
+        "ALTER TABLE new RENAME TO states",
+    ],
+)
+def test_the_round_after_an_upgrade_equals_the_migrated_folder(farm, tmp_path, monkeypatch, migration):
+    farm.say(3)
+    farm.save()
+    with closing(sqlite3.connect(farm.folder.catalog)) as database:
+        database.executescript(migration)
+    monkeypatch.setattr("vedette.store.schema.REVISION", "later")
+    farm.forget()
+    farm.save()
+    assert farm.restored(tmp_path / "new") == everything(farm.folder.path)
+
+
 def test_a_round_sends_only_what_changed(farm):
     farm.say(10_000)
     for place in range(5):

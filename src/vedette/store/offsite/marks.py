@@ -5,15 +5,21 @@ marks commit with the rows, so they are right after a kill, and at whichever mom
 """
 
 from collections.abc import Iterator
+from hashlib import sha256
 
 import sqlalchemy as sa
 
 from vedette.core.errors import BusyError
-from vedette.store import snapshots
+from vedette.store import schema, snapshots
 from vedette.store.database import Database
 
 MARKS = "offsite_marks"
 SCHEMA = "sqlite_master"
+STATEMENTS = f"""
+    SELECT sql FROM {SCHEMA} WHERE sql NOT NULL AND name NOT GLOB '{MARKS}*' AND name NOT GLOB 'sqlite_*'
+    ORDER BY type != 'table', name
+"""
+"""This selects the statements that make a database, without its marks."""
 
 _USUAL_ROWS = 256
 _ROWS = {"states": 2048, "journal": 128, "blocks": 128, "parts": 16}
@@ -61,14 +67,16 @@ def marks_of(connection: sa.Connection, is_catalog: bool) -> Iterator[tuple[str,
     """Yield each table of a database, with the mark of each of its chunks that has rows."""
     if is_catalog and not _is_marking(connection):
         raise BusyError("The catalog's tables changed as the round began.")
-    yield SCHEMA, {0: f"{_version(connection)}" if is_catalog else " ".join(_tables(connection))}
+    # A migration changes rows without a trace in the marks that are worked out, so those begin with this.
+    shape = _shape(connection)
+    yield SCHEMA, {0: shape}
     for table in _tables(connection):
         chunks = f'FROM "{table}" GROUP BY 1'
         if not is_catalog:
-            mark = f"'{snapshots.saved_position(connection)} ' || sum(checksum)"
+            mark = f"'{shape} {snapshots.saved_position(connection)} ' || sum(checksum)"
             query = f"SELECT rowid / {rows_a_chunk(table)}, {mark} {chunks}"
         elif table in _BUSY:
-            query = f"SELECT rowid / {rows_a_chunk(table)}, {_BUSY[table]} {chunks}"
+            query = f"SELECT rowid / {rows_a_chunk(table)}, '{shape} ' || {_BUSY[table]} {chunks}"
         else:
             query = f"SELECT chunk, hex(mark) FROM {MARKS} WHERE name = '{table}'"
         yield table, dict(map(tuple, connection.exec_driver_sql(query)))
@@ -98,6 +106,12 @@ def _is_marking(connection: sa.Connection) -> bool:
         return False
     since = connection.exec_driver_sql(f"SELECT mark FROM {MARKS} WHERE name = '{SCHEMA}'").scalar()
     return bool(since == _version(connection))
+
+
+def _shape(connection: sa.Connection) -> str:
+    """Return a digest of the schema. SQLite's version of it won't do: a restored folder counts anew."""
+    statements = connection.exec_driver_sql(STATEMENTS).scalars()
+    return sha256(";".join([schema.REVISION, *statements]).encode()).hexdigest()[:16]
 
 
 def _version(connection: sa.Connection) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 import sqlalchemy as sa
 
-from vedette.store.offsite.marks import MARKS, SCHEMA, within_chunk
+from vedette.store.offsite.marks import SCHEMA, STATEMENTS, within_chunk
 
 PART_BYTES = 1 << 16
 """Rows are cut into parts of about this size, so of a chunk that grows only the last part is sent again."""
@@ -14,8 +14,7 @@ PART_BYTES = 1 << 16
 def contents_of(connection: sa.Connection, table: str, number: int) -> Iterator[bytes]:
     """Yield a chunk's rows, each with its rowid first. Those of the schema are its statements."""
     if table == SCHEMA:
-        query = f"SELECT sql FROM {SCHEMA} WHERE sql NOT NULL AND name NOT GLOB '{MARKS}*' "
-        query += "AND name NOT GLOB 'sqlite_*' ORDER BY type != 'table', name"
+        query = STATEMENTS
     else:
         query = f'SELECT rowid, * FROM "{table}" WHERE {within_chunk(table, number)} ORDER BY rowid'
     rows, size = [], 0
