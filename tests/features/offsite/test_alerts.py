@@ -146,6 +146,16 @@ def test_a_new_folder_says_at_once_that_the_backup_is_not_its_own(owner):
             owner.site.offsite.take_over()
 
 
+@pytest.mark.slow
+def test_an_outage_does_not_end_a_refusal(owner):
+    with owner.serving():
+        owner.after(0)
+        owner.bucket.put("rounds/000000000002-0123456789abcdef", b"a successor's")
+        assert owner.after(5 * MINUTE) == ("refused", ["refused"])
+        owner.bucket.is_down = True
+        assert owner.after(MINUTE) == ("failing", ["refused"])
+
+
 @pytest.mark.parametrize(
     ("change", "said"),
     [

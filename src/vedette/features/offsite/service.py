@@ -149,6 +149,8 @@ class Offsite:
         """Return what is wrong, and None for what a round has shown to be right. The rest is unknown."""
         claim, saved, now_ns = backup.claim, backup.saved, self._services.clock()
         found: dict[Kind, str | None] = dict.fromkeys(_SEVERITIES) if saved else {}
+        if backup.failure:  # A store that is out of reach has not stopped refusing.
+            found.pop("refused", None)
         if isinstance(backup.failure, NotOursError):
             found["refused"] = str(backup.failure)
             found.pop("overdue", None)
