@@ -13,7 +13,7 @@ import psutil
 from benchmarks.history import fill
 from benchmarks.measure import report, seconds
 from tests.support.folders import scratch
-from tests.support.seaweed import ACCESS_KEY, CREDENTIALS, SECRET_KEY, Seaweed
+from tests.support.seaweed import CREDENTIALS, Seaweed, set_up_backup
 from tests.support.servers import Server, eventually
 from tests.support.sites import open_site
 from vedette.core.batch import Batch, State
@@ -160,11 +160,11 @@ def writes_beside_a_first_round(folder, url):
         time.sleep(0.01)
         return 1e3 * seconds(lambda: server.http.post("/write", content="probe value=1").raise_for_status())
 
-    with Server(folder.path) as server:
+    (settings := folder.path.with_suffix(".toml")).touch()
+    with Server(folder.path, "--config", settings) as server:
         eventually(lambda: server.get("/health")["backlog"] == 0, 600)
         alone, beside = [write_ms() for _ in range(300)], []
-        entry = {"url": url, "access_key": ACCESS_KEY, "secret_key": SECRET_KEY, "encrypt_to": PUBLIC}
-        server.http.put("/api/settings/offsite/main", json=entry).raise_for_status()
+        set_up_backup(settings, url, PUBLIC)
         while not server.get("/api/offsite")["round"]:
             beside += (write_ms() for _ in range(20))
     for what, taken in (("alone", alone), ("beside a first round", beside)):

@@ -1,13 +1,22 @@
 """A real server backs up to a real SeaweedFS. Both are killed, and other processes read and restore."""
 
 import json
+import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.seaweed import ACCESS_KEY, CREDENTIALS, SECRET_KEY, VARIABLES, Seaweed, open_bucket
+from tests.support.seaweed import (
+    ACCESS_KEY,
+    CREDENTIALS,
+    SECRET_KEY,
+    VARIABLES,
+    Seaweed,
+    open_bucket,
+    set_up_backup,
+)
 from tests.support.servers import ENVIRONMENT, VEDETTE, Server, eventually
 from vedette.core.settings import Secret
 from vedette.store.backup.encryption import new_key
@@ -40,11 +49,6 @@ def wait_for_a_whole_round(server):
     eventually(lambda: (server.get("/api/offsite")["saved"] or 0) > now_s, 200)
 
 
-def configure(server, **entry):
-    entry |= {"every": "1s", "overdue": "3s"}
-    server.http.put("/api/settings/offsite/main", json=entry).raise_for_status()
-
-
 def overdue(server):
     return [one for one in server.get("/api/alerts") if one["kind"] == "overdue" and not one["ended"]]
 
@@ -52,9 +56,9 @@ def overdue(server):
 def test_a_dead_machine_is_rebuilt_after_outages_and_kills(store, tmp_path):
     url, key, (secret, public) = store.new_url(), tmp_path / "key", new_key()
     key.write_text(secret)
-    entry = {"url": url, "access_key": ACCESS_KEY, "secret_key": SECRET_KEY, "encrypt_to": public}
-    with Server(tmp_path / "old") as old:
-        configure(old, **entry)
+    settings, often = tmp_path / "vedette.toml", {"every": "1s", "overdue": "3s"}
+    set_up_backup(settings, url, public, **often)
+    with Server(tmp_path / "old", "--config", settings) as old:
         token = old.token("viewer")
         write(old, 0, 1000)
         wait_for_a_whole_round(old)
@@ -77,9 +81,8 @@ def test_a_dead_machine_is_rebuilt_after_outages_and_kills(store, tmp_path):
         try:
             write(old, total, 10)
             eventually(lambda: overdue(old) and "no connection" in str(old.get("/api/offsite")), 200)
-            shown = old.log + "".join(
-                old.http.get(path).text for path in ("/api/offsite", "/api/settings/offsite")
-            )
+            paths = "offsite", "settings", "alerts", "audit"
+            shown = old.log + "".join(str(old.get(f"/api/{path}")) for path in paths)
             old.kill()
         finally:
             store.start()
@@ -87,7 +90,8 @@ def test_a_dead_machine_is_rebuilt_after_outages_and_kills(store, tmp_path):
         wait_for_a_whole_round(old)
         new_secret, new_public = new_key()
         key.write_text(secret + new_secret)
-        configure(old, **entry | {"encrypt_to": new_public})
+        set_up_backup(settings, url, new_public, **often)
+        eventually(lambda: "now in force" in old.log, 200)
         old.kill()
     assert [text for text in (ACCESS_KEY, SECRET_KEY, public) if text in shown + old.log] == []
 
@@ -95,7 +99,8 @@ def test_a_dead_machine_is_rebuilt_after_outages_and_kills(store, tmp_path):
     assert checked.returncode == 0 and "is whole" in checked.stderr, checked.stderr
     restored = vedette(tmp_path / "a", "restore", url, "--key", key, "--data", tmp_path / "new")
     assert restored.returncode == 0, restored.stderr
-    with Server(tmp_path / "new") as new:
+    [copy] = tmp_path.glob("new/settings-*.last")
+    with Server(tmp_path / "new", "--config", shutil.copy(copy, tmp_path / "restored.toml")) as new:
         [series] = new.client(token).get("/api/series", params={"device": "freezer"}).json()[:1]
         assert series["count"] == total + 10
         assert "overdue" in [one["kind"] for one in new.get("/api/alerts")]

@@ -9,10 +9,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
+import msgspec
 import psutil
 import pytest
 
 from tests.support.servers import eventually
+from vedette.core.files import write_atomically
 from vedette.core.settings import Secret
 from vedette.store.bucket import Address, Bucket, BucketError, Credentials
 
@@ -96,6 +98,11 @@ class Seaweed:
 
 def open_bucket(url):
     return Bucket(Address.parse(url), CREDENTIALS)
+
+
+def set_up_backup(settings, url, public_key, **entry):
+    entry |= {"url": url, "access_key": ACCESS_KEY, "secret_key": SECRET_KEY, "encrypt_to": public_key}
+    write_atomically(settings, msgspec.toml.encode({"offsite": [entry]}))
 
 
 def _free_ports():

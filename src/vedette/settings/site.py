@@ -49,7 +49,7 @@ class SettingsPart(Section, frozen=True):
     in_cluster: ClassVar[tuple[str, ...]] = ()
     """The keys that a cluster honours. It refuses the others."""
     only_in_file: ClassVar[tuple[str, ...]] = ()
-    """The lists whose entries name files on this computer, which the API must not."""
+    """The lists whose entries reach this computer's files or secrets, which the API must not."""
 
     def check(self, settings: "SiteSettings") -> None:
         """Raise InputError if the entries don't fit together, or don't fit the rest."""

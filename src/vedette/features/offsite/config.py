@@ -1,13 +1,13 @@
-"""The feature's keys in the settings, and how their forms are worded."""
+"""The feature's keys in the settings."""
 
 import re
+from typing import ClassVar
 
 from vedette.core.errors import InputError
 from vedette.core.settings import Duration, Secret, Section
 from vedette.core.times import HOUR, SECOND
 from vedette.settings.site import SettingsPart, SiteSettings
 from vedette.store.bucket import USUAL_REGION, Address, Credentials
-from vedette.web.extension import Wording
 
 
 class OffsiteSettings(Section, frozen=True):
@@ -55,26 +55,11 @@ class OffsiteSettings(Section, frozen=True):
 
 
 class OffsiteConfig(SettingsPart, frozen=True):
+    only_in_file: ClassVar = ("offsite",)
+    """Whoever chooses the backup's key can read every secret, and the API gives none away."""
+
     offsite: tuple[OffsiteSettings, ...] = ()
 
     def check(self, settings: SiteSettings) -> None:
         if len(self.offsite) > 1:
             raise InputError("There can be only one off-site backup.")
-
-
-FORMS = {
-    "offsite": Wording(
-        "Off-site backup",
-        "an off-site backup",
-        "Keep an encrypted copy of everything in an S3 store, up to date within minutes.",
-        "url access_key secret_key region encrypt_to",
-        {
-            "url": "Address|With the bucket, like https://s3.example.org/bucket/farm",
-            "encrypt_to": "Public key",
-            "overdue": "Overdue after",
-            "keep": "Keep earlier rounds for",
-        },
-        page="/offsite",
-        topic="connections",
-    ),
-}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from vedette.core.worker import Work, Worker
 from vedette.engine.services import Services
 from vedette.features.base import Feature
-from vedette.features.offsite.config import FORMS, OffsiteConfig
+from vedette.features.offsite.config import OffsiteConfig
 from vedette.features.offsite.service import Offsite
 from vedette.web.extension import Pages, Panel
 
@@ -23,7 +23,7 @@ class OffsiteFeature(Feature):
         from vedette.features.offsite import routes
 
         door = Panel("offsite/door.html", lambda: {"status": self.offsite.status()})
-        return Pages([routes.router], [self.offsite], panels={"settings": door}, forms=FORMS)
+        return Pages([routes.router], [self.offsite], panels={"settings": door})
 
     def close(self) -> None:
         self.offsite.close()

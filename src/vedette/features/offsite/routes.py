@@ -11,7 +11,6 @@ from vedette.web.access import Administering, TheServices, needs
 from vedette.web.bodies import documented, json_body
 from vedette.web.pages.frame import page, signed_in
 from vedette.web.replies import json_reply
-from vedette.web.settings import Editor
 from vedette.web.shell import provided
 
 router = APIRouter(tags=["Off-site backup"])
@@ -24,9 +23,9 @@ class Confirming(Struct, forbid_unknown_fields=True):
 
 
 @router.get("/offsite", dependencies=[signed_in("administer")], include_in_schema=False)
-def offsite_page(request: Request, offsite: TheOffsite, editor: Editor) -> Response:
-    key, entry = next(iter(editor.decoded("offsite")), (None, None))
-    return page(request, "offsite/page.html", backup=offsite.status(), key=key, entry=entry)
+def offsite_page(request: Request, offsite: TheOffsite) -> Response:
+    entry = backup.settings if (backup := offsite.backup) else None
+    return page(request, "offsite/page.html", backup=offsite.status(), entry=entry)
 
 
 @router.get("/api/offsite", dependencies=[needs("administer")])
