@@ -7,7 +7,7 @@ is not understood rules out no file.
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import duckdb
 import numpy as np
@@ -20,13 +20,14 @@ Node = dict[str, Any]
 
 _TIMES = {"time", "time_ns"}
 _COLUMNS = {"device", "metric", "tags", "unit", *_TIMES}
-_UNLESS_AN_ALIAS = {"current_date", "current_timestamp", "main"}
+_CLOCKS = {"current_date", "current_timestamp"}
+_UNLESS_AN_ALIAS = {*_CLOCKS, "main"}
 """Parsed, these look like columns. The last is the schema of the functions behind such syntax as a list."""
 _READING_NO_TABLE = {"range", "generate_series", "unnest"}
 """Any other table function may read a table that the query gives only as a text, as `histogram` does."""
 _OPAQUE = {"STAR", "SUBQUERY", "POSITIONAL_REFERENCE", "WINDOW"}
 _AT_LEAST, _AT_MOST = "COMPARE_GREATERTHANOREQUALTO", "COMPARE_LESSTHANOREQUALTO"
-_ORDERS = {_AT_LEAST, _AT_MOST, "COMPARE_GREATERTHAN", "COMPARE_LESSTHAN"}
+_GREATER, _LESS = {_AT_LEAST, "COMPARE_GREATERTHAN"}, {_AT_MOST, "COMPARE_LESSTHAN"}
 _SERIES = "SELECT id AS _id, device, metric, tags, unit FROM series"
 _ENDS = """
     SELECT _id, make_timestamptz(time_ns // 1000) AS time, time_ns
@@ -39,6 +40,8 @@ def needed_files(
 ) -> list[Segment]:
     """Return those of a table's files that the query may need. The database must have the table `series`."""
     parsed = _parsed(database, sql)
+    if parsed.get("error_type") == "parser":  # It fails whatever is fetched.
+        return []
     nodes = list(parts_of(parsed))
     sources = (node["function"] for node in nodes if node.get("type") == "TABLE_FUNCTION")
     if parsed["error"] or any(one.get("function_name") not in _READING_NO_TABLE for one in sources):
@@ -57,16 +60,18 @@ def _passing(
 ) -> Sequence[Segment]:
     """Go only by conditions whose names are all `known`. Any other may mean something else in the query."""
     alias = select["from_table"]["alias"] or select["from_table"]["table_name"]
-    volatile = "SELECT function_name FROM duckdb_functions() WHERE stability = 'VOLATILE'"
-    unsteady = {name for (name,) in database.execute(volatile).fetchall()}
+    volatile, steady = _functions(database, "VOLATILE"), _functions(database, "CONSISTENT")
     series = None
     for condition in _conditions(select["where_clause"]):
         nodes = list(parts_of(condition))
         is_opaque = any(node.get("class") in _OPAQUE for node in nodes)
-        calls = {str(node.get("function_name")).lower() for node in nodes}
-        if is_opaque or calls & unsteady or _names(condition, alias) - known:
+        calls = {node["function_name"].lower() for node in nodes if node.get("class") == "FUNCTION"}
+        names, bound = _names(condition, alias), _bound(condition, alias)
+        # The query runs later. By then a start that goes by the clock lets in less, but an end more.
+        may_widen = (names & _CLOCKS or calls - steady) and bound != "start"
+        if is_opaque or calls & volatile or names - known or may_widen:
             continue
-        if _bounds_time(condition, alias):
+        if bound:
             # It holds from some time on or up to some time, so if anywhere in a file, then at an end.
             ends = [
                 [*range(len(files))] * 2,
@@ -99,11 +104,21 @@ def _conditions(node: Node | None) -> Iterator[Node]:
         yield node
 
 
-def _bounds_time(condition: Node, alias: str) -> bool:
-    if condition["type"] not in _ORDERS:
-        return False
-    sides = condition["left"], condition["right"]
-    return any(_is_time(one) and not _names(other, alias) & _TIMES for one, other in (sides, sides[::-1]))
+def _bound(condition: Node, alias: str) -> Literal["start", "end"] | None:
+    """Say which end of a period it sets, if any."""
+    if condition["type"] in _GREATER | _LESS:
+        left, right = condition["left"], condition["right"]
+        greater, lesser = (left, right) if condition["type"] in _GREATER else (right, left)
+        if _is_time(greater) and not _names(lesser, alias) & _TIMES:
+            return "start"
+        if _is_time(lesser) and not _names(greater, alias) & _TIMES:
+            return "end"
+    return None
+
+
+def _functions(database: duckdb.DuckDBPyConnection, stability: str) -> set[str]:
+    query = "SELECT function_name FROM duckdb_functions() WHERE stability = ?"
+    return {name for (name,) in database.execute(query, [stability]).fetchall()}
 
 
 def _is_time(node: Node) -> bool:

@@ -4,6 +4,7 @@ import pytest
 
 from tests.store.contents import add
 from tests.store.offsite.farm import SECRET, START_NS, Farm, answer
+from vedette.core.errors import InputError
 from vedette.core.times import DAY
 from vedette.store.offsite.reader import Reader
 
@@ -24,6 +25,10 @@ FILES_NEEDED = {
     f"{SUM} WHERE time_ns BETWEEN {START_NS + 5 * 10**8} AND {START_NS + 6 * 10**8}": 1,
     f"{SUM} WHERE time > now() - INTERVAL 1 DAY": 0,
     f"{SUM} WHERE time >= current_date": 0,
+    f"{SUM} WHERE time < now() - INTERVAL 99 YEAR": 7,
+    f"{SUM} WHERE ago(INTERVAL 99 YEAR) > time": 7,
+    f"{SUM} WHERE time::DATE = current_date - 40000": 7,
+    f"{SUM} WHERE time < DATE '2024-10-04' + INTERVAL 1 DAY": 3,
     f"{SUM} WHERE time < '2024-10-05' OR device = 'fan'": 7,
     f"{SUM} WHERE time NOT BETWEEN '2024-10-05' AND '2024-10-06'": 7,
     f"{SUM} WHERE second(time) = 1": 7,
@@ -70,3 +75,10 @@ def test_the_answer_is_the_folders(saved, query, files):
     with Reader(saved.bucket, SECRET).stored_for(query, "UTC") as stored:
         assert answer(stored, query) == answer(saved.store, query)
         assert len(list(stored.history.view.folder.glob("*"))) == files
+
+
+def test_a_mistyped_query_fetches_no_history(saved):
+    with Reader(saved.bucket, SECRET).stored_for(query := "SELEC 1 FROM readings", "UTC") as stored:
+        with pytest.raises(InputError, match="syntax error"):
+            answer(stored, query)
+        assert not list(stored.history.view.folder.glob("*"))
