@@ -139,7 +139,7 @@ def _restore_offsite(
 
         def unpack(into: Path) -> "Contents":
             contents = reader.restore(into)
-            reader.leave_claim(into, folder.path.stat().st_ino if take_over else 0)
+            reader.leave_claim(into, take_over)
             return contents
 
         if check:
@@ -152,7 +152,9 @@ def _restore_offsite(
         else:
             contents = restore_backup(unpack, folder)
             for copy in folder.path.glob(LAST_COPIES):
-                remark(f"The settings file is restored as {copy}.")
+                remark(
+                    f"The settings file is restored as {copy}. Copy it elsewhere, and give that to --config."
+                )
             for name, origin in reader.round.origins.items():
                 if (folder.path / name).exists():
                     remark(f"The settings name {origin}. Copy it there from {folder.path / name}.")

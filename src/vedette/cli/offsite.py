@@ -31,7 +31,8 @@ def backup_rounds(url: Annotated[str, typer.Argument(help="The address of an off
     """List the moments that an off-site backup has, with the times that its store gives."""
     from vedette.store.offsite.rounds import list_rounds, number_of
 
-    rounds = list_rounds(_bucket(url))
+    if not (rounds := list_rounds(bucket := _bucket(url))):
+        raise InputError(f"{bucket.address} has no backup.")
     print_table(["round", "stored"], [[str(number_of(one.name)), _moment(one.time_ns)] for one in rounds])
 
 

@@ -6,6 +6,7 @@ import msgspec
 import pytest
 from typer.testing import CliRunner
 
+from tests.store.offsite.farm import SECRET, Farm
 from tests.support.buckets import URL, MemoryBucket
 from vedette.cli.main import app
 from vedette.core.errors import InputError
@@ -64,3 +65,21 @@ def test_a_check_needs_the_right_key_and_gives_the_code(tmp_path):
         vedette("restore", URL, "--key", tmp_path / "other", "--check")
     with pytest.raises(InputError, match="with --key"):
         vedette("restore", URL, "--check")
+
+
+@pytest.mark.slow
+def test_a_folder_that_takes_over_as_it_is_restored_writes_at_once_and_is_restored_in_turn(bucket, tmp_path):
+    (key := tmp_path / "keys").write_text(f"{KEY[1].read_text()}\n{SECRET}")
+    for name in ("second", "third"):
+        vedette("restore", URL, "--key", key, "--data", tmp_path / name, "--take-over")
+        with Farm(tmp_path / name, bucket).opened() as farm:
+            farm.read(name, 10, archived=True)
+            farm.save()
+    assert vedette("sql", TOTALS, "--csv", "--from", URL, "--key", key).stdout.splitlines()[1] == "26.0,3"
+
+
+def test_an_address_without_a_backup_is_an_error(bucket):
+    bucket.objects.clear()
+    for command in (["backup-rounds", URL], ["restore", URL, *KEY, "--check"]):
+        with pytest.raises(InputError, match=r"has no backup\.$"):
+            vedette(*command)

@@ -223,6 +223,15 @@ def test_a_new_folder_and_a_copy_leave_the_backup_alone(farm, tmp_path):
     assert farm.save().number == 3
 
 
+@pytest.mark.slow
+def test_a_copy_is_known_though_its_folder_has_the_same_inode_as_the_roots_of_two_disks_do(tmp_path):
+    with Farm(tmp_path / "data").opened() as farm:
+        farm.save()
+    shutil.copy(farm.folder.catalog.rename(tmp_path / "original.db"), farm.folder.catalog)
+    with farm.opened():
+        assert refuses(farm, TakeOverError)
+
+
 @pytest.mark.parametrize("is_older", [False, True])
 def test_a_folder_whose_catalog_was_replaced_leaves_the_backup_alone_for_good(tmp_path, is_older):
     with Farm(tmp_path / "data").opened() as farm:
@@ -241,7 +250,7 @@ def test_a_restored_folder_writes_only_once_it_takes_over_and_then_the_old_one_s
     farm.photo(bytes(range(256)) * 99)
     farm.save()
     (reader := Reader(farm.bucket, SECRET)).restore(tmp_path / "new")
-    reader.leave_claim(tmp_path / "new", 0)
+    reader.leave_claim(tmp_path / "new", take_over=False)
     with Farm(tmp_path / "new", farm.bucket).opened() as new:
         assert refuses(new, TakeOverError)
         new.writer.take_over()

@@ -10,6 +10,7 @@ from msgspec import Struct, field, structs
 
 from vedette.core.errors import StoreError, VedetteError
 from vedette.core.files import replacing
+from vedette.store.folder import Folder
 
 FILE = "offsite.json"
 
@@ -22,6 +23,11 @@ class TakeOverError(NotOursError):
     """This folder carries on from the newest round, and may write once its owner says so."""
 
 
+def inode_of(folder: Folder) -> int:
+    """Return its catalog's. The folder's own is the same on every disk of which it is the root."""
+    return folder.catalog.stat().st_ino
+
+
 def new_seed() -> bytes:
     return os.urandom(32)
 
@@ -32,7 +38,7 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     seed_for: list[str] = []
     """The fingerprints of the keys for which that seed was made."""
     folder: int = 0
-    """The inode of the folder that may write. A copy has another, and has to take the backup over."""
+    """The `inode_of` the folder that may write. A copy has another, and has to take the backup over."""
     site: str = ""
     position: int = 0
     """How far the site's journal had got. A catalog that is behind it has been replaced."""

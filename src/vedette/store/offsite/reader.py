@@ -23,7 +23,7 @@ from vedette.store.backup.listing import Sums
 from vedette.store.bucket import Address, Bucket
 from vedette.store.database import Database
 from vedette.store.folder import Folder
-from vedette.store.offsite.claims import Claims
+from vedette.store.offsite.claims import Claims, inode_of
 from vedette.store.offsite.marks import SCHEMA, rows_a_chunk
 from vedette.store.offsite.parts import DamageError, fetch
 from vedette.store.offsite.rounds import (
@@ -97,10 +97,8 @@ class Reader:
         if not wanted:
             if number is None:
                 memory.compare(None, 0)
-            kept = (
-                f"It has {number_of(names[0])} to {number_of(names[-1])}." if names else "It has none at all."
-            )
-            raise InputError(f"{bucket.address} has no {f'round {number}' if number else 'backup'}. {kept}")
+            held = f"only rounds {number_of(names[0])} to {number_of(names[-1])}" if names else "no backup"
+            raise InputError(f"{bucket.address} has {f'no round {number}, and ' if number else ''}{held}.")
         self.name, self.number, self.is_newest = wanted[-1], number_of(wanted[-1]), wanted[-1] == names[-1]
         envelope = Envelope.fetch(bucket, self.name)
         opening = ((key, one) for one in identities if (key := envelope.key_for(one)))
@@ -143,11 +141,11 @@ class Reader:
         ]
         return Contents(len(sums) + len(list(into.glob("*.db"))), size, lacking, [])
 
-    def leave_claim(self, folder: Path, inode: int) -> None:
-        """Note in a restored folder which round it carries on from. With its inode, it may write at once."""
+    def leave_claim(self, folder: Path, take_over: bool) -> None:
+        """Note in a restored folder which round it carries on from, and whether it may write at once."""
         Claims(folder).change(
             str(self._bucket.address),
-            folder=inode,
+            folder=inode_of(Folder(folder)) if take_over else 0,
             site=self.round.site,
             position=self.round.position,
             rounds=[self.name],

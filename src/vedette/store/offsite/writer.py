@@ -16,7 +16,7 @@ from vedette.store.bucket import Bucket, BucketError, Stored
 from vedette.store.database import Database
 from vedette.store.folder import Folder
 from vedette.store.offsite import marks, upkeep
-from vedette.store.offsite.claims import Claim, Claims, NotOursError, TakeOverError, new_seed
+from vedette.store.offsite.claims import Claim, Claims, NotOursError, TakeOverError, inode_of, new_seed
 from vedette.store.offsite.packing import Index, Packer, Page
 from vedette.store.offsite.parts import PARTS, DamageError, unseal
 from vedette.store.offsite.rounds import (
@@ -134,7 +134,7 @@ class Writer:
 
     def take_over(self) -> None:
         """Let this folder write. It will still do so only if it carries on from the newest round."""
-        self._note(folder=self._inode())
+        self._note(folder=inode_of(self._folder))
 
     def _own_newest(self) -> str:
         """Return the newest round's name, if any. Raise NotOursError unless this folder may add to it."""
@@ -149,7 +149,7 @@ class Writer:
                 f"{self._address} has rounds that this data folder didn't write, so nothing there is "
                 "changed. Give another address, or carry on from them with `vedette restore --take-over`."
             )
-        if self.claim.folder != self._inode():
+        if self.claim.folder != inode_of(self._folder):
             if self.claim.rounds:
                 raise TakeOverError(
                     f"This data folder is a copy or was restored, so it leaves {self._address} alone. "
@@ -215,7 +215,7 @@ class Writer:
 
     def _start_anew(self) -> None:
         self._base = None
-        self._note(**structs.asdict(Claim(folder=self._inode(), since_ns=self._clock())))
+        self._note(**structs.asdict(Claim(folder=inode_of(self._folder), since_ns=self._clock())))
 
     def _note_damage(self, faults: list[str]) -> None:
         more = f"; and {len(faults) - MOST_NAMED:,} more" if len(faults) > MOST_NAMED else ""
@@ -229,9 +229,6 @@ class Writer:
 
     def _derive(self, *purpose: str) -> bytes:
         return hmac.digest(self.claim.seeds[0], " ".join(purpose).encode(), "sha256")
-
-    def _inode(self) -> int:
-        return self._folder.path.stat().st_ino
 
 
 def _named(paths: Sequence[Path]) -> dict[str, Path]:
