@@ -52,7 +52,7 @@ class SettingsPart(Section, frozen=True):
     not_in_cluster: ClassVar[Mapping[str, str]] = {}
     """Why a cluster refuses each of those."""
     only_in_file: ClassVar[tuple[str, ...]] = ()
-    """The lists whose entries name files on this computer, which the API must not."""
+    """The lists whose entries reach this computer's files or secrets, which the API must not."""
 
     def check(self, settings: "SiteSettings") -> None:
         """Raise InputError if the entries don't fit together, or don't fit the rest."""

@@ -7,7 +7,7 @@ is not understood rules out no file.
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import duckdb
 import numpy as np
@@ -19,11 +19,15 @@ from vedette.store.segments import Segment, reaching
 Node = dict[str, Any]
 
 _TIMES = {"time", "time_ns"}
-_BY_TEXT = {"query", "query_table", "json_execute_serialized_sql"}
-"""These functions take the name of a table as text."""
+_COLUMNS = {"device", "metric", "tags", "unit", *_TIMES}
+_CLOCKS = {"current_date", "current_timestamp"}
+_UNLESS_AN_ALIAS = {*_CLOCKS, "main"}
+"""Parsed, these look like columns. The last is the schema of the functions behind such syntax as a list."""
+_READING_NO_TABLE = {"range", "generate_series", "unnest"}
+"""Any other table function may read a table that the query gives only as a text, as `histogram` does."""
 _OPAQUE = {"STAR", "SUBQUERY", "POSITIONAL_REFERENCE", "WINDOW"}
 _AT_LEAST, _AT_MOST = "COMPARE_GREATERTHANOREQUALTO", "COMPARE_LESSTHANOREQUALTO"
-_ORDERS = {_AT_LEAST, _AT_MOST, "COMPARE_GREATERTHAN", "COMPARE_LESSTHAN"}
+_GREATER, _LESS = {_AT_LEAST, "COMPARE_GREATERTHAN"}, {_AT_MOST, "COMPARE_LESSTHAN"}
 _SERIES = "SELECT id AS _id, device, metric, tags, unit FROM series"
 _ENDS = """
     SELECT _id, make_timestamptz(time_ns // 1000) AS time, time_ns
@@ -36,31 +40,38 @@ def needed_files(
 ) -> list[Segment]:
     """Return those of a table's files that the query may need. The database must have the table `series`."""
     parsed = _parsed(database, sql)
+    if parsed.get("error_type") == "parser":  # It fails whatever is fetched.
+        return []
     nodes = list(parts_of(parsed))
-    if parsed["error"] or any(str(node.get("function_name")).lower() in _BY_TEXT for node in nodes):
+    sources = (node["function"] for node in nodes if node.get("type") == "TABLE_FUNCTION")
+    if parsed["error"] or any(one.get("function_name") not in _READING_NO_TABLE for one in sources):
         return list(files)
     uses = [node for node in nodes if _is_table(node, table)]
     selects = [node for node in nodes if _is_table(node.get("from_table"), table) and _is_plain(node)]
     if len(selects) < len(uses):
         return list(files)
-    needed = {file for select in selects for file in _passing(database, select, files)}
+    known = _COLUMNS | (_UNLESS_AN_ALIAS - {str(node.get("alias")).lower() for node in nodes})
+    needed = {file for select in selects for file in _passing(database, select, known, files)}
     return [file for file in files if file in needed]
 
 
 def _passing(
-    database: duckdb.DuckDBPyConnection, select: Node, files: Sequence[Segment]
+    database: duckdb.DuckDBPyConnection, select: Node, known: set[str], files: Sequence[Segment]
 ) -> Sequence[Segment]:
+    """Go only by conditions whose names are all `known`. Any other may mean something else in the query."""
     alias = select["from_table"]["alias"] or select["from_table"]["table_name"]
-    volatile = "SELECT function_name FROM duckdb_functions() WHERE stability = 'VOLATILE'"
-    unsteady = {name for (name,) in database.execute(volatile).fetchall()}
+    volatile, steady = _functions(database, "VOLATILE"), _functions(database, "CONSISTENT")
     series = None
     for condition in _conditions(select["where_clause"]):
         nodes = list(parts_of(condition))
         is_opaque = any(node.get("class") in _OPAQUE for node in nodes)
-        calls = {str(node.get("function_name")).lower() for node in nodes}
-        if is_opaque or calls & unsteady or _columns(condition) & {alias.lower(), "_id"}:
+        calls = {node["function_name"].lower() for node in nodes if node.get("class") == "FUNCTION"}
+        names, bound = _names(condition, alias), _bound(condition, alias)
+        # The query runs later. By then a start that goes by the clock lets in less, but an end more.
+        may_widen = (names & _CLOCKS or calls - steady) and bound != "start"
+        if is_opaque or calls & volatile or names - known or may_widen:
             continue
-        if _bounds_time(condition):
+        if bound:
             # It holds from some time on or up to some time, so if anywhere in a file, then at an end.
             ends = [
                 [*range(len(files))] * 2,
@@ -93,11 +104,21 @@ def _conditions(node: Node | None) -> Iterator[Node]:
         yield node
 
 
-def _bounds_time(condition: Node) -> bool:
-    if condition["type"] not in _ORDERS:
-        return False
-    sides = condition["left"], condition["right"]
-    return any(_is_time(one) and not _columns(other) & _TIMES for one, other in (sides, sides[::-1]))
+def _bound(condition: Node, alias: str) -> Literal["start", "end"] | None:
+    """Say which end of a period it sets, if any."""
+    if condition["type"] in _GREATER | _LESS:
+        left, right = condition["left"], condition["right"]
+        greater, lesser = (left, right) if condition["type"] in _GREATER else (right, left)
+        if _is_time(greater) and not _names(lesser, alias) & _TIMES:
+            return "start"
+        if _is_time(lesser) and not _names(greater, alias) & _TIMES:
+            return "end"
+    return None
+
+
+def _functions(database: duckdb.DuckDBPyConnection, stability: str) -> set[str]:
+    query = "SELECT function_name FROM duckdb_functions() WHERE stability = ?"
+    return {name for (name,) in database.execute(query, [stability]).fetchall()}
 
 
 def _is_time(node: Node) -> bool:
@@ -107,8 +128,16 @@ def _is_time(node: Node) -> bool:
     return node["class"] == "COLUMN_REF" and node["column_names"][-1].lower() in _TIMES
 
 
-def _columns(tree: Node) -> set[str]:
-    return {node["column_names"][-1].lower() for node in parts_of(tree) if node.get("class") == "COLUMN_REF"}
+def _names(tree: Node, alias: str) -> set[str]:
+    """Return what it refers to. That includes whatever a function is called on, as in `device.upper()`."""
+    names = set()
+    for node in parts_of(tree):
+        if node.get("class") == "COLUMN_REF":
+            first, *rest = map(str.lower, node["column_names"])
+            names.add(rest[0] if rest and first == alias.lower() else first)
+        elif node.get("class") == "FUNCTION":
+            names.update(node[part].lower() for part in ("catalog", "schema") if node[part])
+    return names
 
 
 def _matching(
