@@ -64,6 +64,13 @@ def test_a_gateway_that_fails_is_one_message_and_one_all_clear(site, sent):
     assert titles(sent)[1:] == ["All clear. Silent: sensor-0"]
 
 
+def test_sensors_that_run_out_of_time_one_by_one_are_one_message_too(site, sent):
+    for minute in range(75):
+        report(site, 1, [] if 42 <= minute < 63 else [f"sensor-{minute % 3}"], level=1)
+    assert [notice.kind for notice in sent] == ["alert", "clear"]
+    assert "At least 3 devices stopped together." in sent[0].body
+
+
 def test_a_slow_sensor_behind_the_gateway_is_news_only_if_it_stays_away(site, sent):
     quick = ["quick-0", "quick-1"]
     report(site, 1, quick, level=1)

@@ -20,6 +20,7 @@ from vedette.alerts.kindred import (
     RAISING,
     Acknowledge,
     AcknowledgeKindred,
+    HowManyStopped,
     Kindred,
     Part,
     WereTold,
@@ -207,10 +208,11 @@ class Joint:
         if rank(notice.severity) > rank(telling.lead.severity):
             telling.lead = incident.lead
         telling.sender, telling.sent_ns, telling.is_over = incident.id, now_ns, False
-        if not guests:
-            return Outcome(notice)
-        stopped = kin.stopped_together([members, *guests.values()])
+        outage = next((one.outage for one in members if one.outage), None)
+        stopped = sum(self._ask(HowManyStopped(outage)).replies.values()) if outage and is_intact else 0
         telling.stopped = max(telling.stopped, stopped)
+        if not guests and stopped <= 1:
+            return Outcome(notice)
         everyone = [*members, *(one for joining in guests.values() for one in joining)]
         title, body = wording.raised_with(notice, everyone, stopped, now_ns, self._alerts.settings.zone)
         receipts = {home: WereTold(notice.channel, tuple(joining)) for home, joining in guests.items()}

@@ -1,7 +1,7 @@
 """Which open alerts are one problem, so that a message about one stands for the others."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from vedette.core.findings import Finding, rank
 from vedette.core.incident import Member
@@ -93,18 +93,6 @@ def stands_for(one: Member, other: Member, stopped: int) -> bool:
     if other.cause and (one.place, one.cause) == (other.place, other.cause):
         return abs(one.onset_ns - other.onset_ns) <= CAUSE_SPREADS_FOR
     return _speaks_for(one, other, in_company=stopped > 1)
-
-
-def stopped_together(partitions: Iterable[Sequence[Member]]) -> int:
-    """Return how many devices stopped with the first silent one, given each partition's alerts."""
-    silences = [[one for one in members if one.outage] for members in partitions]
-    first = next((one for members in silences for one in members), None)
-    total = 0
-    for members in silences:
-        if near := [one for one in members if first and _speaks_for(first, one, in_company=True)]:
-            counted = (one.outage.others + 1 for one in near if one.outage)
-            total += max(len({one.device for one in near}), *counted)
-    return total
 
 
 def _speaks_for(one: Member, other: Member, in_company: bool = False) -> bool:

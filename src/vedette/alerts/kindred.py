@@ -5,6 +5,7 @@ from msgspec import Struct, field, structs
 from vedette.alerts import grouping
 from vedette.alerts.service import Alerts
 from vedette.core.incident import Incident, Member, Notice, Told
+from vedette.core.outage import Outage
 from vedette.core.partitions import SiteQuestion
 from vedette.store.store import Store
 
@@ -32,6 +33,13 @@ class WhichParts(SiteQuestion[list[Part]], frozen=True):
     channel: str
     incidents: set[str]
     keys: dict[str, int] = field(default_factory=dict)
+    patience_s = 3
+
+
+class HowManyStopped(SiteQuestion[int], frozen=True):
+    """Asks how many devices stopped with a silent one, whether or not they have an alert yet."""
+
+    outage: Outage
     patience_s = 3
 
 

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
+from vedette.alerts.kindred import HowManyStopped
 from vedette.app.features import FEATURES, packages_of, settings_shape
 from vedette.connect.mqtt.broker import Broker
 from vedette.connect.mqtt.renames import Renames
@@ -48,6 +49,7 @@ class Application:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._further_links: Wanted = {}
         self.services.events.on(SettingsChanged, self._follow_settings)
+        store.partitions.on(HowManyStopped, self._count_stopped)
         answer_links(self.services)
 
     def __getitem__(self, kind: type[Kind]) -> Kind:
@@ -115,6 +117,9 @@ class Application:
             wanted |= feature.links(settings)
         await self.links.run_only(wanted | self._further_links)
         self.services.events.publish(LinksChanged())
+
+    def _count_stopped(self, asked: HowManyStopped) -> int:
+        return self.services.runner.pipeline.silence.devices_stopped_with(asked.outage, self.services.clock())
 
     def _follow_settings(self, _: SettingsChanged) -> None:
         if loop := self._loop:

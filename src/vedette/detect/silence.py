@@ -12,7 +12,7 @@ from vedette.core.arrays import Flags, Floats, Ids, Ints, Row, Structs
 from vedette.core.findings import Finding
 from vedette.core.kernels import borrowing, kernel
 from vedette.core.memory import Notes, Rows
-from vedette.core.outage import JITTER, LONGEST_SHARED_GAP
+from vedette.core.outage import JITTER, LONGEST_SHARED_GAP, Outage
 from vedette.core.passers_by import BRIEF, may_be_passing
 from vedette.core.records import AnyEvent, Availability, Awaited, Readings, Relearn, Retired, Started, Tick
 from vedette.core.series import Series
@@ -169,6 +169,12 @@ class Silence(Watcher):
         paces = self._paces.array
         return np.asarray(paces["timeout"] + 2 * paces["buffering"])
 
+    def devices_stopped_with(self, outage: Outage, now_ns: int) -> int:
+        """Return how many devices have missed a reading since about the time when a series stopped."""
+        silent = np.flatnonzero(self._paces.array["silent"]).tolist()
+        stopped = self._stopped_near(outage.heard_ns, outage.gap_ns, now_ns, silent)
+        return len({self._series[series].device for series in stopped})
+
     def deadline_ns(self) -> int | None:
         due_ns = int(self._paces.array["due_ns"].min(initial=LATEST))
         return None if due_ns == LATEST else due_ns
@@ -258,16 +264,18 @@ class Silence(Watcher):
         """
         if not silent:
             return {}
+        first = self._paces.array[silent[0]]
+        stopped = self._stopped_near(first["heard_ns"], first["usual_gap"], now_ns, silent)
+        return dict.fromkeys(stopped, len({self._series[series].device for series in stopped}) - 1)
+
+    def _stopped_near(self, at_ns: int, usual_gap_ns: float, now_ns: int, silent: list[int]) -> list[int]:
         paces = self._paces.array
-        heard_ns, gap_ns, first = paces["heard_ns"], paces["usual_gap"], silent[0]
-        earlier_gap_ns = np.where(heard_ns < heard_ns[first], gap_ns, gap_ns[first])
-        is_near = abs(heard_ns - heard_ns[first]) <= np.minimum(earlier_gap_ns, LONGEST_SHARED_GAP) + JITTER
+        heard_ns, gap_ns = paces["heard_ns"], paces["usual_gap"]
+        earlier_gap_ns = np.where(heard_ns < at_ns, gap_ns, usual_gap_ns)
+        is_near = abs(heard_ns - at_ns) <= np.minimum(earlier_gap_ns, LONGEST_SHARED_GAP) + JITTER
         has_missed = (paces["steady"] > STEADY) & (now_ns - heard_ns > gap_ns + JITTER)
         has_missed[silent] = True
-        stopped = list(
-            filter(self._is_watched, np.flatnonzero(is_near & has_missed & (heard_ns != 0)).tolist())
-        )
-        return dict.fromkeys(stopped, len({self._series[series].device for series in stopped}) - 1)
+        return list(filter(self._is_watched, np.flatnonzero(is_near & has_missed & (heard_ns != 0)).tolist()))
 
     def _is_watched(self, series: int) -> bool:
         own, source = self._settings.of(self._series[series]), self._series[series]
