@@ -48,7 +48,7 @@ class Dispatcher(GroupCommit):
         self.crowded: set[int] = set()
         """The partitions that are too far behind to take more."""
         self._fates, self._following = Fates(cluster.engine, cluster.common), ExitStack()
-        self._following.enter_context(self._fates.following(self._forget))
+        self._is_following = False
 
     def append(self, *records: Record, patient: bool = False, changes: Changes = NO_CHANGES) -> Future[int]:
         readings = [record for record in records if isinstance(record, Readings)]
@@ -87,6 +87,9 @@ class Dispatcher(GroupCommit):
 
     def _commit(self, new: list[Entry], changes: Changes) -> None:
         """A cluster has no broker of its own, and so no `changes`."""
+        if not self._is_following:  # It takes a connection, and most partitions have no hub to deal for.
+            self._following.enter_context(self._fates.following(self._forget))
+            self._is_following = True
         with self._dealing:
             if not self._fates.revision.is_current:
                 raise BusyError("PostgreSQL has not answered lately, so a series may have been merged.")

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from zoneinfo import ZoneInfo
 
 from vedette.cluster.cluster import Cluster
@@ -49,7 +49,7 @@ def open_hub_inlet(cluster: Cluster, store: Store) -> Iterator[HubInlet]:
     series = SeriesIndex()
     with closing(_FencedDispatcher(series, cluster, store.database)) as dispatcher:
         shared = {one.name: getattr(store, one.name) for one in fields(FrontStore)}
-        yield HubInlet(FrontStore(**shared | {"events": Events(), "series": series, "journal": dispatcher}))
+        yield HubInlet(replace(FrontStore(**shared), events=Events(), series=series, journal=dispatcher))
 
 
 class _FencedDispatcher(Dispatcher):

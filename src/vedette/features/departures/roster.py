@@ -7,7 +7,6 @@ whether the server was running then.
 import threading
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from typing import cast
 
 import msgspec
 from msgspec import Struct, structs
@@ -127,7 +126,7 @@ class Roster:
             None,
             partitions.own,
         ):
-            self._elsewhere[device] = cast(int, home)
+            self._elsewhere[device] = home
         return device in self._elsewhere
 
     def _dismiss_elsewhere(self, devices: Iterable[str]) -> None:
