@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from vedette.core.batch import Parsed
 from vedette.core.errors import BusyError
 from vedette.store.broker_log import Changes, Key
+from vedette.store.database import FencedError
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,8 @@ class Submissions:
                 try:
                     await self._confirm(first)
                 except Exception as error:
-                    log.exception("Messages could not be stored.")
+                    if not isinstance(error, FencedError):
+                        log.exception("Messages could not be stored.")
                     if not first.done.done():
                         first.done.set_exception(error)
                 if not first.done.done():
@@ -86,6 +88,8 @@ class Submissions:
                 if not one.safe.done():
                     await asyncio.wrap_future(one.safe)
                 one.safe.result()
+            except FencedError:
+                raise  # No try can work, and the partition can't stop while one of its sources waits.
             except BusyError:
                 if tries or not self.is_stalled:  # Those that failed along with an earlier one need no pause.
                     self.is_stalled = True
