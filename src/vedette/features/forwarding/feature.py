@@ -48,8 +48,7 @@ class ForwardingFeature(Feature):
         services.store.partitions.on(
             routes.ListSites, lambda _: routes.own_sites(services, self.centre, surveyor)
         )
-        has_others = services.store.partitions.count > 1  # They may have sites that this one does not know.
-        tab = Tab("/sites", "sites", "Sites", lambda: self.centre.members or self.has_centre or has_others)
+        tab = Tab("/sites", "sites", "Sites", lambda: self.centre.members or self.has_centre)
         return Pages([routes.router, page.router], [self.centre, self.forwarder], tab, forms=FORMS)
 
     def _let_go_without_a_centre(self) -> None:

@@ -27,8 +27,6 @@ class RobotsFeature(Feature):
         services.store.partitions.on(
             routes.ListRobots, lambda _: routes.own_robots(self.fleet, services.clock())
         )
-        tab = Tab(
-            "/robots", "robot", "Robots", lambda: self.fleet.robots or services.store.partitions.count > 1
-        )
+        tab = Tab("/robots", "robot", "Robots", lambda: self.fleet.robots)
         panels = {"add": Panel("add_robot.html")}
         return Pages(routers=[routes.router, page.router], provides=[self.fleet], tab=tab, panels=panels)
