@@ -121,7 +121,6 @@ def test_an_actuator_is_switched_by_one_partition_alone():
         ('camera = [{ name = "hall", usb = 0 }]', '"hall" is on one computer'),
         ('modbus = [{ device = "m", port = "COM1", register = [{ metric = "v", address = 0 }] }]', "`host`"),
         ("retention_megabytes = 100", "`retention_megabytes`"),
-        ('actuator = [{ name = "fan", preset = "tasmota", device = "plug" }]', "needs MQTT"),
     ],
 )
 def test_settings_that_would_be_ignored_are_refused(text, complaint):

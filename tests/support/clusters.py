@@ -214,6 +214,7 @@ class Node(Server):
         self._log = where.shared.parent / f"{role}-{next(self._numbers)}.log"
         with self._log.open("w") as log:
             arguments = [*host.runner, *VEDETTE, "cluster", role, "--host", host.address, "--port", "0"]
+            arguments += ["--mqtt-port", "0"] if role == "front" else []
             self.process = subprocess.Popen(arguments, env=environment(where), stdout=log, stderr=log)
 
     def ready(self):
@@ -222,6 +223,7 @@ class Node(Server):
         )
         assert isinstance(said, re.Match), self.log
         self.url, self.name, self.port = said[1], said[2], httpx.URL(said[1]).port
+        self.mqtt_port = (found := re.search(r"broker is at \S+:(\d+)\n", self.log)) and int(found[1])
         self.http = self.client(ADMIN)
         return self
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from vedette.alerts.kindred import HowManyStopped
 from vedette.app.features import FEATURES, packages_of, settings_shape
 from vedette.connect.mqtt.broker import Broker
+from vedette.connect.mqtt.carriers import OwnBroker
+from vedette.connect.mqtt.keeper import Keeper
 from vedette.connect.mqtt.renames import Renames
 from vedette.connect.sources import SourcesConfig, answer_links
 from vedette.connect.supervisor import LinksChanged, Supervisor, Wanted
@@ -82,11 +84,16 @@ class Application:
         mqtt: "socket | None" = None,
         tls: "SSLContext | None" = None,
         further_links: Wanted | None = None,
+        broker: OwnBroker | None = None,
     ) -> AsyncIterator[None]:
-        """Run everything but HTTP for the length of the block. It stops in the reverse order."""
-        broker, self._further_links = Broker(self.services) if mqtt else None, further_links or {}
+        """Run everything but HTTP for the length of the block. It stops in the reverse order.
+
+        A site that doesn't listen for `mqtt` itself may be given the way to a `broker` that does.
+        """
+        services, self._further_links = self.services, further_links or {}
         async with working_beside_the_loop(self.working()), self._linked(), AsyncExitStack() as stack:
-            if broker and mqtt:
+            if mqtt:
+                broker = Broker(services, Keeper(services.messages, services.store.database))
                 await stack.enter_async_context(broker.serving(mqtt, tls))
             for feature in self._features.values():
                 await stack.enter_async_context(feature.serving(Connections(self.links, broker)))

@@ -68,13 +68,25 @@ def apply(postgres: Postgres, nats: Nats, shared: Shared) -> None:
 
 
 @app.command()
-def front(postgres: Postgres, nats: Nats, shared: Shared, host: Host = HOST, port: Port = PORT) -> None:
+def front(
+    postgres: Postgres,
+    nats: Nats,
+    shared: Shared,
+    host: Host = HOST,
+    port: Port = PORT,
+    mqtt_port: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, help="Take MQTT on this port; 0 takes a free one."),
+    ] = None,
+) -> None:
     """Take readings, and serve the API and the pages."""
     with suppress(KeyboardInterrupt), _opened(postgres, nats, shared) as cluster:
         from vedette.cluster.front import run_front
         from vedette.core.access import Grant, Role
 
-        def on_ready(address: str) -> None:
+        def on_ready(address: str, mqtt_address: str | None) -> None:
+            if mqtt_address:
+                print(f"Its MQTT broker is at {mqtt_address}", flush=True)
             print(f"Vedette is ready at {address}, as a front end", flush=True)
             tokens, now_ns = cluster.tokens, time.time_ns()
             if not (cluster.users.all() or any(token.use == "session" for token in tokens.all(now_ns))):
@@ -83,7 +95,7 @@ def front(postgres: Postgres, nats: Nats, shared: Shared, host: Host = HOST, por
                     f"Sign in with this link, which works once: {address}/signin?token={secret}", flush=True
                 )
 
-        run_front(cluster, host, port, on_ready)
+        run_front(cluster, host, port, mqtt_port, on_ready)
     remark("Stopped.")
 
 

@@ -15,6 +15,7 @@ from vedette.cluster.fates import Fates
 from vedette.cluster.line_fields import device_of, tell_fields
 from vedette.cluster.postgres import storable
 from vedette.cluster.series import load_routes, register
+from vedette.cluster.shared_map import save_changes
 from vedette.core.batch import Batch, State
 from vedette.core.errors import BusyError, LimitError
 from vedette.core.records import Availability, Readings, Record
@@ -59,7 +60,9 @@ class Dispatcher(GroupCommit):
                 if self.crowded.intersection(known[one.batch.series[one.batch.series < len(known)]].tolist()):
                     raise BusyError("The workers can't keep up with these readings. Send them again shortly.")
         return super().append(
-            *(one for one in records if isinstance(one, Readings | Availability)), patient=patient
+            *(one for one in records if isinstance(one, Readings | Availability)),
+            patient=patient,
+            changes=changes,
         )
 
     def close(self) -> None:
@@ -86,10 +89,11 @@ class Dispatcher(GroupCommit):
             self._writer.wake()
 
     def _commit(self, new: list[Entry], changes: Changes) -> None:
-        """A cluster has no broker of its own, and so no `changes`."""
         if not self._is_following:  # It takes a connection, and most partitions have no hub to deal for.
             self._following.enter_context(self._fates.following(self._forget))
             self._is_following = True
+        if changes:
+            save_changes(self._cluster.common, changes)
         with self._dealing:
             if not self._fates.revision.is_current:
                 raise BusyError("PostgreSQL has not answered lately, so a series may have been merged.")

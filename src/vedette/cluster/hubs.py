@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields, replace
-from zoneinfo import ZoneInfo
 
 from vedette.cluster.cluster import Cluster
 from vedette.cluster.dispatch import Dispatcher
 from vedette.connect.hubs import TakeBlock
+from vedette.core.batch import Reject
+from vedette.core.errors import BusyError
 from vedette.core.events import Events
-from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.engine.events import BlockArrived, SettingsChanged
 from vedette.engine.intake import Intake
@@ -27,21 +27,31 @@ class HubInlet:
 
     def __init__(self, store: FrontStore) -> None:
         self._store = store
-        store.events.on(BlockArrived, lambda block: asyncio.create_task(asyncio.to_thread(self._pass, block)))
 
     def messages(self, services: Services) -> Messages:
         intake = Intake(self._store, None, lambda: 0, services.clock)
         intake.rejects = services.intake.rejects
         front = FrontServices(self._store, intake, services.clock)
+        pass_blocks_on(front)
         services.events.on(SettingsChanged, lambda change: front.configure(change.settings))
-        return Messages(self._store.series, intake, self._store.events, _Context(services))
+        return front.messages
 
-    def _pass(self, block: BlockArrived) -> None:
-        partitions = self._store.partitions
-        partitions.ask_one(
-            partitions.house(block.device),
-            TakeBlock(block),
-        )
+
+def pass_blocks_on(services: FrontServices) -> None:
+    """Have each block that comes as a message stored by its device's partition."""
+    partitions = services.store.partitions
+
+    def pass_on(block: BlockArrived) -> None:
+        try:  # A token's own partition refuses a block for another device, which thus gets no home.
+            partitions.ask_one(partitions.house(block.own_device or block.device), TakeBlock(block))
+        except BusyError as error:
+            reject = Reject(f"{block.use[:60]} block", str(error), "", block.device[:120])
+            services.intake.rejects.add("blocks", [reject], 1, services.clock())
+            raise
+
+    services.store.events.on(
+        BlockArrived, lambda block: asyncio.create_task(asyncio.to_thread(pass_on, block))
+    )
 
 
 @contextmanager
@@ -61,20 +71,3 @@ class _FencedDispatcher(Dispatcher):
         with self._leased.read():
             pass  # Whoever has lost the partition leaves its hubs to the next worker.
         super()._commit(new, changes)
-
-
-class _Context:
-    """The ids that the inlet gives are its own, so the partition's history can't answer for them."""
-
-    def __init__(self, services: Services) -> None:
-        self._services, self.clock = services, services.clock
-
-    @property
-    def zone(self) -> ZoneInfo:
-        return self._services.zone
-
-    def last_value(self, series: int) -> None:
-        return None
-
-    def is_calibrated(self, series: Series) -> bool:
-        return self._services.is_calibrated(series)

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 
 from vedette.app.application import Application
 from vedette.cluster import leases
+from vedette.cluster.carrier import FrontCarrier
 from vedette.cluster.cluster import Cluster
 from vedette.cluster.hubs import HubInlet, open_hub_inlet
 from vedette.cluster.journal import StreamJournal
@@ -145,7 +146,8 @@ class Partition:
 
     async def _run(self, services: Services) -> None:
         _, database = _parts(services)
-        async with self._application.running():
+        fronts = FrontCarrier(self._cluster.streams, self._number, database.token)
+        async with fronts.connected(), self._application.running(broker=fronts):
             await asyncio.to_thread(self._serve, services)
             self._on_change()
             while not (database.lost or self._stopping.is_set()):

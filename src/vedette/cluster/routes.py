@@ -13,9 +13,20 @@ from vedette.cluster.gateway import Gateway
 from vedette.cluster.survey import PartitionSurvey
 from vedette.core.errors import BusyError
 from vedette.engine.services import FrontServices
-from vedette.web import influx, readings, signin, tokens, users
+from vedette.web import (
+    influx,
+    readings,
+    signin,
+    thingsboard,
+    thingspeak,
+    tokens,
+    users,
+    weather_stations,
+    webhooks,
+)
 from vedette.web.access import TheFrontServices, needs
 from vedette.web.app import create_api
+from vedette.web.channels import EntryNumbers
 from vedette.web.owners import named_partition
 from vedette.web.pages import assets
 from vedette.web.pages.frame import page as render
@@ -25,13 +36,17 @@ from vedette.web.shell import Shell
 
 router = APIRouter(tags=["Cluster"])
 _passed_on = APIRouter(include_in_schema=False)
+_ahead = APIRouter(include_in_schema=False)
+"""What is passed on though a webhook's path fits it too."""
 _VIEWING = [needs("view")]
 
 
 def create_front(services: FrontServices, cluster: Cluster, survey: PartitionSurvey) -> FastAPI:
     routers = [router, *(routes.router for routes in (influx, tokens, users, signin, assets))]
+    routers += [_ahead, *(routes.router for routes in (thingspeak, thingsboard, weather_stations, webhooks))]
     api = create_api(services, Shell(packages_of()), routers)
     api.state.cluster, api.state.survey, api.state.gateway = cluster, survey, Gateway(cluster)
+    api.state.channels, api.state.stopping = EntryNumbers(services.store.partitions), lambda: False
     api.include_router(_passed_on)
     return api
 
@@ -69,6 +84,7 @@ async def tell_all(request: Request) -> Response:
     return _first_refusal(await request.app.state.gateway.ask_all(request)) or Response(status_code=204)
 
 
+@_ahead.post("/api/devices/{name:path}/merge")
 @_passed_on.api_route("/{path:path}", methods=["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"])
 async def _pass_on(request: Request) -> Response:
     gateway: Gateway = request.app.state.gateway

@@ -110,6 +110,24 @@ class NatsStreams:
             self._run(self._client.subscribe(f"{self._cluster}.stored", cb=tell))
             self._is_listening = True
 
+    def shout(self, subject: str, body: bytes) -> None:
+        """Send a message that is not stored, without waiting. It is lost if no node can be reached."""
+
+        async def send() -> None:
+            with suppress(nats.errors.Error, OSError):
+                await self._client.publish(f"{self._cluster}.{subject}", body)
+
+        asyncio.run_coroutine_threadsafe(send(), self._loop)
+
+    def overhear(self, subject: str, listener: Callable[[bytes], None]) -> Callable[[], object]:
+        """Tell a quick listener what is shouted from now on, and return the function that ends that."""
+
+        async def tell(message: Msg) -> None:
+            listener(message.data)
+
+        subscription = self._run(self._client.subscribe(f"{self._cluster}.{subject}", cb=tell))
+        return lambda: asyncio.run_coroutine_threadsafe(subscription.unsubscribe(), self._loop)
+
     def close(self) -> None:
         with suppress(BusyError):
             self._run(self._client.close())

@@ -16,6 +16,7 @@ from vedette.engine.events import BlockArrived
 from vedette.engine.intake import Intake
 from vedette.formats.dialects import Collector, Message, blocks, read
 from vedette.formats.dialects.collector import Context
+from vedette.formats.dialects.lessons import Lesson
 from vedette.store.broker_log import Changes, Key
 from vedette.store.submissions import Submissions
 
@@ -37,10 +38,12 @@ class Messages:
     rejects. A batch that can't be stored is tried again; when too much waits behind it, BusyError is raised.
     """
 
-    def __init__(self, series: SeriesIndex, intake: Intake, events: Events, context: Context) -> None:
+    def __init__(
+        self, series: SeriesIndex, intake: Intake, events: Events, context: Context, is_alone: bool = True
+    ) -> None:
         self._events = events
         self._intake = intake
-        self._collector = Collector(series, context)
+        self._collector = Collector(series, context, is_alone)
         self._gathered: asyncio.Future[None] | None = None
         self._storing: asyncio.Task[None] | None = None
         self._awaited = self._hurried = False
@@ -61,6 +64,10 @@ class Messages:
         while self._collector.announcements:
             self._events.offer(self._collector.announcements.pop())
         return stored
+
+    def learn(self, lesson: Lesson) -> None:
+        """Take over what another front end has learned. What this one learns is offered as an event."""
+        self._collector.learn(lesson)
 
     def take_senders(self) -> dict[str, str]:
         """Return the last sender of each device that was heard since the last call. Any thread may ask."""
@@ -135,6 +142,9 @@ class Messages:
     async def _store_all(self) -> None:
         try:
             while stored := self._gathered:
+                lessons, self._collector.lessons = self._collector.lessons, []
+                for lesson in lessons:
+                    self._events.offer(lesson)
                 awaited, changes = self._awaited, self._changes
                 hurried = self._hurried or self._submissions.is_crowded
                 self._gathered, self._awaited, self._hurried, self._changes = None, False, False, {}

@@ -50,6 +50,7 @@ class FrontServices:
         self.store, self.intake, self.clock = store, intake, clock
         self.settings = SiteSettings()
         """The one copy of the settings in force. `SettingsChanged` tells of a change."""
+        self.messages = Messages(store.series, intake, store.events, self, store.partitions.own is not None)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -63,6 +64,14 @@ class FrontServices:
     def of_device(self, device: str) -> DeviceSettings:
         """Return what the settings say of a device, under any of its names."""
         return self.settings.of_device(*self.store.series.names(device))
+
+    def is_calibrated(self, series: Series) -> bool:
+        own = self.settings.of_readings(series)
+        return any(given is not None for given in (own.scale, own.min, own.max))
+
+    def last_value(self, series: int) -> float | None:
+        """Return None, as a front end has no history."""
+        return None
 
     def audit(self, who: str, action: str, detail: str = "") -> None:
         self.store.deferred.write(partial(self.store.activity.add, Act(self.clock(), who, action, detail)))
@@ -82,7 +91,6 @@ class Services(FrontServices):
         )
         self.delivery = Delivery(store, self.alerts, self.clock)
         self.runner = Runner(store, self.alerts, self.settings.detect, self.clock)
-        self.messages = Messages(store.series, self.intake, self.events, self)
         self.hub_messages = hub_inlet(self) if hub_inlet else self.messages
         """Takes the messages of a source whose devices may be in any partition."""
         self.feedback = Feedback(store, self.alerts, self.clock)
@@ -135,10 +143,6 @@ class Services(FrontServices):
         """Return what the series is taken for. A new setting counts at once, even if the watchers lag."""
         chosen = self.settings.detect.of(self.store.series[series]).quantity
         return find_quantity(chosen) if chosen else self.runner.pipeline.quantity(series)
-
-    def is_calibrated(self, series: Series) -> bool:
-        own = self.settings.of_readings(series)
-        return any(given is not None for given in (own.scale, own.min, own.max))
 
     def configure(self, settings: SiteSettings) -> None:
         # The first call counts too, since the settings may have changed while the server was stopped.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import ClassVar, NamedTuple
 
-from vedette.connect.mqtt.broker import Broker
+from vedette.connect.mqtt.carriers import OwnBroker
 from vedette.connect.supervisor import Supervisor, Wanted
 from vedette.core.worker import Work
 from vedette.engine.services import Services
@@ -14,7 +14,7 @@ from vedette.web.extension import Pages
 
 class Connections(NamedTuple):
     links: Supervisor
-    broker: Broker | None
+    broker: OwnBroker | None
     """The embedded broker, if it is listening."""
 
 

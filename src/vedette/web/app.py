@@ -141,6 +141,7 @@ def create_app(
 ) -> ASGIApp:
     """`story` stands on the overview, and `stopping` ends streams."""
     routers = [routes.router for routes in _API]
+    routers.append(thingspeak.feeds_router)
     routers += [router for pages in shell.added for router in pages.routers]
     routers += [*(routes.router for routes in _PAGES), settings_pages.topic_pages(shell.topics)]
     api = create_api(services, shell, routers)

@@ -1,10 +1,14 @@
 """A device's history as a ThingSpeak channel: readings of the same time make one numbered entry."""
 
+import asyncio
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from vedette.core.batch import Batch
+from vedette.core.errors import BusyError
+from vedette.core.partitions import Partitions, SiteQuestion
 from vedette.core.series import Series
 from vedette.core.times import EARLIEST, HOUR, LATEST, to_datetime
 from vedette.formats.dialects.thingspeak import FIELDS
@@ -12,10 +16,40 @@ from vedette.formats.parquet import Selection
 from vedette.store.store import Store
 
 
-class Channels:
+class CountEntries(SiteQuestion[int], frozen=True):
+    device: str
+    added: int
+
+
+class EntryNumbers:
+    """Has the partition of a device number its entries. An update is stored even if that doesn't answer."""
+
+    def __init__(self, partitions: Partitions) -> None:
+        self._partitions = partitions
+
+    async def prepare(self, device: str) -> None:
+        """Have the stored entries counted, before any is added."""
+        await self.advance(device, 0)
+
+    async def advance(self, device: str, added: int) -> int:
+        """Return the number of the last entry, once so many have been added."""
+        return await asyncio.to_thread(self._ask, CountEntries(device, added))
+
+    def _ask(self, question: CountEntries) -> int:
+        with suppress(BusyError):
+            return self._partitions.ask_one(self._partitions.house(question.device), question)
+        return 0
+
+
+class Channels(EntryNumbers):
     def __init__(self, store: Store) -> None:
+        super().__init__(store.partitions)
         self._store = store
         self._counts: dict[str, int] = {}
+        store.partitions.on(CountEntries, lambda asked: self.count(asked.device, asked.added))
+
+    async def advance(self, device: str, added: int) -> int:
+        return self.count(device, added) if device in self._counts else await super().advance(device, added)
 
     def count(self, device: str, added: int = 0) -> int:
         """Return the number of the device's last entry. The first call reads the device's history."""

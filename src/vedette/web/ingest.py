@@ -12,7 +12,7 @@ from vedette.core.batch import Parsed, Reject
 from vedette.core.errors import BusyError, InputError
 from vedette.core.worker import thread_pool
 from vedette.engine.messages import Receipt
-from vedette.engine.services import FrontServices, Services
+from vedette.engine.services import FrontServices
 from vedette.formats.dialects import Collector
 from vedette.formats.lineprotocol import LineParser
 from vedette.store.senders import Senders
@@ -87,7 +87,11 @@ class Ingest:
 
 
 async def take_upload(
-    request: Request, services: Services, add: Callable[[Collector], object], device: str | None, sender: str
+    request: Request,
+    services: FrontServices,
+    add: Callable[[Collector], object],
+    device: str | None,
+    sender: str,
 ) -> Receipt:
     """Store what `add` reads from a request in a device's own dialect, and return once it is on disk."""
     ingest: Ingest = request.app.state.ingest

@@ -9,7 +9,7 @@ from vedette.core.access import Grant
 from vedette.core.errors import ForbiddenError
 from vedette.formats.dialects.message import Route
 from vedette.formats.dialects.thingsboard import read_telemetry
-from vedette.web.access import TheServices, authorize, declared, sender_of
+from vedette.web.access import TheFrontServices, authorize, declared, sender_of
 from vedette.web.bodies import read_body
 from vedette.web.ingest import take_upload
 from vedette.web.replies import json_reply
@@ -21,7 +21,7 @@ router = APIRouter(prefix="/api/v1/{token}", tags=["ThingsBoard"])
 _WRITES = declared("write")
 
 
-async def _device_token(request: Request, services: TheServices, token: str) -> Grant:
+async def _device_token(request: Request, services: TheFrontServices, token: str) -> Grant:
     grant = authorize(request, services, "write", token)
     if not grant.device:
         raise ForbiddenError("This needs a token with the role device, which says whose the readings are.")
@@ -32,7 +32,7 @@ _Device = Annotated[Grant, Depends(_device_token)]
 
 
 @router.post("/telemetry", openapi_extra=_WRITES)
-async def telemetry(request: Request, services: TheServices, grant: _Device) -> Response:
+async def telemetry(request: Request, services: TheFrontServices, grant: _Device) -> Response:
     """Store an object of values, `{"ts": milliseconds, "values": {...}}`, or a list of either."""
     body = await read_body(request)
     await take_upload(

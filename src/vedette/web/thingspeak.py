@@ -13,12 +13,12 @@ from fastapi.routing import APIRoute
 from vedette.core.access import Grant
 from vedette.core.errors import ForbiddenError, InputError, UnauthorizedError
 from vedette.core.times import DAY, EARLIEST, LATEST, MINUTE, parse_bound
-from vedette.engine.services import Services
+from vedette.engine.services import FrontServices
 from vedette.formats.dialects import Collector, loads
 from vedette.formats.dialects.thingspeak import FIELDS, add_updates, updates_in_csv
-from vedette.web.access import TheServices, authorize, declared, sender_of
+from vedette.web.access import TheFrontServices, authorize, declared, sender_of
 from vedette.web.bodies import read_body
-from vedette.web.channels import Channels, moment
+from vedette.web.channels import Channels, EntryNumbers, moment
 from vedette.web.ingest import take_upload
 from vedette.web.replies import json_reply
 
@@ -50,13 +50,14 @@ class _WrongKeyError(Exception):
 
 
 router = APIRouter(tags=["ThingSpeak"], route_class=_RefusesInKind)
+feeds_router = APIRouter(tags=["ThingSpeak"], route_class=_RefusesInKind)
 
 
 @router.get("/update", openapi_extra=_WRITES)
 @router.post("/update", openapi_extra=_WRITES)
 @router.get("/update.json", openapi_extra=_WRITES)
 @router.post("/update.json", openapi_extra=_WRITES)
-async def update(request: Request, services: TheServices) -> Response:
+async def update(request: Request, services: TheFrontServices) -> Response:
     """Store `field1` to `field8`, and give the entry's number. 0 means that nothing was stored."""
     given = await _parameters(request, 1 << 16)
     grant = _channel_key(request, services, given)
@@ -72,7 +73,7 @@ async def update(request: Request, services: TheServices) -> Response:
 
 @router.post("/channels/{channel}/bulk_update.json", status_code=202, openapi_extra=_WRITES)
 @router.post("/channels/{channel}/bulk_update.csv", status_code=202, openapi_extra=_WRITES)
-async def bulk_update(request: Request, services: TheServices, channel: str) -> Response:
+async def bulk_update(request: Request, services: TheFrontServices, channel: str) -> Response:
     """Store `updates`, each with `created_at`, or `delta_t` in seconds since the one before."""
     given = await _parameters(request, MAX_BULK)
     grant = _channel_key(request, services, given)
@@ -82,13 +83,13 @@ async def bulk_update(request: Request, services: TheServices, channel: str) -> 
     return json_reply({"success": True}, 202)
 
 
-@router.get("/channels/{channel}/feeds.json", openapi_extra=_WRITES)
-@router.get("/channels/{channel}/feed.json", openapi_extra=_WRITES)
-@router.get("/channels/{channel}/fields/{field}.json", openapi_extra=_WRITES)
-async def feeds(request: Request, services: TheServices, channel: str) -> Response:
+@feeds_router.get("/channels/{channel}/feeds.json", openapi_extra=_WRITES)
+@feeds_router.get("/channels/{channel}/feed.json", openapi_extra=_WRITES)
+@feeds_router.get("/channels/{channel}/fields/{field}.json", openapi_extra=_WRITES)
+async def feeds(request: Request, services: TheFrontServices, channel: str) -> Response:
     """List the key's latest entries, oldest first, by `results`, `days`, `minutes`, `start` and `end`."""
     query = request.query_params
-    device, fields = _channel_key(request, services, query).device or "", _fields(request)
+    device, fields = await _own_channel(request, services), _fields(request)
     start_ns, end_ns = (
         parse_bound(query.get("start"), UTC, EARLIEST),
         parse_bound(query.get("end"), UTC, LATEST),
@@ -104,11 +105,11 @@ async def feeds(request: Request, services: TheServices, channel: str) -> Respon
     return json_reply({"channel": about | await asyncio.to_thread(channels.about, device), "feeds": entries})
 
 
-@router.get("/channels/{channel}/feeds/last{suffix:path}", openapi_extra=_WRITES)
-@router.get("/channels/{channel}/fields/{field}/last{suffix:path}", openapi_extra=_WRITES)
-async def last(request: Request, services: TheServices, channel: str, suffix: str) -> Response:
+@feeds_router.get("/channels/{channel}/feeds/last{suffix:path}", openapi_extra=_WRITES)
+@feeds_router.get("/channels/{channel}/fields/{field}/last{suffix:path}", openapi_extra=_WRITES)
+async def last(request: Request, services: TheFrontServices, channel: str, suffix: str) -> Response:
     """Return the latest entry as JSON, or for one field without the suffix `.json` the bare value."""
-    device, fields = _channel_key(request, services, request.query_params).device or "", _fields(request)
+    device, fields = await _own_channel(request, services), _fields(request)
     channels: Channels = request.app.state.channels
     if not (entries := await asyncio.to_thread(channels.entries, device, fields, 1, EARLIEST, LATEST)):
         return PlainTextResponse("-1")
@@ -117,18 +118,18 @@ async def last(request: Request, services: TheServices, channel: str, suffix: st
 
 
 async def _store(
-    request: Request, services: Services, grant: Grant, updates: object
+    request: Request, services: FrontServices, grant: Grant, updates: object
 ) -> tuple[int, list[int]]:
     """Store updates. Return the last entry's number (0 if none was stored) and the new entries' times."""
-    channels: Channels = request.app.state.channels
+    channels: EntryNumbers = request.app.state.channels
     device, times_ns = grant.device or "", []
 
     def add(out: Collector) -> None:
         times_ns.extend(add_updates(updates, out))
 
-    await asyncio.to_thread(channels.count, device)
+    await channels.prepare(device)
     receipt = await take_upload(request, services, add, device, sender_of(request, grant))
-    entry_id = channels.count(device, added=len(times_ns))
+    entry_id = await channels.advance(device, len(times_ns))
     return 0 if receipt.rejected and not receipt.stored else max(entry_id, 1), times_ns
 
 
@@ -141,7 +142,7 @@ async def _parameters(request: Request, limit: int) -> dict[str, Any]:
     return {**request.query_params, **given}
 
 
-def _channel_key(request: Request, services: Services, given: Mapping[str, Any]) -> Grant:
+def _channel_key(request: Request, services: FrontServices, given: Mapping[str, Any]) -> Grant:
     offered = [
         *map(request.headers.get, _KEY_HEADERS),
         *(str(given[key]).strip() for key in _KEYS if key in given),
@@ -155,6 +156,12 @@ def _channel_key(request: Request, services: Services, given: Mapping[str, Any])
     if not grant.device:
         raise ForbiddenError("A channel's key must be a token with the role device, which names the channel.")
     return grant
+
+
+async def _own_channel(request: Request, services: FrontServices) -> str:
+    device = _channel_key(request, services, request.query_params).device or ""
+    await asyncio.to_thread(services.store.partitions.require_home, device)
+    return device
 
 
 def _fields(request: Request) -> list[str]:

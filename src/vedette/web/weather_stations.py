@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from vedette.core.errors import ForbiddenError, InputError, UnauthorizedError
-from vedette.engine.services import Services
+from vedette.engine.services import FrontServices
 from vedette.formats.dialects.weather_stations import add_upload
-from vedette.web.access import TheServices, authorize, declared
+from vedette.web.access import TheFrontServices, authorize, declared
 from vedette.web.bodies import form_body
 from vedette.web.ingest import take_upload
 
@@ -21,7 +21,7 @@ _WRITES = declared("write")
 
 
 @router.get(WUNDERGROUND, openapi_extra=_WRITES)
-async def from_wunderground(request: Request, services: TheServices) -> Response:
+async def from_wunderground(request: Request, services: TheFrontServices) -> Response:
     """Store an upload in Weather Underground's form, with a device token as `PASSWORD`."""
     try:
         station = _station(request, services, request.query_params.get("PASSWORD"))
@@ -32,19 +32,21 @@ async def from_wunderground(request: Request, services: TheServices) -> Response
 
 
 @router.post("/api/ecowitt", openapi_extra=_WRITES)
-async def from_ecowitt(request: Request, services: TheServices, token: str | None = None) -> Response:
+async def from_ecowitt(request: Request, services: TheFrontServices, token: str | None = None) -> Response:
     """Store an upload in Ecowitt's form, with a device token in the query."""
     station = _station(request, services, token)
     return await _store(request, services, station, await form_body(request))
 
 
-def _station(request: Request, services: Services, token: str | None) -> str:
+def _station(request: Request, services: FrontServices, token: str | None) -> str:
     if station := authorize(request, services, "write", token).device:
         return station
     raise ForbiddenError("This needs a token with the role device, which says whose the readings are.")
 
 
-async def _store(request: Request, services: Services, station: str, form: Mapping[str, str]) -> Response:
+async def _store(
+    request: Request, services: FrontServices, station: str, form: Mapping[str, str]
+) -> Response:
     """The token also writes for the station's channels, whose names the sender can't choose."""
     if len(form) > MAX_KEYS:
         raise InputError(f"The upload has more than the limit of {MAX_KEYS} keys.")

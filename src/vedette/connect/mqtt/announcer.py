@@ -12,7 +12,7 @@ from vedette.core.announcements import MARK, object_id_of, root_topic
 from vedette.core.errors import BusyError
 from vedette.core.links import Publisher
 from vedette.core.partitions import SiteQuestion
-from vedette.engine.services import Services
+from vedette.engine.services import FrontServices, Services
 
 log = logging.getLogger(__name__)
 
@@ -33,18 +33,18 @@ def own_problems(services: Services) -> tuple[list[str], list[tuple[str, str]]]:
     return services.store.series.devices()[:MAX_DEVICES], [(one.source.device, one.summary) for one in alerts]
 
 
-def status_topic(services: Services) -> str:
+def status_topic(services: FrontServices) -> str:
     return f"{_root(services)}/status"
 
 
-def _root(services: Services) -> str:
+def _root(services: FrontServices) -> str:
     return root_topic(services.store.site)
 
 
 class Announcer:
     """Everything is retained, and is published only when it changes."""
 
-    def __init__(self, services: Services, publisher: Publisher) -> None:
+    def __init__(self, services: FrontServices, publisher: Publisher) -> None:
         self._services = services
         self._publisher = publisher
         self._id = _root(services).replace("/", "_")

@@ -20,13 +20,13 @@ from vedette.connect.mqtt.packets import Connect
 from vedette.connect.mqtt.publications import Publication
 from vedette.connect.mqtt.restoring import SessionKey, restore
 from vedette.connect.mqtt.retention import Retention
-from vedette.connect.mqtt.router import Router, check_topic
+from vedette.connect.mqtt.router import ALONE, Neighbours, Router, check_topic
 from vedette.connect.mqtt.sessions import Errand, Session, Tap
 from vedette.connect.mqtt.stream import PacketStream
 from vedette.core.access import Grant
 from vedette.core.batch import Reject
 from vedette.core.errors import BusyError, DiskError
-from vedette.engine.services import Services
+from vedette.engine.services import FrontServices
 from vedette.store.senders import Senders
 
 log = logging.getLogger(__name__)
@@ -42,13 +42,13 @@ TIDY_EVERY_S = 10
 class Broker:
     """The embedded MQTT broker. It lives on the event loop."""
 
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, services: FrontServices, keeper: Keeper, neighbours: Neighbours = ALONE) -> None:
+        self._services, self._neighbours = services, neighbours
         self._announcer = Announcer(services, self)
-        self._keeper = Keeper(services.messages, services.store.database)
+        self._keeper = keeper
         self._senders = Senders()
         self._retention = Retention(self._keeper)
-        self._router = Router(self._retention, self._note, self._announcer.home_assistant_said)
+        self._router = Router(self._retention, self._note, self._announcer.home_assistant_said, neighbours)
         self._sessions: dict[SessionKey, Session] = {}
         self._connections: dict[SessionKey, Connection] = {}
         self._clients: dict[PacketStream, asyncio.Future[None]] = {}
@@ -64,7 +64,7 @@ class Broker:
         self._router.taps = taps
 
     def recall(self) -> None:
-        self._router.recall()
+        self._router.recall(self._router.taps)
 
     def has_listener(self, topic: str) -> bool:
         return bool(self._router.listeners(topic))
@@ -135,7 +135,11 @@ class Broker:
                 f"it wants to log in without a token. {advice}", Reason.BAD_AUTHENTICATION_METHOD
             )
         for secret in filter(None, (connect.password, connect.username)):
-            if known := self._services.store.tokens.identify(secret, self._services.clock()):
+            try:
+                known = self._services.store.tokens.identify(secret, self._services.clock())
+            except BusyError as error:
+                raise ProtocolError(f"its token can't be checked just now. {error}", Reason.BUSY) from error
+            if known:
                 token, grant = known
                 return MqttCaller(token, Grant(grant.role, grant.device, grant.name))  # As it is stored.
         raise ProtocolError(f"it gave no known token. {advice}", Reason.NOT_AUTHORIZED)
@@ -150,6 +154,7 @@ class Broker:
         session, resumed = self._open_session(key, caller, connect, stream.codec.version)
         parts = self._router, self._services.messages, self._keeper, self._senders, self._note
         connection = self._connections[key] = Connection(stream, connect, session, *parts)
+        self._neighbours.connected(key)
         told = dict(OFFERS)
         if not connect.client_id:
             told[Property.ASSIGNED_CLIENT_ID] = session.client_id
@@ -216,7 +221,10 @@ class Broker:
             return
         revoked |= {owner.token for owner in self._router.reserved.commands.values()}
         now_s = time.monotonic()
-        revoked -= await asyncio.to_thread(self._services.store.tokens.ids, self._services.clock())
+        try:
+            revoked -= await asyncio.to_thread(self._services.store.tokens.ids, self._services.clock())
+        except BusyError:
+            revoked = set()
         for owner in self._router.reserved.commands.values():
             if owner.token in revoked:
                 owner.set("")

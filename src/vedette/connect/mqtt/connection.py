@@ -69,6 +69,7 @@ class Connection:
         """It is None once the connection has ended in a way that calls for none."""
         self.deadline_s = math.inf
         """By when it has to be heard from."""
+        self.began_s = time.time()
         self.ended = asyncio.Event()
 
     async def run(self) -> None:

@@ -17,17 +17,21 @@ class Retention:
     def __init__(self, keeper: Keeper) -> None:
         self._keeper = keeper
         self._by_topic: dict[str, Publication] = {}
-        self._restored: set[str] = set()
+        self._second_hand: set[str] = set()
+        """The topics whose messages are from before a restart, or from another front end."""
         self._bytes = 0
 
     def restore(self, publication: Publication) -> None:
         self._add(publication)
-        self._restored.add(publication.topic)
+        self._second_hand.add(publication.topic)
 
-    def put(self, publication: Publication) -> bool:
+    def put(self, publication: Publication, is_first_hand: bool = True) -> bool:
         """Retain a message, or clear its topic if it is empty. Say whether there was room."""
         topic = publication.topic
-        self._restored.discard(topic)
+        if is_first_hand or not publication.payload:
+            self._second_hand.discard(topic)
+        else:
+            self._second_hand.add(topic)
         if self._by_topic.get(topic) == publication:
             return True
         self._clear(topic)
@@ -41,9 +45,9 @@ class Retention:
         return True
 
     def since_start(self, topic: str) -> Publication | None:
-        """Return a topic's message, unless it is from before a restart, when anything may have happened."""
+        """Return a topic's message, if it came to this run. Otherwise anything may have happened since."""
         found = self._by_topic.get(topic)
-        return None if found is None or topic in self._restored or found.has_expired else found
+        return None if found is None or topic in self._second_hand or found.has_expired else found
 
     def matching(self, pattern: str) -> list[Publication]:
         asked = MQTTMatcher()

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from paho.mqtt.matcher import MQTTMatcher
@@ -69,12 +69,35 @@ def _parts(pattern: str, caller: MqttCaller) -> tuple[_Share | None, str]:
     return None, pattern
 
 
+class Neighbours:
+    """The site's other brokers, which only a cluster has."""
+
+    def pass_on(self, publication: Publication) -> None:
+        """Have their subscribers get a client's message too."""
+
+    def connected(self, key: tuple[str, str]) -> None:
+        """Have them end the session with that token and client id."""
+
+    def listeners(self, command: str) -> list[MqttCaller]:
+        return []
+
+
+ALONE = Neighbours()
+
+
 class Router:
-    def __init__(self, retention: Retention, note: Note, on_status: Callable[[bytes], None]) -> None:
+    def __init__(
+        self,
+        retention: Retention,
+        note: Note,
+        on_status: Callable[[bytes], None],
+        neighbours: Neighbours = ALONE,
+    ) -> None:
         """`on_status` is told what Home Assistant says of itself."""
         self._retention = retention
         self._note = note
         self._on_status = on_status
+        self._neighbours = neighbours
         self._subscribers = MQTTMatcher()
         self._by_pattern: dict[str, _Subscribers] = {}
         self.taps: Mapping[str, Sequence[Tap]] = {}
@@ -123,6 +146,9 @@ class Router:
 
     def listeners(self, command: str) -> list[MqttCaller]:
         """Return those who are connected now, and may be the actuator with this command topic."""
+        return self.listeners_here(command) + self._neighbours.listeners(command)
+
+    def listeners_here(self, command: str) -> list[MqttCaller]:
         return [session.caller for session in self._devices_at(command) if session.left_s is None]
 
     def _devices_at(self, command: str) -> list[Session]:
@@ -142,8 +168,8 @@ class Router:
             and session.caller.may_read(command)
         ]
 
-    def recall(self) -> None:
-        for topic in self.taps:
+    def recall(self, topics: Iterable[str]) -> None:
+        for topic in topics:
             if kept := self._retention.since_start(topic):
                 self._tap(kept, retained=True)
 
@@ -188,19 +214,26 @@ class Router:
         sender: Session | None = None,
         stored: asyncio.Future[None] | None = None,
         errand: Errand | None = None,
+        is_relayed: bool = False,
     ) -> None:
-        """Retain and queue a message. Those who must get it exactly once wait until `stored` is done."""
-        topic = publication.topic
-        if sender and not sender.caller.may_pass_on(topic):
-            return
+        """Retain and queue a message. Those who must get it exactly once wait until `stored` is done.
+
+        One that `is_relayed` has been judged and tapped by the neighbour that its sender is connected to.
+        """
+        topic, caller = publication.topic, publication.sender
+        if sender:
+            if not sender.caller.may_pass_on(topic):
+                return
+            self._neighbours.pass_on(publication)
         if topic == HOME_ASSISTANT_STATUS:
             self._on_status(publication.payload)
-        if topic in self.taps:
+        if topic in self.taps and not is_relayed:
             self._tap(publication, retained=False)
-        if publication.retain and not is_shared(topic) and not self._retention.put(publication) and sender:
+        is_kept = publication.retain and not is_shared(topic)
+        if is_kept and not self._retention.put(publication, not is_relayed) and sender:
             self._note(sender.client_id, topic, "there is no room to retain the message")
         takers = [*self._takers(publication, sender, lambda session: self._may_reach(session, publication))]
-        if topic.startswith("v1/devices/") and not (sender and sender.caller.grant.device):
+        if topic.startswith("v1/devices/") and not (caller and caller.grant.device):
             # ThingsBoard's devices all listen as "me", so one of them is addressed by its name instead.
             device, _, rest = topic.removeprefix("v1/devices/").partition("/")
             as_shared = publication._replace(topic=f"v1/devices/me/{rest}")

@@ -60,11 +60,6 @@ class ActuatorsConfig(SettingsPart, frozen=True):
     def ties(self, settings: SiteSettings) -> Iterable[Tie]:
         return switching_ties(self.actuator, self.response, self.controllers, settings)
 
-    def beyond_cluster(self) -> Iterable[str]:
-        for actuator in self.actuator:
-            if actuator.is_mqtt:
-                yield f'"{actuator.name}" needs MQTT. A cluster switches by HTTP or Modbus.'
-
     def grounds(self, settings: SiteSettings, alert: Alert) -> Iterable[object]:
         is_own, part = alert.finding.watcher == OWN_WATCHER, alert.source.title or alert.source.metric
         return (one for one in self.controllers if is_own and part == CONTROLLER + one.name)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import tzinfo
 from math import inf
 from typing import Any, NamedTuple, Protocol
@@ -16,6 +17,7 @@ from vedette.formats.dialects import texts, times
 from vedette.formats.dialects.faults import CODES, LARGEST, is_code, quantity_of
 from vedette.formats.dialects.fields import DeviceFields, Field
 from vedette.formats.dialects.keys import Kind, kind_of
+from vedette.formats.dialects.lessons import Description, Lesson, Sensor
 from vedette.formats.dialects.naming import Naming, check_length
 from vedette.formats.dialects.payloads import MAX_DEPTH
 
@@ -65,8 +67,13 @@ def _no_unit(metric: str) -> str:
 class Collector:
     """Gathers messages' readings, in one thread. A bad value becomes a reject, and never costs the others."""
 
-    def __init__(self, index: SeriesIndex, context: Context) -> None:
-        self.context = context
+    def __init__(self, index: SeriesIndex, context: Context, is_alone: bool = True) -> None:
+        """Unless it `is_alone`, a device's next message may go to another collector."""
+        self.context, self._is_alone = context, is_alone
+        self.lessons: list[Lesson] = []
+        """What the other collectors are still to be told."""
+        self.sensors: set[Sensor] = set()
+        """Those that the other collectors know."""
         self.own_device: str | None = None
         self.sender = ""
         """The sender of the message in hand."""
@@ -152,9 +159,23 @@ class Collector:
         device_class: str = "",
     ) -> None:
         device = self.device(name)
-        news = self._naming.describe(Series(device.name, metric, (), unit, title, device_title, device_class))
-        if news and (field := device.fields.get(metric)):
-            field.low, field.high = inf, -inf
+        said = Description(device.name, metric, unit, title, device_title, device_class)
+        if self._describe(said) and not self._is_alone:
+            self.lessons.append(said)
+
+    def admit(self, device: str, prefix: str = "") -> None:
+        """Note that a sensor has proved to deserve series of its own."""
+        if not self._is_alone and (sensor := Sensor(device, prefix)) not in self.sensors:
+            self.sensors.add(sensor)
+            self.lessons.append(sensor)
+
+    def learn(self, lesson: Lesson) -> None:
+        """Take over what another collector has learned."""
+        if isinstance(lesson, Sensor):
+            self.sensors.add(lesson)
+        else:
+            with suppress(InputError):  # There is no room for it here, and its readings will say so.
+                self._describe(lesson)
 
     def reject(self, device: str, where: str, reason: object, sample: object) -> None:
         self.rejected += 1
@@ -172,7 +193,8 @@ class Collector:
     def has_series(self, device: str, prefix: str = "") -> bool:
         """Return whether the device has a series, or with a prefix, one under that prefix."""
         index, start = self._naming.index, f"{prefix}." if prefix else ""
-        return any(index[id_].metric.startswith(start) for id_ in index.of_device(device))
+        is_here = any(index[id_].metric.startswith(start) for id_ in index.of_device(device))
+        return is_here or Sensor(device, prefix) in self.sensors
 
     def series_in_hand(self) -> list[Series]:
         """Return the series of this message's readings."""
@@ -226,6 +248,14 @@ class Collector:
                 self.reject(device.name, key, reason, values[key])
             device.unset_clock = count
         return None
+
+    def _describe(self, said: Description) -> bool:
+        """Return whether it is news."""
+        words = said.unit, said.title, said.device_title, said.device_class
+        news = self._naming.describe(Series(said.device, said.metric, (), *words))
+        if news and (device := self._devices.get(said.device)) and (field := device.fields.get(said.metric)):
+            field.low, field.high = inf, -inf
+        return news
 
     def _walk(
         self,
@@ -320,7 +350,7 @@ class Collector:
         if field.metric == TRIAL:
             self.tried.append(device.name)
             return
-        if text == field.text and time_ns >= field.text_ns:
+        if text == field.text and time_ns >= field.text_ns and self._is_alone:
             field.text_ns, field.is_repeated = time_ns, True
             return
         if len(text) > MAX_TEXT:

@@ -10,6 +10,7 @@ from typing import Any
 from vedette.core.times import DAY
 from vedette.formats.dialects.collector import Collector
 from vedette.formats.dialects.keys import Kind, kind_of, words_of
+from vedette.formats.dialects.lessons import Sensor
 from vedette.formats.dialects.passers_by import has_stayed
 from vedette.formats.dialects.texts import SWITCHES
 
@@ -109,9 +110,9 @@ def _is_shared(
         turns = notes[prefix, key] = _Turns()
     if identity in turns.sensors:
         return True
-    if not turns.is_shared and identity == turns.last:
-        return False
     sensor = place(out, device, prefix, f"{key}-{identity}")
+    if not turns.is_shared and identity == turns.last and Sensor(*sensor) not in out.sensors:
+        return False
     # A sensor that has series of its own was told apart before the server last started.
     if not out.has_series(*sensor):
         if not (turns.is_shared or turns.shows_several(key, identity, values)):
@@ -121,6 +122,7 @@ def _is_shared(
         turns.new += 1
     turns.is_shared, turns.heard = True, {}
     turns.sensors.add(identity)
+    out.admit(*sensor)
     return True
 
 

@@ -23,4 +23,8 @@ def has_stayed(out: Collector, device: str, longest_pause: int = LONGEST_PAUSE) 
     waiting[device] = first_ns, now_ns
     if len(waiting) > MAX_WAITING:
         del waiting[next(iter(waiting))]
-    return bool(now_ns - first_ns >= STAY)
+    if now_ns - first_ns < STAY:
+        return False
+    if not out.own_device:
+        out.admit(device)
+    return True

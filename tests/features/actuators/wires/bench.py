@@ -11,6 +11,7 @@ from tests.support.servers import eventually
 from tests.support.sites import open_site
 from tests.support.sources import background_loop
 from vedette.connect.mqtt.broker import Broker
+from vedette.connect.mqtt.keeper import Keeper
 from vedette.connect.mqtt.remote import BrokerSettings, RemoteBroker
 from vedette.connect.supervisor import Supervisor
 from vedette.core.access import Grant, Role
@@ -45,7 +46,10 @@ class Bench:
             yield self
 
     async def _serve(self, stack, listener):
-        broker, self._links = Broker(self.site), Supervisor()
+        broker, self._links = (
+            Broker(self.site, Keeper(self.site.messages, self.site.store.database)),
+            Supervisor(),
+        )
         self._wires = Wires(self.actuators, self.site.store, Connections(self._links, broker))
         stack.push_async_callback(self._links.run_only, {})
         await stack.enter_async_context(broker.serving(listener, None))

@@ -3,10 +3,10 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Protocol
 
+from vedette.connect.mqtt.carriers import Carrier
 from vedette.connect.mqtt.sessions import Errand, Tap
 from vedette.core.errors import BusyError, VedetteError
 from vedette.features.actuators.switching.evidence import NO_ANSWER
@@ -22,25 +22,6 @@ ASK_AFTER_S = 0.5
 PRESENCE_LAGS_S = 30.0
 NO_LISTENER = "No device is listening on its topic."
 OFFLINE = "Its broker says that it is offline."
-
-
-class Carrier(Protocol):
-    """The embedded broker, or a user's."""
-
-    def command(self, topic: str, payload: bytes, errand: Errand) -> None:
-        """Publish a command, or raise BusyError if the broker can't be reached."""
-
-    def tap(self, taps: Mapping[str, Sequence[Tap]]) -> None:
-        """Set who is told of the messages on each topic, in place of the earlier taps."""
-
-    def recall(self) -> None:
-        """Have the taps told what is retained on their topics."""
-
-    def has_listener(self, topic: str) -> bool | None:
-        """Return whether a device listens there now, or None if the broker doesn't tell.
-
-        Raises BusyError if the broker can't be reached.
-        """
 
 
 class MqttWire(Wire):

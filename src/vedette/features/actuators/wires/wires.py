@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from vedette.connect.mqtt.access import Owner
+from vedette.connect.mqtt.carriers import Carrier
 from vedette.connect.mqtt.remote import RemoteBroker
 from vedette.connect.mqtt.sessions import Tap
 from vedette.core.errors import VedetteError
@@ -18,7 +19,7 @@ from vedette.features.actuators.service import Actuators
 from vedette.features.actuators.switching.evidence import NO_ANSWER
 from vedette.features.actuators.switching.state import Command
 from vedette.features.actuators.wires.modbus import ModbusWire
-from vedette.features.actuators.wires.mqtt import Carrier, MqttWire
+from vedette.features.actuators.wires.mqtt import MqttWire
 from vedette.features.actuators.wires.presets import reserved_by
 from vedette.features.actuators.wires.settings import ActuatorSettings
 from vedette.features.actuators.wires.wire import UnsentError, Wire

@@ -1,0 +1,207 @@
+"""MQTT and the devices' own dialects at two front ends, of which the last test kills one."""
+
+import json
+import subprocess
+from contextlib import closing, contextmanager
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.clusters import PATIENCE_S, Nodes
+from tests.support.mqtt import Client, Mosquitto, program
+from tests.support.servers import ADMIN, eventually
+from tests.support.vibration import vibration, wav
+
+pytestmark = pytest.mark.cluster
+
+SETTINGS = """
+timezone = "UTC"
+broker = [{{ name = "own", host = "127.0.0.1", port = {port}, topics = ["zigbee2mqtt/#"], announce = false }}]
+actuator = [
+    {{ name = "fan", preset = "tasmota", device = "plug", armed = true }},
+    {{ name = "pump", preset = "tasmota", device = "far", broker = "own", armed = true }},
+]
+"""
+
+
+@pytest.fixture(scope="module")
+def site(engines, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inlets")
+    with (
+        Mosquitto(folder) as own,
+        closing(engines.cluster(folder / "shared", SETTINGS.format(port=own.port), 2)) as cluster,
+        Nodes(cluster.where) as nodes,
+    ):
+        one, other, _ = nodes.start("front", "front", "worker")
+        one.settle()
+        yield SimpleNamespace(
+            one=one, other=other, nodes=nodes, own=own, writer=one.token("writer"), relay=one.token("writer")
+        )
+
+
+def soon(probe):
+    return eventually(probe, PATIENCE_S)
+
+
+def values(front, device, metric):
+    reply = front.http.get("/api/readings", params={"device": device, "metric": metric})
+    return reply.json()["values"] if reply.is_success else []
+
+
+def described(front, device):
+    return {one["metric"]: one["unit"] for one in front.get("/api/series", device=device)}
+
+
+def discovery(device):
+    config = {
+        "stat_t": f"zigbee2mqtt/{device}",
+        "val_tpl": "{{ value_json.temperature }}",
+        "unit_of_meas": "°F",
+    }
+    return f"homeassistant/sensor/{device}/config", json.dumps(config)
+
+
+@contextmanager
+def plug(port, token, device):
+    """A Tasmota plug, and the commands that it has been given."""
+    told, state = [], [b"OFF"]
+
+    def obey(paho, _, message):
+        if message.payload:
+            told.append((message.payload.decode().upper(), message.retain))
+            state[0] = message.payload.upper()
+        paho.publish(f"stat/{device}/POWER", state[0])
+
+    with Client(port, token) as client:
+        client.paho.message_callback_add(f"cmnd/{device}/POWER", obey)
+        assert client.subscribe(f"cmnd/{device}/#")
+        yield told
+
+
+def switch(front, name, on):
+    """Switch an actuator, and wait until it has been read back."""
+
+    def is_confirmed():
+        [status] = (one for one in front.get("/api/actuators") if one["name"] == name)
+        return status["on"] is on
+
+    front.http.post(f"/api/actuators/{name}/override", json={"on": on, "for": "1h"}).raise_for_status()
+    soon(is_confirmed)
+
+
+def test_mosquittos_client_publishes_at_either_front_end(site):
+    for front, value in (site.one, "1"), (site.other, "2"):
+        options = (
+            f"-h 127.0.0.1 -p {front.mqtt_port} -u {site.writer} -t sensors/cellar/level -m {value} -q 1"
+        )
+        subprocess.run([program("mosquitto_pub"), *options.split()], check=True)
+    soon(lambda: values(site.one, "cellar", "level") == [1, 2])
+    with Client(site.one.mqtt_port, "no token of theirs") as stranger:
+        assert stranger.code.is_failure
+
+
+def test_every_dialect_of_http_is_taken(site):
+    fronts = one, other = site.one, site.other
+    key, board, station = (one.token("device", name) for name in ("channel", "board", "station"))
+    numbers = [front.client().get("/update", params={"api_key": key, "field1": 5}).text for front in fronts]
+    assert numbers == ["1", "2"]
+    soon(lambda: values(one, "channel", "field1") == [5, 5])
+    assert other.client().get("/channels/1/fields/1/last", params={"api_key": key}).text == "5"
+    other.client().post(f"/api/v1/{board}/telemetry", json={"level": 3}).raise_for_status()
+    upload = {"PASSWORD": station, "humidity": 40}
+    assert one.client().get("/weatherstation/updateweatherstation.php", params=upload).text == "success\n"
+    assert other.http.post("/api/devices/tank/level", content="7").json()["stored"] == 1
+    soon(lambda: (values(one, "board", "level"), values(one, "tank", "level")) == ([3], [7]))
+    soon(lambda: values(one, "station", "humidity") == [40])
+    assert one.http.post("/api/devices/nobody/merge", json={"into": "tank"}).status_code == 404
+
+
+def test_a_state_that_comes_back_at_the_first_front_end_is_stored(site):
+    for front, mode in (site.one, "eco"), (site.other, "boost"), (site.one, "eco"):
+        assert front.http.post("/api/devices/stove", json={"mode": mode}).json()["stored"] == 1
+
+
+def test_a_hubs_sensor_that_one_front_end_has_told_apart_is_so_at_the_other(site):
+    def send(front, mac):
+        front.http.post("/api/devices/hub", json={"mac": mac, "level": 1}).raise_for_status()
+
+    send(site.other, "aa")
+    for mac in "aa", "bb", "aa":
+        send(site.one, mac)
+    soon(lambda: send(site.other, "aa") or len(values(site.one, "hub/mac-aa", "level")) > 1)
+
+
+def test_a_description_and_a_message_reach_the_other_front_end(site):
+    with Client(site.one.mqtt_port, site.writer) as hub, Client(site.other.mqtt_port, ADMIN) as there:
+        assert there.subscribe("news")
+        hub.publish(*discovery("attic"))
+        hub.publish("news", "told")
+        assert there.next().payload == b"told"
+        there.publish("zigbee2mqtt/attic", '{"temperature": 68}')
+    soon(lambda: values(site.one, "attic", "temperature"))
+    assert described(site.one, "attic") == {"temperature": "°F"}
+
+
+def test_a_client_that_moves_leaves_no_will_behind(site):
+    will = "tele/mover/LWT", "Offline"
+    with Client(site.one.mqtt_port, ADMIN) as watcher:
+        assert watcher.subscribe("tele/mover/#")
+        with (
+            Client(site.one.mqtt_port, site.writer, name="mover", will=will) as before,
+            Client(site.other.mqtt_port, site.writer, name="mover") as after,
+        ):
+            soon(lambda: before.closed)
+            after.publish("tele/mover/end", "")
+        assert watcher.until("tele/mover/end") == []
+
+
+def test_a_block_reaches_its_partition_or_is_listed(site):
+    with Client(site.other.mqtt_port, site.one.token("device", "motor")) as motor:
+        motor.publish("vedette-blocks/bearing/motor", wav(vibration()))
+        motor.publish("vedette-blocks/bearing/mill", b"not its own")
+    assert described(site.one, "motor")
+    soon(lambda: "mill" in site.one.http.get("/api/rejects").text)
+
+
+def test_a_relay_on_a_users_own_broker_is_switched_and_read_back(site):
+    with plug(site.own.port, None, "far") as told:
+        switch(site.one, "pump", True)
+        assert ("ON", False) in told
+
+
+def test_a_relay_is_switched_and_guarded_at_any_front_end(site):
+    one, other = site.one, site.other
+    with plug(other.mqtt_port, site.relay, "plug") as told, Client(one.mqtt_port, site.writer) as writer:
+        switch(one, "fan", True)
+        writer.publish("cmnd/plug/POWER", "TOGGLE")
+        soon(lambda: "may not switch" in one.http.get("/api/rejects").text)
+        soon(
+            lambda: (
+                writer.publish("stat/plug/POWER", "OFF")
+                or "only the token" in one.http.get("/api/rejects").text
+            )
+        )
+        switch(one, "fan", False)
+        assert {("ON", False), ("OFF", False)} == set(told)
+
+
+def test_what_a_killed_front_end_has_acknowledged_is_kept(site):
+    with Client(site.other.mqtt_port, site.writer) as client:
+        client.publish(*discovery("barn"))
+        client.publish("notice", "kept", retain=True)
+        for number in range(20):
+            client.publish("sensors/well/depth", str(number))
+        site.other.kill()
+    [fresh] = site.nodes.start("front")
+    soon(lambda: values(site.one, "well", "depth") == list(range(20)))
+    for front in site.one, fresh:
+        with Client(front.mqtt_port, ADMIN) as client:
+            assert client.subscribe("notice")
+            assert client.next().payload == b"kept"
+    with Client(fresh.mqtt_port, site.writer) as client:
+        client.publish("zigbee2mqtt/barn", '{"temperature": 50}')
+    soon(lambda: values(site.one, "barn", "temperature"))
+    assert described(site.one, "barn") == {"temperature": "°F"}
+    with plug(fresh.mqtt_port, site.relay, "plug") as told:
+        switch(site.one, "fan", True)
+        assert ("ON", False) in told
