@@ -51,11 +51,11 @@ services:
     stop_grace_period: 1m
   front-1:
     <<: *vedette
-    command: cluster front --host 0.0.0.0
-    ports: ["127.0.0.1:8470:8470"]
+    command: cluster front --host 0.0.0.0 --mqtt-port 1883
+    ports: ["127.0.0.1:8470:8470", "127.0.0.1:1883:1883"]
   front-2:
     <<: *vedette
-    command: cluster front --host 0.0.0.0
-    ports: ["127.0.0.1:8471:8470"]
+    command: cluster front --host 0.0.0.0 --mqtt-port 1883
+    ports: ["127.0.0.1:8471:8470", "127.0.0.1:1884:1883"]
 
 volumes: { postgres: {}, nats-1: {}, nats-2: {}, nats-3: {}, shared: {} }

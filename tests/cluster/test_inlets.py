@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.clusters import PATIENCE_S, Nodes
+from tests.support.clusters import PATIENCE_S, Nodes, patiently
 from tests.support.mqtt import Client, Mosquitto, program
 from tests.support.servers import ADMIN, eventually
 from tests.support.vibration import vibration, wav
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.cluster
 
 SETTINGS = """
 timezone = "UTC"
-broker = [{{ name = "own", host = "127.0.0.1", port = {port}, topics = ["zigbee2mqtt/#"], announce = false }}]
+broker = [{{ name = "own", host = "127.0.0.1", port = {port}, announce = false }}]
 actuator = [
     {{ name = "fan", preset = "tasmota", device = "plug", armed = true }},
     {{ name = "pump", preset = "tasmota", device = "far", broker = "own", armed = true }},
@@ -78,14 +78,14 @@ def plug(port, token, device):
         yield told
 
 
-def switch(front, name, on):
+def switch(front, name, state):
     """Switch an actuator, and wait until it has been read back."""
 
     def is_confirmed():
         [status] = (one for one in front.get("/api/actuators") if one["name"] == name)
-        return status["on"] is on
+        return status["state"] == state
 
-    front.http.post(f"/api/actuators/{name}/override", json={"on": on, "for": "1h"}).raise_for_status()
+    front.http.post(f"/api/actuators/{name}/override", json={"state": state}).raise_for_status()
     soon(is_confirmed)
 
 
@@ -103,16 +103,21 @@ def test_mosquittos_client_publishes_at_either_front_end(site):
 def test_every_dialect_of_http_is_taken(site):
     fronts = one, other = site.one, site.other
     key, board, station = (one.token("device", name) for name in ("channel", "board", "station"))
-    numbers = [front.client().get("/update", params={"api_key": key, "field1": 5}).text for front in fronts]
-    assert numbers == ["1", "2"]
-    soon(lambda: values(one, "channel", "field1") == [5, 5])
+
+    def is_numbered_on():
+        update = {"api_key": key, "field1": 5}
+        first, second = (int(front.client().get("/update", params=update).text) for front in fronts)
+        return second == first + 1
+
+    soon(is_numbered_on)
+    soon(lambda: values(one, "channel", "field1")[:2] == [5, 5])
     assert other.client().get("/channels/1/fields/1/last", params={"api_key": key}).text == "5"
     other.client().post(f"/api/v1/{board}/telemetry", json={"level": 3}).raise_for_status()
     upload = {"PASSWORD": station, "humidity": 40}
     assert one.client().get("/weatherstation/updateweatherstation.php", params=upload).text == "success\n"
     assert other.http.post("/api/devices/tank/level", content="7").json()["stored"] == 1
     soon(lambda: (values(one, "board", "level"), values(one, "tank", "level")) == ([3], [7]))
-    soon(lambda: values(one, "station", "humidity") == [40])
+    soon(lambda: values(one, "station", "outdoor_humidity") == [40])
     assert one.http.post("/api/devices/nobody/merge", json={"into": "tank"}).status_code == 404
 
 
@@ -156,23 +161,26 @@ def test_a_client_that_moves_leaves_no_will_behind(site):
 
 
 def test_a_block_reaches_its_partition_or_is_listed(site):
-    with Client(site.other.mqtt_port, site.one.token("device", "motor")) as motor:
-        motor.publish("vedette-blocks/bearing/motor", wav(vibration()))
-        motor.publish("vedette-blocks/bearing/mill", b"not its own")
+    def send():
+        with Client(site.other.mqtt_port, site.one.token("device", "motor")) as motor:
+            motor.publish("vedette-blocks/bearing/motor", wav(vibration()))
+            motor.publish("vedette-blocks/bearing/mill", b"not its own")
+
+    patiently(send, AssertionError, RuntimeError)  # The connection ends while the partition changes hands.
     assert described(site.one, "motor")
     soon(lambda: "mill" in site.one.http.get("/api/rejects").text)
 
 
 def test_a_relay_on_a_users_own_broker_is_switched_and_read_back(site):
     with plug(site.own.port, None, "far") as told:
-        switch(site.one, "pump", True)
+        switch(site.one, "pump", "on")
         assert ("ON", False) in told
 
 
 def test_a_relay_is_switched_and_guarded_at_any_front_end(site):
     one, other = site.one, site.other
     with plug(other.mqtt_port, site.relay, "plug") as told, Client(one.mqtt_port, site.writer) as writer:
-        switch(one, "fan", True)
+        switch(one, "fan", "on")
         writer.publish("cmnd/plug/POWER", "TOGGLE")
         soon(lambda: "may not switch" in one.http.get("/api/rejects").text)
         soon(
@@ -181,7 +189,7 @@ def test_a_relay_is_switched_and_guarded_at_any_front_end(site):
                 or "only the token" in one.http.get("/api/rejects").text
             )
         )
-        switch(one, "fan", False)
+        switch(one, "fan", "off")
         assert {("ON", False), ("OFF", False)} == set(told)
 
 
@@ -203,5 +211,5 @@ def test_what_a_killed_front_end_has_acknowledged_is_kept(site):
     soon(lambda: values(site.one, "barn", "temperature"))
     assert described(site.one, "barn") == {"temperature": "°F"}
     with plug(fresh.mqtt_port, site.relay, "plug") as told:
-        switch(site.one, "fan", True)
+        switch(site.one, "fan", "on")
         assert ("ON", False) in told

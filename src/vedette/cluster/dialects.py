@@ -31,8 +31,8 @@ class SharedLessons:
         self._catching_up = CatchingUp(self._load, self._take_up)
         self._described: dict[Key, None] = {}
         """The keys that are stored, oldest first."""
-        for kind in (Description, Sensor):
-            services.store.events.on(kind, self._tell)
+        services.store.events.on(Description, self._tell)
+        services.store.events.on(Sensor, self._tell)
 
     @asynccontextmanager
     async def sharing(self) -> AsyncIterator[None]:
