@@ -106,7 +106,7 @@ class Relays:
             task.add_done_callback(self._tasks.discard)
         else:
             self._tell()
-            self._router.recall(self._router.taps.keys() & request.topics)
+            self._router.recall(request.topics)
 
     async def _deliver(self, order: Order) -> None:
         newest = self._tokens[order.partition] = max(order.token, self._tokens.get(order.partition, 0))

@@ -66,12 +66,13 @@ class Announcer:
 
     def _problems(self) -> Problems | None:
         """Return None while a partition doesn't answer, since nothing may then look well."""
-        answers = self._services.store.partitions.ask(OpenProblems())
-        if answers.missing:
+        try:
+            replies = self._services.store.partitions.ask(OpenProblems()).whole()
+        except BusyError:
             return None
-        devices = [device for own, _ in answers.replies.values() for device in own]
+        devices = [device for own, _ in replies for device in own]
         problems: Problems = {device: [] for device in (None, *devices[:MAX_DEVICES])}
-        for device, summary in (alert for _, alerts in answers.replies.values() for alert in alerts):
+        for device, summary in (alert for _, alerts in replies for alert in alerts):
             problems[None].append(summary)
             problems.get(device, []).append(summary)
         return problems

@@ -64,7 +64,7 @@ class Broker:
         self._router.taps = taps
 
     def recall(self) -> None:
-        self._router.recall(self._router.taps)
+        self._router.recall()
 
     def has_listener(self, topic: str) -> bool:
         return bool(self._router.listeners(topic))

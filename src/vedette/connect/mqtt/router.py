@@ -168,8 +168,8 @@ class Router:
             and session.caller.may_read(command)
         ]
 
-    def recall(self, topics: Iterable[str]) -> None:
-        for topic in topics:
+    def recall(self, among: Iterable[str] | None = None) -> None:
+        for topic in self.taps if among is None else self.taps.keys() & among:
             if kept := self._retention.since_start(topic):
                 self._tap(kept, retained=True)
 
