@@ -45,7 +45,7 @@ test-slow: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "slow and not peers" $(ARGS)
 
 test-cluster: setup
-	$(BIN)/pytest -m cluster tests/store tests/cluster $(ARGS)
+	$(BIN)/pytest -m cluster $(ARGS)
 
 # Home Assistant and ESPHome need a newer Python than Vedette does, and each pins its own libraries.
 $(PEERS)/conda/installed:

@@ -176,7 +176,8 @@ class SharedSeries(SeriesIndex):
         self.host(series.device)
         [id_] = register(self._database, [series]).ids
         self.refresh()
-        return id_
+        # Not the series in which it goes on, since the intake converts by the id that a reading comes under.
+        return id_ if (entry := self._entry(series)) is None else entry
 
     def _befall(self, id_: int, fate: Fate) -> None:
         super()._befall(id_, fate)

@@ -7,7 +7,7 @@ import os
 import random
 import sys
 
-from hypothesis import HealthCheck, seed, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from tests.e2e.whole_site.identities import Identities
@@ -22,17 +22,18 @@ class WholeSite(Telling, Vents, Identities):
     """A new part is added to these bases."""
 
 
-def explore(from_seed, batches, steps):
+def explore(from_seed, batches, steps, new_site=WholeSite, shrinks=True):
     chosen = settings(
         max_examples=BATCH,
         stateful_step_count=steps,
         deadline=None,
         database=None,
+        phases=list(Phase) if shrinks else [Phase.generate],
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
     for number in range(batches):
-        run_state_machine_as_test(seed(f"{from_seed} {number}")(lambda: WholeSite()), settings=chosen)
+        run_state_machine_as_test(seed(f"{from_seed} {number}")(lambda: new_site()), settings=chosen)
 
 
 if __name__ == "__main__":

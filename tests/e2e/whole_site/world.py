@@ -39,7 +39,11 @@ class World(RuleBasedStateMachine):
         self.has_deadline = False
         """A part sets this while the site may need many rounds to meet a deadline."""
         self.cleanup, self.running = ExitStack(), ExitStack()
-        self._folder = Folder(Path(self.cleanup.enter_context(TemporaryDirectory())))
+        self.folder = Path(self.cleanup.enter_context(TemporaryDirectory()))
+
+    def opened(self, clock):
+        """Return the block in which the site runs."""
+        return open_site(Folder(self.folder), clock, steady=clock, uptime=clock)
 
     def settings(self):
         """Return what the settings file holds now."""
@@ -97,8 +101,7 @@ class World(RuleBasedStateMachine):
 
     @initialize()
     def start(self):
-        clock = partial(getattr, self, "now_ns")
-        self.site = self.running.enter_context(open_site(self._folder, clock, steady=clock, uptime=clock))
+        self.site = self.running.enter_context(self.opened(partial(getattr, self, "now_ns")))
         self.started_ns = self.now_ns
         self.configure()
         self.connect()
