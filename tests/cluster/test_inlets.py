@@ -1,5 +1,6 @@
 """MQTT and the devices' own dialects at two front ends, of which the last test kills one."""
 
+import asyncio
 import json
 import subprocess
 from contextlib import closing, contextmanager
@@ -11,6 +12,9 @@ from tests.support.clusters import PATIENCE_S, Nodes, patiently
 from tests.support.mqtt import Client, Mosquitto, program
 from tests.support.servers import ADMIN, eventually
 from tests.support.vibration import vibration, wav
+from vedette.cluster.carrier import FrontCarrier
+from vedette.connect.mqtt.sessions import Errand
+from vedette.core.errors import BusyError
 
 pytestmark = pytest.mark.cluster
 
@@ -35,7 +39,13 @@ def site(engines, tmp_path_factory):
         one, other, _ = nodes.start("front", "front", "worker")
         one.settle()
         yield SimpleNamespace(
-            one=one, other=other, nodes=nodes, own=own, writer=one.token("writer"), relay=one.token("writer")
+            one=one,
+            other=other,
+            nodes=nodes,
+            own=own,
+            cluster=cluster,
+            writer=one.token("writer"),
+            relay=one.token("writer"),
         )
 
 
@@ -191,6 +201,36 @@ def test_a_relay_is_switched_and_guarded_at_any_front_end(site):
         )
         switch(one, "fan", "off")
         assert {("ON", False), ("OFF", False)} == set(told)
+
+
+def test_a_command_that_is_late_or_from_a_former_worker_reaches_nobody(site):
+    async def order(token, payload, within_s):
+        """Whether it was sent, once the front ends have said."""
+        carrier, errand = FrontCarrier(site.cluster.streams, 99, token), Errand(within_s)
+        async with carrier.connected(), asyncio.timeout(10):
+            while not carrier.has_listener("cmnd/plug/POWER"):
+                await asyncio.sleep(0.05)
+            carrier.command("cmnd/plug/Note", payload, errand)
+            while errand.left and not errand.taken.is_set():
+                await asyncio.sleep(0.05)
+        return errand.left
+
+    def is_sent(*given):
+        return patiently(lambda: asyncio.run(order(*given)), BusyError, TimeoutError)
+
+    with Client(site.other.mqtt_port, site.relay) as relay:
+        assert relay.subscribe("cmnd/plug/#")
+        soon(lambda: is_sent(2, b"first", 60))
+        assert not is_sent(2, b"late", 0)
+        assert not is_sent(1, b"fenced", 60)
+        relay.publish("cmnd/plug/End", "")
+        assert {payload for topic, payload in relay.until("cmnd/plug/End") if "Note" in topic} == {"first"}
+
+
+def test_home_assistant_is_shown_the_alerts_at_a_front_end(site):
+    with Client(site.other.mqtt_port, site.one.token("viewer")) as viewer:
+        assert viewer.subscribe("vedette/+/status")
+        assert viewer.first(lambda message: message.payload == b"online")
 
 
 def test_what_a_killed_front_end_has_acknowledged_is_kept(site):

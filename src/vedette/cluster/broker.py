@@ -67,6 +67,12 @@ class FrontBroker(Broker, Neighbours):
     def listeners(self, command: str) -> list[MqttCaller]:
         return self._roll.listeners(command)
 
+    async def _announce(self) -> None:
+        """Each round asks every partition, so none is made while no client may read the alerts."""
+        await self._announcer.run(
+            lambda: any(self._sessions[key].caller.grant.allows("view") for key in self._connections)
+        )
+
     def _hear(self, news: _News) -> None:
         if isinstance(news, _Published):
             self._note_retained(news.publication)

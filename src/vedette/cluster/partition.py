@@ -21,6 +21,7 @@ from vedette.cluster.journal import StreamJournal
 from vedette.cluster.postgres import Leased, LostError
 from vedette.cluster.settings import Applied, SharedEditor
 from vedette.cluster.virtual import VirtualFollower
+from vedette.connect.mqtt.remote import usual_port
 from vedette.core.errors import VedetteError
 from vedette.core.links import Listening
 from vedette.core.timebase import Timebase
@@ -111,7 +112,12 @@ class Partition:
     def app(self) -> ASGIApp:
         """Return the partition's web application. Ask for it only once the partition is watched."""
         editor = self._editor
-        return self._application.web(editor, Listening("", None, False), lambda: self.services is None)
+        return self._application.web(editor, self._listening(), lambda: self.services is None)
+
+    def _listening(self) -> Listening:
+        """Devices reach the front ends through a load balancer, which is taken to have the usual port."""
+        tls = self._application.services.settings.tls is not None
+        return Listening("", usual_port(tls), tls)
 
     def _hold(self) -> None:
         cluster, number = self._cluster, self._number

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import logging
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -55,11 +56,12 @@ class Announcer:
         if status == b"online":
             self._told = {}
 
-    async def run(self) -> None:
+    async def run(self, is_wanted: Callable[[], bool] = lambda: True) -> None:
+        """While it is not wanted, it asks nothing and says that it is offline."""
         while True:
             try:
                 with suppress(BusyError):
-                    self._tell(await asyncio.to_thread(self._problems))
+                    self._tell(await asyncio.to_thread(self._problems) if is_wanted() else None)
             except Exception:
                 log.exception("Alerts could not be published for Home Assistant. Trying again.")
             await asyncio.sleep(EVERY_S)

@@ -76,7 +76,7 @@ class Broker:
     async def serving(self, listener: socket.socket, tls: ssl.SSLContext | None) -> AsyncIterator[None]:
         self._sessions = await restore(self._keeper, self._retention, self._router, self._note, time.time())
         server = await asyncio.start_server(self._serve, sock=listener, ssl=tls, backlog=MAX_CONNECTIONS)
-        work = _repeat(self._sweep, 1), _repeat(self._tidy, TIDY_EVERY_S), self._announcer.run()
+        work = _repeat(self._sweep, 1), _repeat(self._tidy, TIDY_EVERY_S), self._announce()
         chores = [asyncio.create_task(chore) for chore in work]
         try:
             yield
@@ -91,6 +91,9 @@ class Broker:
             if self._clients:
                 await asyncio.wait(self._clients.values(), timeout=STOP_WITHIN_S)
             await self._keeper.settle(since=0)
+
+    async def _announce(self) -> None:
+        await self._announcer.run()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         stream, name = PacketStream(reader, writer), (writer.get_extra_info("peername") or "?")[0]
