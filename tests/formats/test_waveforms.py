@@ -35,6 +35,14 @@ def test_a_wav_file_of_any_depth_gives_shares_of_the_full_scale(width):
     np.testing.assert_allclose(read.samples[0], SAMPLES, atol=2.0 ** (-8 * width))
 
 
+@pytest.mark.parametrize(("whole", "part"), [(0, 0), (36, 0), (2**31 + 36, 2**31), (2**32 - 1, 2**32 - 1)])
+def test_a_wav_file_that_was_written_to_a_pipe_is_read_to_its_end(whole, part):
+    closed = wav(SAMPLES)
+    piped, at = bytearray(closed), closed.index(b"data") + 4
+    piped[4:8], piped[at : at + 4] = whole.to_bytes(4, "little"), part.to_bytes(4, "little")
+    np.testing.assert_array_equal(*(decode_block(bytes(one), None).samples for one in (piped, closed)))
+
+
 def test_floats_are_not_scaled_and_the_first_channel_with_a_signal_is_the_default(tmp_path):
     wavfile.write(tmp_path / "a.WAV", RATE, np.column_stack([0 * SAMPLES, 50 * SAMPLES, SAMPLES]))
     read = read_waveform(tmp_path / "a.WAV")

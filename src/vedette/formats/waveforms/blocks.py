@@ -11,6 +11,7 @@ from vedette.formats.waveforms.waveform import Waveform, check_size
 Encoding = Literal["int16", "int32", "float32"]
 
 _BETWEEN_NUMBERS = bytes.maketrans(b"[],", b"   ")
+_LONGEST_HEADER = 8192
 
 
 def decode_block(
@@ -35,13 +36,21 @@ def decode_wav(content: bytes) -> Waveform:
     import soundfile
 
     try:
-        with soundfile.SoundFile(io.BytesIO(content)) as file:
+        with soundfile.SoundFile(io.BytesIO(_with_length(content))) as file:
             check_size(file.frames * file.channels)
             return Waveform.of(file.read(file.frames, always_2d=True).T, file.samplerate)
     except soundfile.LibsndfileError as error:
         raise InputError(
             f"It is not a WAV file, or is damaged ({error.error_string.rstrip('.')})."
         ) from error
+
+
+def _with_length(content: bytes) -> bytes:
+    """Fill in the length of a WAV file's samples, which a recorder that writes to a pipe may leave at 0."""
+    start = content.find(b"data\0\0\0\0", 12, _LONGEST_HEADER)
+    if start < 0 or int.from_bytes(content[4:8], "little") + 8 == len(content):
+        return content
+    return content[: start + 4] + (len(content) - start - 8).to_bytes(4, "little") + content[start + 8 :]
 
 
 def _numbers(content: bytes, channels: int) -> np.ndarray:
