@@ -88,3 +88,11 @@ def test_what_was_learned_follows_a_merge_and_goes_with_a_deletion(site, now):
     assert [site.specialists.uses_of(one) for one in ("pump", "well")] == [[], ["bearing"]]
     site.identity.remove_device("well")
     assert learned() == [b"", b""] and site.specialists.uses_of("well") == []
+
+
+def test_a_response_may_name_the_rule_of_a_specialist_that_has_no_entry(tmp_path):
+    (config := tmp_path / "vedette.toml").write_text(
+        '[[actuator]]\nname = "lamp"\non = { topic = "lamp", payload = "1" }\n'
+        'off = { topic = "lamp", payload = "0" }\n[[response]]\nrule = "Smoke alarm"\nswitch = "lamp"'
+    )
+    assert {"Smoke alarm", "Bearing fault"} <= set(load_config(config).rule_names)

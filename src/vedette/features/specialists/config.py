@@ -5,8 +5,9 @@ from typing import ClassVar
 
 from vedette.alerts.service import OWN_WATCHER
 from vedette.core.alert import Alert
+from vedette.core.extensions import extensions
 from vedette.features.specialists.netflow import NetflowSettings
-from vedette.features.specialists.settings import SpecialistSettings, find_specialist
+from vedette.features.specialists.settings import SpecialistSettings
 from vedette.settings.feeds import Feed, fingerprint
 from vedette.settings.site import ModelUser, SettingsPart, SiteSettings
 from vedette.web.extension import NAMED_DEVICE, Wording
@@ -19,7 +20,7 @@ class SpecialistsConfig(SettingsPart, frozen=True):
     netflow: tuple[NetflowSettings, ...] = ()
 
     def rule_names(self) -> Iterable[str]:
-        return (name for entry in self.specialist for name in find_specialist(entry.use).rules)
+        return (name for kind in extensions("specialists").values() for name in kind.rules)
 
     def feeds(self) -> Iterable[Feed]:
         return (Feed(one.device, mark=fingerprint([one.host, one.port])) for one in self.netflow)
