@@ -147,6 +147,19 @@ def test_what_could_hide_the_beeps_does_not_end_an_alarm(then):
     assert kinds(alarmed().play(then, 10, RATE)[-1]) == ["smoke alarm"]
 
 
+@pytest.mark.parametrize(
+    ("recording", "then"),
+    [
+        (np.pad(ALARM, (RATE // 10, 0)), np.zeros(30 * RATE)),
+        (np.pad(ALARM, (0, 5 * RATE)), np.zeros(30 * RATE)),
+        (ALARM, np.random.default_rng(0).integers(-1, 2, 30 * RATE) / 2**15),
+    ],
+    ids=["after a hiccup", "within the clip", "with a restless last bit"],
+)
+def test_a_microphone_that_dies_does_not_end_an_alarm(recording, then):
+    assert kinds(alarmed(recording).send(then, RATE)) == ["smoke alarm"]
+
+
 def test_old_clips_and_the_passing_of_time_do_not_end_an_alarm():
     recorder = alarmed()
     assert kinds(recorder.send(room(25), RATE, START - HOUR)) == ["smoke alarm"]

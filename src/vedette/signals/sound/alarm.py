@@ -11,7 +11,7 @@ from msgspec import Struct
 from vedette.core.arrays import Flags, Floats32
 from vedette.core.times import SECOND
 from vedette.signals.sound.beeps import REACH, Signal, find_signal, tracks_of
-from vedette.signals.sound.frames import NOTHING, STEP_S, moving_mean, steps
+from vedette.signals.sound.frames import SILENCE, STEP_S, moving_mean, steps
 
 QUIET_S = 20
 """So much sound without the alarm shows that it is off."""
@@ -26,7 +26,7 @@ _FAINTER_DB = 3.0
 class _Clip(NamedTuple):
     end_ns: int
     tracks: Floats32
-    has_silence: bool
+    is_silent: Flags
 
 
 class Memory(Struct):
@@ -34,7 +34,7 @@ class Memory(Struct):
 
     signal: Signal | None = None
     is_gated: bool = False
-    """Whether the microphone sent digital silence around the beeps. If not, such silence is its death."""
+    """Whether the microphone sent silence before or between the beeps. If not, such silence is its death."""
     quiet: int = 0
     """The frames that have shown the alarm to be off."""
     first_ns: int = 0
@@ -56,8 +56,7 @@ class SmokeAlarm:
 
     def hear(self, frames: Floats32, end_ns: int, is_late: bool) -> None:
         """Take the frames of a clip. One that is late may show an alarm, but not that it has stopped."""
-        memory, is_silent = self.memory, frames.sum(axis=1) < NOTHING
-        clip = _Clip(end_ns, tracks_of(frames), bool(is_silent.any()))
+        memory, clip = self.memory, _Clip(end_ns, tracks_of(frames), frames.sum(axis=1) < SILENCE)
         before, after = self._neighbours(clip)
         if is_late and memory.first_ns <= end_ns <= memory.last_ns:
             return
@@ -65,11 +64,11 @@ class SmokeAlarm:
         if signal := next(filter(None, signals), None):
             if not memory.signal:
                 memory.first_ns, memory.last_ns = end_ns, end_ns
-                memory.is_gated = any(one.has_silence for one in [*before, clip])
+                memory.is_gated = _is_gated([*before, clip])
             memory.signal, memory.quiet, self._lull = signal, 0, 0
             memory.last_ns = max(memory.last_ns, end_ns)
         elif not is_late:
-            self._count_quiet(self._shows_no_alarm(clip.tracks, is_silent))
+            self._count_quiet(self._shows_no_alarm(clip))
 
     def _neighbours(self, clip: _Clip) -> tuple[list[_Clip], list[_Clip]]:
         """Remember a clip, and return the recent ones that come just before and after it in time."""
@@ -81,13 +80,13 @@ class SmokeAlarm:
             self._clips.popleft()
         return before, after
 
-    def _shows_no_alarm(self, tracks: Floats32, is_silent: Flags) -> Flags:
+    def _shows_no_alarm(self, clip: _Clip) -> Flags:
         """A frame shows nothing if the microphone is dead, or if other noise would drown the beeps."""
         memory = self.memory
-        is_alive = ~is_silent | memory.is_gated
+        is_alive = ~clip.is_silent | memory.is_gated
         if memory.signal is None:
             return is_alive
-        levels = moving_mean(tracks[:, memory.signal.track, 0], steps(0.16))
+        levels = moving_mean(clip.tracks[:, memory.signal.track, 0], steps(0.16))
         return is_alive & (levels < memory.signal.level_db - _FAINTER_DB)
 
     def _count_quiet(self, is_quiet: Flags) -> None:
@@ -98,6 +97,12 @@ class SmokeAlarm:
                 memory.quiet += _PAUSE if self._lull == _PAUSE else 1
         if memory.quiet >= steps(QUIET_S):
             memory.signal, memory.quiet = None, steps(QUIET_S)
+
+
+def _is_gated(clips: Sequence[_Clip]) -> bool:
+    """Return whether sound came again after silence, of which there was more than a recorder's hiccup."""
+    is_heard = ~np.concatenate([one.is_silent for one in clips])
+    return bool((~np.trim_zeros(is_heard, "b")).sum() >= steps(1))
 
 
 def _within_reach(clips: Sequence[_Clip]) -> list[_Clip]:

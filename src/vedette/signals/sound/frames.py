@@ -15,6 +15,8 @@ HERTZ = BIN_HZ * np.arange(257)
 """The frequency of each of a frame's bins. Those that a clip's rate can't hold are empty."""
 NOTHING = 1e-14
 """This power stands in for none under a logarithm. It is below the last bit of 16-bit samples."""
+SILENCE = 1e-9
+"""A microphone that is dead may still flip the last bit of 16, which gives less power than this."""
 
 LOWEST_RATE = 7800
 """A little under the usual 8,000, which a cheap clock may miss."""
