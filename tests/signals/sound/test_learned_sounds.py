@@ -12,6 +12,7 @@ from vedette.core.errors import InputError
 from vedette.core.times import MINUTE
 from vedette.learn.model_file import decode_model, encode_model
 from vedette.learn.trainers import Task, predict, train
+from vedette.signals.bearings.trainer import BEARINGS
 from vedette.signals.sound.likeness import _STEPS, _WARP, _warped
 from vedette.signals.sound.model import SoundModel
 from vedette.signals.sound.trainer import SOUNDS
@@ -93,6 +94,19 @@ def test_without_a_method_sounds_and_vibration_each_find_their_trainer(model, tm
     folder = folder_of(tmp_path, **shaking)
     assert not SOUNDS.suits(Task([folder]))
     assert isinstance(train(Task([folder], "sound")).model, SoundModel)
+
+
+def test_a_machine_that_was_recorded_from_before_its_start_is_still_taken_for_vibration(tmp_path):
+    starting = {
+        fault or "normal": [np.pad(vibration(fault=fault) / 20, (RATE // 2, 0))] for fault in (None, *STRIKES)
+    }
+    assert not SOUNDS.suits(Task([folder_of(tmp_path, **starting)]))
+
+
+def test_the_method_that_is_suggested_for_vibration_exists(tmp_path):
+    notes = []
+    train(Task([folder_of(tmp_path, **examples("bell"))], note=notes.append))
+    assert notes[0].removesuffix(".").split("--method ")[1] in BEARINGS.methods
 
 
 def test_a_folder_of_only_normal_gives_a_change_model(tmp_path):

@@ -40,8 +40,8 @@ class Sounds(Trainer[SoundModel]):
         if not all(path.is_dir() for path in task.paths):
             return False
         folders = [one for path in task.paths for one in path.iterdir() if one.is_dir()]
-        if [folder.name for folder in folders] == [NORMAL]:
-            return False
+        if any(folder.name.casefold() in (NORMAL, "healthy") for folder in folders):
+            return False  # A machine's recordings come and go too, if they begin before it runs.
         tried = ([_swells(path) for path in evenly(_RECORDINGS.under(one), 5)] for one in folders)
         return any(2 * sum(own) > len(own) for own in tried)
 
@@ -51,7 +51,7 @@ class Sounds(Trainer[SoundModel]):
         if not (found := _RECORDINGS.by_label(task.paths, task.note) if are_folders else None):
             raise InputError(f"{task.paths[0]} needs a sub-folder of WAV files for each sound or word.")
         if task.method is None:
-            task.note("Took these for sounds or words. For a machine's vibration, give --method light.")
+            task.note("Took these for sounds or words. For a machine's vibration, give --method signatures.")
         labelled = {label: _usable(label, paths, task) for label, paths in found.items()}
         model, report = train(labelled, tolerance, task.progress)
         recordings = sum(map(len, labelled.values()))
