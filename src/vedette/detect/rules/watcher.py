@@ -56,6 +56,8 @@ class Rules(Watcher):
         self._moved: list[RuleMove] = []  # Checks that have to be judged under their new settings.
         self._gaps = Rows(board.GAPS)
         self._late = Late()
+        self._overtaken: dict[int, int] = {}
+        """By series, the arrival of the live reading that an import has taken the place of."""
         self.memory = {
             "gaps": self._gaps,
             "late": self._late,
@@ -70,6 +72,8 @@ class Rules(Watcher):
     def observe(self, readings: Readings, trace: Trace) -> list[Finding]:
         batch, arrived_ns = readings.batch, readings.arrived_ns or 0
         self._states.note(readings.states, arrived_ns)
+        if not arrived_ns:
+            self._note_import(batch)
         if not self._settings.rules:
             newest = self._newest.edit(batch.series)
             sweeps.remember(newest, batch.series, batch.times_ns, batch.values, arrived_ns)
@@ -157,6 +161,10 @@ class Rules(Watcher):
             return 0, 0
         newest = self._newest.array[series]
         return int(newest["code_ns"]), int(newest["heard_ns"])
+
+    def is_overtaken(self, series: int) -> bool:
+        """Return whether, since the start, an import has brought a newer reading than the last live one."""
+        return self._overtaken.get(series) == self.heard(series)[1]
 
     def newest_number(self, series: int) -> float | None:
         """Return the newest number of a series that has been `heard`, or None if it has sent text since."""
@@ -288,6 +296,16 @@ class Rules(Watcher):
                 ended_ns = min(ended_ns, now_ns or LATEST)
                 findings += began, structs.replace(began, change="ended", time_ns=ended_ns)
         return findings
+
+    def _note_import(self, batch: Batch) -> None:
+        newest, ids = self._newest.edit(batch.series), batch.series
+        is_live = newest["heard_ns"][ids] != 0
+        ids, times_ns, values = ids[is_live], batch.times_ns[is_live], batch.values[is_live]
+        last_ns = newest["time_ns"][ids]
+        ids = np.unique(
+            ids[(times_ns > last_ns) | ((times_ns == last_ns) & (values != newest["value"][ids]))]
+        )
+        self._overtaken.update(zip(ids.tolist(), newest["heard_ns"][ids].tolist(), strict=True))
 
     def _resume(self, down_ns: int, up_ns: int) -> None:
         """Timers run on. But nobody knows that a value held through the downtime, until a device says so."""

@@ -104,7 +104,8 @@ class Responses:
 
     def is_news(self, series: int) -> bool:
         """Return whether the newest reading may trigger: not if replayed, imported or from a backlog."""
-        return self.heard(series).is_news(self._started_ns)
+        is_overtaken = self._runner.pipeline.rules.is_overtaken(series)
+        return not is_overtaken and self.heard(series).is_news(self._started_ns)
 
     def open_alerts(self) -> list[Alert]:
         """Return this site's open alerts, as others' switch nothing. Names and verdicts may be 1 s old."""
