@@ -137,6 +137,7 @@ def test_a_cluster_keeps_it_with_its_sensor_and_its_actuator():
         ("/{position}", "/", "needs {position}"),
         ("safe = 30", "safe = 101", "<= 100"),
         ("safe = 30", "scale = [5, 5]", "two different numbers"),
+        ("safe = 30", 'safe = 30, max_run = "8h"', "needs `rest`"),
         ("safe = 30", 'min_on = "1m"', "are for relays"),
         ('kind = "motor", travel = "1m", safe = 30', 'safe = "on"', "need `kind"),
         ("move = { url", 'modbus = { host = "127.0.0.1", address = 0 }, state = { url', "holding"),
@@ -152,3 +153,31 @@ def test_settings_that_can_not_work_are_refused(old, new, said):
 def test_a_relay_is_given_no_position(rest):
     with pytest.raises(InputError, match="is a relay"):
         settings('actuator = [{ name = "vent", preset = "shelly", device = "a" }]\n' + rest)
+
+
+def test_an_import_just_after_a_live_reading_moves_nothing(tmp_path):
+    with Rig(tmp_path, HOUSE).started() as rig:
+        assert vent_after(rig, air=25) == 50
+        assert vent_after(rig, air=25, age_s=1, imported=True) == 50  # The same reading again.
+        assert vent_after(rig, air=29, imported=True) == 30
+        assert vent_after(rig, air=26) == 60
+
+
+def test_after_a_restart_in_a_storm_the_heat_does_not_open_it(tmp_path):
+    rig = Rig(tmp_path, HOUSE + STORM)
+    with rig.started():
+        assert vent_after(rig, air=29, wind=20) == 10
+        rig.site.actuators.stop_all("Ada")  # It takes its safe position, as at a shutdown.
+        rig.wait(1)
+    with rig.started():
+        rig.site.actuators.resume("Ada")
+        assert [vent_after(rig, air=air) for air in (29, 22)] == [30, 20]
+        assert vent_after(rig, air=29, wind=20) == 10
+
+
+def test_a_corrected_scale_is_sent_though_nothing_is_read_back(tmp_path):
+    with Rig(tmp_path, HOUSE).started() as rig:
+        assert vent_after(rig, air=28) == 80
+        rig.positions.clear()
+        change(rig, HOUSE.replace("safe = 30", "safe = 30, scale = [100, 0]"))
+        assert rig.positions == {"vent": 80}

@@ -63,6 +63,14 @@ def test_a_span_that_is_small_against_the_noise_is_refused_until_it_is_quiet():
     assert fed(*[50] * 120)[-1] == 50 and not fed.troubles
 
 
+def test_clouds_far_past_an_end_neither_raise_a_refusal_nor_end_one():
+    lamp, draw = Fed(zero_at=500, full_at=50), random.Random(0)
+    daylight = [draw.gauss(20_000, 3_000) for _ in range(200)]
+    assert set(lamp(*daylight)) == {0}
+    lamp(*(draw.gauss(300, 200) for _ in range(120)))
+    assert set(lamp(*daylight)) == {"safe"}
+
+
 def test_a_reading_that_flips_between_two_steps_is_not_refused():
     assert "safe" not in Fed(zero_at=22, full_at=26)(*[23.0, 23.5] * 40)
 

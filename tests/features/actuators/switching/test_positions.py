@@ -101,6 +101,38 @@ def test_a_jam_is_told_though_the_goal_keeps_changing(step):
     assert not motors.board.troubles()
 
 
+@pytest.mark.parametrize("pace", [None, Pace(20, 0)])
+def test_a_jammed_motor_is_let_rest_and_goes_on_once_it_is_free(pace):
+    motors = Motors(vent())
+    motors.jammed = True
+    sent = [one for n in range(60) for one in motors.run(60, to(10 + n % 7 * bool(pace), pace=pace))]
+    assert len(sent) <= 11 and sent[-1][0] - sent[-2][0] > 600 and motors.board.troubles()
+    motors.jammed, motors.targets = False, dict(motors.at)
+    motors.run(650, to(10, pace=pace))
+    assert motors.at["vent"] == 10 and not motors.board.troubles()
+
+
+@pytest.mark.parametrize("who", ["alert", "person", "stop-all"])
+def test_an_alert_or_a_person_does_not_wait_for_that_rest(who):
+    motors = Motors(vent(safe=20))
+    motors.jammed = True
+    motors.run(300)
+    assert motors.run(1) == []
+    if who == "person":
+        motors.board.override("vent", 20, "Ada", None, 0)
+    elif who == "stop-all":
+        motors.board.stop_all("Ada")
+    assert motors.run(1, *[to(50, priority=ALERT)] * (who == "alert"))
+
+
+def test_what_it_reports_on_its_way_gives_nothing_to_store():
+    motors, stored = Motors(vent()), set()
+    for _ in range(100):
+        motors.run(1, to(90))
+        stored.add(msgspec.json.encode(motors.board.memory))
+    assert len(stored) == 2
+
+
 def test_a_pace_starts_from_where_it_is_and_never_holds_up_the_safe_position():
     motors = Motors(vent(tolerance=0))
     motors.board.override("vent", 10, "Ada", 20 * SECOND, 0)

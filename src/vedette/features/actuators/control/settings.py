@@ -14,6 +14,7 @@ from vedette.core.names import check_known
 from vedette.core.series import Series
 from vedette.core.settings import Duration, Section
 from vedette.core.times import SECOND
+from vedette.features.actuators.switching.positions import OFF, ON
 from vedette.features.actuators.switching.settings import Actuator, Name
 
 Names = Name | Annotated[tuple[Name, ...], Meta(min_length=1, max_length=16)]
@@ -209,6 +210,16 @@ def _cases_of(levels: Sequence[Level]) -> list[tuple[str, ...]]:
     )
 
 
+def _check_can_follow(who: str, actuator: Actuator) -> None:
+    if actuator.is_relay:
+        raise InputError(f'{who} is proportional, but "{actuator.name}" is a relay. Give that a `kind`.')
+    if actuator.max_run and not actuator.rest and actuator.home not in (OFF, ON):
+        raise InputError(
+            f'{who} may never ask for just {actuator.home}%, so after its `max_run`, "{actuator.name}" '
+            "would not start again. It needs `rest`."
+        )
+
+
 def check_controllers(controllers: Sequence[Controller], actuators: Sequence[Actuator]) -> None:
     by_name = {actuator.name: actuator for actuator in actuators}
     for name, count in Counter(one.name for one in controllers).items():
@@ -221,8 +232,8 @@ def check_controllers(controllers: Sequence[Controller], actuators: Sequence[Act
             limit = by_name[name].max_run
             if isinstance(one, Hysteresis) and one.rewind and not (limit and limit.ns > one.rewind.ns):
                 raise InputError(f'{who} has `rewind`, so "{name}" needs a longer `max_run` than that.')
-            if isinstance(one, Proportional) and by_name[name].is_relay:
-                raise InputError(f'{who} is proportional, but "{name}" is a relay. Give that a `kind`.')
+            if isinstance(one, Proportional):
+                _check_can_follow(who, by_name[name])
         for together in [row.on for row in one.rows] if isinstance(one, DecisionTable) else [one.actuators]:
             for name, other in product(together, together):
                 if other in by_name[name].interlock:

@@ -5,12 +5,13 @@ All values here are shares of the span: 0 at one end, 1 at the other, and beyond
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import ArrayLike
 
 NOISE_FROM, FEWEST_FOR_NOISE = 120, 30
 """How many of the newest readings the noise is worked out from."""
@@ -22,6 +23,7 @@ STROKES, TO_BOTH_ENDS, TO_NEW_ENDS = 30, 6, 12
 """Of the newest strokes, how many show that the ends are the reading's limits, or that it has new ones."""
 
 _LEAST_STROKE, _LEAST_STROKE_IN_NOISE = 0.15, 4
+_NOISE_PAST_AN_END = 0.5
 _ALIKE, _SHORT_OF_AN_END, _PAST_AN_END = 0.06, 0.08, 0.2
 # The mean of the smaller three quarters of the second differences of unit Gaussian noise.
 _TYPICAL_BEND = 0.5149 * math.sqrt(6)
@@ -43,7 +45,7 @@ class Stroke(NamedTuple):
     high: float
 
 
-def noise_of(shares: Sequence[float]) -> float:
+def noise_of(shares: ArrayLike) -> float:
     """Estimate the noise's standard deviation. Second differences ignore a trend, and the trim real moves."""
     values = np.asarray(shares)
     bends = np.sort(np.abs(np.diff(values, 2)))
@@ -86,7 +88,9 @@ class Span:
 
     def _judge_noise(self) -> None:
         if len(self._shares) >= FEWEST_FOR_NOISE:
-            self.noise = noise_of(self._shares)
+            # Far past an end, as daylight is for a lamp, noise moves nothing. Nor is that a recovery.
+            counts_to = _NOISE_PAST_AN_END if self._refused_for is None else math.inf
+            self.noise = noise_of(np.clip(self._shares, -counts_to, 1 + counts_to))
             surely = self.noise * (1 - len(self._shares) ** -0.5)  # Less its own standard error.
             if self.noise < QUIET_AGAIN:
                 self._refused_for = None

@@ -40,19 +40,27 @@ def asked_for(actuator: Actuator, unit: Unit, demands: Sequence[Demand]) -> Aim:
         return safe(actuator, "Nothing asks for it")._replace(urgent=False)
 
     def rank(demand: Demand) -> tuple[int, int]:
-        return demand.priority, 1 if demand.state == "safe" else -abs(
-            position_of(demand.state) - actuator.home
-        )
+        if demand.state == "safe":
+            return demand.priority, 1
+        return demand.priority, -abs(position_of(demand.state) - actuator.home)
 
-    best = max((_without_old_news(one, actuator, unit) for one in demands), key=rank)
+    old = [one for one in demands if _is_old_news(one, actuator, unit)]
+    best = max((_as_doubt(one) if one in old else one for one in demands), key=rank)
     if best.state == "safe":
         return safe(actuator, best.reason)
-    return Aim(position_of(best.state), best.reason, best.priority, incident=best.incident, pace=best.pace)
+    position, limit = position_of(best.state), max(old, key=rank, default=None)
+    if limit and limit.state != "safe" and limit.priority > best.priority:
+        # Old news starts nothing, but it still limits: the heat must not open a vent that a storm has shut.
+        low, high = sorted((actuator.home, position_of(limit.state)))
+        position = min(max(position, low), high)
+    return Aim(position, best.reason, best.priority, incident=best.incident, pace=best.pace)
 
 
-def _without_old_news(demand: Demand, actuator: Actuator, unit: Unit) -> Demand:
-    """Turn a demand that would move the actuator on old news into a doubt, which any fresh need outranks."""
+def _is_old_news(demand: Demand, actuator: Actuator, unit: Unit) -> bool:
+    """Return whether the demand would move the actuator away, though it rests on no fresh reading."""
     kept = actuator.home, None if unit.away_ns is None else tracking.heading(unit, actuator)
-    if demand.fresh or demand.state == "safe" or position_of(demand.state) in kept:
-        return demand
+    return not (demand.fresh or demand.state == "safe" or position_of(demand.state) in kept)
+
+
+def _as_doubt(demand: Demand) -> Demand:
     return structs.replace(demand, state="safe", reason="No fresh data", priority=min(demand.priority, STALE))

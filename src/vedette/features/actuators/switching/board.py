@@ -126,6 +126,7 @@ class Switchboard:
             override = Override(position, who, None if for_ns is None else now_ns + for_ns)
             state = actuator.in_words(position) + (f" for {words.duration(for_ns)}" if for_ns else "")
         unit.override = override
+        tracking.end_rest(unit, actuator)
         if unit.away_ns is None:
             unit.spent_ns = None
         if position == unit.position and self._is_lost(name):
@@ -138,6 +139,7 @@ class Switchboard:
         for name, actuator in self.in_force.items():
             unit = self.memory.units[name]
             unit.override = None
+            tracking.end_rest(unit, actuator)
             if actuator.armed and actuator.safe != "hold" and unit.position == actuator.home:
                 unit.position = None
         self.log.append(LogEntry("asked all actuators to stop", "", who=who))
@@ -272,9 +274,11 @@ class Switchboard:
         return aim
 
     def _let_time_pass(self, actuator: Actuator, unit: Unit, now_ns: int) -> None:
-        if unit.under_way and unit.command and now_ns >= unit.command.expires_ns + unit.command.travel_ns:
-            cause = self._evidence_of(actuator.name, now_ns).why_overdue(unit.command, actuator)
-            self.failed(unit.command, cause, True, now_ns)
+        if unit.under_way and (command := unit.command) and now_ns >= command.expires_ns + command.travel_ns:
+            evidence = self._evidence_of(actuator.name, now_ns)
+            self.failed(command, evidence.why_overdue(command, actuator), True, now_ns)
+            if actuator.kind == "motor" and evidence.has_reported_since(command):
+                tracking.rest_if_jammed(unit, now_ns)
         if by_hand := unit.override:
             # It must not start again, days later and unattended, just because Vedette does.
             is_ended = self.closing and by_hand.position != actuator.home and actuator.safe != "hold"

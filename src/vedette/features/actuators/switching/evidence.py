@@ -49,10 +49,13 @@ class Evidence:
             return "It is not read back, and has taken no command yet."
         return ""
 
+    def has_reported_since(self, command: Command) -> bool:
+        return not self.is_refuted and self.reported is not None and self.since_ns >= command.issued_ns
+
     def why_overdue(self, command: Command, actuator: Actuator) -> str:
         if self.is_refuted:
             return self.cause
-        if not actuator.is_relay and self.reported is not None and self.since_ns >= command.issued_ns:
+        if not actuator.is_relay and self.has_reported_since(command):
             return f"It is at {self.reported}%, and should have arrived by now."
         return "It did not answer in time."
 

@@ -70,6 +70,8 @@ class Unit(Struct):
     retry_ns: int | None = None
     """When to try the command again, or None while it is under way."""
     failures: int = 0
+    stalls: int = 0
+    """How many of the failures were of a motor that answered, and did not arrive."""
     trouble: str = ""
     spent_ns: int | None = None
     """When it reached `max_run`, as long as it may not start again."""

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from vedette.core.times import SECOND
+from vedette.core.times import MINUTE, SECOND
+from vedette.features.actuators.switching.evidence import FAILURES_ARE_TROUBLE
 from vedette.features.actuators.switching.positions import ON
 from vedette.features.actuators.switching.settings import Actuator
 from vedette.features.actuators.switching.state import Command, LogEntry, Pace, Unit
 
 RETRIES = [SECOND // 2, SECOND, 2 * SECOND, 5 * SECOND, 10 * SECOND]
+RESTS = [MINUTE, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE]
+"""Between the attempts of a motor that is jammed. Those of vents and shutters are built for short runs."""
 
 
 def needs_command(unit: Unit, actuator: Actuator, position: int) -> bool:
@@ -20,13 +23,13 @@ def needs_command(unit: Unit, actuator: Actuator, position: int) -> bool:
 def may_send(unit: Unit, actuator: Actuator, position: int, now_ns: int) -> bool:
     """Return whether a command may go: one at a time, but the way back never waits for the way out.
 
-    A motor may also be turned round on its way, once its last command can't arrive any more.
+    A motor may also be sent elsewhere, on its way or at a rest, once its last command can't arrive any more.
     """
     if (command := unit.command) is None or (position == actuator.home and command.position != position):
         return True
-    if unit.retry_ns is None:
-        return command.position != position and now_ns >= command.expires_ns
-    return now_ns >= unit.retry_ns
+    if actuator.travel and command.position != position and now_ns >= command.expires_ns:
+        return True
+    return unit.retry_ns is not None and now_ns >= unit.retry_ns
 
 
 def heading(unit: Unit, actuator: Actuator) -> int | None:
@@ -39,9 +42,10 @@ def heading(unit: Unit, actuator: Actuator) -> int | None:
 def next_step(unit: Unit, actuator: Actuator, goal: int, pace: Pace, now_ns: int) -> int:
     """Return how far the pace lets it go towards the goal by now.
 
-    Each step is seen to its end. Otherwise a goal that keeps changing would hide a motor that is jammed.
+    Each step is seen to its end, and so is the pause after one that failed. Otherwise a goal that keeps
+    changing would hide a motor that is jammed, or give it no rest.
     """
-    if unit.command and unit.under_way:
+    if unit.command and (unit.retry_ns is None or now_ns < unit.retry_ns):
         return unit.command.position
     start = actuator.home if unit.position is None else unit.position
     if not unit.command and now_ns < unit.since_ns + pace.every_ns:
@@ -72,7 +76,10 @@ def hear(unit: Unit, actuator: Actuator, reported: int, now_ns: int) -> Iterator
     """
     command, was = unit.command if unit.doubts else None, unit.position
     expected = (one for one in (command.position if command else None, was, actuator.home) if one is not None)
-    unit.position = position = next((one for one in expected if actuator.is_at(reported, one)), reported)
+    position = next((one for one in expected if actuator.is_at(reported, one)), reported)
+    if command and command.travel_ns and unit.under_way and was is not None and position != command.position:
+        return  # It is on its way. Each place that it passes would cost a write to the disk.
+    unit.position = position
     name, where = actuator.name, actuator.in_words(reported)
     if not command:
         if actuator.armed and was not in (position, None):
@@ -106,8 +113,22 @@ def fail(unit: Unit, actuator: Actuator, cause: str, sent: bool, now_ns: int) ->
         yield LogEntry("got no confirmation", f"{actuator.name}: {cause}", unit.incident)
 
 
+def rest_if_jammed(unit: Unit, now_ns: int) -> None:
+    """Put off the next attempt of a motor that answers, and has once more failed to arrive."""
+    unit.stalls += 1
+    if (rests := unit.stalls - FAILURES_ARE_TROUBLE) >= 0:
+        unit.retry_ns = now_ns + RESTS[min(rests, len(RESTS) - 1)]
+
+
+def end_rest(unit: Unit, actuator: Actuator) -> None:
+    """Have a motor that has failed try again now, since a person may have freed it."""
+    if actuator.travel and unit.command and unit.failures and not unit.under_way:
+        unit.retry_ns = unit.command.issued_ns
+
+
 def forget_command(unit: Unit) -> None:
-    unit.command, unit.retry_ns, unit.doubts, unit.failures, unit.trouble = None, None, 0, 0, ""
+    unit.command = unit.retry_ns = None
+    unit.doubts, unit.failures, unit.stalls, unit.trouble = 0, 0, 0, ""
 
 
 def left_ns(unit: Unit, actuator: Actuator, now_ns: int) -> int | None:

@@ -137,7 +137,7 @@ class ActuatorSettings(Actuator, frozen=True, kw_only=True):
     def wiring(self) -> Hashable:
         # Its digest is stored, so a relay's must stay what it is.
         way = self.preset, self.device, self.channel, self.on, self.off, self.broker, self.modbus
-        return way if self.is_relay else (*way, self.move, self.preset and self.kind)
+        return way if self.is_relay else (*way, self.move, self.scale, self.preset and self.kind)
 
     @property
     def is_mqtt(self) -> bool:
