@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.clusters import PATIENCE_S, Nodes
 from tests.support.receivers import Webhook
+from tests.support.relays import HttpRelays, Plant
 from tests.support.servers import Server, eventually
 from vedette.cluster import leases
 from vedette.core.batch import Batch, State
@@ -242,6 +243,24 @@ def test_an_actuator_is_listed_and_switched_from_anywhere(site):
     assert site.front.http.post("/api/actuators/none/override", json={"state": "on"}).status_code == 404
     for name in names:
         alike(site, "DELETE", f"/api/settings/actuator/{name}")
+
+
+def test_an_actuator_moves_to_another_partition_only_from_its_safe_state(site):
+    front, shows = site.front, Plant(site.front).shows
+    with HttpRelays() as relays:
+        call(front, "PUT", "/api/settings/actuator/mixer", relays.entry("mixer"))
+        home = site.cluster.settings().placement.actuators["mixer"]
+        tank = next(one for one in TANKS if site.cluster.homes.of(one) != home)
+        response = {"kind": "stuck", "device": tank, "switch": "mixer"}
+        call(front, "POST", "/api/actuators/mixer/override", {"state": "on"})
+        eventually(lambda: shows("mixer", state="on"), PATIENCE_S)
+        assert "safe state" in front.http.put("/api/settings/response/mix", json=response).text
+        call(front, "POST", "/api/actuators/mixer/override", {"state": "auto"})
+        eventually(lambda: front.http.put("/api/settings/response/mix", json=response).is_success, PATIENCE_S)
+        assert not relays.on["mixer"]
+        assert site.cluster.settings().placement.actuators["mixer"] == site.cluster.homes.of(tank)
+        for path in ("response/mix", "actuator/mixer"):
+            call(front, "DELETE", f"/api/settings/{path}")
 
 
 def test_a_change_of_settings_holds_everywhere_by_the_time_of_its_reply(site):

@@ -13,6 +13,8 @@ from vedette.cluster import tables
 from vedette.cluster.homes import load_placement, lock_homes
 from vedette.cluster.placement import Placement, place
 from vedette.cluster.revisions import Revision
+from vedette.core.errors import InputError
+from vedette.features.actuators import note
 from vedette.settings.editor import Edit, Entry, SettingsEditor, combined, edited
 from vedette.settings.file import is_blank, parse_settings, refuse_emptied
 from vedette.settings.site import SiteSettings
@@ -125,6 +127,20 @@ def _put_placement(connection: sa.Connection, config: SiteSettings, partitions: 
     homes = {row.device: row.partition for row in connection.execute(sa.select(tables.homes))}
     revision = int(schema.meta_value(connection, REVISION) or 0) + 1
     earlier = load_placement(connection) if revision > 1 else None
-    put_note(connection, "placement", msgspec.json.encode(place(config, partitions, homes, earlier)))
+    placement = place(config, partitions, homes, earlier)
+    for name, home in earlier.actuators.items() if earlier else ():
+        if placement.actuators.get(name, home) != home:
+            _check_at_rest(connection, name, home)
+    put_note(connection, "placement", msgspec.json.encode(placement))
     put_note(connection, REVISION, b"%d" % revision)
     return revision
+
+
+def _check_at_rest(connection: sa.Connection, actuator: str, partition: int) -> None:
+    """Its old partition would be bringing it back while the new one was driving it."""
+    stored = sa.text(f"SELECT value FROM {tables.schema_of(partition)}.meta WHERE name = :name")
+    if actuator in note.names_away(connection.scalar(stored, {"name": note.NOTE}) or b"{}"):
+        raise InputError(
+            f'These settings move "{actuator}" to another partition, and it is not in its safe state. '
+            "Bring it there first."
+        )

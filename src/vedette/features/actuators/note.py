@@ -36,3 +36,8 @@ def _upgrade(unit: dict[str, Any]) -> None:
     unit["rehearsed"] = positions[unit.get("rehearsed")]
     for part in filter(None, (unit, unit.get("command"), unit.get("override"))):
         part["position"] = positions[part.pop("on")]
+
+
+def names_away(note: bytes) -> set[str]:
+    """Return the actuators that a stored note has out of their safe state."""
+    return {one["name"] for one in msgspec.json.decode(note).get("away", ())}
