@@ -14,6 +14,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support import seaweed
 from tests.support.hosts import Host, Loopback
 from tests.support.servers import ADMIN, ENVIRONMENT, VEDETTE, Server, eventually
 
@@ -185,7 +186,7 @@ def environment(where):
         "VEDETTE_NATS": where.nats,
         "VEDETTE_SHARED": str(where.shared),
     }
-    return ENVIRONMENT | given
+    return ENVIRONMENT | seaweed.VARIABLES | given
 
 
 def command(where, *arguments):
@@ -209,9 +210,9 @@ class Node(Server):
 
     _numbers = itertools.count()
 
-    def __init__(self, where, role, host):
+    def __init__(self, where, role, host, folder):
         self.host = host
-        self._log = where.shared.parent / f"{role}-{next(self._numbers)}.log"
+        self._log = folder / f"{role}-{next(self._numbers)}.log"
         with self._log.open("w") as log:
             arguments = [*host.runner, *VEDETTE, "cluster", role, "--host", host.address, "--port", "0"]
             arguments += ["--mqtt-port", "0"] if role == "front" else []
@@ -243,13 +244,14 @@ class Node(Server):
 
 
 class Nodes(ExitStack):
-    def __init__(self, where, network=None):
+    def __init__(self, where, network=None, logs=None):
         super().__init__()
+        self._logs = logs or where.shared.parent
         self.where, self.all, self._network = where, [], network or Loopback()
 
     def start(self, *roles):
         hosts = [self._network.new_host() if role == "worker" else Host() for role in roles]
-        started = [Node(self.where, *pair) for pair in zip(roles, hosts, strict=True)]
+        started = [Node(self.where, *pair, self._logs) for pair in zip(roles, hosts, strict=True)]
         self.all += started
         for node in started:
             if "PYTEST_CURRENT_TEST" in os.environ:  # It is shown if the test fails.

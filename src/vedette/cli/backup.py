@@ -1,11 +1,13 @@
 """`vedette backup`, `restore` and `backup-key`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
-from vedette.cli import offsite
+from vedette.cli import cluster, offsite
 from vedette.cli.output import remark
 from vedette.cli.serve import Data
 from vedette.core import words
@@ -15,6 +17,7 @@ from vedette.core.files import replacing, sync_folder
 if TYPE_CHECKING:
     from vedette.store.backup.archive import Contents
     from vedette.store.backup.listing import Listed
+    from vedette.store.backup.origin import Origin
 
 INCOMPLETE_SUFFIX = ".incomplete"
 MOST_NAMED = 10
@@ -33,24 +36,44 @@ def backup(
         ),
     ] = None,
 ) -> None:
-    """Save a data folder as one file. The server may be running."""
+    """Save a data folder, or a cluster, as one file. It may be running."""
     from vedette.store.backup.archive import write_backup
-    from vedette.store.backup.encryption import encrypting
-    from vedette.store.backup.origin import check_successor, note_origin, origin_of
+    from vedette.store.backup.origin import origin_of
     from vedette.store.folder import Folder
 
-    folder = Folder(data)
     if not out.parent.is_dir() or (out.exists() and not out.is_file()):
         raise InputError(f"The backup needs a file in a folder that exists, which {out} is not.")
-    if out.resolve().is_relative_to(folder.path.resolve()):
+    # What is to be encrypted must never lie in the plain where the backup goes.
+    spare = None if encrypt_to else out.parent
+    if cluster.is_meant(data):
+        with cluster.named_cluster() as running:
+            from vedette.cluster.backup import origin_of_cluster, write_cluster_backup
+
+            _check_apart(out, running.home)
+            write = partial(write_cluster_backup, running, without=without or (), spare=spare)
+            _save(out, write, origin_of_cluster(running), str(running.where.shared), encrypt_to)
+    else:
+        _check_apart(out, (folder := Folder(data)).path)
+        write = partial(write_backup, folder, without=without or (), spare=spare)
+        _save(out, write, origin_of(folder), str(folder.path), encrypt_to)
+
+
+def _check_apart(out: Path, folder: Path) -> None:
+    if out.resolve().is_relative_to(folder.resolve()):
         raise InputError("A backup inside the data folder would be lost with it. Name a file elsewhere.")
 
-    check_successor(out, origin := origin_of(folder))
 
-    def write(archive: IO[bytes]) -> "Contents":
-        # What is to be encrypted must never lie in the plain where the backup goes.
-        return write_backup(folder, archive, without or (), spare=None if encrypt_to else out.parent)
+def _save(
+    out: Path,
+    write: Callable[[IO[bytes]], "Contents"],
+    origin: "Origin",
+    place: str,
+    encrypt_to: list[str] | None,
+) -> None:
+    from vedette.store.backup.encryption import encrypting
+    from vedette.store.backup.origin import check_successor, note_origin
 
+    check_successor(out, origin)
     # It takes its own name only once it is known to lack nothing.
     incomplete = out.with_name(out.name + INCOMPLETE_SUFFIX)
     with replacing(incomplete) as draft, draft.open("wb") as file:
@@ -58,7 +81,7 @@ def backup(
         contents = encrypting(write, file, encrypt_to) if encrypt_to else write(file)
     if contents.lacking:
         raise StoreError(
-            f"Damaged or missing in {folder.path}: {_named(contents.lacking)}. The rest is saved as "
+            f"Damaged or missing in {place}: {_named(contents.lacking)}. The rest is saved as "
             f"{incomplete}, and {out} is not {'replaced' if out.exists() else 'written'}. Check the disk, "
             "and copy what is named back from an earlier backup. If there is none, give it up with --without."
         )
@@ -80,17 +103,18 @@ def restore(
         bool,
         typer.Option("--take-over", help="The old machine is gone: let the new folder carry on its backup."),
     ] = False,
+    replicas: cluster.Replicas = 3,
 ) -> None:
-    """Make a new data folder from a backup."""
+    """Make a new data folder, or a new cluster, from a backup."""
     if "://" in source:
         _restore_offsite(source, data, key, check, round_, take_over)
     elif round_ or take_over:
         raise InputError("--round and --take-over are for an off-site backup, and this is a file.")
     else:
-        _restore_file(Path(source), data, key, check)
+        _restore_file(Path(source), data, key, check, replicas)
 
 
-def _restore_file(file: Path, data: Path | None, key: Path | None, check: bool) -> None:
+def _restore_file(file: Path, data: Path | None, key: Path | None, check: bool, replicas: int) -> None:
     from vedette.store.backup.archive import check_backup, restore_backup
     from vedette.store.backup.encryption import MAGIC, decrypting
     from vedette.store.folder import Folder
@@ -108,9 +132,15 @@ def _restore_file(file: Path, data: Path | None, key: Path | None, check: bool) 
         except InputError as error:
             raise InputError(f"{file}: {error}") from error
 
-    contents = unpack(None) if check else restore_backup(unpack, Folder(data))
+    place = str(Folder(data).path)
+    if check:
+        contents = unpack(None)
+    elif cluster.is_meant(data):
+        contents, place = _restore_cluster(unpack, file.stat().st_size, replicas), "the new cluster"
+    else:
+        contents = restore_backup(unpack, Folder(data))
     if contents.lacking:
-        rest = "The rest can be restored." if check else f"The rest is restored to {Folder(data).path}."
+        rest = "The rest can be restored." if check else f"The rest is restored to {place}."
         raise InputError(
             f"{file} is incomplete. Damaged or missing when it was made: {_named(contents.lacking)}. {rest} "
             "An earlier backup may have what it lacks."
@@ -119,7 +149,20 @@ def _restore_file(file: Path, data: Path | None, key: Path | None, check: bool) 
         verdict = "is as it was saved" if contents.given_up else "is whole"
         remark(f"{file} {verdict}: {_described(contents)}.{_given_up(contents)}")
     else:
-        remark(f"Restored {_described(contents)} to {Folder(data).path}.{_given_up(contents)}")
+        remark(f"Restored {_described(contents)} to {place}.{_given_up(contents)}")
+
+
+def _restore_cluster(unpack: Callable[[Path], "Contents"], size: int, replicas: int) -> "Contents":
+    where = cluster.named_address()
+    from vedette.cluster.backup import restore_cluster
+    from vedette.cluster.founding import check_unused
+    from vedette.store.scratch import scratch_folder
+
+    check_unused(where)
+    with scratch_folder(size) as scratch:
+        contents = unpack(scratch / "unpacked")
+        restore_cluster(where, scratch / "unpacked", replicas)
+    return contents
 
 
 def _restore_offsite(

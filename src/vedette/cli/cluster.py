@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +14,7 @@ from vedette.cli.output import remark
 from vedette.cli.serve import HOST, PORT, ConfigFile, Host, Port
 from vedette.core.errors import InputError
 from vedette.core.extensions import needing
+from vedette.core.files import write_atomically
 
 if TYPE_CHECKING:
     from vedette.cluster.cluster import Cluster, ClusterAddress
@@ -31,8 +32,14 @@ Nats = Annotated[
     str, typer.Option(metavar="URLS", envvar="VEDETTE_NATS", help="Like nats://one:4222,nats://two:4222.")
 ]
 Shared = Annotated[
-    Path, typer.Option(metavar="DIR", envvar="VEDETTE_SHARED", help="A folder that all the machines mount.")
+    str,
+    typer.Option(
+        metavar="PLACE",
+        envvar="VEDETTE_SHARED",
+        help="A folder that all the machines mount, or like https://s3.example.org/bucket/folder.",
+    ),
 ]
+Replicas = Annotated[int, typer.Option(metavar="N", min=1, max=5, help="Of each of a cluster's streams.")]
 
 
 @app.command()
@@ -45,7 +52,7 @@ def init(
         Path | None, typer.Option(metavar="DIR", help="A stopped server's data folder, to carry on with.")
     ] = None,
     partitions: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="It can't be changed.")] = 8,
-    replicas: Annotated[int, typer.Option(metavar="N", min=1, max=5, help="Of each stream.")] = 3,
+    replicas: Replicas = 3,
 ) -> None:
     """Make a cluster: an empty one, or one with all the data of a single machine."""
     where = _whereabouts(postgres, nats, shared)
@@ -55,16 +62,30 @@ def init(
     from vedette.store.folder import Folder
 
     load_settings(config, settings_shape())  # Its faults are named with its own path.
-    found(where, config.read_bytes() if config else b"", partitions, replicas, Folder(move) if move else None)
-    remark(f"The cluster is made, with its settings in {where.settings}. Start workers and front ends.")
+    content, folder = config.read_bytes() if config else b"", Folder(move) if move else None
+    found(where, content, partitions, replicas, folder, config)
+    kept_in = where.settings if isinstance(where.shared, Path) else "PostgreSQL"
+    remark(f"The cluster is made, with its settings in {kept_in}. Start workers and front ends.")
 
 
 @app.command()
-def apply(postgres: Postgres, nats: Nats, shared: Shared) -> None:
-    """Check the shared folder's settings.toml, and put it in force everywhere."""
+def apply(postgres: Postgres, nats: Nats, shared: Shared, config: ConfigFile = None) -> None:
+    """Check a settings file, or else the shared folder's settings.toml, and put it in force everywhere."""
     with _opened(postgres, nats, shared) as cluster:
-        cluster.shared_settings.apply(cluster.where.settings.read_bytes())
+        content = (config or cluster.where.settings).read_bytes()
+        cluster.shared_settings.apply(content, config)
+        if config and not cluster.bucket:
+            write_atomically(cluster.where.settings, content)
     remark("The settings are in force.")
+
+
+@app.command()
+def settings(postgres: Postgres, nats: Nats, shared: Shared) -> None:
+    """Print the settings file that is in force."""
+    with _opened(postgres, nats, shared) as cluster:
+        from vedette.store.notes import load_note
+
+        typer.echo(load_note(cluster.common, "settings"), nl=False)
 
 
 @app.command()
@@ -130,29 +151,46 @@ def is_meant(data: Path | None) -> bool:
     return data is None and "VEDETTE_POSTGRES" in os.environ
 
 
+def named_address() -> "ClusterAddress":
+    """Return the address of the cluster that the environment names."""
+    return _whereabouts(*_named())
+
+
+def named_cluster() -> AbstractContextManager["Cluster"]:
+    return _opened(*_named())
+
+
+def _named() -> tuple[str, str, str]:
+    if unset := [name for name in _VARIABLES if name not in os.environ]:
+        raise InputError(f"For a cluster, set {unset[0]} too. For a data folder, give --data.")
+    postgres, nats, shared = (os.environ[name] for name in _VARIABLES)
+    return postgres, nats, shared
+
+
 @contextmanager
 def reaching_workers() -> Iterator[tuple["Partitions", "Borrower"]]:
     """Open the cluster that the environment names."""
     from vedette.store.loans import Borrower
 
-    if unset := [name for name in _VARIABLES if name not in os.environ]:
-        raise InputError(f"For a cluster, set {unset[0]} too. For a data folder, give --data.")
-    postgres, nats, shared = (os.environ[name] for name in _VARIABLES)
-    with _opened(postgres, nats, Path(shared)) as cluster:
+    with named_cluster() as cluster:
         partitions = cluster.peers(None)
         with closing(Borrower(partitions)) as borrower:
             yield partitions, borrower
 
 
-def _whereabouts(postgres: str, nats: str, shared: Path) -> "ClusterAddress":
+def _whereabouts(postgres: str, nats: str, shared: str) -> "ClusterAddress":
     with needing("cluster"):
         from vedette.cluster.cluster import ClusterAddress
+    from vedette.store.bucket import Address, Bucket, Credentials
 
-    return ClusterAddress(postgres, nats, shared.expanduser().absolute())
+    if "://" in shared:
+        bucket = Bucket(Address.parse(shared), Credentials.from_environment(), is_brisk=True)
+        return ClusterAddress(postgres, nats, bucket)
+    return ClusterAddress(postgres, nats, Path(shared).expanduser().absolute())
 
 
 @contextmanager
-def _opened(postgres: str, nats: str, shared: Path) -> Iterator["Cluster"]:
+def _opened(postgres: str, nats: str, shared: str) -> Iterator["Cluster"]:
     where = _whereabouts(postgres, nats, shared)
     from vedette.cluster.cluster import open_cluster
     from vedette.cluster.postgres import LostError

@@ -1,6 +1,5 @@
 """`vedette backup-rounds`, and how `restore` and `sql` get at an off-site backup."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,8 +16,6 @@ from vedette.core.times import to_datetime
 if TYPE_CHECKING:
     from vedette.store.bucket import Bucket
     from vedette.store.offsite.reader import Reader
-
-ACCESS_KEY, SECRET_KEY, REGION = "VEDETTE_S3_ACCESS_KEY", "VEDETTE_S3_SECRET_KEY", "VEDETTE_S3_REGION"
 
 Key = Annotated[Path | None, typer.Option(metavar="FILE", help="The secret key of an encrypted backup.")]
 RoundNumber = Annotated[
@@ -57,16 +54,9 @@ def reading(url: str, key: Path | None, number: int | None) -> Iterator["Reader"
 
 
 def _bucket(url: str) -> "Bucket":
-    from vedette.core.settings import Secret
-    from vedette.store.bucket import USUAL_REGION, Address, Bucket, Credentials
+    from vedette.store.bucket import Address, Bucket, Credentials
 
-    address = Address.parse(url)
-    if missing := [name for name in (ACCESS_KEY, SECRET_KEY) if not os.environ.get(name)]:
-        raise InputError(
-            f"The store's credentials are missing. Set {' and '.join(missing)} in the environment."
-        )
-    keys = Secret(os.environ[ACCESS_KEY]), Secret(os.environ[SECRET_KEY])
-    return Bucket(address, Credentials(*keys, os.environ.get(REGION) or USUAL_REGION))
+    return Bucket(Address.parse(url), Credentials.from_environment())
 
 
 def _moment(time_ns: int) -> str:

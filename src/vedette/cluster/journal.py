@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from msgspec import structs
 
 from vedette.cluster import messages, virtual
+from vedette.cluster.holds import Hold, is_held
 from vedette.cluster.numbering import Numbering
 from vedette.cluster.postgres import Leased, LostError
 from vedette.cluster.series import SharedSeries
@@ -65,7 +66,7 @@ class StreamJournal(Journal):
         self._following = threading.RLock()
         self._follower = Worker("journal follower", self._follow_on, pause_s=0.5)
         with database.read() as connection:
-            self._numbering = _load_numbering(connection)
+            self._numbering = load_numbering(connection)
             archived = journal.position_of(connection, history.CONSUMER)
         super().__init__(database, series, keep, events, clock)
         self.position = self.counted = archived
@@ -121,7 +122,7 @@ class StreamJournal(Journal):
         with self._database.read() as connection:
             passed = min(self.position - 1, *(journal.position_of(connection, one) for one in consumers))
             passed = min(passed, journal.position_of(connection, virtual.CONSUMER) or passed)
-        if passed > self._trimmed:
+        if passed > self._trimmed and not is_held(self._database, Hold.STREAMS):
             super().trim(*consumers)
             self._trimmed = passed
             with suppress(BusyError), self._following:  # The next one will make up for it.
@@ -301,7 +302,7 @@ class StreamJournal(Journal):
         raise self._leased.lose(cause)
 
 
-def _load_numbering(connection: sa.Connection) -> Numbering:
+def load_numbering(connection: sa.Connection) -> Numbering:
     if saved := schema.meta_value(connection, NUMBERING):
         return msgspec.json.decode(saved, type=Numbering)
     consumers = history.CONSUMER, snapshots.CONSUMER, alerts.CONSUMER

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 
 from vedette.app.application import Application
 from vedette.cluster import leases
+from vedette.cluster.bucket_watch import bucket_watch
 from vedette.cluster.carrier import FrontCarrier
 from vedette.cluster.cluster import Cluster
 from vedette.cluster.hubs import HubInlet, open_hub_inlet
@@ -28,6 +29,7 @@ from vedette.core.timebase import Timebase
 from vedette.core.times import DAY
 from vedette.core.worker import Worker, start_thread
 from vedette.engine.events import HandingOver, Scored
+from vedette.engine.intake import MAX_TAIL
 from vedette.engine.services import Services
 from vedette.store.store import Store
 
@@ -104,9 +106,10 @@ class Partition:
         if passed_s := self._metered[0] - then_s:
             weight = -math.expm1(-passed_s / LOAD_MEMORY_S)
             self._load += weight * ((self._metered[1] - cpu_s) / passed_s - self._load)
-        return leases.Progress(
-            database.token, self.revision, journal.sequence, services.runner.backlog, self._load
-        )
+        # Readings wait in memory while no file can be kept. A backlog has the front ends take no more.
+        tail = len(services.store.history.view.tail)
+        backlog = max(services.runner.backlog, tail if tail > MAX_TAIL else 0)
+        return leases.Progress(database.token, self.revision, journal.sequence, backlog, self._load)
 
     @cached_property
     def app(self) -> ASGIApp:
@@ -168,6 +171,7 @@ class Partition:
             journal.following(),
             Worker("journal trimmer", services.store.trim, pause_s=TRIM_EVERY_S),
             Worker("loans", services.store.end_loans, pause_s=60),
+            bucket_watch(services),
             self._virtual.worker,
         ):
             asyncio.run(self._run(services))

@@ -1,5 +1,6 @@
 """A cluster's settings: the file's and those made on the pages, stored once for all its processes."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,12 +10,13 @@ import msgspec
 import sqlalchemy as sa
 
 from vedette.app.features import settings_shape
-from vedette.cluster import tables
+from vedette.cluster import small_files, tables
 from vedette.cluster.homes import load_placement, lock_homes
 from vedette.cluster.placement import Placement, place
 from vedette.cluster.revisions import Revision
 from vedette.core.errors import InputError
 from vedette.features.actuators import note
+from vedette.formats.settings import read_settings
 from vedette.settings.editor import Edit, Entry, SettingsEditor, combined, edited
 from vedette.settings.file import is_blank, parse_settings, refuse_emptied
 from vedette.settings.site import SiteSettings
@@ -44,20 +46,27 @@ class Applied:
 class SharedSettings:
     """A change is made on top of the latest one, and returns once every process has it in force."""
 
-    def __init__(self, engine: sa.Engine, common: Database, path: Path) -> None:
+    def __init__(self, engine: sa.Engine, common: Database, path: Path, keeps_models: bool) -> None:
+        """With `keeps_models`, the path's folder is not shared, and models travel through PostgreSQL."""
         self.revision = Revision(engine, common, REVISION)
-        self._common, self._path = common, path
+        self._common, self._path, self._keeps_models = common, path, keeps_models
         self._applied: Applied | None = None
+        self._reading = threading.Lock()
 
     def current(self) -> Applied:
         with self._common.read() as connection:
             return self._load(connection)
 
-    def apply(self, content: bytes) -> None:
-        """Put the content of a settings file in force."""
-        file = parse_settings(self._path, content, settings_shape())
+    def apply(self, content: bytes, origin: Path | None = None) -> None:
+        """Put the content of a settings file in force. Models that are to be kept are beside its `origin`."""
+        path = origin if origin and self._keeps_models else self._path
+        file = parse_settings(path, content, settings_shape())
         with self._changing() as connection:
-            refuse_emptied(self._path, content, not is_blank(schema.meta_value(connection, "settings")))
+            if self._keeps_models:
+                small_files.forget_files(connection)
+                small_files.put_files(connection, models_to_carry(path, content))
+                self._read(connection, content)  # As every other process will, without what else is there.
+            refuse_emptied(path, content, not is_blank(schema.meta_value(connection, "settings")))
             config = combined(file, _load_entries(connection))
             put_settings(connection, content, config, load_placement(connection).partitions)
 
@@ -84,10 +93,16 @@ class SharedSettings:
         if known and known.file_revision == file_revision:
             file = known.file
         else:
-            file = parse_settings(self._path, schema.meta_value(connection, "settings"), settings_shape())
+            file = self._read(connection, schema.meta_value(connection, "settings"))
         config, placement = combined(file, entries), load_placement(connection)
         self._applied = applied = Applied(revision, config, placement, file, entries, file_revision)
         return applied
+
+    def _read(self, connection: sa.Connection, content: bytes) -> SiteSettings:
+        with self._reading:
+            if self._keeps_models:
+                small_files.lay_out_files(connection, self._path.parent)
+            return parse_settings(self._path, content, settings_shape())
 
 
 class SharedEditor(SettingsEditor):
@@ -103,6 +118,20 @@ class SharedEditor(SettingsEditor):
 
     def _change(self, at: tuple[str, str], edit: Edit) -> None:
         self._shared.edit(at, edit)
+
+
+def models_beside(path: Path, content: bytes) -> dict[str, Path]:
+    """Return the models that a settings file names by paths which start at its folder."""
+    named = [file for file, _, _ in read_settings(path, content, settings_shape()).model_files]
+    return {one.as_posix(): path.parent / one for one in named if not one.expanduser().is_absolute()}
+
+
+def models_to_carry(path: Path, content: bytes) -> dict[str, Path]:
+    models = models_beside(path, content)
+    for name in models:
+        if not small_files.is_inside(name):
+            raise InputError(f"{path}: Move {name} into the settings' folder, to be copied to the cluster.")
+    return models
 
 
 def put_settings(connection: sa.Connection, content: bytes, config: SiteSettings, partitions: int) -> None:

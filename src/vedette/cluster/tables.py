@@ -64,6 +64,11 @@ def schema_of(partition: int) -> str:
     return f"{COMMON}_{partition}"
 
 
+def enter(connection: sa.Connection, name: str) -> None:
+    """Have tables without a schema be that one's, for the rest of the transaction."""
+    connection.exec_driver_sql(f"SET LOCAL search_path = {name}")
+
+
 def create_tables(connection: sa.Connection, partitions: int) -> None:
     catalog = [*schema.metadata.sorted_tables, snapshots.TABLE]
     for name, tables in {COMMON: SHARED, **{schema_of(n): catalog for n in range(partitions)}}.items():

@@ -16,7 +16,6 @@ from vedette.engine.feedback import relearning
 from vedette.engine.guard import WatcherGuard
 from vedette.engine.imported import ImportedAlerts, is_imported
 from vedette.engine.pipeline import Pipeline
-from vedette.formats.parquet import Selection
 from vedette.settings.watchers import WatcherSettings
 from vedette.store import catalog, journal
 from vedette.store.group_commit import size
@@ -139,7 +138,7 @@ class Runner:
         until_ns = np.zeros(len(store.series), np.int64)
         until_ns[series] = event.until_ns
         states = catalog.state_changes(store.database, {store.series[id_].device for id_ in event.series})
-        for readings in with_states(store.history.view.read(Selection(series)), states):
+        for readings in with_states(store.unread.read_or_note(series), states):
             batch = store.calibrations.restated(readings.batch, event.at_ns)
             yield Readings(batch[batch.times_ns <= until_ns[batch.series]], readings.states)
 

@@ -96,7 +96,9 @@ class Archiver:
         return True
 
     def _flush(self, now_ns: int) -> None:
-        view, totals = self._history.counted()
+        view, totals = self._history.counted(exactly=True)
+        if view.tail:
+            view.soundness.keeper.check_reach()  # In an outage the tail grows long, and slow to sort.
         readings, written = by_series_and_time(view.tail), []
         pieces = max(1, len(readings) // merging.PIECE)
         for piece in range(pieces if readings else 0):

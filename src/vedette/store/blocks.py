@@ -12,6 +12,7 @@ from vedette.core.errors import NotFoundError
 from vedette.core.times import EARLIEST, LATEST
 from vedette.store import schema
 from vedette.store.database import Database
+from vedette.store.keeper import IN_PLACE, FileKeeper
 
 INCIDENT = "incident:"
 """This prefix and an incident's id make up the reason for which its blocks are kept."""
@@ -19,6 +20,7 @@ INCIDENT = "incident:"
 Kind = Literal["photo", "waveform", "pressure", "flows", "other"]
 
 _SUFFIXES = {"image/jpeg": ".jpg", "image/png": ".png", "image/webp": ".webp"}
+SUFFIXES = (*_SUFFIXES.values(), ".bin")
 _row, _keep = schema.blocks.c, schema.keeps.c
 
 
@@ -79,9 +81,9 @@ def load_blocks(connection: sa.Connection, query: sa.Select[Any]) -> list[Block]
 
 
 class Blocks:
-    def __init__(self, database: Database, folder: Path) -> None:
+    def __init__(self, database: Database, folder: Path, keeper: FileKeeper = IN_PLACE) -> None:
         self._database = database
-        self._folder = folder
+        self._folder, self._keeper = folder, keeper
 
     def get(self, id_: str) -> Block | None:
         return next(iter(self._select(sa.select(schema.blocks).where(_row.id == id_))), None)
@@ -98,9 +100,12 @@ class Blocks:
     def path(self, block: Block) -> Path:
         return self._folder / block.file
 
+    def fetch(self, block: Block) -> Path:
+        return self._keeper.fetch(self.path(block))
+
     def read(self, block: Block) -> bytes:
         try:
-            return self.path(block).read_bytes()
+            return self.fetch(block).read_bytes()
         except FileNotFoundError as error:
             raise NotFoundError(f'The {block.kind} "{block.id}" is no longer stored.') from error
 

@@ -1,5 +1,6 @@
 """Objects under one prefix of an S3 bucket."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,11 +14,13 @@ from vedette.core.settings import Secret
 from vedette.core.times import SECOND
 
 if TYPE_CHECKING:
-    from obstore.store import S3Credential, S3Store
+    from obstore.store import ClientConfig, S3Credential, S3Store
 
 USUAL_REGION = "us-east-1"
 PATIENCE_S = 120
 """A request may take this long, in which a link of 70 kbit/s carries a megabyte."""
+BRISK_CONNECT_S, BRISK_ANSWER_S = 3, 10
+ACCESS_KEY, SECRET_KEY, REGION = "VEDETTE_S3_ACCESS_KEY", "VEDETTE_S3_SECRET_KEY", "VEDETTE_S3_REGION"
 
 _HOST = re.compile(r"[\w.:\[\]-]+", re.ASCII)
 _PATH = re.compile(r"/([\w-][\w.-]*)((?:/[\w-][\w.-]*)*)/?", re.ASCII)
@@ -67,6 +70,15 @@ class Credentials(NamedTuple):
     secret_key: Secret
     region: str = USUAL_REGION
 
+    @classmethod
+    def from_environment(cls) -> "Credentials":
+        if missing := [name for name in (ACCESS_KEY, SECRET_KEY) if not os.environ.get(name)]:
+            raise InputError(
+                f"The store's credentials are missing. Set {' and '.join(missing)} in the environment."
+            )
+        keys = Secret(os.environ[ACCESS_KEY]), Secret(os.environ[SECRET_KEY])
+        return cls(*keys, os.environ.get(REGION) or USUAL_REGION)
+
     def check(self) -> None:
         for name, text in zip(self._fields, (*(key.reveal() for key in self[:2]), self.region), strict=True):
             if not re.fullmatch(r"[!-~]+", text):
@@ -83,10 +95,14 @@ class Stored(NamedTuple):
 class Bucket:
     """Any thread may use it. It uses only the address and the credentials that it is given."""
 
-    def __init__(self, address: Address, credentials: Credentials) -> None:
+    def __init__(self, address: Address, credentials: Credentials, is_brisk: bool = False) -> None:
+        """A brisk one gives up within seconds on a store that is silent, since somebody is waiting."""
         credentials.check()  # With none, the library would ask a cloud's metadata address for some.
         self.address, self._credentials = address, credentials
-        self.is_closed = False
+        self._is_brisk, self.is_closed = is_brisk, False
+
+    def __str__(self) -> str:
+        return str(self.address)
 
     def get(self, name: str) -> bytes | None:
         """Return an object's content, or None if there is no such object."""
@@ -130,6 +146,10 @@ class Bucket:
             "token": None,
             "expires_at": None,
         }
+        brisk: ClientConfig = {
+            "connect_timeout": timedelta(seconds=BRISK_CONNECT_S),
+            "read_timeout": timedelta(seconds=BRISK_ANSWER_S),
+        }
         # The library takes whatever is left unsaid here from the variables AWS_*.
         return S3Store(
             address.bucket,
@@ -146,8 +166,9 @@ class Bucket:
                 "allow_http": address.endpoint.startswith("http:"),
                 "allow_invalid_certificates": False,
                 "timeout": timedelta(seconds=PATIENCE_S),
+                **(brisk if self._is_brisk else {}),
             },
-            retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=30)},
+            retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=2 if self._is_brisk else 30)},
         )
 
     @contextmanager

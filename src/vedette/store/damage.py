@@ -27,7 +27,7 @@ class Damage:
 
     def __init__(self, database: Database, history: History, shelver: Shelver, events: Events) -> None:
         self._database = database
-        self._history = history
+        self._history, self._keeper = history, history.view.soundness.keeper
         self._shelver = shelver
         self._events = events
         self._checked_ns: int | None = None
@@ -57,10 +57,13 @@ class Damage:
         return bool(found or restored)
 
     def _patrol(self) -> None:
-        """Find damage before a reader does: look for every file, and read the next few."""
+        """Find damage before a reader does: look for every file, and read the next few that are at hand."""
         view, readings = self._history.view, 0
-        files, present = view.shelf.files, {path.name for path in view.folder.glob("*")}
-        view.are_sound([one for one in files if one.name not in present])
+        present = self._keeper.names(view.folder)
+        for one in view.shelf.files:
+            if one.name not in present and view.are_sound([one]):
+                self._keeper.keep(view.folder / one.name)  # Only a copy was left.
+        files = [one for one in view.shelf.files if self._keeper.is_at_hand(view.folder / one.name)]
         for _ in files:
             self._turn = (self._turn - 1) % len(files)
             view.are_sound([files[self._turn]])
@@ -70,8 +73,9 @@ class Damage:
     def _take_back(self) -> list[Segment]:
         """Make files that were set aside live again if they are back and sound, and move others away."""
         view, restored = self._history.view, []
+        present = self._keeper.names(view.folder) if self.set_aside else set()
         for one in self.set_aside:
-            if (view.folder / one.name).exists():
+            if one.name in present:
                 view.soundness.forget(one.name)
                 if one.kind != "outline" and view.soundness.holds(one):
                     restored.append(one)

@@ -11,10 +11,12 @@ import sqlalchemy as sa
 
 from vedette.core.arrays import Structs
 from vedette.core.batch import Batch
+from vedette.core.errors import BusyError
 from vedette.core.records import Readings
 from vedette.formats.parquet import Parquet, Selection
 from vedette.store import journal, schema, totals
 from vedette.store.group_commit import Entry
+from vedette.store.keeper import IN_PLACE, FileKeeper
 from vedette.store.recall import Recall
 from vedette.store.segments import Segment, damaged_segments, live_segments
 from vedette.store.soundness import Soundness
@@ -29,11 +31,13 @@ LEAST_ROOM = 1 << 20
 class History:
     """Holds the stored readings, in files and in a tail in memory. Any thread may use it."""
 
-    def __init__(self, connection: sa.Connection, folder: Path, parquet: Parquet) -> None:
+    def __init__(
+        self, connection: sa.Connection, folder: Path, parquet: Parquet, keeper: FileKeeper = IN_PLACE
+    ) -> None:
         position, shelf = journal.position_of(connection, CONSUMER), Shelf(live_segments(connection))
         self.view = View(
             parquet,
-            Soundness(folder),
+            Soundness(folder, keeper),
             shelf,
             shelf.segments,
             Batch.empty(),
@@ -70,8 +74,11 @@ class History:
         self._recall.prepare(view, selection)
         return self._recall.read(view, selection)
 
-    def counted(self) -> tuple[View, Structs]:
-        """Return the history as it is now, and its totals by series id. An empty series may have no row."""
+    def counted(self, exactly: bool = False) -> tuple[View, Structs]:
+        """Return the history as it is now, and its totals by series id. An empty series may have no row.
+
+        While files are out of reach, late readings go uncounted, or with `exactly`, BusyError is raised.
+        """
         with self._counting:
             view = self.view
             if fresh := view.tail[self._counted :]:
@@ -79,7 +86,12 @@ class History:
                 late = totals.add_newer(counts, fresh)
                 if late.any():
                     others = Batch.join([view.tail[: self._counted], fresh[~late]])
-                    np.add.at(counts["count"], view.series_of_new(fresh[late], others), 1)
+                    try:
+                        np.add.at(counts["count"], view.series_of_new(fresh[late], others), 1)
+                    except BusyError:
+                        if exactly:
+                            raise
+                        return view, counts
                 self._totals, self._counted = counts, len(view.tail)
             return view, self._totals
 

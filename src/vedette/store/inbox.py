@@ -60,7 +60,7 @@ class Inbox:
 
     def empty(self, take: Callable[[Table], object], merge: Callable[[Merge], object]) -> None:
         """Pass on each table and merge, oldest first. It stays until taken or refused, to survive a kill."""
-        for path in self._waiting():
+        for path in self.waiting():
             try:
                 if path.suffix == ".merge":
                     merge(tuple(msgspec.json.decode(path.read_bytes())))
@@ -70,7 +70,7 @@ class Inbox:
                 write_atomically(path.with_suffix(".refused"), str(error).encode())
             path.unlink()
 
-    def _waiting(self) -> list[Path]:
+    def waiting(self) -> list[Path]:
         """Return what waits, and remove the drafts of commands that were killed, which may be large."""
         paths = sorted(self._folder.glob("*"))
         for draft in (path for path in paths if path.suffix == DRAFT_SUFFIX):

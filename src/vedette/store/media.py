@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -16,11 +16,13 @@ from vedette.core.files import make_folder, write_atomically
 from vedette.core.settings import Duration, Section
 from vedette.core.times import DAY, EARLIEST
 from vedette.store import schema
-from vedette.store.blocks import Block, Blocks, Kind, load_blocks
+from vedette.store.blocks import SUFFIXES, Block, Blocks, Kind, load_blocks
 from vedette.store.database import Database
+from vedette.store.keeper import IN_PLACE, FileKeeper
 from vedette.store.retention import Calendar
 from vedette.store.seals import Signer, seal_expiry, seal_photo
 
+UNSETTLED = "unsettled"
 MOST_FACTS_BYTES = 16_384
 EXPIRED_AT_ONCE = 50  # Few, since the journal waits for the same database.
 
@@ -47,9 +49,10 @@ class Media(Blocks):
         folder: Path,
         clock: Callable[[], int],
         host: Callable[[str], None] = lambda device: None,
+        keeper: FileKeeper = IN_PLACE,
     ) -> None:
         """`host` raises an error for a device whose blocks belong elsewhere."""
-        super().__init__(database, folder)
+        super().__init__(database, folder, keeper)
         self._host = host
         self.retention: Mapping[Kind, Retention] = {}
         with database.read() as connection:
@@ -59,9 +62,9 @@ class Media(Blocks):
         self._clock = clock
         self._calendar = Calendar(database, "media clock")
         self._lock = threading.RLock()
-        self._unsettled = folder / "unsettled"
+        self._unsettled = folder / UNSETTLED
         make_folder(self._unsettled)
-        self._settle([marker.name for marker in self._unsettled.glob("[0-9a-f]" * 32)])
+        self._settle(self._marked())
 
     def put(
         self,
@@ -86,9 +89,11 @@ class Media(Blocks):
                 return stored
             if self.is_full:
                 raise BusyError("The server's disk is full.")
+            self._keeper.check_reach()
             with self._changing([id_]):
                 make_folder(self.path(block).parent)
                 write_atomically(self.path(block), content)
+                self._keeper.keep(self.path(block))
                 with self._database.write() as connection:
                     connection.execute(sa.insert(schema.blocks), row)
                     if kind == "photo":
@@ -136,6 +141,7 @@ class Media(Blocks):
     def expire(self) -> bool:
         """Delete some of what is past its retention. Whether there was any."""
         with self._lock:
+            self._settle(self._marked())
             if self._calendar.doubts(now_ns := self._clock()):
                 now_ns = EARLIEST
             else:
@@ -171,18 +177,25 @@ class Media(Blocks):
         try:
             for id_ in ids:
                 (self._unsettled / id_).touch()
+            self._keeper.keep_changes(self._unsettled)
             yield
         except OSError as error:
             raise StoreError(f"{self._folder}: {error.strerror}") from error
         finally:
             self._settle(ids)
 
+    def _marked(self) -> list[str]:
+        return [marker.name for marker in self._unsettled.glob("[0-9a-f]" * 32)]
+
     def _settle(self, ids: Sequence[str]) -> None:
-        for id_ in ids:
-            if self.get(id_) is None:
-                for orphan in (self._folder / id_[:2]).glob(f"{id_}.*"):
-                    orphan.unlink()
-            (self._unsettled / id_).unlink(missing_ok=True)
+        with suppress(BusyError):  # The markers stay, for the next `expire`.
+            for id_ in ids:
+                if self.get(id_) is None:
+                    folder = self._folder / id_[:2]
+                    for orphan in {*folder.glob(f"{id_}.*"), *(folder / (id_ + one) for one in SUFFIXES)}:
+                        self._keeper.delete(orphan)
+                (self._unsettled / id_).unlink(missing_ok=True)
+            self._keeper.keep_changes(self._unsettled)
 
 
 def _encoded(facts: Mapping[str, Any]) -> str:

@@ -2,11 +2,8 @@
 
 import secrets
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
-import filelock
 import sqlalchemy as sa
 
 from vedette.core.batch import Batch
@@ -17,19 +14,6 @@ from vedette.store.database import Database
 from vedette.store.history import History
 from vedette.store.segments import Kind, Segment
 
-DAMAGED_SUFFIX = ".damaged"
-
-
-@contextmanager
-def holding_files(history_folder: Path) -> Iterator[None]:
-    """Keep every process from deleting history files in the block. Enter it before reading the catalog."""
-    with _readers(history_folder) as readers, readers.read_lock():
-        yield
-
-
-def _readers(history_folder: Path) -> closing[filelock.ReadWriteLock]:
-    return closing(filelock.ReadWriteLock(history_folder.with_name("readers"), is_singleton=False))
-
 
 class Shelver:
     """Writes, swaps and deletes the history's files. One thread uses it at a time."""
@@ -37,14 +21,13 @@ class Shelver:
     def __init__(self, database: Database, history: History) -> None:
         self._database = database
         self._history = history
-        self._folder = history.view.folder
+        self._folder, self._keeper = history.view.folder, history.view.soundness.keeper
         self._is_tidy = False
         self.now_ns = 0
-        with holding_files(self._folder):
-            pass  # The lock's file is to belong to this account, and not to whoever reads first.
 
     def write(self, readings: Batch, position: int, kind: Kind) -> list[Segment]:
         """Write a segment and its outline, not yet live, from readings sorted by series and time."""
+        self._keeper.check_reach()
         name = f"{position:012d}-{secrets.token_hex(4)}.parquet"
         first, last = readings.series[[0, -1]].tolist()
         segment = Segment(name, position, *Extent.of(readings), first, last, kind)
@@ -60,6 +43,7 @@ class Shelver:
         for file, batch in contents.items():
             self._history.view.parquet.write(self._folder / file.name, batch)
             content = (self._folder / file.name).read_bytes()
+            self._keeper.keep(self._folder / file.name)
             written.append(file._replace(size=len(content), checksum=zlib.crc32(content)))
         return written
 
@@ -86,8 +70,7 @@ class Shelver:
             return segments.live_segments(connection)
 
     def move_away(self, damaged: Segment) -> None:
-        with suppress(FileNotFoundError):
-            (self._folder / damaged.name).replace(self._folder / (damaged.name + DAMAGED_SUFFIX))
+        self._keeper.move_away(self._folder / damaged.name)
 
     def sweep(self) -> None:
         """Delete the retired files that nobody reads. Not while written ones wait to go live."""
@@ -99,17 +82,16 @@ class Shelver:
             self._is_tidy = not retired
             return
         # Whoever starts to read from now on finds these retired, so one moment without readers is enough.
-        try:
-            with _readers(self._folder) as readers, readers.write_lock(blocking=False):
-                pass
-        except filelock.Timeout:
+        if self._keeper.has_readers(self._folder):
             return
+        for name in unused:
+            self._keeper.delete(self._folder / name)
+            self._history.view.soundness.forget(name)
         for path in list(self._folder.iterdir()):
             name = path.name.rsplit(".", 2)[0] if path.suffix == DRAFT_SUFFIX else path.name
-            # Format 1 didn't list its outlines.
+            # Drafts are not listed, and nor were the outlines of format 1.
             if name in unused or name.removesuffix(outlines.SUFFIX) in unused:
                 path.unlink(missing_ok=True)
-                self._history.view.soundness.forget(name)
         with self._database.write() as connection:
             segments.forget_segments(connection, unused)
 

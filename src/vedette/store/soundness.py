@@ -11,6 +11,7 @@ import numpy as np
 
 from vedette.core.errors import StoreError
 from vedette.formats.parquet import Extent, Parquet, Selection
+from vedette.store.keeper import IN_PLACE, FileKeeper
 from vedette.store.segments import Segment
 
 log = logging.getLogger(__name__)
@@ -22,8 +23,8 @@ _PASSING = ("Cannot open file", "Could not read from file")
 class Soundness:
     """Knows which history files are damaged. Any thread may use it."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, keeper: FileKeeper = IN_PLACE) -> None:
+        self.folder, self.keeper = folder, keeper
         self.damaged: set[str] = set()
         """Readers pass over the files with these names, and the folder's owner sets them aside."""
         self._sound: dict[str, tuple[int, int]] = {}
@@ -36,8 +37,21 @@ class Soundness:
         if segment.name in self.damaged:
             return False
         path = self.folder / segment.name
+        if self._check(path, segment, afresh):
+            return True
+        if self.keeper.drop_copy(path) and self._check(path, segment, afresh=True):
+            return True
+        log.error("%s is damaged or missing. Going on without it.", path)
+        self.damaged.add(segment.name)
+        return False
+
+    def forget(self, name: str) -> None:
+        self._sound.pop(name, None)
+        self.damaged.discard(name)
+
+    def _check(self, path: Path, segment: Segment, afresh: bool) -> bool:
         try:
-            status = path.stat()
+            status = self.keeper.fetch(path).stat()
             stamp = status.st_size, status.st_mtime_ns
             if self._sound.get(segment.name) == stamp and not afresh:
                 return True
@@ -45,17 +59,10 @@ class Soundness:
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.EIO):  # The latter is what a bad sector gives.
                 raise StoreError(f"{path} can't be read: {error.strerror}.") from error
-            is_sound = False
+            return False
         if is_sound:
             self._sound[segment.name] = stamp
-        else:
-            log.error("%s is damaged or missing. Going on without it.", path)
-            self.damaged.add(segment.name)
         return is_sound
-
-    def forget(self, name: str) -> None:
-        self._sound.pop(name, None)
-        self.damaged.discard(name)
 
 
 def _reads_as_listed(path: Path, segment: Segment) -> bool:

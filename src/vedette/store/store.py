@@ -25,14 +25,15 @@ from vedette.store.history import History
 from vedette.store.inbox import Inbox
 from vedette.store.incidents import Incidents
 from vedette.store.journal import Journal
+from vedette.store.keeper import IN_PLACE, FileKeeper, holding_files
 from vedette.store.loans import Borrower, Lender
 from vedette.store.media import Media
 from vedette.store.outbox import Outbox
 from vedette.store.scratch import copy_database, scratch_folder
-from vedette.store.shelving import holding_files
 from vedette.store.sites import Sites
 from vedette.store.snapshots import Name, Snapshots
 from vedette.store.tokens import Tokens
+from vedette.store.unread import Unread
 from vedette.store.users import Users
 
 log = logging.getLogger(__name__)
@@ -71,6 +72,8 @@ class Store(Stored, FrontStore):
     """Holds the parts of a data folder that its one owner has."""
 
     folder: Folder
+    keeper: FileKeeper
+    unread: Unread
     journal: Journal
     archiver: Archiver
     snapshots: Snapshots
@@ -150,6 +153,8 @@ def own_store(folder: Folder, clock: Callable[[], int] = time.time_ns) -> Iterat
     allowed = budget()
     with ExitStack() as stack:
         stack.enter_context(folder.owned())
+        with holding_files(folder.history):
+            pass  # The lock's file is to belong to this account, and not to whoever reads first.
         database = stack.enter_context(closing(Database(folder.catalog)))
         schema.migrate(database)
         with database.read() as connection:
@@ -184,15 +189,19 @@ def assemble(
     allowed: Budget,
     clock: Callable[[], int],
     partitions: Partitions,
+    keeper: FileKeeper = IN_PLACE,
 ) -> Store:
     """Build a store on whichever catalog and journal. `stack` closes the parts that are opened here."""
     with database.read() as connection:
         site = schema.meta_value(connection, "site")
         signing_key = schema.meta_value(connection, "signing key")
-        readings = History(connection, folder.history, stack.enter_context(closing(Parquet(frugal=True))))
+        parquet = stack.enter_context(closing(Parquet(frugal=True)))
+        readings = History(connection, folder.history, parquet, keeper)
     events = Events()
     return Store(
         folder=folder,
+        keeper=keeper,
+        unread=Unread(database, readings),
         events=events,
         database=database,
         series=series,
@@ -211,7 +220,7 @@ def assemble(
         tokens=Tokens(database),
         users=Users(database),
         inbox=Inbox(folder.inbox),
-        media=Media(database, folder.media, clock, partitions.host),
+        media=Media(database, folder.media, clock, partitions.host, keeper),
         partitions=partitions,
         lender=Lender(readings, partitions),
         borrower=stack.enter_context(closing(Borrower(partitions))),

@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from vedette.core.errors import StoreError
 from vedette.core.files import make_folder, write_atomically
 from vedette.learn.model_file import encode_model
+from vedette.store.keeper import IN_PLACE, FileKeeper
 from vedette.vision.change import ChangeModel
 from vedette.vision.scenes import load_scene_model
 
@@ -52,8 +53,8 @@ class Versions(Struct, frozen=True):
 class SceneModels:
     """One thread at a time may change a scene."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, keeper: FileKeeper = IN_PLACE) -> None:
+        self._folder, self._keeper = folder, keeper
 
     def versions(self, scene: SceneKey) -> Versions:
         path = self._of(scene) / "versions.json"
@@ -79,9 +80,11 @@ class SceneModels:
         self._save(scene, Versions(tuple(one for one in every if one not in dropped), in_use))
         for old in dropped:
             self.path(scene, old.number).unlink(missing_ok=True)
+        self._keeper.keep_changes(self._of(scene))
 
     def use(self, scene: SceneKey, number: int) -> None:
         self._save(scene, Versions(self.versions(scene).kept, number))
+        self._keeper.keep_changes(self._of(scene))
 
     def rename(self, old: SceneKey, new: SceneKey, states: Mapping[str, str]) -> None:
         """Move a scene's versions, if it has any, and give its states their new names."""
@@ -91,6 +94,8 @@ class SceneModels:
         if states and (versions := self.versions(new)).kept:
             kept = tuple(self._with_states(new, version, states) for version in versions.kept)
             self._save(new, Versions(kept, versions.in_use))
+        self._keeper.keep_changes(self._of(new))
+        self._keeper.keep_changes(self._of(old))
 
     def _with_states(self, scene: SceneKey, version: Version, names: Mapping[str, str]) -> Version:
         path, lesson = self.path(scene, version.number), version.lesson

@@ -36,7 +36,7 @@ class Scenes:
 
     def __init__(self, store: Store, clock: Callable[[], int]) -> None:
         self._store = store
-        self.models = SceneModels(store.folder.scenes)
+        self.models = SceneModels(store.folder.scenes, store.keeper)
         self._clock = clock
         self.all: dict[SceneKey, SceneSettings] = {}
         self.troubles: dict[SceneKey, str] = {}

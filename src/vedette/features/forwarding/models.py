@@ -65,7 +65,7 @@ class Stock:
         media, models, found = self._store.media, self._scenes.models, {}
         for name in setup.model_files:
             for block in filter(None, map(media.get, media.labels(f"model:{at_site(name, site)}"))):
-                found[_file_slot(name)] = block.digest, media.path(block)
+                found[_file_slot(name)] = block.digest, media.fetch(block)
         for slot, scene in scenes_of(site, setup).items():
             with suppress(OSError, StoreError):  # The scene's page tells of that. Forwarding must go on.
                 if (own := self._scenes.all.get(scene.key)) and own.model:

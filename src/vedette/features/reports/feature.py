@@ -22,7 +22,7 @@ class ReportsFeature(Feature):
     def __init__(self, services: Services) -> None:
         self._services = services
         services.events.on(SignedRecords, partial(signed_records, services))
-        self.plans = Plans(services.store.folder.plans)
+        self.plans = Plans(services.store.folder.plans, services.store.keeper)
         services.store.partitions.on(WhichPlan, self.plans.version)
         monthly.answer_questions(services)
         self.summaries = Summaries(services)

@@ -7,6 +7,7 @@ from pathlib import Path
 from vedette.core.errors import InputError, LimitError
 from vedette.core.files import make_folder, write_atomically
 from vedette.core.partitions import PAGE_PATIENCE_S, SiteQuestion
+from vedette.store.keeper import IN_PLACE, FileKeeper
 
 MOST_PIXELS = 50_000_000
 LONGEST_SIDE = 2400
@@ -20,8 +21,8 @@ class WhichPlan(SiteQuestion[int], frozen=True):
 
 
 class Plans:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, keeper: FileKeeper = IN_PLACE) -> None:
+        self._folder, self._keeper = folder, keeper
 
     def find(self, place: str) -> Path | None:
         path = self._path(place)
@@ -36,9 +37,11 @@ class Plans:
         redrawn = _redrawn(picture)
         make_folder(self._folder)
         write_atomically(self._path(place), redrawn)
+        self._keeper.keep_changes(self._folder)
 
     def remove(self, place: str) -> None:
         self._path(place).unlink(missing_ok=True)
+        self._keeper.keep_changes(self._folder)
 
     def _path(self, place: str) -> Path:
         return self._folder / f"{sha256(place.encode(errors='replace')).hexdigest()[:32]}.webp"

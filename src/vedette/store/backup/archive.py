@@ -6,7 +6,7 @@ import re
 import shutil
 import tarfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from fnmatch import fnmatchcase
 from hashlib import sha256
@@ -28,6 +28,8 @@ EXPIRED, GIVEN_UP = "EXPIRED", "GIVEN-UP"
 
 PLAIN_NAME = re.compile(r"([\w-][\w. -]*/){0,3}[\w-][\w. -]*")
 """A backup has only files with such names, which can't lead out of the folder."""
+OF_A_CLUSTER = b"cluster"
+"""The member FORMAT of a cluster's backup starts with this. Each of its catalogs is in a folder."""
 
 _CATALOG = "catalog.db"
 
@@ -45,10 +47,20 @@ def write_backup(
     folder: Folder, out: IO[bytes], without: Sequence[str] = (), spare: Path | None = None
 ) -> Contents:
     """Write a backup, leaving out damaged files. `without` has patterns for names that are given up."""
+    return write_files(files_at_one_moment(folder, spare), out, without, lambda: blocks_now(folder))
+
+
+def write_files(
+    found_files: Iterable[File],
+    out: IO[bytes],
+    without: Sequence[str],
+    unexpired: Callable[[], set[str]] | None = None,
+) -> Contents:
+    """If blocks may expire meanwhile, `unexpired` names those that haven't."""
     sums: dict[str, Sums] = {}
     size, absent = 0, []
     with tarfile.open(fileobj=out, mode="w|") as archive:
-        for found in files_at_one_moment(folder, spare):
+        for found in found_files:
             if not PLAIN_NAME.fullmatch(found.name):
                 continue
             if (file := _opened(found)) is None:
@@ -61,7 +73,7 @@ def write_backup(
                     continue
                 sums[found.name] = own
                 size += _add(archive, found.name, file)
-        files, blocks = len(sums), blocks_now(folder) if absent else set()
+        files, blocks = len(sums), unexpired() if absent and unexpired else {one.name for one in absent}
         expired = [one for one in absent if not (isinstance(one.entry, Segment) or one.name in blocks)]
         lost = [one for one in absent if isinstance(one.entry, Segment) or one.name in blocks]
         given_up = [one for one in lost if _is_among(one.name, without)]
@@ -78,7 +90,8 @@ def check_backup(backup: IO[bytes], into: Path | None = None) -> Contents:
     """Raise InputError unless it is as it was written. Files are written `into` a folder as they are read."""
     sums: dict[str, Sums] = {}
     notes: dict[str, list[str]] = {}
-    size, catalog = 0, None
+    catalogs: dict[str, Path] = {}
+    size = 0
     with ExitStack() as stack:
         try:
             with tarfile.open(fileobj=backup, mode="r|*") as archive:
@@ -92,8 +105,9 @@ def check_backup(backup: IO[bytes], into: Path | None = None) -> Contents:
                         sums[name] = _unpack(io.BytesIO(content), None)
                         continue
                     path = into / name if into else None
-                    if name == _CATALOG:
-                        path = catalog = path or stack.enter_context(scratch_folder(member.size)) / name
+                    if name.rpartition("/")[2] == _CATALOG:
+                        path = path or stack.enter_context(scratch_folder(member.size)) / _CATALOG
+                        catalogs[name.removesuffix(_CATALOG)] = path
                     sums[name] = _unpack(file, path)
                     size += member.size
         except InputError:
@@ -104,7 +118,9 @@ def check_backup(backup: IO[bytes], into: Path | None = None) -> Contents:
             raise InputError("It is cut short: the checksums at its end are missing.")
         for line in sorted(set(_lines(sums)) ^ set(notes[SUMS])):
             raise InputError(f"It is damaged: {line.partition('  ')[2]} is not as it was saved.")
-        absent = absent_files(catalog, sums)
+        if not catalogs:
+            raise InputError(f"It is damaged: it has no {_CATALOG}.")
+        absent = [one for within, path in catalogs.items() for one in absent_files(path, sums, within)]
     expired, given_up = set(notes.get(EXPIRED, ())), set(notes.get(GIVEN_UP, ()))
     lacking = [one for one in absent if one.name not in expired and one.name not in given_up]
     files = len(sums.keys() - notes.keys())
@@ -121,6 +137,8 @@ def restore_backup(unpack: Callable[[Path], Contents], folder: Folder) -> Conten
     shutil.rmtree(staging, ignore_errors=True)
     try:
         contents = unpack(staging)
+        if (written := staging / "FORMAT").exists() and written.read_bytes().startswith(OF_A_CLUSTER):
+            raise InputError("That is a cluster's backup. Set a new cluster's variables, and give no --data.")
         Folder(staging).check()
         for entry in sorted(staging.iterdir(), key=lambda entry: entry.name == "FORMAT"):
             entry.rename(folder.path / entry.name)
@@ -130,12 +148,10 @@ def restore_backup(unpack: Callable[[Path], Contents], folder: Folder) -> Conten
     return contents
 
 
-def absent_files(catalog: Path | None, sums: dict[str, Sums]) -> list[Listed]:
+def absent_files(catalog: Path, sums: dict[str, Sums], within: str = "") -> list[Listed]:
     """Return the needed files that are missing or fail the catalog's checksums, which show older damage."""
-    if catalog is None:
-        raise InputError(f"It is damaged: it has no {_CATALOG}.")
     try:
-        listing = read_listing(catalog)
+        listing = [one._replace(name=within + one.name) for one in read_listing(catalog)]
     except DiskError:
         raise
     except StoreError as error:

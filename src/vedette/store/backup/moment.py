@@ -13,8 +13,8 @@ from vedette.store import journal, outlines, snapshots
 from vedette.store.backup.listing import Listed, list_blocks, read_listing
 from vedette.store.database import Database
 from vedette.store.folder import Folder
+from vedette.store.keeper import holding_files
 from vedette.store.scratch import copy_database, scratch_folder
-from vedette.store.shelving import holding_files
 
 _ATTEMPTS = 20
 

@@ -21,11 +21,11 @@ from vedette.store.backup.listing import Listed, Sums, list_blocks, list_segment
 from vedette.store.backup.moment import blocks_now, databases_in_step, loose_files
 from vedette.store.bucket import Bucket
 from vedette.store.folder import Folder
+from vedette.store.keeper import holding_files
 from vedette.store.last_settings import LAST_COPIES
 from vedette.store.offsite import marks, rows
 from vedette.store.offsite.parts import PIECE_BYTES, DamageError, Part, pieces, seal
 from vedette.store.offsite.rounds import CHUNKS_A_PAGE, LOOSE, Chunk, File, fetch_files
-from vedette.store.shelving import holding_files
 
 SPOOL_BYTES = 32 << 20
 """Changed rows wait in memory up to this size, and beyond it in a nameless file."""

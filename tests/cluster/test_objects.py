@@ -1,0 +1,269 @@
+"""A cluster whose files are in a real S3 store, and backups of a running cluster."""
+
+import subprocess
+import tarfile
+import time
+from contextlib import closing
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from tests.support.clusters import PATIENCE_S, Nodes, environment, patiently
+from tests.support.seaweed import CREDENTIALS, Seaweed
+from tests.support.servers import VEDETTE, eventually
+from vedette.core.batch import Batch
+from vedette.core.errors import BusyError, NotFoundError
+from vedette.core.records import Readings
+from vedette.core.series import Series
+from vedette.formats.parquet import Selection
+from vedette.store.bucket import Address, Bucket
+from vedette.store.folder import Folder
+from vedette.store.moving import Move
+from vedette.store.store import own_store
+
+pytestmark = pytest.mark.cluster
+
+SETTINGS = """
+timezone = "UTC"
+rule = [{ name = "Too warm", metric = "heat", above = 90 }]
+"""
+START = int(time.time()) - 3600
+
+
+@pytest.fixture(scope="module")
+def seaweed(tmp_path_factory):
+    with Seaweed(tmp_path_factory.mktemp("seaweed")) as running:
+        yield running
+
+
+def new_bucket(seaweed):
+    return Bucket(Address.parse(seaweed.new_url()), CREDENTIALS, is_brisk=True)
+
+
+def vedette(where, *arguments):
+    """A busy machine may make NATS or PostgreSQL late, and then the command says to try again."""
+
+    def run():
+        command = [*VEDETTE, *map(str, arguments)]
+        done = subprocess.run(command, env=environment(where), capture_output=True, text=True)
+        if "just now" in done.stderr:
+            raise BusyError(done.stderr)
+        return done
+
+    return patiently(run, BusyError)
+
+
+def add(store, *times_s):
+    id_ = store.series.add(Series("cellar", "heat"))
+    times_ns = (START + np.array(times_s)) * 10**9
+    store.journal.append(Readings(Batch.of(np.full(len(times_s), id_), times_ns, times_s))).result()
+
+
+def values(store):
+    return Batch.join(list(store.history.view.read(Selection()))).values.tolist()
+
+
+def claim(cluster):
+    from vedette.cluster import leases
+
+    return cluster.store(0, leases.claim(cluster.common, cluster.process, 0))
+
+
+@pytest.fixture
+def moved(engines, seaweed, tmp_path):
+    """A data folder with readings, a photo and a plan, moved into a bucket."""
+    from vedette.cluster.cluster import Cluster
+    from vedette.cluster.founding import found
+
+    folder, where = Folder(tmp_path / "data"), engines.whereabouts(new_bucket(seaweed))
+    with own_store(folder) as store:
+        add(store, 1, 3, 5)
+        photo = store.media.put("photo", "cellar", 1, b"a photo", "image/jpeg")
+    folder.plans.mkdir()
+    (folder.plans / "cellar.webp").write_bytes(b"a plan")
+    patiently(lambda: found(where, SETTINGS.encode(), 1, 3, folder), BusyError)
+    with closing(Cluster(where)) as cluster:
+        yield SimpleNamespace(cluster=cluster, bucket=where.shared, photo=photo)
+
+
+def history_in(bucket):
+    return {one.name for one in bucket.list("partition-0/history")}
+
+
+def test_the_next_worker_has_every_file_and_the_one_before_can_change_none(moved):
+    with claim(moved.cluster) as old:
+        add(old, 7)
+        old.archiver.archive(time.time_ns())
+        (plan := old.folder.plans / "cellar.webp").write_bytes(b"a new plan")
+        old.keeper.keep_changes(old.folder.plans)
+        with claim(moved.cluster) as new:
+            plan.write_bytes(b"a stale plan")
+            with pytest.raises(BusyError, match="changing hands"):
+                old.keeper.keep_changes(old.folder.plans)
+            with pytest.raises(BusyError, match="changing hands"):
+                old.keeper.delete(old.media.path(moved.photo))
+            assert values(new) == [1, 3, 5, 7]
+            assert new.media.read(moved.photo) == b"a photo"
+    with claim(moved.cluster) as last:
+        assert (last.folder.plans / "cellar.webp").read_bytes() == b"a new plan"
+    assert not last.folder.path.exists()
+
+
+def test_a_bad_copy_is_fetched_again_and_only_a_bad_object_is_set_aside_until_it_is_back(moved):
+    [name], minute = history_in(moved.bucket), 60 * 10**9
+    good = moved.bucket.get(name)
+    with claim(moved.cluster) as store:
+        [path] = store.history.view.paths(Selection())
+        path.write_bytes(b"rot")
+        assert values(store) == [1, 3, 5]
+        moved.bucket.delete([name])
+        store.archiver.damage.step(minute)
+        assert moved.bucket.get(name) == good
+
+        store.keeper.drop_copy(path)
+        moved.bucket.put(name, b"rot")
+        assert values(store) == []
+        assert store.archiver.damage.step(2 * minute)
+        before = moved.cluster.bucket.times("partition-0")
+        eventually(
+            lambda: moved.bucket.put(name, good) or moved.cluster.bucket.times("partition-0") != before
+        )
+        assert store.archiver.damage.step(3 * minute)
+        assert values(store) == [1, 3, 5]
+
+
+def test_a_store_that_has_nothing_is_an_outage_and_what_was_missed_is_made_up(moved):
+    with claim(moved.cluster) as store:
+        marker, [name] = moved.bucket.get("CLUSTER"), history_in(moved.bucket)
+        content = moved.bucket.get(name)
+        moved.bucket.delete(["CLUSTER", name])
+        add(store, 2, 3, 9)
+        for call in (
+            lambda: values(store),
+            lambda: store.archiver.archive(time.time_ns()),
+            lambda: store.media.read(moved.photo),
+            lambda: store.media.put("photo", "cellar", 2, b"another", "image/jpeg"),
+        ):
+            with pytest.raises(BusyError, match="doesn't have this cluster's"):
+                call()
+        assert store.history.current()["last_value"].tolist() == [9]
+        assert list(store.unread.read_or_note(np.array([0], np.int32))) == []
+
+        moved.bucket.put(name, content)
+        moved.bucket.put("CLUSTER", marker)
+        moved.cluster.bucket.probe()
+        assert values(store) == [1, 2, 3, 5, 9]
+        assert store.history.current()["count"].tolist() == [5]
+        relearned = []
+        for _ in range(2):
+            store.unread.make_up(relearned.append)
+        assert relearned == [{0}]
+
+
+def test_the_cache_drops_what_is_idle_beyond_its_bound(moved, tmp_path):
+    from vedette.cluster.keepers import IN_USE_S, BucketKeeper
+
+    now_s, root = [0], tmp_path / "partition-0"
+    root.mkdir()
+    keeper = BucketKeeper(moved.cluster.catalog(0), moved.cluster.bucket, root, 25, lambda: now_s[0])
+    paths = [root / name for name in "abcd"]
+    for path in paths:
+        path.write_bytes(bytes(10))
+        keeper.keep(path)
+    keeper.trim()
+    assert all(path.exists() for path in paths)
+    now_s[0] += IN_USE_S
+    assert keeper.fetch(paths[0]).exists()
+    keeper.trim()
+    assert [path.exists() for path in paths] == [True, False, False, True]
+    assert keeper.fetch(paths[1]).read_bytes() == bytes(10)
+    assert not paths[3].exists()
+
+
+def test_nothing_is_deleted_during_a_backup_and_the_next_worker_catches_up(moved):
+    from vedette.cluster.holds import Hold, holding, is_held
+    from vedette.store.media import Retention
+
+    before, name = history_in(moved.bucket), f"partition-0/media/{moved.photo.file}"
+    with claim(moved.cluster) as store, holding(moved.cluster.engine, Hold.FILES):
+        store.media.retention = {"photo": Retention(megabytes=1e-6)}
+        assert store.media.expire()
+        store.archiver.move({0: Move(None)}, time.time_ns())
+        store.archiver.archive(time.time_ns())
+        assert history_in(moved.bucket) == before
+        assert moved.bucket.get(name) == b"a photo"
+    eventually(lambda: not is_held(moved.cluster.common, Hold.FILES))
+    with claim(moved.cluster) as store:
+        store.archiver.archive(time.time_ns())
+        assert not history_in(moved.bucket)
+        with pytest.raises(NotFoundError):
+            store.media.read(moved.photo)
+
+
+def test_a_cluster_watches_through_an_outage_and_its_backup_makes_another(engines, seaweed, moved, tmp_path):
+    where, backup = engines.whereabouts(new_bucket(seaweed)), tmp_path / "cluster.tar"
+    (settings := tmp_path / "settings.toml").write_text(SETTINGS)
+    made = vedette(
+        where, "cluster", "init", "--config", settings, "--partitions", 2, "--move", tmp_path / "data"
+    )
+    assert made.returncode == 0, made.stderr
+    sheds = [f"shed-{number}" for number in range(4)]
+
+    def send(front, value, **more):
+        rows = [
+            {"device": one, "metric": "heat", "value": value, "time": START + value, **more} for one in sheds
+        ]
+        front.http.post("/api/readings", json=rows).raise_for_status()
+
+    def alerts(front, kind):
+        return [one for one in front.get("/api/alerts") if one["kind"] == kind]
+
+    def readings(front, device):
+        return front.get(f"/api/readings?device={device}&metric=heat")["values"]
+
+    with Nodes(where, logs=tmp_path) as nodes:
+        [front] = nodes.start("front")
+        token = front.http.post("/api/tokens", json={"role": "viewer"}).json()["token"]
+        seaweed.kill()
+        try:
+            [worker] = nodes.start("worker")
+            send(front, 95, time=time.time())
+            eventually(lambda: len(alerts(front, "rule")) == len(sheds), PATIENCE_S)
+            eventually(lambda: alerts(front, "store out of reach"), PATIENCE_S)
+            assert "can't be used" in vedette(where, "backup", backup).stderr
+        finally:
+            seaweed.start()
+        assert readings(front, "cellar") == [1, 3, 5]
+        assert not alerts(front, "damaged")
+        told = {one["id"] for one in alerts(front, "rule")}
+        worker.kill()
+        send(front, 96)  # Only NATS has these.
+        front.http.post("/write", content='door,host=shed-0 mode="open"').raise_for_status()
+        saved = vedette(where, "backup", backup)
+        assert saved.returncode == 0, saved.stderr
+
+    with tarfile.open(backup) as archive:
+        assert archive.extractfile("partition-0/plans/cellar.webp").read() == b"a plan"
+    assert "is whole" in vedette(where, "restore", backup, "--check").stderr
+    assert "a cluster already" in vedette(where, "restore", backup).stderr
+    assert "a cluster's backup" in vedette(where, "restore", backup, "--data", tmp_path / "one").stderr
+
+    # From a bucket to a folder, and from that, while it runs, to a bucket again.
+    for shared in (tmp_path / "shared", new_bucket(seaweed)):
+        where = engines.whereabouts(shared)
+        restored = vedette(where, "restore", backup)
+        assert restored.returncode == 0, restored.stderr
+        with Nodes(where, logs=tmp_path) as nodes:
+            front, _ = nodes.start("front", "worker")
+            front.settle()
+            assert [readings(front, one) for one in ["cellar", *sheds]] == [[1, 3, 5], *[[96, 95]] * 4]
+            assert {one["id"] for one in alerts(front, "rule")} == told
+            assert not alerts(front, "memory lost")
+            assert front.client(token).get(f"/api/photos/{moved.photo.id}/file").content == b"a photo"
+            states = front.http.post("/api/sql", content="SELECT text FROM states")
+            assert "open" in states.text
+            if shared == tmp_path / "shared":
+                assert where.settings.read_text() == SETTINGS
+                saved = vedette(where, "backup", backup)
+                assert saved.returncode == 0, saved.stderr
