@@ -216,8 +216,8 @@ def test_a_cluster_watches_through_an_outage_and_its_backup_makes_another(engine
         ]
         front.http.post("/api/readings", json=rows).raise_for_status()
 
-    def alerts(front, kind):
-        return [one for one in front.get("/api/alerts") if one["kind"] == kind]
+    def alerts(front, word):
+        return [one for one in front.get("/api/alerts") if word in one["kind"] + one["summary"]]
 
     def readings(front, device):
         return front.get(f"/api/readings?device={device}&metric=heat")["values"]
@@ -229,14 +229,14 @@ def test_a_cluster_watches_through_an_outage_and_its_backup_makes_another(engine
         try:
             [worker] = nodes.start("worker")
             send(front, 95, time=time.time())
-            eventually(lambda: len(alerts(front, "rule")) == len(sheds), PATIENCE_S)
+            eventually(lambda: len(alerts(front, "Too warm")) == len(sheds), PATIENCE_S)
             eventually(lambda: alerts(front, "store out of reach"), PATIENCE_S)
             assert "can't be used" in vedette(where, "backup", backup).stderr
         finally:
             seaweed.start()
         assert readings(front, "cellar") == [1, 3, 5]
         assert not alerts(front, "damaged")
-        told = {one["id"] for one in alerts(front, "rule")}
+        told = {one["id"] for one in alerts(front, "Too warm")}
         worker.kill()
         send(front, 96)  # Only NATS has these.
         front.http.post("/write", content='door,host=shed-0 mode="open"').raise_for_status()
@@ -258,7 +258,7 @@ def test_a_cluster_watches_through_an_outage_and_its_backup_makes_another(engine
             front, _ = nodes.start("front", "worker")
             front.settle()
             assert [readings(front, one) for one in ["cellar", *sheds]] == [[1, 3, 5], *[[96, 95]] * 4]
-            assert {one["id"] for one in alerts(front, "rule")} == told
+            assert {one["id"] for one in alerts(front, "Too warm")} == told
             assert not alerts(front, "memory lost")
             assert front.client(token).get(f"/api/photos/{moved.photo.id}/file").content == b"a photo"
             states = front.http.post("/api/sql", content="SELECT text FROM states")

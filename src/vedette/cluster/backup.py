@@ -186,7 +186,8 @@ def _fetch(streams: NatsStreams, partition: int, first: int, count: int) -> list
 
 
 def _put_row(target: sa.Connection, position: int, message: messages.StreamMessage, is_taken: bool) -> None:
-    kind, version, body = message.kind, message.version, message.body or _NO_RECORD.body
+    carrier = message if message.body else _NO_RECORD
+    kind, version, body = carrier.kind, carrier.version, carrier.body
     record = codec.decode(kind, version, body)
     row = position, message.written_ns, kind, version, size(record), body, None, None
     schema.put(target, schema.journal, **dict(zip(schema.journal.c.keys(), row, strict=True)))

@@ -15,11 +15,13 @@ MEANWHILE = (
     "Watching goes on, and NATS keeps the readings. Until the store is back, no photo or other block is "
     "taken, and older readings may not show."
 )
+_TROUBLE = "history", "store out of reach"
 
 
 def bucket_watch(services: Services) -> Work:
     keeper = services.store.keeper
     if not isinstance(keeper, BucketKeeper):
+        services.alerts.withdraw(*_TROUBLE, "The cluster now has a shared folder.")
         return nullcontext()
     return Worker("bucket watch", _BucketWatch(services, keeper).step)
 
@@ -40,4 +42,4 @@ class _BucketWatch:
                     services.store.unread.make_up(services.feedback.relearn)
         if bucket.is_well or bucket.outage_s >= WORTH_TELLING_S:  # In between, an open alert stays open.
             trouble = None if bucket.is_well else f"{bucket.cause} {MEANWHILE}"
-            services.alerts.report("history", "store out of reach", trouble)
+            services.alerts.report(*_TROUBLE, trouble)

@@ -90,7 +90,7 @@ class Media(Blocks):
             if self.is_full:
                 raise BusyError("The server's disk is full.")
             self._keeper.check_reach()
-            with self._changing([id_]):
+            with self._changing([block]):
                 make_folder(self.path(block).parent)
                 write_atomically(self.path(block), content)
                 self._keeper.keep(self.path(block))
@@ -148,7 +148,7 @@ class Media(Blocks):
                 self._calendar.believe(now_ns // DAY * DAY)
             due = [block for kind in get_args(Kind) for block in self._due(kind, now_ns)]
             if ids := [block.id for block in due]:
-                with self._changing(ids), self._database.write() as connection:
+                with self._changing(due), self._database.write() as connection:
                     connection.execute(sa.delete(schema.blocks).where(_row.id.in_(ids)))
                     seal_expiry(connection, self.signer, due)
         return bool(due)
@@ -172,27 +172,28 @@ class Media(Blocks):
         return block
 
     @contextmanager
-    def _changing(self, ids: Sequence[str]) -> Iterator[None]:
+    def _changing(self, blocks: Sequence[Block]) -> Iterator[None]:
         """Mark files that are changing. No others are removed, so an older catalog costs no photo."""
         try:
-            for id_ in ids:
-                (self._unsettled / id_).touch()
+            for block in blocks:
+                (self._unsettled / block.id).touch()
             self._keeper.keep_changes(self._unsettled)
             yield
         except OSError as error:
             raise StoreError(f"{self._folder}: {error.strerror}") from error
         finally:
-            self._settle(ids)
+            self._settle({block.id: [block.suffix] for block in blocks})
 
-    def _marked(self) -> list[str]:
-        return [marker.name for marker in self._unsettled.glob("[0-9a-f]" * 32)]
+    def _marked(self) -> dict[str, Sequence[str]]:
+        return {marker.name: SUFFIXES for marker in self._unsettled.glob("[0-9a-f]" * 32)}
 
-    def _settle(self, ids: Sequence[str]) -> None:
+    def _settle(self, marked: Mapping[str, Sequence[str]]) -> None:
+        """Delete the files of unlisted blocks. Each id comes with the suffixes that its file may have."""
         with suppress(BusyError):  # The markers stay, for the next `expire`.
-            for id_ in ids:
+            for id_, suffixes in marked.items():
                 if self.get(id_) is None:
                     folder = self._folder / id_[:2]
-                    for orphan in {*folder.glob(f"{id_}.*"), *(folder / (id_ + one) for one in SUFFIXES)}:
+                    for orphan in {*folder.glob(f"{id_}.*"), *(folder / (id_ + one) for one in suffixes)}:
                         self._keeper.delete(orphan)
                 (self._unsettled / id_).unlink(missing_ok=True)
             self._keeper.keep_changes(self._unsettled)

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from vedette.core.alert import Alert
-from vedette.core.errors import StoreError
+from vedette.core.errors import BusyError, StoreError
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY
@@ -40,7 +40,7 @@ def is_minor(store: Store, alert: Alert) -> bool:
         return False
     if alert.source.metric == "motion":
         long_ago = Selection(np.array([finding.series], np.int32), end_ns=finding.time_ns - MOTION_LEARNS)
-        with suppress(StoreError):
+        with suppress(StoreError, BusyError):
             if store.history.view.extent(long_ago).readings:
                 return False
     return True

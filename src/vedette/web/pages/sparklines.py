@@ -10,7 +10,7 @@ import numpy as np
 
 from vedette.core.arrays import Floats, Ints
 from vedette.core.batch import Batch
-from vedette.core.errors import StoreError
+from vedette.core.errors import BusyError, StoreError
 from vedette.core.times import DAY, SECOND
 from vedette.core.worker import start_thread
 from vedette.formats.parquet import Selection
@@ -65,7 +65,7 @@ class Sparklines:
                 self._kept[id_] = started_s + min(step_s, FRESH_S), count, batch
             for id_ in list(self._kept)[:-KEPT]:
                 del self._kept[id_]
-        except StoreError as error:
+        except (StoreError, BusyError) as error:
             log.error("%s", error)
             self._kept |= {
                 id_: (started_s + FRESH_S, 0, Batch.empty()) for id_ in due if id_ not in self._kept
