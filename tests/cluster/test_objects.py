@@ -1,19 +1,21 @@
 """A cluster whose files are in a real S3 store, and backups of a running cluster."""
 
-import subprocess
 import tarfile
 import time
 from contextlib import closing
 from types import SimpleNamespace
 
+import httpx
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from tests.support.clusters import PATIENCE_S, Nodes, environment, patiently
 from tests.support.seaweed import CREDENTIALS, Seaweed
-from tests.support.servers import VEDETTE, eventually
+from tests.support.servers import eventually
+from vedette.cli.main import app
 from vedette.core.batch import Batch
-from vedette.core.errors import BusyError, NotFoundError
+from vedette.core.errors import BusyError, InputError, NotFoundError
 from vedette.core.records import Readings
 from vedette.core.series import Series
 from vedette.formats.parquet import Selection
@@ -42,16 +44,12 @@ def new_bucket(seaweed):
 
 
 def vedette(where, *arguments):
-    """A busy machine may make NATS or PostgreSQL late, and then the command says to try again."""
+    """Return what a command says. A busy machine may make NATS late, and then it is tried again."""
 
-    def run():
-        command = [*VEDETTE, *map(str, arguments)]
-        done = subprocess.run(command, env=environment(where), capture_output=True, text=True)
-        if "just now" in done.stderr:
-            raise BusyError(done.stderr)
-        return done
-
-    return patiently(run, BusyError)
+    given, variables = list(map(str, arguments)), environment(where)
+    done = patiently(lambda: CliRunner().invoke(app, given, env=variables, catch_exceptions=False), BusyError)
+    assert done.exit_code == 0, done.output
+    return " ".join(done.stderr.split())
 
 
 def add(store, *times_s):
@@ -204,66 +202,103 @@ def test_nothing_is_deleted_during_a_backup_and_the_next_worker_catches_up(moved
 def test_a_cluster_watches_through_an_outage_and_its_backup_makes_another(engines, seaweed, moved, tmp_path):
     where, backup = engines.whereabouts(new_bucket(seaweed)), tmp_path / "cluster.tar"
     (settings := tmp_path / "settings.toml").write_text(SETTINGS)
-    made = vedette(
-        where, "cluster", "init", "--config", settings, "--partitions", 2, "--move", tmp_path / "data"
-    )
-    assert made.returncode == 0, made.stderr
+    vedette(where, "cluster", "init", "--config", settings, "--partitions", 2, "--move", tmp_path / "data")
     sheds = [f"shed-{number}" for number in range(4)]
 
-    def send(front, value, **more):
-        rows = [
-            {"device": one, "metric": "heat", "value": value, "time": START + value, **more} for one in sheds
-        ]
+    def send(front, devices, value, time_s):
+        rows = [{"device": one, "metric": "heat", "value": value, "time": time_s} for one in devices]
         front.http.post("/api/readings", json=rows).raise_for_status()
 
-    def alerts(front, word):
-        return [one for one in front.get("/api/alerts") if word in one["kind"] + one["summary"]]
+    def alerts(front, kind):
+        return {one["id"] for one in front.get("/api/alerts") if one["kind"] == kind}
 
     def readings(front, device):
-        return front.get(f"/api/readings?device={device}&metric=heat")["values"]
+        return front.get("/api/readings", device=device, metric="heat")["values"]
 
     with Nodes(where, logs=tmp_path) as nodes:
-        [front] = nodes.start("front")
-        token = front.http.post("/api/tokens", json={"role": "viewer"}).json()["token"]
         seaweed.kill()
         try:
-            [worker] = nodes.start("worker")
-            send(front, 95, time=time.time())
-            eventually(lambda: len(alerts(front, "Too warm")) == len(sheds), PATIENCE_S)
+            front, worker = nodes.start("front", "worker")
+            token = front.http.post("/api/tokens", json={"role": "viewer"}).json()["token"]
+            send(front, ["cellar"], 2, START + 2)  # Only the file can tell whether it is a repeat.
+            send(front, ["cellar", *sheds], 95, time.time())
+            eventually(lambda: len(alerts(front, "rule")) == 5, PATIENCE_S)
             eventually(lambda: alerts(front, "store out of reach"), PATIENCE_S)
-            assert "can't be used" in vedette(where, "backup", backup).stderr
+            refused = httpx.get(
+                f"{front.url}/api/readings?device=cellar&metric=heat",
+                headers=front.http.headers,
+                timeout=PATIENCE_S,
+                trust_env=False,
+            )
+            assert refused.status_code == 503
         finally:
             seaweed.start()
-        assert readings(front, "cellar") == [1, 3, 5]
+        assert readings(front, "cellar") == [1, 2, 3, 5, 95]
         assert not alerts(front, "damaged")
-        told = {one["id"] for one in alerts(front, "Too warm")}
+        told = alerts(front, "rule")
         worker.kill()
-        send(front, 96)  # Only NATS has these.
+        send(front, sheds, 50, START + 50)  # Only NATS has these.
         front.http.post("/write", content='door,host=shed-0 mode="open"').raise_for_status()
-        saved = vedette(where, "backup", backup)
-        assert saved.returncode == 0, saved.stderr
+        vedette(where, "backup", backup)
 
     with tarfile.open(backup) as archive:
         assert archive.extractfile("partition-0/plans/cellar.webp").read() == b"a plan"
-    assert "is whole" in vedette(where, "restore", backup, "--check").stderr
-    assert "a cluster already" in vedette(where, "restore", backup).stderr
-    assert "a cluster's backup" in vedette(where, "restore", backup, "--data", tmp_path / "one").stderr
+    assert "is whole" in vedette(where, "restore", backup, "--check")
+    with pytest.raises(InputError, match="a cluster already"):
+        vedette(where, "restore", backup)
+    with pytest.raises(InputError, match="a cluster's backup"):
+        vedette(where, "restore", backup, "--data", tmp_path / "one")
 
     # From a bucket to a folder, and from that, while it runs, to a bucket again.
     for shared in (tmp_path / "shared", new_bucket(seaweed)):
-        where = engines.whereabouts(shared)
-        restored = vedette(where, "restore", backup)
-        assert restored.returncode == 0, restored.stderr
+        vedette(where := engines.whereabouts(shared), "restore", backup)
         with Nodes(where, logs=tmp_path) as nodes:
             front, _ = nodes.start("front", "worker")
             front.settle()
-            assert [readings(front, one) for one in ["cellar", *sheds]] == [[1, 3, 5], *[[96, 95]] * 4]
-            assert {one["id"] for one in alerts(front, "Too warm")} == told
+            assert [readings(front, one) for one in ["cellar", *sheds]] == [[1, 2, 3, 5, 95], *[[50, 95]] * 4]
+            assert alerts(front, "rule") == told
             assert not alerts(front, "memory lost")
             assert front.client(token).get(f"/api/photos/{moved.photo.id}/file").content == b"a photo"
-            states = front.http.post("/api/sql", content="SELECT text FROM states")
-            assert "open" in states.text
+            assert "open" in front.http.post("/api/sql", content="SELECT text FROM states").text
             if shared == tmp_path / "shared":
                 assert where.settings.read_text() == SETTINGS
-                saved = vedette(where, "backup", backup)
-                assert saved.returncode == 0, saved.stderr
+                vedette(where, "backup", backup)
+
+
+def test_settings_and_their_models_reach_every_process_and_a_restored_cluster(
+    engines, seaweed, moved, tmp_path
+):
+    from vedette.cluster.cluster import Cluster
+
+    where, backup = moved.cluster.where, tmp_path / "cluster.tar"
+    rows = [
+        f"{heat},{'hot' if heat > 60 else 'normal'}" for heat in np.random.default_rng(0).uniform(0, 99, 80)
+    ]
+    (table := tmp_path / "rows.csv").write_text("\n".join(["heat,label", *rows]))
+    (tmp_path / "models").mkdir()
+    vedette(
+        where,
+        "train",
+        table,
+        "--label",
+        "label",
+        "--method",
+        "threshold",
+        "--out",
+        tmp_path / "models/a.model",
+    )
+    (settings := tmp_path / "settings.toml").write_text(
+        'model = [{ name = "Heat", device = "*", file = "models/a.model" }]'
+    )
+    with pytest.raises(InputError, match="--config FILE"):
+        vedette(where, "cluster", "apply")
+    vedette(where, "cluster", "apply", "--config", settings)
+    content = (tmp_path / "models/a.model").read_bytes()
+    (tmp_path / "models/a.model").unlink()
+    assert moved.cluster.settings().config.models[0].content == content
+
+    for shared in (tmp_path / "shared", new_bucket(seaweed)):
+        vedette(where, "backup", backup)
+        vedette(where := engines.whereabouts(shared), "restore", backup)
+        with closing(Cluster(where)) as cluster:
+            assert cluster.settings().config.models[0].content == content
