@@ -1,4 +1,4 @@
-"""MQTT and the devices' own dialects at two front ends, of which the last test kills one."""
+"""MQTT and the devices' own dialects at two front ends, of which one is killed near the end."""
 
 import asyncio
 import json
@@ -36,13 +36,14 @@ def site(engines, tmp_path_factory):
         closing(engines.cluster(folder / "shared", SETTINGS.format(port=own.port), 2)) as cluster,
         Nodes(cluster.where) as nodes,
     ):
-        one, other, _ = nodes.start("front", "front", "worker")
+        one, other, worker = nodes.start("front", "front", "worker")
         one.settle()
         yield SimpleNamespace(
             one=one,
             other=other,
             nodes=nodes,
             own=own,
+            worker=worker,
             cluster=cluster,
             writer=one.token("writer"),
             relay=one.token("writer"),
@@ -253,3 +254,17 @@ def test_what_a_killed_front_end_has_acknowledged_is_kept(site):
     with plug(fresh.mqtt_port, site.relay, "plug") as told:
         switch(site.one, "fan", "on")
         assert ("ON", False) in told
+
+
+def test_without_a_worker_messages_are_taken_and_relays_guarded_until_the_front_end_stops(site):
+    site.worker.kill()
+    with Client(site.one.mqtt_port, site.writer) as writer, Client(site.one.mqtt_port, ADMIN) as watcher:
+        assert watcher.subscribe("cmnd/#")
+        writer.publish("sensors/well/depth", "20")
+        writer.publish("cmnd/plug/POWER", "TOGGLE")
+        writer.publish("cmnd/lamp/POWER", "ON")
+        assert ("cmnd/plug/POWER", "TOGGLE") not in watcher.until("cmnd/lamp/POWER")
+        site.one.stop()
+        soon(lambda: writer.closed)
+    assert "Stopped." in site.one.log
+    assert "Traceback" not in site.one.log
