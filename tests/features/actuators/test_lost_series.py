@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.features.actuators.test_proportional import HOUSE
 from tests.support.identities import SendingRig
 
 POND = """
@@ -56,3 +57,16 @@ def test_both_go_on_under_the_name_of_the_device_that_theirs_was_merged_into(rig
     live(rig, 6, "lake", oxygen=3, depth=5)
     assert rig.on == {"aerator"} and not rig.open_alerts("no readings")
     assert "Low oxygen" in rig.site.actuators.statuses["aerator"].reason
+
+
+def test_a_vent_follows_a_merged_series_and_is_safe_once_that_is_deleted(tmp_path):
+    with SendingRig(tmp_path, HOUSE).started() as rig:
+        live(rig, 2, "house", air=28)
+        rig.site.identity.merge_device("house", "barn")
+        live(rig, 2, "barn", air=26)
+        assert rig.positions["vent"] == 60
+        rig.site.identity.remove_device("barn")
+        rig.wait(1)
+        assert rig.positions["vent"] == 30
+        live(rig, 6, "shed", light=1)
+        assert rig.open_alerts("no readings")
