@@ -134,6 +134,11 @@ def test_an_alarm_ends_after_twenty_seconds_of_quiet_and_a_resend_does_not_bring
     assert kinds(recorder.send(ALARM[1:], RATE, alarm_ns)) == []
 
 
+def test_a_long_clip_that_begins_with_the_last_beeps_ends_an_alarm():
+    whole = in_room(np.pad(smoke_alarm(3, rate=RATE), (0, 25 * RATE)), rate=RATE)
+    assert kinds(alarmed(whole[: 10 * RATE]).send(whole[10 * RATE :], RATE)) == []
+
+
 def test_an_alarm_that_came_and_went_within_one_clip_is_told():
     alarmed(np.r_[ALARM, room(25)])
 

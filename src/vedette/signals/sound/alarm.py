@@ -61,13 +61,16 @@ class SmokeAlarm:
         if is_late and memory.first_ns <= end_ns <= memory.last_ns:
             return
         signals = (find_signal(*layout) for layout in _layouts([*before, clip, *after], len(before)))
+        was_on = memory.signal is not None
         if signal := next(filter(None, signals), None):
-            if not memory.signal:
+            if not was_on:
                 memory.first_ns, memory.last_ns = end_ns, end_ns
                 memory.is_gated = _is_gated([*before, clip])
             memory.signal, memory.quiet, self._lull = signal, 0, 0
             memory.last_ns = max(memory.last_ns, end_ns)
-        elif not is_late:
+        # A long clip may begin with the last beeps of an alarm that was told, and go on to show its end.
+        is_sounding = signal and (not was_on or find_signal(clip.tracks, slice(0, len(frames))))
+        if not is_late and not is_sounding:
             self._count_quiet(self._shows_no_alarm(clip))
 
     def _neighbours(self, clip: _Clip) -> tuple[list[_Clip], list[_Clip]]:
