@@ -19,7 +19,7 @@ from vedette.core.errors import BusyError, InputError, NotFoundError
 from vedette.core.records import Readings
 from vedette.core.series import Series
 from vedette.formats.parquet import Selection
-from vedette.store.bucket import Address, Bucket
+from vedette.store.bucket import Address, Bucket, BucketError
 from vedette.store.folder import Folder
 from vedette.store.moving import Move
 from vedette.store.store import own_store
@@ -47,7 +47,9 @@ def vedette(where, *arguments):
     """Return what a command says. A busy machine may make NATS late, and then it is tried again."""
 
     given, variables = list(map(str, arguments)), environment(where)
-    done = patiently(lambda: CliRunner().invoke(app, given, env=variables, catch_exceptions=False), BusyError)
+    done = patiently(
+        lambda: CliRunner().invoke(app, given, env=variables, catch_exceptions=False), BusyError, BucketError
+    )
     assert done.exit_code == 0, done.output
     return " ".join(done.stderr.split())
 
@@ -80,7 +82,7 @@ def moved(engines, seaweed, tmp_path):
         photo = store.media.put("photo", "cellar", 1, b"a photo", "image/jpeg")
     folder.plans.mkdir()
     (folder.plans / "cellar.webp").write_bytes(b"a plan")
-    patiently(lambda: found(where, SETTINGS.encode(), 1, 3, folder), BusyError)
+    patiently(lambda: found(where, SETTINGS.encode(), 1, 3, folder), BusyError, BucketError)
     with closing(Cluster(where)) as cluster:
         yield SimpleNamespace(cluster=cluster, bucket=where.shared, photo=photo)
 

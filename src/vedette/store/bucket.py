@@ -168,7 +168,10 @@ class Bucket:
                 "timeout": timedelta(seconds=PATIENCE_S),
                 **(brisk if self._is_brisk else {}),
             },
-            retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=2 if self._is_brisk else 30)},
+            retry_config={
+                "max_retries": 3,
+                "retry_timeout": timedelta(seconds=BRISK_ANSWER_S if self._is_brisk else 30),
+            },
         )
 
     @contextmanager
