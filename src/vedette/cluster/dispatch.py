@@ -17,7 +17,7 @@ from vedette.cluster.postgres import storable
 from vedette.cluster.series import load_routes, register
 from vedette.cluster.shared_map import save_changes
 from vedette.core.batch import Batch, State
-from vedette.core.errors import BusyError, LimitError
+from vedette.core.errors import BusyError
 from vedette.core.records import Availability, Readings, Record
 from vedette.core.series import Series
 from vedette.core.series_index import SeriesIndex
@@ -26,9 +26,6 @@ from vedette.store import catalog, schema
 from vedette.store.broker_log import NO_CHANGES, Changes
 from vedette.store.group_commit import Entry, GroupCommit
 
-MOST_STATE_NAME_BYTES = 2600
-"""The limit on a state's name together with its device's. PostgreSQL indexes no longer key."""
-MOST_STATE_BYTES = messages.MOST_BYTES // 2
 _UNREGISTERED = -1
 
 
@@ -54,7 +51,8 @@ class Dispatcher(GroupCommit):
     def append(self, *records: Record, patient: bool = False, changes: Changes = NO_CHANGES) -> Future[int]:
         readings = [record for record in records if isinstance(record, Readings)]
         for one in readings:
-            _check(one.states)
+            for state in one.states:
+                messages.check_state(state)
             if self.crowded:
                 known = self._partitions
                 if self.crowded.intersection(known[one.batch.series[one.batch.series < len(known)]].tolist()):
@@ -179,14 +177,4 @@ class Dispatcher(GroupCommit):
             yield (
                 partition,
                 Readings(batch[partitions == partition], tuple(states[partition]), readings.arrived_ns),
-            )
-
-
-def _check(states: Iterable[State]) -> None:
-    for state in states:
-        name = storable(state.device + state.name).encode()
-        if len(name) > MOST_STATE_NAME_BYTES or len(storable(state.text).encode()) > MOST_STATE_BYTES:
-            raise LimitError(
-                f'The state "{state.name[:24]}" is too long for a cluster. The limits are '
-                f"{MOST_STATE_NAME_BYTES:,} bytes for its name and {MOST_STATE_BYTES:,} for its text."
             )

@@ -112,8 +112,12 @@ class StreamJournal(Journal):
     def append(self, *records: Record, patient: bool = False, changes: Changes = NO_CHANGES) -> Future[int]:
         """A reading can only be of one of this partition's series, but a state names its device itself."""
         for state in (state for one in records if isinstance(one, Readings) for state in one.states):
+            self.check_state(state)
             self._shared.host(state.device)
         return super().append(*records, patient=patient, changes=changes)
+
+    def check_state(self, state: State) -> None:
+        messages.check_state(state)
 
     def readings_after(self, position: int) -> int:
         return sum(size(record) for _, record in self._stored_after(position))
@@ -121,7 +125,8 @@ class StreamJournal(Journal):
     def trim(self, *consumers: str) -> None:
         with self._database.read() as connection:
             passed = min(self.position - 1, *(journal.position_of(connection, one) for one in consumers))
-            passed = min(passed, journal.position_of(connection, virtual.CONSUMER) or passed)
+            if (held := virtual.saved_position(connection)) is not None:
+                passed = min(passed, held)
         if passed > self._trimmed and not is_held(self._database, Hold.STREAMS):
             super().trim(*consumers)
             self._trimmed = passed
@@ -145,6 +150,7 @@ class StreamJournal(Journal):
 
     def _commit(self, new: list[Entry], changes: Changes) -> None:
         """A cluster has no broker of its own, and so no `changes`."""
+        self._shared.save_descriptions()
         with self._following:
             for _, record in new:
                 self._reach(self._add(record))

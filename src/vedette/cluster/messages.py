@@ -4,12 +4,17 @@ from collections.abc import Iterator
 
 import msgspec
 
-from vedette.core.batch import Batch
+from vedette.cluster.postgres import storable
+from vedette.core.batch import Batch, State
+from vedette.core.errors import LimitError
 from vedette.core.records import Availability, Forwarded, Readings
 from vedette.store import codec
 
 MOST_BYTES = 1_000_000
 """NATS takes a MiB, unless it is told otherwise."""
+MOST_STATE_NAME_BYTES = 2600
+"""The limit on a state's name together with its device's. PostgreSQL indexes no longer key."""
+MOST_STATE_BYTES = MOST_BYTES // 2
 _MOST_READINGS = 1 << 16
 
 
@@ -28,6 +33,16 @@ class StreamMessage(msgspec.Struct, array_like=True):
 
 
 decode = msgspec.msgpack.Decoder(StreamMessage).decode
+
+
+def check_state(state: State) -> None:
+    """Raise LimitError for a state that no worker could store, since none would get past it in the stream."""
+    name = storable(state.device + state.name).encode()
+    if len(name) > MOST_STATE_NAME_BYTES or len(storable(state.text).encode()) > MOST_STATE_BYTES:
+        raise LimitError(
+            f'The state "{state.name[:24]}" is too long for a cluster. The limits are '
+            f"{MOST_STATE_NAME_BYTES:,} bytes for its name and {MOST_STATE_BYTES:,} for its text."
+        )
 
 
 def carrying(readings: Readings, now_ns: int, describes: bool = False) -> list[bytes]:

@@ -3,14 +3,13 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
 from msgspec import structs
 
 from vedette.cluster.postgres import storable
-from vedette.core.errors import InputError
 from vedette.core.series import DESCRIPTIONS, Fate, Series
 from vedette.core.series_index import SeriesIndex
 from vedette.core.units import SAME, Conversion, conversion
@@ -108,6 +107,8 @@ class SharedSeries(SeriesIndex):
 
         `announce` returns once no front end goes by what it knew of those devices' series.
         """
+        self._redescribed: dict[int, dict[str, str]] = {}
+        """What this worker has changed of each series' description, and the catalog still lacks."""
         with database.read() as connection:
             super().__init__(catalog.stored_series(connection).values(), routes=_routes(connection))
         self.host, self._announce = host, announce
@@ -116,12 +117,7 @@ class SharedSeries(SeriesIndex):
         self._befallen: set[int] = set()
 
     def merge(self, id_: int, into: int, is_same_sensor: bool = False) -> None:
-        if is_same_sensor:
-            raise InputError(
-                "A cluster calibrates a reading by the name that it comes with, so it can't merge two as the "
-                "same sensor. Merge them without that, and give each name its calibration."
-            )
-        super().merge(id_, into)
+        super().merge(id_, into, is_same_sensor)
         self._save_fates()
 
     def remove(self, id_: int) -> None:
@@ -163,13 +159,29 @@ class SharedSeries(SeriesIndex):
             with self._lock:
                 for id_, series in stored.items():
                     if id_ < len(self):
-                        self._change(
-                            id_, **{one: text for one in DESCRIPTIONS if (text := getattr(series, one))}
-                        )
+                        theirs = {one: text for one in DESCRIPTIONS if (text := getattr(series, one))}
+                        super()._change(id_, **theirs | self._redescribed.get(id_, {}))
                     else:
                         self._reported.append(series)
                         self._shown.append(self._dressed(id_))
                         self._enlist(id_)
+
+    def save_descriptions(self) -> None:
+        """Store the units and titles that have come since their series did, for the next worker."""
+        with self._refreshing:
+            with self._lock:
+                changes, self._redescribed = self._redescribed, {}
+            if changes:
+                with self._database.write() as connection:
+                    for id_, fields in changes.items():
+                        connection.execute(sa.update(schema.series).where(_row.id == id_).values(fields))
+
+    def _change(self, id_: int, **fields: Any) -> Series:
+        with self._lock:
+            before, changed = self._reported[id_], super()._change(id_, **fields)
+            if changed != before and (news := _described(changed).items() - _described(before).items()):
+                self._redescribed.setdefault(id_, {}).update(news)
+            return changed
 
     def _new(self, series: Series, by_device_token: bool, own: bool = False) -> int:
         """The limit on their number is the front ends' to keep."""

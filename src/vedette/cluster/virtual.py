@@ -26,6 +26,12 @@ IDLE_POSITIONS = 100
 _Latest = dict[int, tuple[int, float]]
 
 
+def saved_position(connection: sa.Connection) -> int | None:
+    """Return the position after which the stream must be kept, or None if there are no virtual sensors."""
+    held = schema.positions.c
+    return connection.scalar(sa.select(held.position).where(held.consumer == CONSUMER))
+
+
 class VirtualFollower:
     """Adds the virtual readings to the journal, and then saves how far it has come.
 
@@ -37,9 +43,11 @@ class VirtualFollower:
         self._sensors = VirtualSensors(store.series)
         self._latest = load_json_note(store.database, CONSUMER, _Latest)
         with store.database.read() as connection:
-            self._saved = journal.position_of(connection, CONSUMER)
-        self._position: int | None = self._saved or store.watchers_position()
+            self._saved = saved_position(connection)
+        self._position: int | None = store.watchers_position() if self._saved is None else self._saved
         """None while there are no sensors, since new ones begin with the next reading."""
+        self._began_ns = services.clock()
+        """Nothing worked out here arrived before this, or a sensor would seem silent while it catches up."""
         self._heard_after = 0
         self._arrived: deque[Entry] = deque()
         """The entries after `_heard_after` come here. Earlier ones have to be fetched."""
@@ -53,13 +61,16 @@ class VirtualFollower:
             if not self._sensors or self._position is None or not (entries := self._after(self._position)):
                 return False
             inputs = [one for _, record in entries if (one := self._inputs_of(record))]
-            made = [Readings(self._sensors.derive(one.batch), (), one.arrived_ns) for one in inputs]
+            made = [
+                Readings(self._sensors.derive(one.batch), (), max(one.arrived_ns or 0, self._began_ns))
+                for one in inputs
+            ]
             if made := [one for one in made if one.batch]:
                 self._store.journal.append(*made).result()
             self._position = position = entries[-1][0]
             for one in inputs:
                 self._remember(one.batch)
-            if inputs or not self._saved or position - self._saved >= IDLE_POSITIONS:
+            if inputs or position - (self._saved or 0) >= IDLE_POSITIONS:
                 self._save(position)
         return True
 
@@ -73,6 +84,7 @@ class VirtualFollower:
                 self._sensors.derive(self._remembered())
                 self._heard_after = self._store.journal.position
                 self._position = self._heard_after if self._position is None else self._position
+                self._save(self._position)
             elif not self._sensors:
                 self._let_go()
 
@@ -115,9 +127,9 @@ class VirtualFollower:
         self._saved = position
 
     def _let_go(self) -> None:
-        if self._saved:
+        if self._saved is not None:
             with self._store.database.write() as connection:
                 connection.execute(sa.delete(schema.positions).where(schema.positions.c.consumer == CONSUMER))
                 put_note(connection, CONSUMER, b"{}")
-        self._saved, self._position, self._latest = 0, None, {}
+        self._saved, self._position, self._latest = None, None, {}
         self._arrived.clear()

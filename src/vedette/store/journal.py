@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from vedette.core.batch import State
 from vedette.core.events import Events
 from vedette.core.records import Continued, Readings, Record
 from vedette.core.series_index import SeriesIndex
@@ -127,6 +128,9 @@ class Journal(GroupCommit):
                     if position >= until:
                         break
         return _joined(found)
+
+    def check_state(self, state: State) -> None:
+        """Raise LimitError if `append` would refuse this state. A data folder takes any."""
 
     def lasting(self) -> list[Entry]:
         with self._database.read() as connection:

@@ -101,6 +101,7 @@ def merge_series(
     id = live_series(services, id)
     with in_same_partition():
         heir = live_series(services, asked.into)
+    _check_same_sensor(services, asked.same_sensor)
     source, into = services.store.series[id], services.store.series[heir]
     signed = _check_signed(services, {id: into.device}, despite_signed)
     is_whole = services.store.series.of_device(into.device) == [heir]
@@ -153,6 +154,7 @@ def merge_device(
     old = known_device(services, name)
     with in_same_partition():
         into = known_device(services, asked.into)
+    _check_same_sensor(services, asked.same_sensor)
     signed = _check_signed(services, dict.fromkeys(index.of_device(old), into), despite_signed)
     outlived = _outlived_pauses(services, old, into) + _outlived_pauses(services, into, old)
     services.identity.merge_device(old, into, asked.same_sensor)
@@ -285,6 +287,15 @@ def _resume(services: Services, pauses: Iterable[Pause], who: str) -> None:
         # Somebody else was quicker, or a partition that doesn't have the device keeps a copy.
         with suppress(NotFoundError, BusyError):
             end_pause(services, pause.id, who)
+
+
+def _check_same_sensor(services: Services, is_same_sensor: bool) -> None:
+    """A source that is renamed is merged in this way even in a cluster, since no front end reads it."""
+    if is_same_sensor and services.store.partitions.is_cluster:
+        raise InputError(
+            "A cluster calibrates a reading by the name that it comes with, so it can't merge two as the "
+            "same sensor. Merge them without that, and give each name its calibration."
+        )
 
 
 def _check_signed(services: Services, moves: Mapping[int, str | None], is_meant: bool) -> str:

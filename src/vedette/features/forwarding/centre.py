@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,8 +14,8 @@ from msgspec import structs
 from vedette.alerts.events import Raising
 from vedette.core.access import Role
 from vedette.core.alert import Alert
-from vedette.core.batch import Batch, Reject
-from vedette.core.errors import BusyError, ForbiddenError, InputError, NotFoundError
+from vedette.core.batch import Batch, Reject, State
+from vedette.core.errors import BusyError, ForbiddenError, InputError, LimitError, NotFoundError
 from vedette.core.incident import Act
 from vedette.core.records import Forwarded
 from vedette.core.series import Series
@@ -192,9 +192,20 @@ class Centre:
         sent = parcel.readings.batch(list(range(len(places))))
         values = converted(sent.values, scales[sent.series], offsets[sent.series])
         batch = Batch.of(ids[sent.series], sent.times_ns, values)
-        states = tuple(structs.replace(state, device=at_site(state.device, site)) for state in parcel.states)
+        states = tuple(self._states(site, parcel.states))
         if batch or states:
             self._store.journal.append(Forwarded(batch[batch.series >= 0], states)).result()
+
+    def _states(self, site: str, sent: list[State]) -> Iterator[State]:
+        """One that can never be stored here is set aside, or it would hold the site up for good."""
+        for state in (structs.replace(one, device=at_site(one.device, site)) for one in sent):
+            try:
+                self._store.journal.check_state(state)
+            except LimitError as error:
+                reject = Reject(state.name[:100], str(error), "", state.device[:100])
+                self._intake.rejects.add(site, [reject], 1, self._clock())
+            else:
+                yield state
 
     def _series(self, site: str, series: Series, for_alert: bool = False) -> tuple[int, Conversion]:
         """Return its id here and how its values convert, or else -1, noting that the site owes it."""
