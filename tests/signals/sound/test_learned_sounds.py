@@ -185,6 +185,13 @@ def test_other_takes_of_spoken_digits_are_named_from_files_and_as_clips(data):
 
 
 @pytest.mark.slow
+def test_the_first_takes_are_named_from_the_later_ones(data):
+    digits = taught(take for take in takes() if take.number >= 10)
+    tested = [take for take in takes() if take.number < 10]
+    assert np.mean([digits.name(verdict_on(digits, take.samples)) == take.word for take in tested]) > 0.965
+
+
+@pytest.mark.slow
 def test_words_and_noises_that_were_not_taught_are_unknown(data):
     digits = taught(take for take in takes() if take.word < "5" and take.number < 15)
     others = [take.samples for take in takes() if take.word >= "5" and take.number >= 15]

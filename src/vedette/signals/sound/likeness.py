@@ -14,14 +14,14 @@ from vedette.signals.sound.sounds import AUDIBLE, Sound
 
 _KEPT_STEPS = 28
 _STEPS = 20
-_WARP = 4
+_WARP = 5
 """A step is matched with one at most so many away."""
-_COEFFICIENTS = 13
-_EDGE, _FLOOR = 1e-2, 1e-3
-"""A sound begins and ends 20 dB below its loudest step, and a band that is 30 dB below is passed over."""
+_COEFFICIENTS = 18
+_EDGE, _FLOOR = 3e-2, 4e-4
+"""A sound begins and ends 15 dB below its loudest step, and a band that is 34 dB below is passed over."""
 _MASK = 1.5
 """Up to so many times the background, a band's power is mostly chance."""
-_COLOURING = 0.6
+_COLOURING = 0.4
 """This share of a sound's mean spectrum is put down to the voice, the room and the microphone."""
 
 

@@ -18,7 +18,7 @@ USUAL_SPREAD = 0.35
 _SPREADS = 0.25, 0.6
 _UNRELATED = 0.85
 """The distance between sounds that have nothing to do with each other."""
-_LIMIT = 0.55
+_LIMIT = 0.565
 _NEIGHBOURS = 2
 _LOUDER = 30
 """A steady sound is itself within 15 dB. Shape alone would take a still room for a running fan."""
