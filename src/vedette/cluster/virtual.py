@@ -29,7 +29,8 @@ _Latest = dict[int, tuple[int, float]]
 def saved_position(connection: sa.Connection) -> int | None:
     """Return the position after which the stream must be kept, or None if there are no virtual sensors."""
     held = schema.positions.c
-    return connection.scalar(sa.select(held.position).where(held.consumer == CONSUMER))
+    position: int | None = connection.scalar(sa.select(held.position).where(held.consumer == CONSUMER))
+    return position
 
 
 class VirtualFollower:
