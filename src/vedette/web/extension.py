@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vedette.core.access import Permission
 from vedette.core.events import Question
+from vedette.web.named_device import NamedDevice
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
@@ -77,12 +78,6 @@ class Pages:
     """By the path of the route that each goes around."""
     answering: Callable[["Surveyor"], None] = lambda _: None
     """Has this partition answer what its pages ask of all."""
-
-
-class NamedDevice(NamedTuple):
-    name: str
-    title: str
-    place: str
 
 
 class Gap(NamedTuple):

@@ -10,6 +10,7 @@ from PIL import Image
 
 from tests.support.cameras import room, size_of
 from vedette.core.errors import BusyError
+from vedette.core.partitions import Partitions
 from vedette.features.cameras.admission import QUALITIES, Admission
 from vedette.features.cameras.streams import VideoStreams
 from vedette.features.cameras.web import video_routes as video
@@ -97,7 +98,8 @@ def test_a_stalled_viewer_is_given_one_frame_and_then_dropped(monkeypatch):
             await asyncio.Event().wait()
 
     async def watch():
-        reply = await video.watch(SimpleNamespace(streams=streams), None, "yard")
+        services = SimpleNamespace(store=SimpleNamespace(partitions=Partitions()))
+        reply = await video.watch(SimpleNamespace(streams=streams), services, "yard")
         scope = {"type": "http", "app": SimpleNamespace(state=SimpleNamespace(stopping=lambda: False))}
         serving = asyncio.create_task(reply(scope, asyncio.Event().wait, send))
         while not serving.done():

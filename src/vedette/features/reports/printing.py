@@ -13,7 +13,7 @@ from vedette.core.series import Series
 from vedette.engine.services import Services
 from vedette.features.reports.inspection import Sheet, is_temperature
 from vedette.features.reports.record_words import RecordWords
-from vedette.web.extension import NamedDevice
+from vedette.web.named_device import NamedDevice
 from vedette.web.pages.survey import in_order
 
 Order = tuple[bool, tuple[bool, str, str, str]]

@@ -9,7 +9,8 @@ from fastapi import APIRouter, Query, Request, Response
 
 from vedette.core.incident import Incident
 from vedette.web.access import TheServices
-from vedette.web.extension import Gap, NamedDevice
+from vedette.web.extension import Gap
+from vedette.web.named_device import NamedDevice
 from vedette.web.pages.frame import PageNumber, page, signed_in
 from vedette.web.pages.gauges import site_gauges
 from vedette.web.pages.incident_rows import IncidentRow, folded, paused_devices

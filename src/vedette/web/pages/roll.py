@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from vedette.core.partitions import PAGE_PATIENCE_S, SiteQuestion
 from vedette.engine.services import FrontServices
-from vedette.web.extension import NamedDevice
+from vedette.web.named_device import NamedDevice
 from vedette.web.pages.survey import unknown_devices
 
 DEVICES_PER_PAGE, SERIES_LISTED = 50, 12

@@ -13,7 +13,8 @@ from vedette.core.partitions import PAGE_PATIENCE_S, SiteQuestion
 from vedette.core.series_index import SeriesIndex
 from vedette.core.times import DAY
 from vedette.engine.services import Services
-from vedette.web.extension import Gap, NamedDevice
+from vedette.web.extension import Gap
+from vedette.web.named_device import NamedDevice
 from vedette.web.offers import Offers, ShownOffer
 from vedette.web.pages.gauges import Moment
 from vedette.web.pages.incident_rows import IncidentRow, row_of

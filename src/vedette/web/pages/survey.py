@@ -16,7 +16,7 @@ from vedette.core.patterns import fits
 from vedette.detect.rules.review import review
 from vedette.engine.services import FrontServices, Services
 from vedette.settings.site import SiteSettings
-from vedette.web.extension import NamedDevice
+from vedette.web.named_device import NamedDevice
 from vedette.web.pages.gauges import by_weight
 from vedette.web.passers_by import passers_by
 

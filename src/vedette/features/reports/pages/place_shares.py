@@ -17,7 +17,7 @@ from vedette.detect.settings import HEARTBEAT
 from vedette.engine.services import Services
 from vedette.features.reports.pages.trends import STEPS
 from vedette.features.reports.rollups import Measure, SeriesGroup, quantities, step_means
-from vedette.web.extension import NamedDevice
+from vedette.web.named_device import NamedDevice
 from vedette.web.pages.gauges import Moment
 from vedette.web.pages.survey import Device, Surveyor, in_order
 

@@ -30,7 +30,7 @@ from vedette.settings.editor import SettingsEditor
 from vedette.settings.entries import DeviceSettings
 from vedette.web.access import Administering, TheServices, needs
 from vedette.web.bodies import read_body
-from vedette.web.extension import NamedDevice
+from vedette.web.named_device import NamedDevice
 from vedette.web.owners import own_device
 from vedette.web.pages.entries import own_entry
 from vedette.web.pages.frame import HEADERS, PageNumber, page, signed_in
