@@ -1,11 +1,14 @@
 """MQTT and the devices' own dialects at two front ends, of which one is killed near the end."""
 
 import asyncio
+import itertools
 import json
+import secrets
 import subprocess
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 
 from tests.support.clusters import PATIENCE_S, Nodes, patiently
@@ -13,6 +16,8 @@ from tests.support.mqtt import Client, Mosquitto, program
 from tests.support.servers import ADMIN, eventually
 from tests.support.vibration import vibration, wav
 from vedette.cluster.carrier import FrontCarrier
+from vedette.cluster.shared_map import load_part, save_changes
+from vedette.connect.mqtt.publications import Publication
 from vedette.connect.mqtt.sessions import Errand
 from vedette.core.errors import BusyError
 
@@ -54,6 +59,11 @@ def soon(probe):
     return eventually(probe, PATIENCE_S)
 
 
+async def until(probe):
+    while not probe():
+        await asyncio.sleep(0.05)
+
+
 def values(front, device, metric):
     reply = front.http.get("/api/readings", params={"device": device, "metric": metric})
     return reply.json()["values"] if reply.is_success else []
@@ -93,8 +103,10 @@ def switch(front, name, state):
     """Switch an actuator, and wait until it has been read back."""
 
     def is_confirmed():
-        [status] = (one for one in front.get("/api/actuators") if one["name"] == name)
-        return status["state"] == state
+        return any(
+            one["name"] == name and one["phase"] == "confirmed" and state in (one["state"], one["position"])
+            for one in front.get("/api/actuators")
+        )
 
     front.http.post(f"/api/actuators/{name}/override", json={"state": state}).raise_for_status()
     soon(is_confirmed)
@@ -127,8 +139,9 @@ def test_every_dialect_of_http_is_taken(site):
     upload = {"PASSWORD": station, "humidity": 40}
     assert one.client().get("/weatherstation/updateweatherstation.php", params=upload).text == "success\n"
     assert other.http.post("/api/devices/tank/level", content="7").json()["stored"] == 1
-    soon(lambda: (values(one, "board", "level"), values(one, "tank", "level")) == ([3], [7]))
-    soon(lambda: values(one, "station", "outdoor_humidity") == [40])
+    # What is sent again after a 503 may be there twice.
+    soon(lambda: ({*values(one, "board", "level")}, {*values(one, "tank", "level")}) == ({3}, {7}))
+    soon(lambda: {*values(one, "station", "outdoor_humidity")} == {40})
     assert one.http.post("/api/devices/nobody/merge", json={"into": "tank"}).status_code == 404
 
 
@@ -178,7 +191,7 @@ def test_a_block_reaches_its_partition_or_is_listed(site):
             motor.publish("vedette-blocks/bearing/mill", b"not its own")
 
     patiently(send, AssertionError, RuntimeError)  # The connection ends while the partition changes hands.
-    assert described(site.one, "motor")
+    soon(lambda: described(site.one, "motor"))
     soon(lambda: "mill" in site.one.http.get("/api/rejects").text)
 
 
@@ -209,11 +222,9 @@ def test_a_command_that_is_late_or_from_a_former_worker_reaches_nobody(site):
         """Whether it was sent, once the front ends have said."""
         carrier, errand = FrontCarrier(site.cluster.streams, 99, token), Errand(within_s)
         async with carrier.connected(), asyncio.timeout(10):
-            while not carrier.has_listener("cmnd/plug/POWER"):
-                await asyncio.sleep(0.05)
+            await until(lambda: carrier.has_listener("cmnd/plug/POWER"))
             carrier.command("cmnd/plug/Note", payload, errand)
-            while errand.left and not errand.taken.is_set():
-                await asyncio.sleep(0.05)
+            await until(lambda: not errand.left or errand.taken.is_set())
         return errand.left
 
     def is_sent(*given):
@@ -228,10 +239,99 @@ def test_a_command_that_is_late_or_from_a_former_worker_reaches_nobody(site):
         assert {payload for topic, payload in relay.until("cmnd/plug/End") if "Note" in topic} == {"first"}
 
 
+def test_a_withdrawn_command_does_not_reach_a_relay_that_comes_back(site):
+    def connect(**options):
+        return Client(site.other.mqtt_port, site.relay, name="back", clean=False, **options)
+
+    async def order_and_withdraw():
+        """The payloads of the withdrawn command, and of one that has followed the withdrawal."""
+        carrier, errand = FrontCarrier(site.cluster.streams, 98, 1), Errand(600)
+        outdated, newer = secrets.token_hex(), secrets.token_hex()
+        async with carrier.connected(), asyncio.timeout(10):
+            await until(lambda: carrier.has_listener("cmnd/plug/POWER"))
+            carrier.command("cmnd/plug/Note", outdated.encode(), errand)
+            await until(lambda: outdated in told)
+            errand.withdraw()
+            carrier.command("cmnd/plug/Note", newer.encode(), Errand(600))
+            await until(lambda: newer in told)
+        return outdated, newer
+
+    told = []
+    with connect(prepare=lambda paho: paho.manual_ack_set(True)) as relay:
+        relay.paho.on_message = lambda _, __, message: told.append(message.payload.decode())
+        assert relay.subscribe("cmnd/plug/#")
+        outdated, newer = patiently(lambda: asyncio.run(order_and_withdraw()), BusyError, TimeoutError)
+    with connect() as relay:
+        relay.publish("cmnd/plug/End", "")
+        assert {payload for _, payload in relay.until("cmnd/plug/End")} & {outdated, newer} == {newer}
+
+
+def test_a_dimmer_and_a_motor_are_added_moved_and_read_back_until_they_have_left(site):
+    at, path = {"bulb": 0, "roof": 30}, "/api/settings/actuator/{}".format
+
+    def obey(paho, _, message):
+        device = message.topic.split("/")[1]
+        if message.payload:
+            at[device] = 0 if message.payload == b"OFF" else int(message.payload)
+        power = "ON" if at[device] else "OFF"
+        said = {"POWER": power, "Dimmer": at[device], "Shutter1": {"Position": at[device]}}
+        paho.publish(f"stat/{device}/RESULT", json.dumps(said))
+
+    entries = {
+        "lamp": {"kind": "dimmer", "device": "bulb"},
+        "vent": {"kind": "motor", "device": "roof", "travel": "2s", "safe": 30},
+    }
+    with Client(site.other.mqtt_port, site.relay) as devices:
+        devices.paho.message_callback_add("cmnd/#", obey)
+        assert devices.subscribe("cmnd/bulb/#")
+        assert devices.subscribe("cmnd/roof/#")
+        for name, own in entries.items():
+            entry = {"name": name, "preset": "tasmota", "armed": True, **own}
+            site.one.http.put(path(name), json=entry).raise_for_status()
+            switch(site.one, name, 70)
+        assert at == {"bulb": 70, "roof": 70}
+        for name in entries:
+            site.one.http.delete(path(name))
+        soon(lambda: {one["name"] for one in site.one.get("/api/actuators")} == {"fan", "pump"})
+        assert at == {"bulb": 0, "roof": 30}
+
+
+def test_a_retained_message_that_one_front_end_could_not_store_is_stored_by_the_other(site):
+    key, common = ("retained", "again"), site.cluster.common
+    with Client(site.one.mqtt_port, ADMIN) as before, Client(site.other.mqtt_port, ADMIN) as after:
+        assert after.subscribe("again")
+        before.publish("again", "same", retain=True)
+        after.next()
+        save_changes(common, {key: None})
+        after.publish("again", "same", retain=True)
+    assert key in load_part(common, "retained")
+
+
+def test_a_front_end_that_has_missed_news_reads_the_retained_messages_again(site):
+    def retained():
+        site.cluster.streams.shout("mqtt", msgspec.msgpack.encode(("lost", next(numbers), [])))
+        with Client(site.one.mqtt_port, ADMIN) as client:
+            assert client.subscribe("missed/#")
+            client.publish("missed/end", "")
+            return set(client.until("missed/end"))
+
+    numbers, common = itertools.count(1), site.cluster.common
+    with Client(site.one.mqtt_port, ADMIN) as client:
+        for name in "changed", "cleared", "same":
+            client.publish(f"missed/{name}", "old", retain=True)
+    old = msgspec.msgpack.decode(load_part(common, "retained")["retained", "missed/same"], type=Publication)
+    new = {
+        ("retained", one): old._replace(topic=one, payload=b"new")
+        for one in ("missed/changed", "missed/added")
+    }
+    save_changes(common, {**new, ("retained", "missed/cleared"): None})
+    soon(lambda: retained() == {("missed/changed", "new"), ("missed/added", "new"), ("missed/same", "old")})
+
+
 def test_home_assistant_is_shown_the_alerts_at_a_front_end(site):
     with Client(site.other.mqtt_port, site.one.token("viewer")) as viewer:
         assert viewer.subscribe("vedette/+/status")
-        assert viewer.first(lambda message: message.payload == b"online")
+        soon(lambda: viewer.next().payload == b"online")
 
 
 def test_what_a_killed_front_end_has_acknowledged_is_kept(site):

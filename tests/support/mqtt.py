@@ -13,6 +13,9 @@ import pytest
 from tests.support.deadlines import within
 from tests.support.servers import eventually
 
+PATIENCE_S = 120
+"""On a busy machine, a cluster may have to choose new leaders before it answers."""
+
 
 def program(name):
     return (
@@ -45,29 +48,29 @@ class Client:
             prepare(self.paho)
         self.paho.connect("127.0.0.1", port, **connect, **({"clean_start": clean} if version == 5 else {}))
         self.paho.loop_start()
-        self.resumed, self.code = self._answers.get(timeout=20)
+        self.resumed, self.code = self._answers.get(timeout=PATIENCE_S)
 
     def publish(self, topic, payload, qos=1, retain=False):
         sent = self.paho.publish(topic, payload, qos, retain)
-        sent.wait_for_publish(20)
+        sent.wait_for_publish(PATIENCE_S)
         assert sent.is_published()
 
     def subscribe(self, pattern, **options):
         """Whether it was granted."""
         self.paho.subscribe(pattern, **(options or {"qos": 1}))
-        return not self._answers.get(timeout=20).is_failure
+        return not self._answers.get(timeout=PATIENCE_S).is_failure
 
     def unsubscribe(self, pattern):
         self.paho.unsubscribe(pattern)
-        self._answers.get(timeout=20)
+        self._answers.get(timeout=PATIENCE_S)
 
     def next(self):
-        return self.inbox.get(timeout=20)
+        return self.inbox.get(timeout=PATIENCE_S)
 
     def until(self, topic):
         """The topics and payloads that come before a message on this topic."""
         heard = []
-        for _ in within(60):
+        for _ in within(PATIENCE_S):
             if (message := self.next()).topic == topic:
                 break
             heard.append((message.topic, message.payload.decode()))
@@ -75,7 +78,7 @@ class Client:
 
     def first(self, is_wanted):
         """The next message that is wanted. Those before it are dropped."""
-        return next(message for _ in within(60) if is_wanted(message := self.next()))
+        return next(message for _ in within(PATIENCE_S) if is_wanted(message := self.next()))
 
     def break_off(self):
         self.paho.socket().shutdown(socket.SHUT_RDWR)

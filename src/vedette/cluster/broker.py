@@ -44,7 +44,8 @@ class FrontBroker(Broker, Neighbours):
         self._news, self._roll = Broadcast[_News](cluster.streams, "mqtt", _News), Roll()
         self._shared = _SharedKeeper(services.messages, cluster.common)
         super().__init__(services, self._shared, self)
-        self._catching_up = CatchingUp(partial(load_part, cluster.common, Part.RETAINED), self._take_up)
+        load = partial(load_part, cluster.common, Part.RETAINED)
+        self._catching_up = CatchingUp(services.messages, load, self._take_up)
         self.relays = Relays(services, cluster, self._router, self._roll)
 
     @asynccontextmanager
@@ -58,6 +59,9 @@ class FrontBroker(Broker, Neighbours):
 
     def pass_on(self, publication: Publication) -> None:
         self._note_retained(publication)
+        if publication.retain and not self._retention.since_start(publication.topic):
+            # Its sender may be repeating what another front end has passed on, but could not store.
+            self._retention.put(publication._replace(payload=b""))
         if not self._news.send(_Published(publication)):
             self._note("", publication.topic, "it is too large to reach the subscribers of other front ends")
 
@@ -100,7 +104,9 @@ class FrontBroker(Broker, Neighbours):
                 else:
                     kept = Publication(str(key[1]), b"", 0, True)
                 if kept != own.get(key):
-                    self._retention.put(kept, is_first_hand=False)
+                    # If a worker may have been told the outdated one as a relay's word, it is told this too.
+                    self._retention.put(kept, is_first_hand=bool(self._retention.since_start(kept.topic)))
+                    self._router.recall([kept.topic])
 
 
 class _SharedKeeper(Keeper):

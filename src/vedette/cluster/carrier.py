@@ -3,8 +3,9 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,13 +13,14 @@ from msgspec import Struct
 
 from vedette.cluster.broadcasts import Broadcast
 from vedette.cluster.streams import NatsStreams
-from vedette.connect.mqtt.access import MqttCaller, Reserved
+from vedette.connect.mqtt.access import MqttCaller, Owner, Reserved
 from vedette.connect.mqtt.sessions import Errand, Tap
 from vedette.core.errors import BusyError
 
 GONE_AFTER_S = 5.0
 """A front end that has said nothing for so long has no listeners."""
 FIRST_WORD_WITHIN_S = 0.3
+TELL_EVERY_S = 1.0
 
 
 class Order(Struct, tag=True):
@@ -29,6 +31,32 @@ class Order(Struct, tag=True):
     """By front end, each on its own steady clock. So no difference between clocks can make it late."""
     partition: int
     token: int
+
+
+class Withdrawal(Struct, tag=True):
+    """An order must not wait for its device any longer, as a newer one may have taken its place."""
+
+    id: str
+
+
+class InForce(Struct, tag=True):
+    """The topics of a partition's actuators. One that has left the settings stays until it is safe."""
+
+    partition: int
+    token: int
+    heard: list[str]
+    commands: dict[str, str]
+    """By each command topic of an armed actuator: its first one, which stands for the actuator."""
+    devices: frozenset[str]
+    reports: dict[str, list[str]]
+    """By each topic of a state or a last will: the first command topic of each actuator there."""
+
+    @classmethod
+    def of(cls, partition: int, token: int, heard: Iterable[str], reserved: Reserved) -> "InForce":
+        firsts: dict[Owner, str] = {}
+        commands = {topic: firsts.setdefault(owner, topic) for topic, owner in reserved.commands.items()}
+        reports = {topic: [first for first, _ in found] for topic, found in reserved.reports.items()}
+        return cls(partition, token, sorted(heard), commands, reserved.devices, reports)
 
 
 class Recall(Struct, tag=True):
@@ -57,7 +85,7 @@ class Outcome(Struct, tag=True):
     is_taken: bool
 
 
-Request = Order | Recall
+Request = Order | Withdrawal | InForce | Recall
 Report = Listeners | Said | Outcome
 
 
@@ -101,6 +129,7 @@ class FrontCarrier:
         self._requests, self._reports = requests(streams), reports(streams)
         self._partition, self._token = partition, token
         self._taps: Mapping[str, Sequence[Tap]] = {}
+        self._reserved: Reserved | None = None
         self._roll, self._has_heard = Roll(), asyncio.Event()
         self._sent: dict[str, _Sent] = {}
 
@@ -110,7 +139,11 @@ class FrontCarrier:
             self.recall()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._has_heard.wait(), FIRST_WORD_WITHIN_S)
-            yield
+            telling = asyncio.create_task(self._keep_telling())
+            try:
+                yield
+            finally:
+                telling.cancel()
 
     def command(self, topic: str, payload: bytes, errand: Errand) -> None:
         """It counts as sent until every front end has denied that, since a reply may be lost."""
@@ -121,9 +154,11 @@ class FrontCarrier:
         self._sent = {id_: one for id_, one in self._sent.items() if one.errand.expires_s > now_s}
         self._sent[order.id] = _Sent(errand, set(deadlines_s))
         errand.left = self._requests.send(order)
+        errand.on_withdrawal = partial(self._withdraw, order.id, errand)
 
     def tap(self, taps: Mapping[str, Sequence[Tap]]) -> None:
         self._taps = taps
+        self._tell()
 
     def recall(self) -> None:
         self._requests.send(Recall(list(self._taps)))
@@ -133,7 +168,22 @@ class FrontCarrier:
         return bool(self._roll.listeners(topic))
 
     def reserve(self, reserved: Reserved) -> None:
-        """Do nothing: the front ends go by the settings, so they guard a relay while it has no worker too."""
+        """The front ends also go by the settings, so they guard a relay that has no worker too."""
+        self._reserved = reserved
+        self._tell()
+
+    def _withdraw(self, id_: str, errand: Errand) -> None:
+        if errand.left and not errand.taken.is_set():
+            self._requests.send(Withdrawal(id_))
+
+    async def _keep_telling(self) -> None:
+        while True:
+            await asyncio.sleep(TELL_EVERY_S)
+            self._tell()
+
+    def _tell(self) -> None:
+        if self._reserved is not None:
+            self._requests.send(InForce.of(self._partition, self._token, self._taps, self._reserved))
 
     def _fronts(self) -> list[tuple[Listeners, float]]:
         if not (fresh := self._roll.fresh()):

@@ -28,7 +28,7 @@ class SharedLessons:
     def __init__(self, services: FrontServices, cluster: Cluster) -> None:
         self._messages, self._cluster = services.messages, cluster
         self._news = Broadcast[Lesson](cluster.streams, "lessons", Lesson)
-        self._catching_up = CatchingUp(self._load, self._take_up)
+        self._catching_up = CatchingUp(services.messages, self._load, self._take_up)
         self._described: dict[Key, None] = {}
         """The keys that are stored, oldest first."""
         services.store.events.on(Description, self._tell)

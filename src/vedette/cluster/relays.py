@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -10,21 +11,34 @@ import msgspec
 
 from vedette.cluster import carrier
 from vedette.cluster.broadcasts import Broadcast
-from vedette.cluster.carrier import Listeners, Order, Outcome, Report, Request, Roll, Said
+from vedette.cluster.carrier import (
+    TELL_EVERY_S,
+    InForce,
+    Listeners,
+    Order,
+    Outcome,
+    Recall,
+    Report,
+    Request,
+    Roll,
+    Said,
+    Withdrawal,
+)
 from vedette.cluster.cluster import Cluster
 from vedette.cluster.shared_map import CatchingUp, load_part
-from vedette.connect.mqtt.access import MqttCaller, Owner
+from vedette.connect.mqtt.access import MqttCaller, Owner, Reserved
 from vedette.connect.mqtt.publications import Publication
 from vedette.connect.mqtt.router import Router
 from vedette.connect.mqtt.sessions import Errand
 from vedette.engine.services import FrontServices
 from vedette.features.actuators.config import ActuatorsConfig
-from vedette.features.actuators.switching.positions import OFF, ON
-from vedette.features.actuators.wires.presets import reserved_by, topics_of
+from vedette.features.actuators.wires.presets import reserved_by
 from vedette.store.broker_log import Key
 
 OWNER = "owner"
-LOOK_EVERY_S, TELL_EVERY_S = 0.1, 1.0
+BY_SETTINGS = -1
+"""It stands among the partitions' numbers for the armed actuators of the settings."""
+LOOK_EVERY_S = 0.1
 LEAVES_WITHIN_S = 0.05
 """A command that a client is there to take leaves in the next turn of the loop."""
 
@@ -37,11 +51,14 @@ class Relays:
         self._requests, self._reports = carrier.requests(cluster.streams), carrier.reports(cluster.streams)
         self._changes = Broadcast[tuple[Key, str]](cluster.streams, "owners", tuple[Key, str])
         self._load = partial(load_part, cluster.common, OWNER)
-        self._catching_up = CatchingUp(self._load, self._take_up)
+        self._catching_up = CatchingUp(services.messages, self._load, self._take_up)
         self._owners: dict[Key, Owner] = {}
-        self._commands: set[str] = set()
+        self._in_force: dict[int, InForce] = {}
+        """By partition."""
+        self._errands: dict[str, Errand] = {}
+        """Those of the orders that are under way."""
         self._tokens: dict[int, int] = {}
-        """The highest fencing token that each partition has given an order under."""
+        """The highest fencing token that each partition has spoken under."""
         self._told = Listeners("", -TELL_EVERY_S, {})
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -50,31 +67,37 @@ class Relays:
         async with (
             self._changes.listening(lambda change: self._adopt(*change), self._catching_up.begin),
             self._reports.listening(self._overhear),
-            self._requests.listening(self._obey),
         ):
             self._take_up(await asyncio.to_thread(self._load))
             self.follow_settings()
             self._tasks.add(asyncio.create_task(self._keep_telling()))
             try:
-                yield
+                async with self._requests.listening(self._obey):
+                    yield
             finally:
                 for task in self._tasks:
                     task.cancel()
 
     def follow_settings(self) -> None:
         actuators = self._services.settings[ActuatorsConfig].actuator
-        topics = {one.name: topics_of(one) for one in actuators if one.is_mqtt and one.broker is None}
-        keys: dict[str, Key] = {
-            one.name: (OWNER, one.name, topics[one.name].command(ON, None)[0])
-            for one in actuators
-            if one.armed and one.name in topics
-        }
-        for disarmed in self._owners.keys() - keys.values():
+        reserved = reserved_by(actuators, lambda _: Owner("", lambda _: None))
+        self._in_force[BY_SETTINGS] = InForce.of(BY_SETTINGS, 0, reserved.reports, reserved)
+        self._guard()
+
+    def _guard(self) -> None:
+        """Guard and tap the topics of all actuators that the settings or a worker have."""
+        parts = self._in_force.values()
+        firsts = {topic: first for one in parts for topic, first in one.commands.items()}
+        commands = {topic: self._owner((OWNER, first)) for topic, first in firsts.items()}
+        for disarmed in self._owners.keys() - {(OWNER, first) for first in firsts.values()}:
             self._owners.pop(disarmed).set("")
-        self._router.reserved = reserved_by(actuators, lambda name: self._owner(keys[name]))
-        self._commands = {one.command(end, None)[0] for one in topics.values() for end in (ON, OFF)}
-        heard = {topic for one in topics.values() for topic in (*one.states, one.presence) if topic}
-        self._router.taps = {topic: [partial(self._pass_on, topic)] for topic in heard}
+        reports: dict[str, list[tuple[str, Owner]]] = defaultdict(list)
+        for one in parts:
+            for topic, reporting in one.reports.items():
+                reports[topic] += [(first, commands[first]) for first in reporting]
+        devices = frozenset(device for one in parts for device in one.devices)
+        self._router.reserved = Reserved(commands, devices, dict(reports))
+        self._router.taps = {topic: [partial(self._pass_on, topic)] for one in parts for topic in one.heard}
         self._tell()
 
     def _owner(self, key: Key) -> Owner:
@@ -101,29 +124,39 @@ class Relays:
             self._roll.note(report)
 
     def _obey(self, request: Request) -> None:
-        if isinstance(request, Order):
-            self._tasks.add(task := asyncio.create_task(self._deliver(request)))
-            task.add_done_callback(self._tasks.discard)
-        else:
-            self._tell()
-            self._router.recall(request.topics)
+        match request:
+            case Order():
+                within_s = request.deadlines_s.get(self._name, 0) - time.monotonic()
+                errand = self._errands[request.id] = Errand(within_s if self._is_current(request) else 0)
+                self._tasks.add(task := asyncio.create_task(self._deliver(request, errand)))
+                task.add_done_callback(self._tasks.discard)
+            case Withdrawal() if request.id in self._errands:
+                self._errands[request.id].withdraw()
+            case InForce() if self._is_current(request) and request != self._in_force.get(request.partition):
+                self._in_force[request.partition] = request
+                self._guard()
+            case Recall():
+                self._tell()
+                self._router.recall(request.topics)
 
-    async def _deliver(self, order: Order) -> None:
-        newest = self._tokens[order.partition] = max(order.token, self._tokens.get(order.partition, 0))
-        within_s = order.deadlines_s.get(self._name, 0) - time.monotonic()
-        errand = Errand(within_s)
-        if within_s > 0 and order.token == newest:
+    def _is_current(self, request: Order | InForce) -> bool:
+        """Return whether it is from the newest of the partition's workers that has been heard."""
+        newest = self._tokens[request.partition] = max(request.token, self._tokens.get(request.partition, 0))
+        return request.token == newest
+
+    async def _deliver(self, order: Order, errand: Errand) -> None:
+        if errand.expires_s > time.monotonic():
             self._router.route(Publication(order.topic, order.payload, 1, False), errand=errand)
             await _taken(errand, LEAVES_WITHIN_S)
             if errand.left or self._router.listeners_here(order.topic):
                 await _taken(errand, errand.expires_s - time.monotonic())
-        errand.expires_s = 0
+        self._errands.pop(order.id).withdraw()
         if errand.taken.is_set() or not errand.left:
             self._reports.send(Outcome(order.id, self._name, errand.taken.is_set()))
 
     async def _keep_telling(self) -> None:
         while True:
-            await asyncio.sleep(LOOK_EVERY_S if self._commands else TELL_EVERY_S)
+            await asyncio.sleep(LOOK_EVERY_S if self._router.reserved.commands else TELL_EVERY_S)
             if time.monotonic() >= self._told.at_s + TELL_EVERY_S or self._listeners() != self._told.by_topic:
                 self._tell()
 
@@ -132,7 +165,8 @@ class Relays:
         self._reports.send(self._told)
 
     def _listeners(self) -> dict[str, list[MqttCaller]]:
-        return {topic: found for topic in self._commands if (found := self._router.listeners_here(topic))}
+        commands = self._router.reserved.commands
+        return {topic: found for topic in commands if (found := self._router.listeners_here(topic))}
 
 
 async def _taken(errand: Errand, within_s: float) -> None:

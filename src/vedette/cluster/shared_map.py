@@ -12,6 +12,7 @@ import msgspec
 import sqlalchemy as sa
 
 from vedette.core.errors import BusyError
+from vedette.engine.messages import Messages
 from vedette.store import schema
 from vedette.store.broker_log import Changes, Key
 from vedette.store.database import Database
@@ -50,9 +51,12 @@ class CatchingUp:
     """Mends a copy that has missed broadcasts. It lives on the event loop."""
 
     def __init__(
-        self, load: Callable[[], dict[Key, bytes]], mend: Callable[[dict[Key, bytes]], None]
+        self,
+        messages: Messages,
+        load: Callable[[], dict[Key, bytes]],
+        mend: Callable[[dict[Key, bytes]], None],
     ) -> None:
-        self._load, self._mend = load, mend
+        self._messages, self._load, self._mend = messages, load, mend
         self._task: asyncio.Task[None] | None = None
         self._is_due = False
         self.newer: set[Key] = set()
@@ -71,6 +75,8 @@ class CatchingUp:
             while self._is_due:
                 self._is_due, loaded = False, None
                 self.newer.clear()
+                with suppress(BusyError):
+                    await self._messages.flush()  # An outage holds changes back, and they must not be undone.
                 await asyncio.sleep(SETTLE_S)
                 with suppress(BusyError):
                     loaded = await asyncio.to_thread(self._load)

@@ -31,6 +31,12 @@ class Errand:
         self.left = False
         """Whether it has been sent to any client."""
         self.taken = asyncio.Event()
+        self.on_withdrawal: Callable[[], None] = lambda: None
+
+    def withdraw(self) -> None:
+        """Have it sent to nobody from now on."""
+        self.expires_s = 0
+        self.on_withdrawal()
 
 
 class Subscription(NamedTuple):

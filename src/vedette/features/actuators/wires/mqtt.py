@@ -63,7 +63,7 @@ class MqttWire(Wire):
                 async with asyncio.timeout(0.8 * within_s):
                     await errand.taken.wait()
         finally:
-            errand.expires_s = 0  # Also when a newer command takes its place.
+            errand.withdraw()  # Also when a newer command takes its place.
         if not errand.left:
             raise UnsentError(NO_LISTENER)
         if not topics.states and errand.taken.is_set():
@@ -139,7 +139,7 @@ class MqttWire(Wire):
                 async with asyncio.timeout(within_s):
                     await self._answered.wait()
         finally:
-            errand.expires_s = 0
+            errand.withdraw()
         return self._answered.is_set()
 
     def _has_said(self, position: int) -> bool:
