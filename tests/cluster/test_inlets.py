@@ -4,6 +4,8 @@ import asyncio
 import itertools
 import json
 import secrets
+import select
+import socket
 import subprocess
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
@@ -12,7 +14,7 @@ import msgspec
 import pytest
 
 from tests.support.clusters import PATIENCE_S, Nodes, patiently
-from tests.support.mqtt import Client, Mosquitto, program
+from tests.support.mqtt import Client, Mosquitto, connect_packet, program
 from tests.support.servers import ADMIN, eventually
 from tests.support.vibration import vibration, wav
 from vedette.cluster.carrier import FrontCarrier
@@ -121,6 +123,27 @@ def test_mosquittos_client_publishes_at_either_front_end(site):
     soon(lambda: values(site.one, "cellar", "level") == [1, 2])
     with Client(site.one.mqtt_port, "no token of theirs") as stranger:
         assert stranger.code.is_failure
+
+
+def test_a_token_that_is_slow_to_check_holds_up_no_other_client(site):
+    address, held = ("127.0.0.1", site.one.mqtt_port), "LOCK TABLE vedette.tokens"
+
+    def is_served_first():
+        with socket.create_connection(address) as newcomer, site.cluster.common.write() as connection:
+            connection.exec_driver_sql(held)
+            newcomer.sendall(connect_packet(site.writer))
+            assert all(client.subscribe("anything") for _ in range(3))
+            return not select.select([newcomer], [], [], 0)[0]
+
+    with Client(site.one.mqtt_port, ADMIN) as client:
+        soon(lambda: patiently(is_served_first, BusyError))
+
+
+def test_a_revoked_tokens_connection_ends_at_the_other_front_end(site):
+    with Client(site.other.mqtt_port, site.one.token("device", "lost")) as client:
+        [token] = (one for one in site.one.get("/api/tokens") if one["device"] == "lost")
+        site.one.http.delete(f"/api/tokens/{token['id']}")
+        soon(lambda: client.closed)
 
 
 def test_every_dialect_of_http_is_taken(site):

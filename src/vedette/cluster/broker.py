@@ -23,6 +23,7 @@ from vedette.connect.mqtt.keeper import Keeper, Part
 from vedette.connect.mqtt.publications import Publication
 from vedette.connect.mqtt.restoring import SessionKey
 from vedette.connect.mqtt.router import Neighbours
+from vedette.core.access import Grant
 from vedette.engine.services import FrontServices
 from vedette.store.broker_log import Key
 
@@ -76,6 +77,10 @@ class FrontBroker(Broker, Neighbours):
         await self._announcer.run(
             lambda: any(self._sessions[key].caller.grant.allows("view") for key in self._connections)
         )
+
+    async def _look_up(self, secret: str) -> tuple[str, Grant] | None:
+        """A slow PostgreSQL must not hold up the clients that are in already."""
+        return await asyncio.to_thread(self._services.store.tokens.identify, secret, self._services.clock())
 
     def _hear(self, news: _News) -> None:
         if isinstance(news, _Published):

@@ -103,7 +103,7 @@ class Broker:
             with suppress(OSError, EOFError):
                 async with asyncio.timeout(CONNECT_WITHIN_S):
                     connect = cast(Connect, await stream.read())  # The codec lets nothing else come first.
-                caller = self._admit(connect, stream.codec.version)
+                caller = await self._admit(connect, stream.codec.version)
                 say_no = stream.codec.disconnect
                 await self._converse(stream, connect, caller)
         except ProtocolError as error:
@@ -116,8 +116,8 @@ class Broker:
             stream.close()
             self._clients.pop(stream).set_result(None)
 
-    def _admit(self, connect: Connect, version: int) -> MqttCaller:
-        caller = self._identify(connect)
+    async def _admit(self, connect: Connect, version: int) -> MqttCaller:
+        caller = await self._identify(connect)
         if not (connect.client_id or connect.clean or version == 5):
             raise ProtocolError(
                 "it asks for a lasting session, so it needs a client id.", Reason.BAD_CLIENT_ID
@@ -131,7 +131,7 @@ class Broker:
                 self._connections[key].close(Reason.OVER_QUOTA)
         return caller
 
-    def _identify(self, connect: Connect) -> MqttCaller:
+    async def _identify(self, connect: Connect) -> MqttCaller:
         advice = "Set one as its user name or its password."
         if Property.AUTHENTICATION_METHOD in connect.properties:
             raise ProtocolError(
@@ -139,13 +139,16 @@ class Broker:
             )
         for secret in filter(None, (connect.password, connect.username)):
             try:
-                known = self._services.store.tokens.identify(secret, self._services.clock())
+                known = await self._look_up(secret)
             except BusyError as error:
                 raise ProtocolError(f"its token can't be checked just now. {error}", Reason.BUSY) from error
             if known:
                 token, grant = known
                 return MqttCaller(token, Grant(grant.role, grant.device, grant.name))  # As it is stored.
         raise ProtocolError(f"it gave no known token. {advice}", Reason.NOT_AUTHORIZED)
+
+    async def _look_up(self, secret: str) -> tuple[str, Grant] | None:
+        return self._services.store.tokens.identify(secret, self._services.clock())
 
     async def _converse(self, stream: PacketStream, connect: Connect, caller: MqttCaller) -> None:
         key = caller.token, connect.client_id or f"auto-{secrets.token_hex(8)}"
