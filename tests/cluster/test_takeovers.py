@@ -66,14 +66,12 @@ class Plant:
         self.store.archiver.archive(self.now_ns)
         self.site.runner.snapshot()
 
-    def derive(self):
+    def derive(self, steps=1):
         """The watchers get a turn after each step."""
         self.score()
-        while self.follower.step() and len(self.stored("boiler", "twice")) < len(
-            self.stored("boiler", "flow")
-        ):
+        for _ in range(steps):
+            self.follower.step()
             self.score()
-        self.score()
 
     def forward(self, series, value, states=()):
         self.now_ns += MINUTE
@@ -117,7 +115,7 @@ def test_a_virtual_sensor_is_not_silent_while_it_catches_up(plant, monkeypatch):
     plant.send(flow, range(8, 30))
     monkeypatch.setattr(journal, "READINGS_AT_ONCE", 1000)
     with plant.watched():
-        plant.derive()
+        plant.derive(steps=10)
         assert plant.stored("boiler", "twice") == [2 * value for value in range(30)]
         assert [alert.kind for alert in plant.store.alerts.newest()] == []
 
