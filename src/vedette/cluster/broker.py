@@ -23,6 +23,7 @@ from vedette.connect.mqtt.keeper import Keeper, Part
 from vedette.connect.mqtt.publications import Publication
 from vedette.connect.mqtt.restoring import SessionKey
 from vedette.connect.mqtt.router import Neighbours
+from vedette.core.access import Grant
 from vedette.engine.services import FrontServices
 from vedette.store.broker_log import Key
 
@@ -44,7 +45,8 @@ class FrontBroker(Broker, Neighbours):
         self._news, self._roll = Broadcast[_News](cluster.streams, "mqtt", _News), Roll()
         self._shared = _SharedKeeper(services.messages, cluster.common)
         super().__init__(services, self._shared, self)
-        self._catching_up = CatchingUp(partial(load_part, cluster.common, Part.RETAINED), self._take_up)
+        load = partial(load_part, cluster.common, Part.RETAINED)
+        self._catching_up = CatchingUp(services.messages, load, self._take_up)
         self.relays = Relays(services, cluster, self._router, self._roll)
 
     @asynccontextmanager
@@ -58,6 +60,9 @@ class FrontBroker(Broker, Neighbours):
 
     def pass_on(self, publication: Publication) -> None:
         self._note_retained(publication)
+        if publication.retain and not self._retention.since_start(publication.topic):
+            # Its sender may be repeating what another front end has passed on, but could not store.
+            self._retention.put(publication._replace(payload=b""))
         if not self._news.send(_Published(publication)):
             self._note("", publication.topic, "it is too large to reach the subscribers of other front ends")
 
@@ -72,6 +77,10 @@ class FrontBroker(Broker, Neighbours):
         await self._announcer.run(
             lambda: any(self._sessions[key].caller.grant.allows("view") for key in self._connections)
         )
+
+    async def _look_up(self, secret: str) -> tuple[str, Grant] | None:
+        """A slow PostgreSQL must not hold up the clients that are in already."""
+        return await asyncio.to_thread(self._services.store.tokens.identify, secret, self._services.clock())
 
     def _hear(self, news: _News) -> None:
         if isinstance(news, _Published):
@@ -100,7 +109,9 @@ class FrontBroker(Broker, Neighbours):
                 else:
                     kept = Publication(str(key[1]), b"", 0, True)
                 if kept != own.get(key):
-                    self._retention.put(kept, is_first_hand=False)
+                    # If a worker may have been told the outdated one as a relay's word, it is told this too.
+                    self._retention.put(kept, is_first_hand=bool(self._retention.since_start(kept.topic)))
+                    self._router.recall([kept.topic])
 
 
 class _SharedKeeper(Keeper):
