@@ -101,6 +101,42 @@ def test_beyond_its_known_values_a_gauge_reads_on_and_a_shut_gap_is_zero():
 
 
 @pytest.mark.slow
+def test_a_needle_far_past_the_known_values_does_not_come_round_as_a_low_value():
+    dial, (picture, marking) = RoundDial(0), marked(RoundDial)
+    scale = [(*dial.spot(0.8 * dial.towards(share)), dial.value(share)) for share in (0.45, 0.65)]
+    short = GaugeReader(picture, structs.replace(marking, scale=scale))
+    assert short.read(read_picture(dial.photo(0.7))).value == close_to(dial, 0.7)
+    assert "off the marked scale" in short.read(read_picture(dial.photo(1))).reason
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_known_values_that_enclose_the_gap_of_a_dial_are_refused(share):
+    dial = RoundDial(0)
+    picture, marking = read_picture(dial.photo(share)), dial.marking(share, slip=0.5)
+    assert GaugeReader(picture, marking).read(picture).value == close_to(dial, share)
+    with pytest.raises(InputError, match="clockwise"):
+        GaugeReader(picture, structs.replace(marking, scale=marking.scale[::-1]))
+
+
+def faint_glass(surface_row):
+    """Water that is barely darker than air, on a dark board and under a fitting."""
+    picture = np.full((400, 300, 3), 50, np.uint8)
+    picture[40:360, 135:165], picture[:50, 125:175] = 220, 60
+    picture[surface_row:360, 135:165] = 196
+    return picture
+
+
+@pytest.mark.slow
+def test_neither_a_fitting_nor_a_stain_beside_the_glass_passes_for_a_faint_surface():
+    glass = GaugeReader(faint_glass(200), Marking("level", ((0.5, 0.5),), ((0.5, 0.8, 0), (0.5, 0.2, 100))))
+    stained, behind = faint_glass(260), faint_glass(260)
+    stained[60:140, 100:133] = stained[60:140, 167:200] = 45
+    behind[:24, 135:165] = 84
+    assert [glass.read(one).value for one in (stained, behind)] == pytest.approx([25, 25], abs=1)
+
+
+@pytest.mark.slow
 def test_a_photo_of_another_size_is_read_and_one_of_other_proportions_is_not():
     picture = marked(RoundDial)[0]
     assert reader(RoundDial).read(resize(picture, 1440, 1920)).value == close_to(RoundDial(0), MARKED_AT)

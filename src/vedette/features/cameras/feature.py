@@ -74,11 +74,9 @@ class CamerasFeature(Feature):
 
     def _gaps(self, _: ProtectionGaps) -> Iterable[Gap]:
         gauges = self.cameras.gauges
-        for gauge, reason in gauges.unreadable():
+        for gauge, why in gauges.unreadable():
             address = f"/cameras/gauge?{urlencode({'camera': gauge.camera, 'name': gauge.name})}"
-            yield Gap(
-                f"{gauges.title(gauge)} has no value.", f"In the newest photo, {reason}.", ("Show", address)
-            )
+            yield Gap(f"{gauges.title(gauge)} has no value.", why, ("Show", address))
 
     def _of_incident(self, incident: Incident) -> Mapping[str, object]:
         return {"photos": self.album.of(incident.id, PHOTOS_OF_AN_INCIDENT)}

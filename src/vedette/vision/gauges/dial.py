@@ -31,6 +31,11 @@ RIVAL = 0.8
 CLEARLY = 0.75
 MOST_OF_TAIL_MISSING = 0.3
 """As a share of the needle's length. With more missing, it may be the tip that is hidden."""
+BEYOND_SCALE, INTO_GAP = 0.5, 1 / 3
+"""A needle is followed past the known values by the lesser of these shares, of the scale and of its gap.
+
+Further on, it may as well have come round from the other end, and a high value would pass for a low one.
+"""
 
 
 class Face(NamedTuple):
@@ -84,6 +89,7 @@ class Dial:
         self._rays = self._points(ANGLES[:, None], ALONG)
 
         angle, self._tint = self._marked_needle(pixels, float(np.angle(tip)))
+        self._check_direction(pixels, angle, abs(on_scale).mean())
         self._marked_ink = ink = self._ink(pixels)
         on_needle = self._on_ray(ink, angle)
         self._shows = on_needle > 0.25 * np.percentile(on_needle, 75)
@@ -113,9 +119,30 @@ class Dial:
             raise UnreadableError("more than one thing looks like the needle")
         self._check_upright(pixels)
         angle = self._tip_end(ink, angle)
-        spare = (TURN - self._sweep) / 2
-        turn = (angle - self._start + spare) % TURN - spare
+        if (turn := self._on_scale(angle)) is None:
+            raise UnreadableError("the needle is far off the marked scale")
         return Found(self._scale.value_at(turn), self._points(angle, np.array([0, 1.0])))
+
+    def _on_scale(self, angle: float) -> float | None:
+        """Return how far clockwise of the first known value an angle is, or None if it is off the scale."""
+        spare = min(BEYOND_SCALE * self._sweep, INTO_GAP * (TURN - self._sweep))
+        turn = (angle - self._start + spare) % TURN - spare
+        return turn if turn <= self._sweep + spare else None
+
+    def _check_direction(self, pixels: Pixels, needle: float, radius: float) -> None:
+        """Refuse known values that enclose the scale's gap. If the needle is at an end, the ticks tell."""
+        turn = self._on_scale(needle)
+        if turn is not None and 0.05 < turn / self._sweep < 0.95:
+            return
+        ring = np.exp(1j * (self._start + ANGLES))[:, None] * np.linspace(0.95, 1.05, 5) * radius
+        grey = sample(pixels.mean(axis=2), self._face.to_photo(ring)).mean(axis=1)
+        ticks = ndimage.morphological_gradient(grey, len(ANGLES) // 18, mode="wrap")
+        within, beyond = np.split(ticks, [int(len(ticks) * self._sweep / TURN) or 1])
+        if turn is None or np.percentile(beyond, 25) > 2 * np.median(within) + FAINTEST:
+            raise InputError(
+                "The scale must run clockwise from A to B, with the needle on it. "
+                "If its values rise anticlockwise, put A at the highest."
+            )
 
     def _points(self, angle: Floats | float, along: Floats | Points) -> Points:
         return self._face.to_photo(self._length * np.exp(1j * angle) * along)

@@ -28,6 +28,8 @@ RECESSIONS = np.linspace(-0.3, 0.3, 41)
 EVEN = 0.55
 DIMMEST = 0.2
 LEAST_MATCH, LEAST_LIKENESS, RIVAL = 0.25, 0.7, 0.6
+LEFT_OVER = 0.5
+"""In other light, up to this share of a fitting's edge is left over, and may look like a faint surface."""
 
 
 class Glass(NamedTuple):
@@ -83,6 +85,7 @@ class Level:
         self._fixed = sharp_steps(inside)
         self._pattern = self._fixed[self._window] * signal.windows.tukey(2 * self._reach + 1, 0.3)[:, None]
         self._fixed[self._window] -= self._pattern
+        self._least_match = self._least_matches(*np.searchsorted(self._along, positions[[0, -1]]))
         self._offset = self._middle_of_edges()
         self._sections = self._cross_sections(pixels)
 
@@ -97,11 +100,12 @@ class Level:
         )
 
     def find(self, pixels: Pixels) -> Found:
-        flanks = self._flanks_of(pixels)
-        edges = sharp_steps(self._inside(pixels) * self._shade(flanks)) - self._fixed
-        match, energy = self._matched(edges)
-        peaks, _ = signal.find_peaks(match, LEAST_MATCH, distance=self._reach)
+        flanks, inside = self._flanks_of(pixels), self._inside(pixels)
+        match, energy = self._matched(sharp_steps(inside * self._shade(flanks)) - self._fixed)
+        as_lit, _ = self._matched(sharp_steps(inside) - self._fixed)
+        peaks, _ = signal.find_peaks(match, self._least_match, distance=self._reach)
         peaks = peaks[match[peaks] > LEAST_LIKENESS * energy[peaks]]
+        peaks = peaks[as_lit[peaks] > DIMMEST * match[peaks]]  # Undoing a shadow must not make up a surface.
         if self._has_flanks:  # The edge of a shadow, a glare or a hand goes on beside the glass.
             beside = [
                 self._matched(sharp_steps(now - then))[1]
@@ -203,6 +207,13 @@ class Level:
         padded = np.pad(edges, [(self._reach, self._reach), (0, 0)])
         around, size = sliding_window_view(padded, self._pattern.shape)[:, 0], np.linalg.norm(self._pattern)
         return np.tensordot(around, self._pattern) / size**2, np.linalg.norm(around, axis=(1, 2)) / size
+
+    def _least_matches(self, first: int, last: int) -> Pixels:
+        """Return the match that a surface needs at each place. Past a fitting, there is no more glass."""
+        least: Pixels = np.maximum(LEFT_OVER * self._matched(self._fixed)[1], LEAST_MATCH)
+        for outwards in (least[first::-1], least[last:]):
+            np.maximum.accumulate(outwards, out=outwards)
+        return least
 
     def _middle_of_edges(self) -> float:
         """Return how far from the mark the surface really is, since no finger is exact."""

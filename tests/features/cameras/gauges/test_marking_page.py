@@ -113,6 +113,7 @@ def test_on_a_phone_a_level_is_marked_with_zoom_and_a_third_value(server, browse
     glass = SightGlass(0)
     upload(server, "tank", glass.photo(0.3))
     marking = glass.marking(0.3, slip=0)
+    server.http.post("/api/readings", json=[{"device": "tank", "metric": "warmth", "value": 5}])
     with signed_in(browser, server, width=PHONE, has_touch=True) as tab:
         page = tab.page
         page.goto("/cameras/mark?camera=tank")
@@ -129,6 +130,9 @@ def test_on_a_phone_a_level_is_marked_with_zoom_and_a_third_value(server, browse
         tap(page, glass.spot(glass.height(0.6)), "tap")
         page.get_by_label("Value at C").fill("60")
         assert reads(page) == pytest.approx(30, abs=4)
+        page.get_by_label("Name", exact=True).fill("warmth")
+        page.get_by_role("button", name="Save").tap()
+        expect(page.get_by_role("alert").last).to_contain_text('already has a "warmth"', **SOON)
         page.get_by_label("Name", exact=True).fill("oil")
         tab.check()
         page.get_by_role("button", name="Save").tap()

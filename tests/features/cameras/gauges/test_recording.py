@@ -187,6 +187,29 @@ def test_a_gauge_whose_photo_is_not_stored_says_so(boiler):
     assert "it has to be marked again. The photo in which it was marked is not stored here." in gap
 
 
+@pytest.mark.slow
+def test_a_gauge_on_a_view_without_photos_is_not_green(boiler):
+    boiler.mark(view="cellar")
+    assert boiler.gaps() == [
+        'Hall pressure has no value. There is no photo of the view "cellar" from "hall".'
+    ]
+
+
+@pytest.mark.slow
+def test_restarts_do_not_put_off_the_alert_that_there_is_no_value(tmp_path):
+    boiler = Boiler(tmp_path, camera=(camera("hall"),))
+    with boiler.open():
+        boiler.mark()
+        boiler.send("dark")
+    with boiler.open():
+        boiler.send("dark", after_ns=16 * MINUTE)
+        assert ("unknown", "open") in boiler.alerts()
+        boiler.send(4)
+    with boiler.open():
+        boiler.send("dark")
+        assert ("unknown", "open") not in boiler.alerts()
+
+
 @pytest.mark.parametrize("name", ["brightness", "door", "door visible", "pressure", "pressure visible"])
 def test_a_gauge_cannot_take_the_name_of_another_series(name):
     with pytest.raises(InputError, match="Name the gauge otherwise"):

@@ -100,10 +100,13 @@ class Gauges:
         return Series(index.title(index.routes.get(gauge.camera, gauge.camera)), gauge.name).label
 
     def unreadable(self) -> Iterable[tuple[GaugeSettings, str]]:
-        """Yield each gauge that its newest photo gave no value for, with the reason."""
+        """Yield each gauge that has no value, with a sentence that says why."""
         for gauge in self.all:
             if (now := self.now(gauge)) and now[1].reason:
-                yield gauge, now[1].reason
+                yield gauge, f"In the newest photo, {now[1].reason}."
+            elif not now and not self._store.media.latest("photo", gauge.camera, gauge.view):
+                of_view = f' of the view "{gauge.view}"' if gauge.view else ""
+                yield gauge, f'There is no photo{of_view} from "{gauge.camera}".'
 
     def _keep(self, marked: set[str]) -> None:
         """Spare these photos from retention, and no longer any others."""

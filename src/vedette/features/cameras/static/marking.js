@@ -144,6 +144,7 @@ async function save(event) {
     if (!given) throw new Error(`First tap ${places()[spots.length]}.`);
     await api("POST", "/api/gauges/trial", given);
     const gauge = whole(given);
+    if (JSON.parse(form.dataset.taken).includes(gauge.name)) throw new Error(`"${gauge.camera}" already has a "${gauge.name}". Name the gauge otherwise.`);
     await api("PUT", form.dataset.address, gauge);
     location.assign(`/cameras/gauge?${new URLSearchParams({ camera: gauge.camera, name: gauge.name })}`);
   } catch (error) {

@@ -5,6 +5,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Request, Response
 
 from vedette.core.errors import NotFoundError
+from vedette.core.series_index import SeriesIndex
 from vedette.core.settings import encode_settings
 from vedette.detect.rules.matching import Matcher
 from vedette.features.cameras.gauges.settings import GaugeSettings
@@ -73,7 +74,14 @@ def marking_page(
         photos=photos,
         entry=entry | {"camera": shown.camera},
         address=key and _address(key),
+        taken=_of_other_sensors(services.store.series, shown.camera),
     )
+
+
+def _of_other_sensors(index: SeriesIndex, camera: str) -> list[str]:
+    """Return the camera's metrics that no gauge has fed. One of that name would mix its readings in."""
+    metrics = {series.metric for id_ in index.of_device(camera) if not (series := index[id_]).tags}
+    return sorted(metric for metric in metrics if f"{metric} visible" not in metrics)
 
 
 def _key_of(editor: SettingsEditor, gauge: GaugeSettings) -> str | None:
