@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.features.actuators.test_proportional import HOUSE
+from tests.features.actuators.greenhouse import HOUSE
 from tests.support.identities import SendingRig
 
 POND = """

@@ -5,6 +5,7 @@ import tomllib
 
 import pytest
 
+from tests.features.actuators.greenhouse import HOUSE
 from tests.support.rig import Rig
 from tests.support.sites import SiteSettings
 from vedette.cluster.placement import place
@@ -14,21 +15,6 @@ from vedette.core.series import Series
 from vedette.core.times import SECOND
 from vedette.formats.settings import convert_settings
 
-HOUSE = """
-actuator = [{ name = "vent", kind = "motor", travel = "1m", safe = 30, armed = true, move = { url = "http://127.0.0.1/{position}" } }]
-
-[[proportional]]
-name = "Heat"
-move = "vent"
-device = "house"
-metric = "air"
-zero_at = 20
-full_at = 30
-unit = "°C"
-smoothing = "0s"
-step = 100
-every = "0s"
-"""  # noqa: E501
 DAMP = HOUSE[HOUSE.index("[[") :].replace("Heat", "Damp").replace("air", "damp").replace('unit = "°C"', "")
 STORM = """
 [[rule]]
