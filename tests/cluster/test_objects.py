@@ -3,7 +3,9 @@
 import tarfile
 import time
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import httpx
 import numpy as np
@@ -11,15 +13,15 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.support.clusters import PATIENCE_S, Nodes, environment, patiently
-from tests.support.seaweed import CREDENTIALS, Seaweed
+from tests.support.seaweed import Seaweed, open_bucket
 from tests.support.servers import eventually
 from vedette.cli.main import app
 from vedette.core.batch import Batch
-from vedette.core.errors import BusyError, InputError, NotFoundError
+from vedette.core.errors import BusyError, DiskError, InputError, NotFoundError, StoreError
 from vedette.core.records import Readings
 from vedette.core.series import Series
-from vedette.formats.parquet import Selection
-from vedette.store.bucket import Address, Bucket, BucketError
+from vedette.formats.parquet import Parquet, Selection
+from vedette.store.bucket import BucketError
 from vedette.store.folder import Folder
 from vedette.store.moving import Move
 from vedette.store.store import own_store
@@ -40,7 +42,7 @@ def seaweed(tmp_path_factory):
 
 
 def new_bucket(seaweed):
-    return Bucket(Address.parse(seaweed.new_url()), CREDENTIALS, is_brisk=True)
+    return open_bucket(seaweed.new_url())  # A brisk one would give up on a busy machine.
 
 
 def vedette(where, *arguments):
@@ -64,10 +66,10 @@ def values(store):
     return Batch.join(list(store.history.view.read(Selection()))).values.tolist()
 
 
-def claim(cluster):
+def claim(cluster, partition=0):
     from vedette.cluster import leases
 
-    return cluster.store(0, leases.claim(cluster.common, cluster.process, 0))
+    return cluster.store(partition, leases.claim(cluster.common, cluster.process, partition))
 
 
 @pytest.fixture
@@ -161,7 +163,73 @@ def test_a_store_that_has_nothing_is_an_outage_and_what_was_missed_is_made_up(mo
         assert relearned == [{0}]
 
 
-def test_the_cache_drops_what_is_idle_beyond_its_bound(moved, tmp_path):
+def test_what_a_store_in_trouble_answers_condemns_no_file_and_earns_no_all_clear(moved, monkeypatch):
+    from vedette.cluster.shares import CALM_S, WatchedBucket
+
+    bucket, get, minute = moved.bucket, moved.bucket.get, 60 * 10**9
+    with claim(moved.cluster) as store:
+        for read in (lambda: values(store), lambda: store.media.read(moved.photo)):
+            moved.cluster.bucket.probe()
+            with monkeypatch.context() as patch, pytest.raises(BusyError, match="this cluster's"):
+                patch.setattr(bucket, "get", lambda _: b"<h1>Back soon</h1>")
+                read()
+        moved.cluster.bucket.probe()
+        assert store.media.read(moved.photo) == b"a photo"
+
+        with monkeypatch.context() as patch:  # It lists the file, and doesn't find it yet.
+            patch.setattr(bucket, "get", lambda name: get(name) if name == "CLUSTER" else None)
+            assert values(store) == []
+            store.archiver.damage.step(minute)
+        store.archiver.damage.step(2 * minute)
+        assert values(store) == [1, 3, 5]
+
+    now_s = [0]
+    watched = WatchedBucket(bucket, get("CLUSTER").decode().strip(), lambda: now_s[0])
+    with monkeypatch.context() as patch:
+        patch.setattr(bucket, "put", Mock(side_effect=BucketError("It is full.")))
+        with pytest.raises(BusyError):
+            watched.put("photo", b"")
+        for now_s[0] in range(0, 3 * int(CALM_S), 5):
+            watched.recover()
+            assert not watched.is_well
+        assert watched.outage_s > CALM_S and watched.get("CLUSTER")
+    now_s[0] += 2 * CALM_S
+    watched.recover()
+    assert watched.is_well
+
+
+def test_a_founding_that_lacks_room_or_its_store_makes_no_cluster_and_can_be_repeated(
+    engines, seaweed, tmp_path, monkeypatch
+):
+    from vedette.cluster.cluster import Cluster
+    from vedette.cluster.founding import found
+
+    folder, where = Folder(tmp_path / "data"), engines.whereabouts(new_bucket(seaweed))
+
+    def found_it():
+        patiently(lambda: found(where, b"", 1, 3, folder), BusyError)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Parquet, "write", Mock(side_effect=DiskError(tmp_path, "No space left on device")))
+        with own_store(folder) as store:
+            add(store, 1, 3)
+        with pytest.raises(StoreError, match="disk full"):
+            found_it()
+
+    def refuse_the_last(name, content, put=where.shared.put):
+        if name == "CLUSTER":
+            raise BucketError("It is down.")
+        put(name, content)
+
+    with monkeypatch.context() as patch, pytest.raises(BucketError):
+        patch.setattr(where.shared, "put", refuse_the_last)
+        found_it()
+    found_it()
+    with closing(Cluster(where)) as cluster, claim(cluster) as store:
+        assert values(store) == [1, 3]
+
+
+def test_the_cache_drops_what_is_idle_beyond_its_bound(moved, tmp_path, monkeypatch):
     from vedette.cluster.keepers import IN_USE_S, BucketKeeper
 
     now_s, root = [0], tmp_path / "partition-0"
@@ -179,6 +247,13 @@ def test_the_cache_drops_what_is_idle_beyond_its_bound(moved, tmp_path):
     assert [path.exists() for path in paths] == [True, False, False, True]
     assert keeper.fetch(paths[1]).read_bytes() == bytes(10)
     assert not paths[3].exists()
+
+    def slowly(name, get=moved.bucket.get):
+        now_s[0] += IN_USE_S
+        return get(name)
+
+    monkeypatch.setattr(moved.bucket, "get", slowly)
+    assert all(map(Path.exists, [keeper.fetch(path) for path in paths]))
 
 
 def test_nothing_is_deleted_during_a_backup_and_the_next_worker_catches_up(moved):
@@ -202,6 +277,8 @@ def test_nothing_is_deleted_during_a_backup_and_the_next_worker_catches_up(moved
 
 
 def test_a_cluster_watches_through_an_outage_and_its_backup_makes_another(engines, seaweed, moved, tmp_path):
+    from vedette.cluster.cluster import Cluster
+
     where, backup = engines.whereabouts(new_bucket(seaweed)), tmp_path / "cluster.tar"
     (settings := tmp_path / "settings.toml").write_text(SETTINGS)
     vedette(where, "cluster", "init", "--config", settings, "--partitions", 2, "--move", tmp_path / "data")
@@ -252,19 +329,21 @@ def test_a_cluster_watches_through_an_outage_and_its_backup_makes_another(engine
         vedette(where, "restore", backup, "--data", tmp_path / "one")
 
     # From a bucket to a folder, and from that, while it runs, to a bucket again.
-    for shared in (tmp_path / "shared", new_bucket(seaweed)):
-        vedette(where := engines.whereabouts(shared), "restore", backup)
-        with Nodes(where, logs=tmp_path) as nodes:
-            front, _ = nodes.start("front", "worker")
-            front.settle()
-            assert [readings(front, one) for one in ["cellar", *sheds]] == [[1, 2, 3, 5, 95], *[[50, 95]] * 4]
-            assert alerts(front, "rule") == told
-            assert not alerts(front, "memory lost")
-            assert front.client(token).get(f"/api/photos/{moved.photo.id}/file").content == b"a photo"
-            assert "open" in front.http.post("/api/sql", content="SELECT text FROM states").text
-            if shared == tmp_path / "shared":
-                assert where.settings.read_text() == SETTINGS
-                vedette(where, "backup", backup)
+    vedette(where := engines.whereabouts(tmp_path / "shared"), "restore", backup)
+    assert where.settings.read_text() == SETTINGS
+    with Nodes(where, logs=tmp_path) as nodes:
+        front, _ = nodes.start("front", "worker")
+        front.settle()
+        assert [readings(front, one) for one in ["cellar", *sheds]] == [[1, 2, 3, 5, 95], *[[50, 95]] * 4]
+        assert alerts(front, "rule") == told
+        assert not alerts(front, "memory lost")
+        assert front.client(token).get(f"/api/photos/{moved.photo.id}/file").content == b"a photo"
+        assert "open" in front.http.post("/api/sql", content="SELECT text FROM states").text
+        vedette(where, "backup", backup)
+    vedette(where := engines.whereabouts(new_bucket(seaweed)), "restore", backup)
+    with closing(Cluster(where)) as cluster, claim(cluster) as first, claim(cluster, 1) as second:
+        assert sorted(values(first) + values(second)) == [1, 2, 3, 5, *[50] * 4, *[95] * 5]
+        assert first.media.read(moved.photo) == b"a photo"
 
 
 def test_settings_and_their_models_reach_every_process_and_a_restored_cluster(

@@ -106,12 +106,12 @@ def set_up_backup(settings, url, public_key, **entry):
 
 
 def _free_ports():
-    """Choose them below those that the system hands out, so that none is taken while the store is down."""
+    """Choose them below the system's and those of NATS, so that none is taken while the store is down."""
     found = []
     with ExitStack() as stack:
         while len(found) < len(_PORTS):
             with suppress(OSError):
-                port = 20_000 + secrets.randbelow(12_000)
+                port = 10_000 + secrets.randbelow(10_000)
                 stack.enter_context(socket.create_server(("127.0.0.1", port)))
                 found.append(port)
     return dict(zip(_PORTS, found, strict=True))

@@ -37,7 +37,7 @@ class _BucketWatch:
             self._probed_s = time.monotonic()
             self._keeper.trim()
             with suppress(BusyError):
-                bucket.probe()
+                bucket.recover()
                 if bucket.is_well:
                     services.store.unread.make_up(services.feedback.relearn)
         if bucket.is_well or bucket.outage_s >= WORTH_TELLING_S:  # In between, an open alert stays open.

@@ -20,7 +20,7 @@ from vedette.cluster.postgres import Schema, connect, storable
 from vedette.cluster.settings import models_to_carry, put_settings
 from vedette.cluster.shares import MARKER
 from vedette.cluster.streams import NatsStreams
-from vedette.core.errors import InputError
+from vedette.core.errors import InputError, StoreError
 from vedette.core.files import make_folder, write_atomically
 from vedette.settings.file import parse_settings
 from vedette.store import history, journal, schema, snapshots
@@ -111,9 +111,9 @@ def new_cluster(
             tables.enter(target, tables.COMMON)
             put_note(target, "cluster", name.encode())
             put_note(target, "catalog revision", schema.REVISION.encode())
+            where.share.put(MARKER, f"{name}\n".encode())  # If it fails, the database is still empty.
     finally:
         engine.dispose()
-    where.share.put(MARKER, f"{name}\n".encode())
 
 
 def _copy_files(folder: Folder, where: ClusterAddress, partition: int) -> dict[str, Path]:
@@ -149,9 +149,12 @@ def copy_partition(folder: Folder, target: sa.Connection, partition: int, which:
     """Copy the databases of a folder whose history has reached its journal's end."""
     into = tables.schema_of(partition)
     with closing(Database(folder.catalog)) as catalog, catalog.read() as source:
+        archived = journal.position_of(source, history.CONSUMER)
+        if archived < (source.scalar(sa.select(sa.func.max(schema.journal.c.position))) or 0):
+            raise StoreError(f"The history in {folder.path} could not be completed. Is that disk full?")
         for table in which:
             copy_table(source, target, into, table)
-        put_note(target, OFFSET, b"%d" % journal.position_of(source, history.CONSUMER))
+        put_note(target, OFFSET, b"%d" % archived)
     with closing(Database(folder.snapshots)) as watchers, watchers.read() as learned:
         if sa.inspect(learned).has_table(snapshots.TABLE.name):
             copy_table(learned, target, into, snapshots.TABLE)

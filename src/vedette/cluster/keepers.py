@@ -19,7 +19,10 @@ from vedette.store.keeper import FileKeeper
 
 CACHE_VARIABLE, USUAL_CACHE_MEGABYTES = "VEDETTE_CACHE_MEGABYTES", 1000
 IN_USE_S = 120.0
-"""A copy stays for this long after it was asked for, since a query opens its files only later."""
+"""A copy stays for this long after it was asked for, since a query opens its files only once it has all.
+
+So the time that fetching takes doesn't count.
+"""
 SPARED = 500_000_000, 0.05
 """The cache leaves so many bytes free, or on a small disk that share, so that readings still find room."""
 
@@ -62,6 +65,7 @@ class BucketKeeper(LeasedKeeper):
         self.bucket, self._root, self._most_bytes, self._clock = bucket, root, most_bytes, clock
         self._copies: OrderedDict[Path, tuple[int, float]] = OrderedDict()
         """Each copy's size and when it was last asked for, the longest ago first."""
+        self._fetching_s = 0.0
         self._listed: dict[Path, int] = {}
         self._damaged: dict[Path, int | None] = {}
         self._lock, self._changing = threading.Lock(), threading.Lock()
@@ -94,7 +98,11 @@ class BucketKeeper(LeasedKeeper):
             if path in self._copies and path.exists():
                 self._note(path, self._copies[path][0])
                 return path
-        if (content := self.bucket.get(self._name(path))) is not None:
+            began_s = self._now_s()
+        content = self.bucket.get(self._name(path))
+        with self._lock:
+            self._fetching_s += max(self._now_s() - began_s, 0)
+        if content is not None:
             self.trim(len(content))
             if self._room() < len(content):
                 raise BusyError(f"The disk of {self._root} has no room for the history that is being read.")
@@ -112,11 +120,15 @@ class BucketKeeper(LeasedKeeper):
     def is_at_hand(self, path: Path) -> bool:
         return path in self._copies
 
-    def drop_copy(self, path: Path) -> bool:
+    def doubt(self, path: Path) -> bool:
+        self.drop_copy(path)
+        self.bucket.probe()  # A proxy may give its own page in the place of every file.
+        return True
+
+    def drop_copy(self, path: Path) -> None:
         with self._lock:
             self._copies.pop(path, None)
             path.unlink(missing_ok=True)
-        return True
 
     def names(self, folder: Path) -> set[str]:
         times = self.bucket.times(self._name(folder))
@@ -129,8 +141,9 @@ class BucketKeeper(LeasedKeeper):
         self.bucket.delete(self._name(path))
 
     def move_away(self, path: Path) -> None:
+        if self.is_at_hand(path):  # One that is listed and can't be fetched yet may well be sound.
+            self._damaged[path] = self._listed.get(path)
         self.drop_copy(path)
-        self._damaged[path] = self._listed.get(path)
 
     def trim(self, coming: int = 0) -> None:
         """Drop the copies that were used longest ago, until the rest fit with so many bytes more."""
@@ -138,15 +151,18 @@ class BucketKeeper(LeasedKeeper):
             held = sum(size for size, _ in self._copies.values())
             excess = coming + max(held - self._most_bytes, -self._room())
             for path, (size, used_s) in list(self._copies.items()):
-                if excess <= 0 or self._clock() - used_s < IN_USE_S:
+                if excess <= 0 or self._now_s() - used_s < IN_USE_S:
                     break
                 path.unlink(missing_ok=True)
                 del self._copies[path]
                 excess -= size
 
     def _note(self, path: Path, size: int) -> None:
-        self._copies[path] = size, self._clock()
+        self._copies[path] = size, self._now_s()
         self._copies.move_to_end(path)
+
+    def _now_s(self) -> float:
+        return self._clock() - self._fetching_s
 
     def _room(self) -> int:
         total, _, free = shutil.disk_usage(self._root)

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +18,10 @@ MARKER = "CLUSTER"
 """It holds the cluster's name. By it, a share that is not mounted or a wrong address is noticed."""
 CALM_S = 15.0
 """Failures that are less far apart are one outage."""
+TRIAL = "TRIAL"
+"""An empty file, by which a store shows that it takes files again."""
+MOST_BRISK_BYTES = 500_000
+"""A larger file may need longer for its upload than a store may be silent."""
 
 
 class Share(Protocol):
@@ -51,14 +55,15 @@ class WatchedBucket:
 
     def __init__(self, bucket: Bucket, cluster: str, clock: Callable[[], float] = time.monotonic) -> None:
         self._bucket, self._cluster, self._clock = bucket, cluster.encode(), clock
-        self._is_known = self._is_down = False
+        self._is_known = self._is_down = self._refuses_files = False
         self._began_s = self._failed_s = -math.inf
         self.cause = ""
         """The cause of the latest failure."""
 
     @property
     def is_well(self) -> bool:
-        return self._is_known and not self._is_down and self._clock() - self._failed_s > CALM_S
+        is_failing = self._is_down or self._refuses_files
+        return self._is_known and not is_failing and self._clock() - self._failed_s > CALM_S
 
     @property
     def outage_s(self) -> float:
@@ -71,6 +76,13 @@ class WatchedBucket:
             if (self._bucket.get(MARKER) or b"").strip() != self._cluster:
                 raise BucketError(f"{self._bucket} doesn't have this cluster's file {MARKER}.")
         self._is_known, self._is_down = True, False
+
+    def recover(self) -> None:
+        """Probe it. One that has refused a file must also take one, since a full store still answers."""
+        if self._refuses_files:
+            with suppress(BusyError):
+                self.put(TRIAL, b"")
+        self.probe()
 
     def check_reach(self) -> None:
         if self._is_down:
@@ -90,8 +102,13 @@ class WatchedBucket:
 
     def put(self, name: str, content: bytes) -> None:
         self.check_reach()
-        with self._failing():
-            self._bucket.put(name, content)
+        try:
+            with self._failing():
+                self._bucket.put(name, content, is_brisk=len(content) <= MOST_BRISK_BYTES)
+        except BusyError:
+            self._refuses_files = True
+            raise
+        self._refuses_files = False
 
     def times(self, folder: str) -> dict[str, int]:
         """Return when each file of a folder was stored, by its name within it."""

@@ -1,6 +1,7 @@
 """Blocks, such as photos and waveforms, and finding them. Any process may do this, beside a server too."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -101,7 +102,11 @@ class Blocks:
         return self._folder / block.file
 
     def fetch(self, block: Block) -> Path:
-        return self._keeper.fetch(self.path(block))
+        path = self._keeper.fetch(self.path(block))
+        with suppress(FileNotFoundError):
+            if path.stat().st_size != block.size and self._keeper.doubt(path):
+                self._keeper.fetch(path)
+        return path
 
     def read(self, block: Block) -> bytes:
         try:

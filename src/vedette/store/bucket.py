@@ -34,6 +34,7 @@ _CAUSES = {
     "401 Unauthorized": "the store refuses these credentials",
     "certificate": "the store's certificate is not trusted",
     "imed out": "no answer came in time",
+    "TimedOut": "no answer came in time",
     "error sending request": "no connection could be made",
 }
 
@@ -114,10 +115,10 @@ class Bucket:
                     raise
                 return None
 
-    def put(self, name: str, content: bytes) -> None:
-        """Store an object, whole or not at all."""
+    def put(self, name: str, content: bytes, is_brisk: bool = False) -> None:
+        """Store an object, whole or not at all. If it is to be brisk, its upload counts as silence."""
         with self._asking():
-            self._store.put(name, content, use_multipart=False)
+            (self._store if is_brisk else self._patient_store).put(name, content, use_multipart=False)
 
     def list(self, folder: str, after: str | None = None) -> Iterator[Stored]:
         """Yield the objects in a folder, or only those whose full names sort after a text."""
@@ -137,6 +138,13 @@ class Bucket:
 
     @cached_property
     def _store(self) -> "S3Store":
+        return self._open(is_brisk=True) if self._is_brisk else self._patient_store
+
+    @cached_property
+    def _patient_store(self) -> "S3Store":
+        return self._open(is_brisk=False)
+
+    def _open(self, is_brisk: bool) -> "S3Store":
         from obstore.store import S3Store
 
         address, credentials = self.address, self._credentials
@@ -166,11 +174,11 @@ class Bucket:
                 "allow_http": address.endpoint.startswith("http:"),
                 "allow_invalid_certificates": False,
                 "timeout": timedelta(seconds=PATIENCE_S),
-                **(brisk if self._is_brisk else {}),
+                **(brisk if is_brisk else {}),
             },
             retry_config={
                 "max_retries": 3,
-                "retry_timeout": timedelta(seconds=BRISK_ANSWER_S if self._is_brisk else 30),
+                "retry_timeout": timedelta(seconds=BRISK_ANSWER_S if is_brisk else 30),
             },
         )
 

@@ -43,8 +43,8 @@ class FileKeeper:
         """Return whether it takes no fetching."""
         return True
 
-    def drop_copy(self, path: Path) -> bool:
-        """If what is at the path is only a copy, drop it and return True."""
+    def doubt(self, path: Path) -> bool:
+        """If what is at the path is only a copy, drop it, make sure of its source, and return True."""
         return False
 
     def names(self, folder: Path) -> set[str]:

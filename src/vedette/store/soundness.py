@@ -39,7 +39,7 @@ class Soundness:
         path = self.folder / segment.name
         if self._check(path, segment, afresh):
             return True
-        if self.keeper.drop_copy(path) and self._check(path, segment, afresh=True):
+        if self.keeper.doubt(path) and self._check(path, segment, afresh=True):
             return True
         log.error("%s is damaged or missing. Going on without it.", path)
         self.damaged.add(segment.name)
