@@ -6,6 +6,7 @@ from tests.support.partitions import Partitioned
 from vedette.alerts import sending
 from vedette.alerts.joint import NOT_ALL_NOTED, NOT_ALL_OVER
 from vedette.alerts.kindred import WhichParts
+from vedette.core.errors import BusyError
 
 pytestmark = pytest.mark.slow
 
@@ -149,3 +150,46 @@ def test_an_all_clear_does_not_speak_for_a_partition_that_is_down(cluster, sent)
     report(cluster, 8, FREEZERS[:2], temperature=-18)
     assert sent[1:]
     assert all(notice.kind == "clear" and NOT_ALL_OVER in notice.body for notice in sent[1:])
+
+
+def warm_and_answered(site, sent):
+    """An all-clear then comes without waiting for a relapse."""
+    report(site, 1, FREEZERS, temperature=-5)
+    site.sites[0].alerts.acknowledge(sent[0].incident, "Ada")
+    site.wait(1)
+
+
+def test_no_all_clear_bears_the_name_of_an_alert_that_was_withdrawn(site, sent):
+    warm_and_answered(site, sent)
+    site.site_of("freezer-a").identity.remove_device("freezer-a")
+    report(site, 8, FREEZERS[1:], temperature=-18)
+    [all_clear] = [notice for notice in sent if notice.kind == "clear"]
+    assert "freezer-a" not in all_clear.title
+
+
+def test_an_all_clear_whose_turn_does_not_come_speaks_only_for_itself(cluster, sent, monkeypatch):
+    def refuse(_):
+        raise BusyError("Another partition's message hangs.")
+
+    warm_and_answered(cluster, sent)
+    monkeypatch.setattr(cluster.sites[0].store.partitions, "turn", refuse)
+    for _ in range(9):
+        cluster.read("freezer-a", temperature=-18)
+        report(cluster, 1, FREEZERS[1:], temperature=-5)
+    [all_clear] = [notice for notice in sent if notice.kind == "clear"]
+    assert NOT_ALL_OVER in all_clear.body
+
+
+def test_nor_does_one_in_a_list_of_late_messages(cluster, sent, monkeypatch):
+    warm_and_answered(cluster, sent)
+    cluster.homes |= {"shed-0": 0, "shed-3": 0}
+    with monkeypatch.context() as stalled:
+        stalled.setattr(cluster.sites[0].delivery, "due", list)
+        for _ in range(9):
+            cluster.read("freezer-a", temperature=-18)
+            cluster.read("shed-0", temperature=5)
+            cluster.read("shed-3", temperature=5)
+            report(cluster, 1, FREEZERS[1:], temperature=-5)
+    cluster.wait(60)
+    [listed] = [notice for notice in sent if "All clear. Too" in notice.title + notice.body]
+    assert NOT_ALL_OVER in listed.body

@@ -54,6 +54,10 @@ class IncidentTracker:
         members = (incident.members[alert] for alert, incident in self._incident_of.items())
         return [member for member in members if member.is_open]
 
+    def open_on(self, device: str) -> list[Member]:
+        """Return a device's live alerts that matter."""
+        return self._kin.on_device(device)
+
     def take(self, alert: Alert, now_ns: int, imported: bool = False) -> Alert:
         """Note that an alert opened, changed or closed. It comes back with its incident. `review` tells.
 

@@ -20,6 +20,7 @@ from vedette.alerts.kindred import (
     RAISING,
     Acknowledge,
     AcknowledgeKindred,
+    HasRecovered,
     HowManyStopped,
     Kindred,
     Part,
@@ -33,7 +34,7 @@ from vedette.alerts.service import WORTH_TELLING_OF_DOWNTIME, Alerts
 from vedette.core.errors import BusyError, NotFoundError
 from vedette.core.findings import Severity, rank
 from vedette.core.incident import Incident, Member, Notice
-from vedette.core.partitions import Answers, Reply, SharedNote, SiteQuestion
+from vedette.core.partitions import Answers, Reply, SiteQuestion
 from vedette.core.times import DAY, HOUR, MINUTE, SECOND
 from vedette.store.store import Store
 
@@ -45,7 +46,7 @@ LOOK_AGAIN = 5 * SECOND
 NEW_FOR = 5 * MINUTE
 """An older alert is being raised anew, as after a shelving, so no earlier message stands for it."""
 KEPT_ALONE, KEPT_SHARED = HOUR, 30 * DAY
-NOT_ALL_OVER = "Other devices were in the same trouble, and nothing shows yet that theirs is over."
+NOT_ALL_OVER = "Other devices may be in the same trouble, and nothing shows yet that theirs is over."
 NOT_ALL_NOTED = "Some devices are left out, since their worker doesn't answer."
 
 
@@ -72,6 +73,9 @@ class Ledger(Struct):
 
     def of(self, incident: str | None) -> Telling | None:
         return next((one for one in self.tellings if incident in one.parts), None)
+
+    def is_shared(self, incident: str | None) -> bool:
+        return bool((telling := self.of(incident)) and len(telling.parts) > 1)
 
     def prune(self, now_ns: int) -> None:
         self.tellings = [
@@ -118,18 +122,18 @@ class Joint:
         return held - worse
 
     @contextmanager
-    def speaking(self, notice: Notice, settles: Mapping[int, Notice]) -> Iterator[Outcome]:
+    def speaking(self, notice: Notice, settles: Mapping[int, Notice], is_list: bool) -> Iterator[Outcome]:
         """Take the channel's turn while a message is sent. It counts as said unless the block raises."""
         self._waits.pop((notice.channel, notice.incident), None)
-        if not self._may_be_shared(notice):
+        if not any(map(self._may_be_shared, settles.values())):
             yield Outcome(notice)
             return
         with self._ledger(notice.channel) as ledger:
             try:
-                outcome = self._decide(notice, settles, ledger)
+                outcome = self._decide(notice, settles, is_list, ledger)
             except Exception:
                 log.exception("The other partitions could not be consulted, so a message may be doubled.")
-                outcome = Outcome(notice)
+                outcome = _alone(notice, settles.values())
             yield outcome
             for partition, receipt in outcome.receipts.items():
                 with suppress(BusyError):
@@ -150,7 +154,7 @@ class Joint:
             return
         for channel in {one.key for one in self._alerts.settings.channels}:
             with self._ledger(channel) as ledger:
-                parts = telling.parts if (telling := ledger.of(answer.incident)) else {}
+                parts = telling.parts if ledger and (telling := ledger.of(answer.incident)) else {}
             others = {id_: home for id_, home in parts.items() if id_ != answer.incident}
             self._ask(Acknowledge(channel, set(others), answer.who), others.values())
         self._partitions.ask(AcknowledgeKindred(keys, answer.who), self._others)
@@ -171,9 +175,19 @@ class Joint:
             return bool(grouping.shared_keys(self._alerts.incident(notice.incident)))
         return False
 
-    def _decide(self, notice: Notice, settles: Mapping[int, Notice], ledger: Ledger) -> Outcome:
+    def _decide(
+        self, notice: Notice, settles: Mapping[int, Notice], is_list: bool, ledger: Ledger | None
+    ) -> Outcome:
         if not settles.keys() <= self._outbox.waiting(notice.channel).keys():
             return Outcome(waits=True)  # Whoever had the turn has spoken for it.
+        if ledger is None:  # Nobody would remember whom it had spoken for.
+            return (
+                _alone(notice, settles.values())
+                if is_list or notice.kind != "clear"
+                else self._unproven(notice)
+            )
+        if is_list:
+            return _alone(notice, [one for one in settles.values() if ledger.is_shared(one.incident)])
         if notice.kind in RAISING:
             return self._raise(notice, {alert for one in settles.values() for alert in one.alerts}, ledger)
         if notice.kind == "clear":
@@ -197,8 +211,10 @@ class Joint:
             if is_intact and self._is_spoken_for(notice, members, told, telling):
                 return Outcome()
             is_worse = rank(notice.severity) > rank(telling.lead.severity)
-            if not is_worse and telling.sender != incident.id and 0 <= now_ns - telling.sent_ns < BURST:
-                return self._wait(notice, telling.sent_ns + BURST)
+            # Counted from its own time too, or the others' messages could put it off again and again.
+            until_ns = min(telling.sent_ns, notice.created_ns) + BURST
+            if not is_worse and telling.sender != incident.id and 0 < until_ns - now_ns <= BURST:
+                return self._wait(notice, until_ns)
 
         guests: dict[int, list[Member]] = {}
         for home, part in others if is_intact else ():
@@ -244,7 +260,7 @@ class Joint:
 
     def _clear(self, notice: Notice, ledger: Ledger) -> Outcome:
         """The incident that ends last gives the all-clear for all."""
-        telling, now_ns = ledger.of(notice.incident), self._clock()
+        telling = ledger.of(notice.incident)
         if telling is None or len(telling.parts) == 1:
             return Outcome(notice)
         if telling.is_over:
@@ -255,15 +271,22 @@ class Joint:
         if any(part.owes_ending for part in parts):
             return Outcome()
         if answers.missing or any(part.has_message or part.untold for part in parts):
-            if 0 <= now_ns - notice.created_ns < (3 * LOOK_AGAIN if answers.missing else ENDING_WAITS):
-                return self._wait(notice, now_ns + LOOK_AGAIN)
-            return Outcome(structs.replace(notice, body=f"{notice.body}\n{NOT_ALL_OVER}"))
+            return self._unproven(notice, 3 * LOOK_AGAIN if answers.missing else ENDING_WAITS)
         telling.is_over = True
+        # The alert that gave it its name may have been withdrawn, and then no all-clear may bear that.
+        recovery = self._ask(HasRecovered(set(telling.parts), telling.lead), telling.parts.values())
+        remaining = next((one for one in recovery.replies.values() if one is not None), None)
+        if remaining is None:
+            return Outcome(notice)
         incident = self._alerts.incident(notice.incident or "")
         whole = structs.replace(incident, lead=telling.lead, opened_ns=telling.opened_ns)
-        title, lasted = wording.cleared(whole, [])
-        body = "\n".join([lasted, *notice.body.splitlines()[1:]])
+        title, body = wording.cleared(whole, remaining)
         return Outcome(structs.replace(notice, title=title, body=body))
+
+    def _unproven(self, all_clear: Notice, waits_ns: int = ENDING_WAITS) -> Outcome:
+        if 0 <= (now_ns := self._clock()) - all_clear.created_ns < waits_ns:
+            return self._wait(all_clear, now_ns + LOOK_AGAIN)
+        return _alone(all_clear, [all_clear])
 
     def _digest(self, notice: Notice) -> Outcome:
         answers = self._partitions.ask(WhichDigests(notice.channel), self._others)
@@ -299,14 +322,15 @@ class Joint:
         return [(home, part) for home, parts in replies.items() for part in parts]
 
     @contextmanager
-    def _ledger(self, channel: str) -> Iterator[Ledger]:
-        """Whoever can't get the turn soon goes ahead without it, and remembers nothing."""
+    def _ledger(self, channel: str) -> Iterator[Ledger | None]:
+        """Whoever can't get the turn soon goes ahead without a ledger."""
         with ExitStack() as turn:
             try:
                 note = turn.enter_context(self._partitions.turn(f"channel {channel}"))
             except BusyError as error:
                 log.warning("The turn at a channel did not come, so a message may be doubled. %s", error)
-                note = SharedNote()
+                yield None
+                return
             ledger = Ledger()
             with suppress(msgspec.DecodeError):  # It is empty at first.
                 ledger = msgspec.json.decode(note.value, type=Ledger)
@@ -315,6 +339,13 @@ class Joint:
             note.value = msgspec.json.encode(ledger)
             with suppress(BusyError):
                 turn.close()
+
+
+def _alone(message: Notice, holds: Iterable[Notice]) -> Outcome:
+    """Send a message for this partition only. If it holds an all-clear, it says that."""
+    if any(one.kind == "clear" for one in holds):
+        message = structs.replace(message, body=f"{message.body}\n{NOT_ALL_OVER}")
+    return Outcome(message)
 
 
 def _joining(notice: Notice, part: Part) -> list[Member]:

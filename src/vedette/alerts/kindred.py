@@ -1,9 +1,12 @@
 """What a partition says of its messages, so that another may send them with its own."""
 
+from contextlib import suppress
+
 from msgspec import Struct, field, structs
 
 from vedette.alerts import grouping
 from vedette.alerts.service import Alerts
+from vedette.core.errors import NotFoundError
 from vedette.core.incident import Incident, Member, Notice, Told
 from vedette.core.outage import Outage
 from vedette.core.partitions import SiteQuestion
@@ -40,6 +43,14 @@ class HowManyStopped(SiteQuestion[int], frozen=True):
     """Asks how many devices stopped with a silent one, whether or not they have an alert yet."""
 
     outage: Outage
+    patience_s = 3
+
+
+class HasRecovered(SiteQuestion[list[Member] | None], frozen=True):
+    """If the alert led one of these incidents to a recovery, the reply has what else its device has open."""
+
+    incidents: set[str]
+    lead: Member
     patience_s = 3
 
 
@@ -80,6 +91,7 @@ class Kindred:
     def __init__(self, store: Store, alerts: Alerts) -> None:
         self._outbox, self._alerts = store.outbox, alerts
         store.partitions.on(WhichParts, self._parts)
+        store.partitions.on(HasRecovered, self._recovery)
         store.partitions.on(WhichDigests, self._digests)
         store.partitions.on(WhichAreOpen, self._open_among)
         store.partitions.on(WereTold, self._note_told)
@@ -116,6 +128,15 @@ class Kindred:
             elif not is_answered or member.alert in unsent:
                 part.untold.append(structs.replace(member))
         return part
+
+    def _recovery(self, asked: HasRecovered) -> list[Member] | None:
+        for id_ in asked.incidents:
+            with suppress(NotFoundError):  # It is another partition's.
+                incident = self._alerts.incident(id_)
+                if incident.state == "cleared" and incident.lead.alert == asked.lead.alert:
+                    with self._alerts.tracking() as (tracker, _):
+                        return list(map(structs.replace, tracker.open_on(asked.lead.device)))
+        return None
 
     def _digests(self, asked: WhichDigests) -> dict[int, Notice]:
         self._alerts.review(at_once=True)

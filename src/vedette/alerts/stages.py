@@ -100,10 +100,10 @@ class Stages:
 
     def join(self, attempt: Attempt) -> None:
         """In a cluster, make one message of what other partitions have to say about the same problem."""
-        if attempt.is_list or not self._joint.is_needed:
+        if not self._joint.is_needed:
             return
         settles = {id_: attempt.ready[id_] for id_ in attempt.ids}
-        outcome = attempt.turn.enter_context(self._joint.speaking(attempt.notice, settles))
+        outcome = attempt.turn.enter_context(self._joint.speaking(attempt.notice, settles, attempt.is_list))
         if outcome.notice:
             attempt.notice = outcome.notice
             return
