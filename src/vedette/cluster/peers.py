@@ -2,8 +2,8 @@
 
 import hmac
 import io
-from collections.abc import Hashable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, get_args
@@ -27,6 +27,7 @@ PARTITION = "x-vedette-partition"
 PROOF = "x-vedette-proof"
 QUESTIONS = "/cluster/questions/"
 _CONNECT_S = 3
+_LOOK_EVERY_S = 2
 # A turn lasts while a message is sent. A frozen process loses it with its lease, which ends its sessions.
 _TURN = "SET LOCAL lock_timeout = '10s'; SET LOCAL idle_in_transaction_session_timeout = '2min'"
 
@@ -51,12 +52,16 @@ class Peers(Partitions):
     def ask(self, question: SiteQuestion[Reply], among: Iterable[int] | None = None) -> Answers[Reply]:
         chosen = self._chosen(among)
         others = [one for one in chosen if one != self.own]
-        addresses = [one.address for one in leases.standings(self._common)] if others else []
-        with ThreadPoolExecutor(len(others) or 1, "question") as pool:
-            sent = {one: pool.submit(self._send, question, one, addresses[one]) for one in others}
+        addresses = self._addresses() if others else []
+        pool = ThreadPoolExecutor(len(others) or 1, "question")
+        sent = {one: pool.submit(self._send, question, one, addresses[one]) for one in others}
+        pool.shutdown(wait=False)
+        try:
             replies = super().ask(question, set(chosen) - set(others)).replies
+        finally:
+            self._wait_for(sent, addresses)
         for one, future in sent.items():
-            if outcome := future.result():
+            if future.done() and (outcome := future.result()):
                 replies[one] = _opened(outcome, type(question))
         return Answers(dict(sorted(replies.items())), [one for one in chosen if one not in replies])
 
@@ -101,6 +106,15 @@ class Peers(Partitions):
 
     def devices_of(self, partition: int) -> list[str]:
         return self._homes.devices_of(partition)
+
+    def _addresses(self) -> list[str | None]:
+        return [one.address for one in leases.standings(self._common)]
+
+    def _wait_for(self, sent: Mapping[int, Future[Any]], addresses: Sequence[str | None]) -> None:
+        """Wait for the replies, but not for a worker that has lost its lease, as a frozen one does."""
+        while wait(sent.values(), _LOOK_EVERY_S).not_done:
+            now = self._addresses()
+            sent = {one: future for one, future in sent.items() if now[one] == addresses[one]}
 
     def _send(self, question: SiteQuestion[Any], partition: int, address: str | None) -> _Outcome | None:
         if address is None:
