@@ -147,6 +147,19 @@ def test_the_devices_of_a_broker_go_with_it_unless_it_only_moves(tmp_path, then,
         assert cellar.kinds() == kinds
 
 
+def test_a_device_that_came_just_before_its_broker_went_goes_too(tmp_path):
+    async def publish(messages):
+        await messages.take(Message("cellar/temperature", b"99", sender="old.example"))
+
+    with Cellar(tmp_path, 'broker = [{ host = "old.example" }]').started() as cellar:
+        asyncio.run(publish(cellar.site.messages))
+        cellar.site.catch_up()
+        assert cellar.kinds() == ["rule"]
+        cellar.change_to("")
+        cellar.pass_time(1)
+        assert cellar.kinds() == []
+
+
 def test_a_renamed_source_keeps_its_history_and_its_rule_there_and_back(tmp_path):
     with Cellar(tmp_path, POLL).started() as cellar:
         cellar.report("cellar", "temperature", 1)

@@ -61,6 +61,8 @@ class Roster:
         self._listened_ns = 0
         self._leaving: list[tuple[int, dict[int, str]]] = []
         self._lock = threading.Lock()
+        self._senders: dict[str, str] = {}
+        """The hub of each device that was heard since the last review that went through."""
         self._elsewhere: dict[str, int] = {}
         """The partition of each device that a hub here has brought, unless it is this one."""
         self._store.partitions.on(_Dismiss, self._dismiss_for_a_hub)
@@ -92,12 +94,15 @@ class Roster:
         brought_by = self._brought_by(hubs)
         brought = (device for device, hub in brought_by.items() if hub in hubs)
         feeds = frozenset([*settings.feeds, *map(Feed, admitted), *map(Feed, brought)])
-        present, earlier = _names(feeds), _names(before.feeds)
+        # A device may have come since the last review, through a hub that is gone by now.
+        gone_hubs = before.hubs.keys() - hubs.keys()
+        stranded = {Feed(device) for device, hub in brought_by.items() if hub in gone_hubs}
+        present, earlier = _names(feeds), _names(before.feeds) | stranded
         renamed = self._rename(before.feeds - feeds, feeds - before.feeds, present, earlier)
         now_sent_otherwise = map(Feed, before.brought_by.keys() - brought_by.keys())
         left = (earlier - present - renamed).difference(now_sent_otherwise)
         gone = (before.gone | left) - present
-        self._dismiss_elsewhere({one.device for one in left} & before.brought_by.keys())
+        self._dismiss_elsewhere({one.device for one in left} & brought_by.keys())
         self._dismiss(left, present, now_ns)
         parts_gone = self._series_of(one for one in gone if one.metric)
         if back := self._series_of(before.gone & present) - parts_gone:
@@ -105,6 +110,7 @@ class Roster:
         if (known := _Known(feeds, gone, renamed, hubs, brought_by)) != before:
             save_note(self._store.database, NOTE, msgspec.json.encode(known))
             self._known = known
+        self._senders.clear()
 
     def _brought_by(self, hubs: dict[str, str]) -> dict[str, str]:
         """A hub that comes as another of its kind goes is that one at a new address, so its devices stay."""
@@ -113,7 +119,8 @@ class Roster:
         heirs = {old: new for new, old in paired(olds, news, lambda a, b: known.hubs[a] == hubs[b]).items()}
         if not (ours := {*hubs, *known.hubs, *known.brought_by.values()}):
             return {}
-        senders = known.brought_by | self._services.hub_messages.take_senders()
+        self._senders |= self._services.hub_messages.take_senders()
+        senders = known.brought_by | self._senders
         return {
             device: heirs.get(hub, hub)
             for device, hub in senders.items()
