@@ -52,6 +52,7 @@ def site(engines, tmp_path_factory):
     (folder / "settings.toml").write_text(SETTINGS)
     with closing(engines.cluster(folder / "shared", SETTINGS, 3)) as cluster, Nodes(cluster.where) as nodes:
         front, other, _ = nodes.start("front", "front", "worker")
+        front.settle()
         with Server(folder / "data", "--config", folder / "settings.toml") as single:
             now = int(time.time())
             for server in (front, single):

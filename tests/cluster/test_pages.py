@@ -33,6 +33,7 @@ def site(engines, tmp_path_factory):
                 homes = [{"device": device, "partition": number} for number, device in enumerate(FREEZERS)]
                 connection.execute(sa.insert(tables.homes), homes)
             front, *workers = nodes.start("front", "worker", "worker")
+            front.settle()
             report(front, -18)
             yield cluster, front, workers, hook
 

@@ -45,6 +45,7 @@ def sites(engines, tmp_path_factory):
         Server(folder / "data", "--config", folder / "settings.toml") as single,
     ):
         front, _ = nodes.start("front", "worker")
+        front.settle()  # A partition has the rules only from when its first worker has started.
         for body in bodies():
             for server in (front, single):
                 server.http.post("/write?precision=ms", content=body).raise_for_status()
