@@ -44,11 +44,11 @@ def sites(engines, tmp_path_factory):
         Nodes(cluster.where) as nodes,
         Server(folder / "data", "--config", folder / "settings.toml") as single,
     ):
-        front, _ = nodes.start("front", "worker")
-        front.settle()  # A partition has the rules only from when its first worker has started.
+        [front] = nodes.start("front")
         for body in bodies():
             for server in (front, single):
                 server.http.post("/write?precision=ms", content=body).raise_for_status()
+        nodes.start("worker")  # The rule must hold for what came before the very first worker.
         for server in (front, single):
             server.settle()
         assert len({cluster.homes.of(shed) for shed in SHEDS}) == 3

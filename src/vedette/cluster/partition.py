@@ -25,6 +25,7 @@ from vedette.cluster.virtual import VirtualFollower
 from vedette.connect.mqtt.remote import usual_port
 from vedette.core.errors import VedetteError
 from vedette.core.links import Listening
+from vedette.core.records import Configured
 from vedette.core.timebase import Timebase
 from vedette.core.times import DAY
 from vedette.core.worker import Worker, start_thread
@@ -133,6 +134,7 @@ class Partition:
                     self._virtual, applied = VirtualFollower(services), cluster.settings()
                     self._editor = SharedEditor(cluster.shared_settings, applied, store.database)
                     self._configure(services, applied)
+                    _begin_with_settings(services)
                     log.info("Partition %d is watched here, with the token %d.", number, token)
                     self._watch(services)
                 self._on_change()
@@ -182,6 +184,13 @@ class Partition:
         else:
             services.runner.snapshot()  # It spares the next worker a replay.
             log.info("Partition %d is handed over.", self._number)
+
+
+def _begin_with_settings(services: Services) -> None:
+    """Readings may be in the stream before a partition's first settings, which hold for those too."""
+    if services.runner.position == 0:
+        first = next(one for _, one in services.store.journal.lasting() if isinstance(one, Configured))
+        services.runner.pipeline.apply(Configured(first.settings, at_ns=0))
 
 
 def _parts(services: Services) -> tuple[StreamJournal, Leased]:
